@@ -1,0 +1,1 @@
+"""Run pipelines of AI agents unattended."""

@@ -1,0 +1,1 @@
+"""Files in, a frozen Pipeline out. Nothing here runs a user's code."""

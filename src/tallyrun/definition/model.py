@@ -1,0 +1,174 @@
+"""A loaded pipeline: checked, resolved and frozen. This is all that the engine sees of the files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tallyrun.definition.templates import Template
+
+Schema = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A Markdown agent file. `tools` is as written, or None where the file does not say."""
+
+    name: str
+    description: str | None
+    body: str
+    tools: tuple[str, ...] | None
+    disallowed_tools: tuple[str, ...]
+    model: str | None
+    max_turns: int | None
+    effort: str | None
+    path: Path
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits that one step or pipeline states. None means not stated."""
+
+    usd: float | None = None
+    files: tuple[str, ...] | None = None
+    writes: tuple[str, ...] | None = None
+    reads: int | None = None
+    searches: int | None = None
+    fetches: int | None = None
+    turns: int | None = None
+    words: int | None = None
+    timeout: float | None = None  # seconds
+    items: int | None = None
+
+
+@dataclass(frozen=True)
+class Function:
+    """A Python function, by name. Either `module` is importable or `source` is the file's text."""
+
+    ref: str  # as written
+    name: str
+    module: str | None = None
+    path: Path | None = None
+    source: str | None = None
+    standard: bool = False
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Function
+    arguments: Template[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Command:
+    """A shell string arrives here as the constant ["/bin/sh", "-c", string]."""
+
+    argv: Template[list[str]]
+    env: Template[dict[str, str]]
+    stdin: Template[str]
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    """A member or the chair of a panel: an agent file, instructions of its own, or both."""
+
+    name: str
+    agent: Agent | None
+    prompt: Template[str]
+    tools: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Review:
+    checks: tuple[Call | Command, ...]
+    panel: tuple[Reviewer, ...]
+    chair: Reviewer | None
+    pass_mark: Template[float]
+    floor: Template[float]
+    rework: Template[int]
+
+
+@dataclass(frozen=True)
+class Ask:
+    """An agent step. `tools` is what it really gets, under current names, patterns included."""
+
+    prompt: Template[str]
+    agent: Agent | None
+    model: Template[str]  # the step's, else the agent's, else "auto"
+    tools: tuple[str, ...]
+    context: Template[list[str]]
+    sandbox: bool
+    review: Review
+
+
+@dataclass(frozen=True)
+class Nested:
+    pipeline: Pipeline
+    arguments: Template[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Value:
+    template: Template[Any]
+
+
+@dataclass(frozen=True)
+class Approve:
+    text: Template[str]
+
+
+Action = Ask | Command | Call | Nested | Value | Approve
+
+
+@dataclass(frozen=True)
+class Quorum:
+    """How many items must succeed: a count, or a percentage."""
+
+    amount: float = 100
+    percent: bool = True
+
+    def of(self, items: int) -> int:
+        return min(items, int(-(-self.amount * items // 100) if self.percent else self.amount))
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    line: int
+    action: Action
+    needs: frozenset[str]  # the steps that it mentions, and its `after`
+    when: Template[bool]
+    optional: bool
+    for_each: Template[list[Any]] | None
+    quorum: Template[Quorum]
+    concurrency: Template[int] | None
+    output: Schema | None  # a whole JSON Schema of type object
+    limits: Template[Limits]
+    save: Template[str] | None
+    idempotent: bool
+    worktree: bool  # each item works in a worktree of its own
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    description: str
+    type: str  # a JSON Schema type name
+    required: bool
+    default: Any
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    name: str
+    path: Path
+    description: str
+    inputs: Mapping[str, Input]
+    steps: Mapping[str, Step]  # in the file's order
+    result: str  # a step's name; by default the last
+    limits: Template[Limits]  # may mention inputs
+    concurrency: Template[int] | None
+    worktree: bool
+    fingerprint: str  # changes when this file, or an agent, function or pipeline it uses, does

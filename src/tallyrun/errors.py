@@ -1,0 +1,46 @@
+"""Errors that a person is meant to read. Each says what is wrong and what to do about it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class TallyrunError(Exception):
+    """Shown as its message, never as a traceback."""
+
+
+class UsageError(TallyrunError):
+    """A mistake in a file, a setting or a command, found before anything is spent."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One mistake in a file."""
+
+    path: Path
+    line: int
+    cause: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.cause} {self.remedy}"
+
+
+class FileError(UsageError):
+    """Every mistake found in the files that were read."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = sorted(dict.fromkeys(problems), key=lambda p: (p.path, p.line))
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, else the choices."""
+    names = {each.lower(): each for each in known}
+    if close := get_close_matches(name.lower(), names, n=1):
+        return f"Did you mean '{names[close[0]]}'?"
+    if not names:
+        return "There are none to choose from."
+    shown = sorted(names.values())[:20]
+    return f"Choose from: {', '.join(shown)}{', ...' if len(names) > len(shown) else '.'}"

@@ -1,0 +1,96 @@
+"""Child processes that cannot outlive us, even after `kill -9`."""
+
+import asyncio
+import os
+import re
+import signal
+import subprocess
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+
+MAX_OUTPUT = 32 * 2**20
+
+# Leads a process group and waits on a pipe that only we hold. When the pipe closes, because we
+# are done or dead, it ends the group: politely first, so that children can end their own.
+_WARDEN = "trap '' TERM; echo; read _; kill -TERM 0; kill -CONT 0; sleep 1; kill -KILL 0"
+
+_SECRET_VARIABLE = re.compile(
+    r"(ANTHROPIC|OPENAI|CLAUDE_CODE)_.*|TALLYRUN_(API|DATABASE|MAIL|NOTIFY|SEARCH).*|HF_TOKEN"
+    r"|AWS_BEARER_TOKEN_BEDROCK|.*_API_KEY|.*(SMTP|MAIL|IMAP).*PASS.*",
+    re.IGNORECASE,
+)
+
+
+class TooMuchOutput(Exception):
+    """A command printed more than MAX_OUTPUT bytes."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    stdout: str
+    stderr: str
+
+
+def is_secret(variable: str) -> bool:
+    """Whether an environment variable holds a model key or a mail password."""
+    return bool(_SECRET_VARIABLE.fullmatch(variable))
+
+
+def environment() -> dict[str, str]:
+    """What a command inherits."""
+    return {name: value for name, value in os.environ.items() if not is_secret(name)}
+
+
+@asynccontextmanager
+async def process_group() -> AsyncIterator[int]:
+    """The id of a new process group, whose members end when the block or this process does."""
+    pipe = subprocess.PIPE
+    warden = await asyncio.to_thread(
+        subprocess.Popen, ["/bin/sh", "-c", _WARDEN], stdin=pipe, stdout=pipe, process_group=0
+    )
+    with warden:
+        try:
+            assert warden.stdout
+            await asyncio.to_thread(warden.stdout.readline)  # its trap is set
+            yield warden.pid
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(warden.pid, signal.SIGKILL)
+
+
+async def run(
+    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] = {}, stdin: str = ""
+) -> Finished:
+    """Run a command to its end. Cancelling this ends the command and all that it started."""
+    # Files, not pipes: a daemon that the command leaves behind would hold a pipe open for ever.
+    with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
+        given.write(stdin.encode(errors="replace"))
+        given.seek(0)
+        async with process_group() as group:
+            child = await asyncio.create_subprocess_exec(
+                *(word.encode(errors="surrogateescape") for word in argv),
+                cwd=cwd,
+                env={**environment(), **env},
+                stdin=given,
+                stdout=out,
+                stderr=err,
+                process_group=group,
+            )
+            while True:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(child.wait(), 0.05)
+                if sum(os.fstat(file.fileno()).st_size for file in (out, err)) > MAX_OUTPUT:
+                    raise TooMuchOutput
+                if child.returncode is not None:
+                    break
+        out.seek(0)
+        err.seek(0)
+        return Finished(
+            child.returncode,
+            out.read().decode(errors="replace"),
+            err.read().decode(errors="replace"),
+        )

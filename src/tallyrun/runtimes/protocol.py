@@ -1,0 +1,162 @@
+"""The seam between the engine and whatever runs an agent, cut at one whole agent call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from tallyrun.runtimes.prices import Price, Usage
+
+
+@dataclass(frozen=True)
+class Model:
+    id: str
+    price: Price
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str  # the step's, such as research[2] or draft/round1/timing
+    round: int  # from 1
+    agent: str
+    system: str
+    prompt: str
+    model: Model
+    workspace: Path
+    tools: tuple[str, ...] = ()  # Claude Code's names; Bash may come as patterns: Bash(git log:*)
+    schema: Mapping[str, Any] | None = None
+    effort: str | None = None
+    sandbox: bool = True
+    private: tuple[Path, ...] = ()  # folders and files that the sandbox must hide from Bash
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the agent said. Judging it (empty, cut off, off-schema) is the engine's job."""
+
+    text: str
+    data: Any = None  # the object, where a schema was asked for and the model gave one
+    cut_off: bool = False
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """A tool call that has ended, or that the runtime itself denied."""
+
+    name: str
+    arguments: Mapping[str, Any]
+    result: str  # as the model saw it
+    outcome: Literal["ok", "error", "denied"] = "ok"
+    urls: tuple[str, ...] = field(default=())  # that a search returned or a fetch opened
+
+
+class CallFailed(Exception):
+    """The call cannot succeed as it is. The message gives the cause and the remedy."""
+
+
+class Transient(Exception):
+    """Worth another try: 429, 529, 5xx, a disconnect, a stall. Only the engine retries."""
+
+    def __init__(self, cause: str, *, wait: float | None = None, throttled: bool = False) -> None:
+        super().__init__(cause)
+        self.wait = wait  # the server's retry-after, in seconds
+        self.throttled = throttled
+
+
+Reason = Literal["budget", "quota", "login", "approval", "interrupted", "uncertain"]
+
+
+class Pause(Exception):
+    """Nothing is wrong with the step, but it cannot go on now. The message says how to go on."""
+
+    def __init__(self, reason: Reason, detail: str, *, until: float | None = None) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        self.until = until  # when a quota resets, in seconds since the epoch
+
+
+class Guard(Protocol):
+    """Decides what an agent may do. What it raises must reach the engine unchanged."""
+
+    def turn(self) -> str | None:
+        """Ask before each model request. Gives a notice to pass to the model, if there is one.
+
+        Raises CallFailed when the turns are used up.
+        """
+
+    async def refusal(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
+        """Ask before each tool call. None allows it; a text is the result that the model gets.
+
+        Arguments go by Claude Code's names (file_path, path, pattern, url, query, command).
+        """
+
+    def readable(self, path: Path) -> bool:
+        """Whether a file may appear in what Grep or Glob returns."""
+
+    def record(self, use: ToolUse) -> None:
+        """Report each tool call that the guard allowed, and each that never reached it."""
+
+
+class Meter(Protocol):
+    """One call's account with the ledger. What it raises must reach the engine unchanged.
+
+    Before each request the runtime holds that request's worst case, and afterwards charges what
+    was used. Whatever is still held when the call ends is booked as assumed spend, so a runtime
+    that knows that nothing went unreported ends with `release()`.
+    """
+
+    @property
+    def share(self) -> float:
+        """The dollars that this call could take now without crowding out its siblings."""
+
+    async def output_limit(self, worst: Callable[[int], float]) -> int:
+        """Choose an output limit that is affordable, and hold `worst(limit)`.
+
+        `worst` gives the dollars at risk for a limit in tokens. Waits and raises like `hold`.
+        """
+
+    async def hold(self, usd: float) -> None:
+        """Hold exactly this much from now on.
+
+        Waits while a running sibling may yet give money back, and holds nothing new meanwhile.
+        Raises Pause at the cap of the run or the day, and CallFailed at the step's own.
+        """
+
+    def try_hold(self, usd: float) -> bool:
+        """Like `hold`, for a request that is already under way and cannot wait."""
+
+    def charge(self, usage: Usage, *, assumed: bool = False, model: Model | None = None) -> None:
+        """Book usage and take it off the hold. `model` is for a sub-request on another model."""
+
+    def release(self) -> None:
+        """Hold nothing: no request is under way, and all that ended are charged."""
+
+
+class Runtime(Protocol):
+    """Making one starts no process and imports nothing heavy; the first call does."""
+
+    def model(self, name: str) -> Model:
+        """Resolve a tier (haiku, sonnet, opus) or a model's id. UsageError if it has no price."""
+
+    def check_tools(self, tools: tuple[str, ...], *, sandbox: bool) -> None:
+        """Raise UsageError unless these tools, WebSearch aside, can be given and confined."""
+
+    def can_search(self) -> bool:
+        """Whether WebSearch exists here. If not, the engine leaves it out of requests."""
+
+    async def payer(self) -> str:
+        """Who pays, in a few stable words without secrets: "subscription", "API key", "nobody".
+
+        Runs on the same payer share their quota pauses. Raises Pause("login") if nobody can.
+        """
+
+    async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
+        """Run one agent to its end, without retries. Raises Transient, Pause or CallFailed.
+
+        Cancelling it stops all spending at once, and leaves no process behind.
+        """
+
+    async def close(self) -> list[str]:
+        """Stop what was started. Gives anything that makes the run less than complete."""
