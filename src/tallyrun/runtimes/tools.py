@@ -1,0 +1,56 @@
+"""How a tool that tallyrun carries out itself is called: checked, allowed, run and recorded."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from tallyrun.runtimes.protocol import Guard, ToolUse
+
+MAX_RESULT = 40_000  # characters
+
+
+class ToolError(Exception):
+    """A tool could not do what was asked. The model reads the message, and carries on."""
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    urls: tuple[str, ...] = ()
+
+
+Arguments = TypeVar("Arguments", bound=BaseModel)
+
+
+async def use_tool(
+    kind: type[Arguments],
+    arguments: Mapping[str, Any],
+    guard: Guard,
+    run: Callable[[Arguments], Awaitable[Result]],
+    limit: int,
+) -> ToolUse:
+    """Call the tool whose name and arguments are those of the class `kind`."""
+    name = kind.__name__
+    try:
+        checked = kind.model_validate(arguments)
+    except ValidationError as error:
+        wrong = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+        use = ToolUse(name, arguments, f"Wrong arguments. {wrong}", "error")
+    else:
+        if (refusal := await guard.refusal(name, arguments)) is not None:
+            return ToolUse(name, arguments, refusal, "denied")  # the guard knows of its own
+        try:
+            result = await run(checked)
+            use = ToolUse(name, arguments, _fit(result.text, limit), urls=result.urls)
+        except ToolError as error:
+            use = ToolUse(name, arguments, _fit(str(error), limit), "error")
+    guard.record(use)
+    return use
+
+
+def _fit(text: str, limit: int) -> str:
+    if len(text) > limit:
+        text = f"{text[:limit]}\n[Cut off after {limit:,} characters.]"
+    return text.encode(errors="replace").decode()  # a file's name need not be valid Unicode
