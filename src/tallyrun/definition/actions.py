@@ -1,0 +1,210 @@
+"""What each kind of step does, built from its part of the file. None means a mistake was noted."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tallyrun.definition import inputs, tools, values
+from tallyrun.definition.agents import AgentFile, model_of
+from tallyrun.definition.functions import unmatched
+from tallyrun.definition.model import (
+    Action,
+    Approve,
+    Ask,
+    Call,
+    Command,
+    Nested,
+    Pipeline,
+    Review,
+    Reviewer,
+    Value,
+)
+from tallyrun.definition.reading import BROKEN, Reading
+from tallyrun.definition.spec import CheckSpec, ReviewerSpec, ReviewSpec, Runnable, StepSpec
+from tallyrun.definition.templates import Location, Template
+from tallyrun.definition.text import as_text
+
+# Go's {{.Name}}, which docker and kubectl take, is nothing of ours.
+_TEMPLATE_IN_SHELL = re.compile(r"\{\{-?\s*[\w(\"'][^{}]*\}\}")
+
+
+def _text(reading: Reading, at: Location, source: Any) -> Template[str]:
+    return reading.template(at, source, as_text, text=isinstance(source, str))
+
+
+def _ask(reading: Reading, at: Location, spec: StepSpec) -> Ask:
+    file = reading.agent((*at, "agent"), spec.agent) if spec.agent else None
+    agent = file.agent if file else None
+    return Ask(
+        prompt=_text(reading, (*at, "prompt"), spec.prompt),
+        agent=agent,
+        model=reading.template(
+            (*at, "model"), spec.model or model_of(agent), values.model, literal=not spec.model
+        ),
+        tools=_tools(reading, (*at, "tools"), spec.tools, file),
+        context=reading.template((*at, "context"), spec.context, partial(values.paths, "context")),
+        sandbox=spec.sandbox,
+        review=_review(reading, (*at, "review"), spec.review) if spec.review else _NO_REVIEW,
+    )
+
+
+def _tools(
+    reading: Reading, at: Location, stated: list[str] | None, file: AgentFile | None
+) -> tuple[str, ...]:
+    agent = file.agent if file else None
+    disallowed = agent.disallowed_tools if agent else ()
+    if stated is None:
+        reading.load.warnings += file.tool_warnings if file else []
+        return tools.resolve(agent.tools, disallowed) if agent else ()
+    for n, tool in enumerate(stated):
+        if objection := tools.objection(tool):
+            reading.report((*at, n), *objection)
+        elif not tools.resolve([tool], disallowed):
+            cause = f"The agent's disallowedTools withholds '{tool}'."
+            reading.warn((*at, n), cause, "Remove it from one list or the other.")
+    return tools.resolve(stated, disallowed)
+
+
+def _review(reading: Reading, at: Location, spec: ReviewSpec) -> Review:
+    checks = [_check(reading, (*at, "checks", n), each) for n, each in enumerate(spec.checks)]
+    places: list[Location] = [(*at, "panel", n) for n in range(len(spec.panel))]
+    panel = [_reviewer(reading, *pair) for pair in zip(places, spec.panel, strict=True)]
+    chair = _reviewer(reading, (*at, "chair"), spec.chair) if spec.chair else None
+    taken = set()
+    for place, member in zip([*places, (*at, "chair")], [*panel, chair], strict=True):
+        if member and member.name in taken:  # results are stored by name
+            remedy = "Give each its own, as in {name: second, agent: NAME}."
+            reading.report(place, f"Two reviewers are named '{member.name}'.", remedy)
+        taken.add(member and member.name)
+    written = reading.document.data["steps"][at[1]]["review"]
+    for key in ("chair", "pass", "floor"):
+        if key in written and not written.get("panel"):
+            reading.report((*at, key), f"'{key}' needs a `panel`.", "Add one, or remove this.")
+    return Review(
+        checks=tuple(filter(None, checks)),
+        panel=tuple(panel),
+        chair=chair,
+        pass_mark=reading.template((*at, "pass"), spec.pass_mark, partial(values.score, "pass")),
+        floor=reading.template((*at, "floor"), spec.floor, partial(values.score, "floor")),
+        rework=reading.template((*at, "rework"), spec.rework, partial(values.count, "rework", 0)),
+    )
+
+
+def _reviewer(reading: Reading, at: Location, spec: ReviewerSpec) -> Reviewer:
+    name = spec.name or spec.agent
+    if not name or re.search(r"[/\[\]\x00-\x1f]|^\.+$", name):  # it becomes part of a path
+        reading.report(at, "A reviewer needs a plain name.", "Add `name`, with no / or brackets.")
+    agent_name = spec.agent or ("" if spec.prompt else name)
+    file = reading.agent((*at, "agent"), agent_name) if agent_name else None
+    return Reviewer(
+        name=name,
+        agent=file.agent if file else None,
+        prompt=_text(reading, (*at, "prompt"), spec.prompt),
+        tools=tools.read_only(_tools(reading, at, None, file)),
+    )
+
+
+def _check(reading: Reading, at: Location, spec: CheckSpec) -> Call | Command | None:
+    stated = spec.model_fields_set
+    if "call" in stated and stated <= {"call", "arguments"}:
+        return _call(reading, at, spec)
+    if "run" in stated and stated <= {"run", "env"}:
+        return _command(reading, at, spec)
+    remedy = "Write `call` with an optional `with`, or `run` with an optional `env`."
+    reading.report(at, "A check is one function or one command.", remedy)
+    return None
+
+
+def _command(reading: Reading, at: Location, spec: Runnable) -> Command:
+    def written(key: str, value: Any) -> Any:
+        return None if value is None else reading.document.as_written((*at, key), value)
+
+    stdin = spec.stdin if isinstance(spec, StepSpec) else None
+    return Command(
+        argv=_argv(reading, (*at, "run"), written("run", spec.run)),
+        env=reading.template((*at, "env"), written("env", spec.env), values.environment, text=True),
+        stdin=_text(reading, (*at, "stdin"), stdin),
+    )
+
+
+def _argv(reading: Reading, at: Location, run: Any) -> Template[list[str]]:
+    if isinstance(run, list) and all(isinstance(word, str) for word in run):
+        return reading.template(at, run, values.words, text=True)
+    if not isinstance(run, str) or not run.strip():
+        remedy = "Write one string for the shell, or a list of words; quote any that hold ': '."
+        reading.report(at, "'run' is not a command.", remedy)
+        return BROKEN
+    if found := _TEMPLATE_IN_SHELL.search(run):
+        cause = "A shell string is never templated, since a value could become a command."
+        remedy = 'Pass the value through `env` and write "$NAME", or write `run` as a list.'
+        reading.report(at, cause, remedy, run.count("\n", 0, found.start()))
+    return reading.template(at, ["/bin/sh", "-c", run], values.words, literal=True)
+
+
+def _call(reading: Reading, at: Location, spec: Runnable) -> Call | None:
+    arguments: Template[dict[str, Any]] = reading.template((*at, "with"), spec.arguments, dict)
+    with reading.noting((*at, "call")):
+        function, code = reading.function(spec.call)
+        check = isinstance(spec, CheckSpec)
+        for error in code.mismatches(function.name, spec.arguments, check) if code else ():
+            reading.blame((*at, "with" if error.at else "call"), error)
+        return Call(function, arguments)
+    return None
+
+
+def _nested(reading: Reading, at: Location, spec: StepSpec) -> Nested | None:
+    pipeline = reading.pipeline((*at, "pipeline"), spec.pipeline)
+    declared = pipeline.inputs if pipeline else {}
+    texts = [name for name, each in declared.items() if each.type == "string"]
+    given = {
+        name: reading.document.as_written((*at, "with", name), value)
+        if name in texts and isinstance(value, int | float)
+        else value
+        for name, value in spec.arguments.items()
+    }
+    optional = [name for name in texts if not declared[name].required]
+
+    def convert(rendered: dict[str, Any]) -> dict[str, Any]:
+        """A step that did not run renders empty, which leaves an optional input at its default."""
+        unset = [name for name in optional if rendered.get(name) == "" != given[name]]
+        return {name: value for name, value in rendered.items() if name not in unset}
+
+    arguments = reading.template((*at, "with"), given, convert, text=texts)
+    if pipeline is None:
+        return None
+    if arguments is not BROKEN:
+        _check_inputs(reading, at, pipeline, given)
+    return Nested(pipeline, arguments)
+
+
+def _check_inputs(
+    reading: Reading, at: Location, pipeline: Pipeline, given: dict[str, Any]
+) -> None:
+    required = [name for name, each in pipeline.inputs.items() if each.required]
+    for error in unmatched(f"'{pipeline.name}'", "input", given, pipeline.inputs, required):
+        reading.blame((*at, "with" if error.at else "pipeline"), error)
+    for name in given.keys() & pipeline.inputs.keys():
+        if given[name] is not None or name in required:
+            with reading.noting((*at, "with", name)):
+                Template(given[name], partial(inputs.convert, pipeline.inputs[name]))
+
+
+def _value(reading: Reading, at: Location, spec: StepSpec) -> Value:
+    return Value(reading.template((*at, "value"), spec.value, lambda value: value))
+
+
+def _approve(reading: Reading, at: Location, spec: StepSpec) -> Approve:
+    return Approve(_text(reading, (*at, "approve"), spec.approve))
+
+
+_NO_REVIEW = Review((), (), None, Template(80.0), Template(0.0), Template(2))
+
+KINDS: dict[str, Callable[[Reading, Location, StepSpec], Action | None]] = {
+    "prompt": _ask,
+    "run": _command,
+    "call": _call,
+    "pipeline": _nested,
+    "value": _value,
+    "approve": _approve,
+}

@@ -1,0 +1,215 @@
+"""Agent files in Claude Code's format: reading one, and finding one by name."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+
+from tallyrun.definition import frontmatter, tools
+from tallyrun.definition.documents import read_text, refusal
+from tallyrun.definition.model import Agent
+from tallyrun.definition.text import as_text
+from tallyrun.errors import FileError, Problem, suggest
+
+_USED = ("name", "description", "tools", "disallowedTools", "model", "maxTurns", "effort")
+_SPELLINGS = {key.lower(): key for key in _USED}
+_NEVER_ACTED_ON = ("hooks", "mcpServers", "permissionMode")
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+_TIERS = ("haiku", "sonnet", "opus")
+
+
+@dataclass(frozen=True)
+class AgentFile:
+    """What came of reading one file: an agent and warnings, or errors and no agent."""
+
+    name: str
+    path: Path
+    text: str = ""
+    agent: Agent | None = None
+    problems: list[Problem] = field(default_factory=list)
+    tool_warnings: list[Problem] = field(default_factory=list)  # moot if a step lists its own
+
+
+def read_agent(path: Path) -> Agent:
+    """Raises FileError for a file that cannot be used."""
+    file = parse_agent(path, read_text(path))
+    if file.agent is None:
+        raise FileError(file.problems)
+    return file.agent
+
+
+def list_agents(folders: Sequence[Path]) -> tuple[list[Agent], list[Problem]]:
+    """The usable agents by name, and every error and warning. The first folder with a name wins."""
+    chosen: dict[str, Agent | None] = {}
+    problems: list[Problem] = []
+    for folder in dict.fromkeys(folders):
+        for name, files in scan(folder).items():
+            chosen.setdefault(name, files[0].agent if len(files) == 1 else None)
+            problems += duplicates(files)
+            problems += [each for file in files for each in (*file.problems, *file.tool_warnings)]
+    return [agent for name in sorted(chosen) if (agent := chosen[name])], problems
+
+
+def scan(folder: Path) -> dict[str, list[AgentFile]]:
+    """Every agent file under a folder, by the name that it goes by."""
+    found: dict[str, list[AgentFile]] = {}
+    for path in _markdown_files(folder):
+        try:
+            file = parse_agent(path, read_text(path))
+        except FileError as error:
+            file = AgentFile(_claimed_name(path), path, problems=error.problems)
+        found.setdefault(file.name, []).append(file)
+    return found
+
+
+def duplicates(files: Sequence[AgentFile]) -> list[Problem]:
+    first, *others = files
+    cause = f"The agent '{first.name}' is also defined in {first.path}."
+    return [Problem(each.path, 1, cause, "Rename or remove one.") for each in others]
+
+
+def model_of(agent: Agent | None) -> str:
+    """The model to ask for: a tier, a model's id, or "auto"."""
+    written = (agent.model if agent else None) or "inherit"
+    if written.lower() in ("inherit", "auto"):
+        return "auto"
+    if written.lower() in _TIERS or " " in written:
+        return next((tier for tier in _TIERS if tier in written.lower()), "auto")
+    return written
+
+
+def parse_agent(path: Path, text: str) -> AgentFile:
+    try:
+        return _Reader(path, text).read()
+    except FileError as error:
+        return AgentFile(_name_in(text) or path.stem, path, problems=error.problems)
+
+
+def _markdown_files(folder: Path) -> Iterator[Path]:
+    """Follows links, since people link shared collections in, but visits each place once."""
+    seen = {os.path.realpath(folder)}
+
+    def fresh(parent: str, names: list[str]) -> Iterator[str]:
+        for name in sorted(names):
+            real = os.path.realpath(Path(parent, name))
+            if not name.startswith(".") and real not in seen:
+                seen.add(real)
+                yield name
+
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = fresh(parent, folders)
+        markdown = [name for name in names if name.lower().endswith(".md")]
+        yield from (Path(parent, name) for name in fresh(parent, markdown))
+
+
+def _name_in(text: str) -> str | None:
+    match = re.search(r"^name[ \t]*:[ \t\"']*([^\n\"'#]+)", text, re.MULTILINE)
+    return match[1].strip() if match else None
+
+
+def _claimed_name(path: Path) -> str:
+    """The name of a file that is not even text, so that asking for it fails and finds no other."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open(encoding="ascii", errors="ignore") as file:
+                return _name_in(file.read(4096).replace("\0", "")) or path.stem
+    return path.stem
+
+
+class _Reader:
+    def __init__(self, path: Path, text: str) -> None:
+        self.path, self.text = path, text
+        self.warnings: list[Problem] = []
+        self.fields: dict[str, frontmatter.Field] = {}
+
+    def read(self) -> AgentFile:
+        fields, body = frontmatter.split(self.path, self.text)
+        for each in fields:
+            self._take(each)
+        stated = self._tools("tools")
+        agent = Agent(
+            name=self._line("name") or self.path.stem,
+            description=self._description(),
+            body=body,
+            tools=None if stated and set(stated) == {"*"} else stated,
+            disallowed_tools=self._tools("disallowedTools") or (),
+            model=self._line("model"),
+            max_turns=self._max_turns(),
+            effort=self._effort(),
+            path=self.path,
+        )
+        if " " in (agent.model or ""):
+            cause = f"'{agent.model}' is not a model's id, so '{model_of(agent)}' is used."
+            self.warnings.append(self._problem("model", cause, "Write haiku, sonnet or opus."))
+        dropped = list(self._dropped(agent))
+        return AgentFile(agent.name, self.path, self.text, agent, self.warnings, dropped)
+
+    def _take(self, each: frontmatter.Field) -> None:
+        plain = re.sub("[-_]", "", each.key).lower()
+        key = _SPELLINGS.get(plain)
+        if key in self.fields and key != "description":
+            raise refusal(self.path, each.line, f"'{key}' is given twice.", "Remove one.")
+        if key:
+            self.fields.setdefault(key, each)
+            return
+        if each.key in _NEVER_ACTED_ON:
+            remedy = "The pipeline's tools and limits decide what an agent may do."
+        elif plain == "allowedtools":
+            remedy = "Did you mean 'tools'?"
+        elif close := get_close_matches(plain, _SPELLINGS, n=1, cutoff=0.8):
+            remedy = f"Did you mean '{_SPELLINGS[close[0]]}'?"
+        else:
+            return
+        self.warnings.append(Problem(self.path, each.line, f"'{each.key}' is ignored.", remedy))
+
+    def _problem(self, key: str, cause: str, remedy: str) -> Problem:
+        return Problem(self.path, self.fields[key].line, cause, remedy)
+
+    def _unreadable(self, key: str, remedy: str) -> FileError:
+        return FileError([self._problem(key, f"'{key}' cannot be read.", remedy)])
+
+    def _line(self, key: str) -> str | None:
+        value = self.fields[key].value if key in self.fields else None
+        if value is not None and (not isinstance(value, str) or "\n" in value.strip()):
+            raise self._unreadable(key, "Write one line of text.")
+        return (value or "").strip() or None
+
+    def _description(self) -> str | None:
+        value = self.fields["description"].value if "description" in self.fields else None
+        return as_text(value).strip() or None
+
+    def _tools(self, key: str) -> tuple[str, ...] | None:
+        if (stated := self.fields.get(key)) is None:
+            return None
+        entries = stated.value if isinstance(stated.value, list) else [stated.value or ""]
+        if stated.readable and all(isinstance(each, str) for each in entries):
+            with suppress(ValueError):
+                return tuple(tools.split(", ".join(entries).replace("\n", ",")))
+        raise self._unreadable(key, f"Write names with commas between: {key}: Read, Grep")
+
+    def _max_turns(self) -> int | None:
+        written = self._line("maxTurns")
+        if written and not re.fullmatch(r"[1-9][0-9]{0,8}", written):
+            raise self._unreadable("maxTurns", "Write a whole number, 1 or more.")
+        return int(written) if written else None
+
+    def _effort(self) -> str | None:
+        written = self._line("effort")
+        if written and written.lower() not in _EFFORTS:
+            cause = f"The effort '{written}' is unknown, and is ignored."
+            self.warnings.append(self._problem("effort", cause, suggest(written, _EFFORTS)))
+            return None
+        return written and written.lower()
+
+    def _dropped(self, agent: Agent) -> Iterator[Problem]:
+        for tool in agent.tools or ():
+            if objection := tools.objection(tool):
+                yield self._problem("tools", f"{objection[0]} It is left out.", objection[1])
+        for entry in agent.disallowed_tools:
+            for tool in tools.resolve(agent.tools):
+                if "(" in entry and entry != tool and tools.forbids(entry, tool):
+                    cause = f"'{entry}' cannot be withheld alone, so '{tool}' is left out."
+                    yield self._problem("disallowedTools", cause, "List what is allowed in tools.")

@@ -1,0 +1,77 @@
+"""The fields at the top of an agent file, which are often not quite YAML."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tallyrun.definition.documents import Document, refusal
+from tallyrun.errors import FileError
+
+_KNOWN = (
+    "name|description|tools|disallowed[-_]?[tT]ools|allowed[-_]?[tT]ools|model|max[-_]?[tT]urns"
+    "|effort|hooks|mcpServers|permissionMode|color|skills|memory|background|isolation"
+    "|initialPrompt|argument-hint"
+)
+_FIELD_START = re.compile(rf"^(?=(?:{_KNOWN})[ \t]*:)", re.MULTILINE)
+_OPENING = re.compile(r"---[ \t]*(\n|\Z)")
+_CLOSING = re.compile(r"^-{3,}[ \t]*$", re.MULTILINE)
+_BARE_STAR = re.compile(r"(?<=[ \[,:])\*(?=[ \t]*(?:[,\]#]|$))", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Field:
+    key: str  # as written
+    value: Any  # numbers and booleans are text, as they were typed
+    line: int
+    readable: bool = True  # if not, the value is the raw text
+
+
+def split(path: Path, text: str) -> tuple[list[Field], str]:
+    """A file's fields and its body."""
+    if not (opening := _OPENING.match(text)):
+        if _OPENING.match(text.lstrip()) and _FIELD_START.match(text.lstrip()[3:].lstrip()):
+            # Taking this for a body would silently discard its tools.
+            raise refusal(path, 1, "The frontmatter must start on line 1.", "Move --- to the top.")
+        return [], text.strip()
+    if not (closing := _CLOSING.search(text, opening.end())):
+        raise refusal(path, 1, "The frontmatter is never closed.", "End it with a line of ---.")
+    head = text[opening.end() : closing.start()]
+    fields = _as_yaml(path, head, 2)
+    return _one_by_one(path, head) if fields is None else fields, text[closing.end() :].strip()
+
+
+def _as_yaml(path: Path, text: str, line: int) -> list[Field] | None:
+    try:
+        document = Document(path, text)
+    except FileError:
+        return None
+    if document.problems or not isinstance(document.data, dict | None):
+        return None
+    stated = (document.data or {}).items()
+    written = {key: None if v is None else document.as_written((key,), v) for key, v in stated}
+    return [Field(key, value, line - 1 + document.line((key,))) for key, value in written.items()]
+
+
+def _one_by_one(path: Path, head: str) -> list[Field]:
+    before, *chunks = _FIELD_START.split(head)
+    fields = _as_yaml(path, before, 2)
+    if fields is None and (not chunks or re.search(r"(?im)^\W*\w*tools\W*:", before)):
+        raise refusal(path, 2, "The frontmatter cannot be read.", "Write lines of `key: value`.")
+    fields, line = fields or [], 2 + before.count("\n")
+    for chunk in chunks:
+        fields += _alone(path, chunk, line)
+        line += chunk.count("\n")
+    return fields
+
+
+def _alone(path: Path, chunk: str, line: int) -> list[Field]:
+    key, _, rest = chunk.partition(":")
+    key, rest = key.strip(), rest.strip()
+    if key == "description":
+        read = _as_yaml(path, chunk, line)
+        if read and len(read) == 1 and isinstance(read[0].value, str):
+            return read
+        return [Field(key, rest.replace("\\n", "\n"), line)]
+    read = _as_yaml(path, _BARE_STAR.sub('"*"', chunk), line)
+    return read or [Field(key, rest, line, readable=False)]

@@ -1,0 +1,158 @@
+"""Loads a pipeline with all that it uses, and reports every mistake at once."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tallyrun.definition import inputs, names, schemas
+from tallyrun.definition.documents import Document
+from tallyrun.definition.model import Ask, Input, Pipeline, Step
+from tallyrun.definition.places import Places, absolute, pipeline_name
+from tallyrun.definition.reading import Load, Reading
+from tallyrun.definition.sources import SNAPSHOT_VERSION, Disk, Sources
+from tallyrun.definition.spec import InputSpec, PipelineSpec
+from tallyrun.definition.steps import concurrency, read_step
+from tallyrun.definition.templates import TemplateError
+from tallyrun.errors import FileError, Problem, UsageError, suggest
+
+MAX_NESTING = 20
+
+
+@dataclass(frozen=True)
+class Loaded:
+    pipeline: Pipeline
+    warnings: list[Problem]
+    snapshot: dict[str, Any]  # JSON, from which `restore` builds the same pipeline
+
+
+def load_pipeline(path: Path, places: Places) -> Loaded:
+    """Raises FileError."""
+    return _load(Disk(absolute(path), places))
+
+
+def restore(snapshot: dict[str, Any], standard: Mapping[str, str]) -> Pipeline:
+    """The pipeline as it was when the snapshot was made, whatever has become of its files."""
+    if snapshot.get("version") != SNAPSHOT_VERSION:
+        raise UsageError("This run was started by a newer tallyrun. Upgrade to resume it.")
+    return _load(Sources(snapshot, standard)).pipeline
+
+
+def _load(sources: Sources) -> Loaded:
+    load = Load(sources)
+    pipeline = _read(load, (Path(sources.snapshot["root"]),))
+    if pipeline is None or load.problems:
+        raise FileError(load.problems)
+    return Loaded(pipeline, list(dict.fromkeys(load.warnings)), sources.snapshot)
+
+
+def _read(load: Load, chain: tuple[Path, ...]) -> Pipeline | None:
+    """Reads the last of a chain of pipelines, each nested in the one before."""
+    path = chain[-1]
+    if path in chain[:-1]:
+        circle = " -> ".join(map(pipeline_name, chain[chain.index(path) :]))
+        raise TemplateError(f"These pipelines run each other: {circle}.", "Remove one such step.")
+    if len(chain) > MAX_NESTING:
+        raise TemplateError(f"Pipelines are nested over {MAX_NESTING} deep.", "Flatten them.")
+    if path not in load.pipelines:
+        document = Document(path, load.sources.text(path))
+        reading = Reading(load, document, lambda inner: _read(load, (*chain, inner)))
+        spec = document.validate(PipelineSpec)
+        load.pipelines[path] = pipeline = _pipeline(reading, spec) if spec else None
+        if pipeline and len(chain) == 1:
+            _check_context(reading, pipeline)
+        load.problems += document.problems
+    return load.pipelines[path]
+
+
+def _pipeline(reading: Reading, spec: PipelineSpec) -> Pipeline | None:
+    document = reading.document
+    declared: dict[str, Input | None] = _declared(document, "inputs")
+    steps: dict[str, Step | None] = _declared(document, "steps")
+    names.check_names(document, declared, steps)
+    declared |= {name: _input(reading, name, each) for name, each in spec.inputs.items()}
+    needs = {}
+    for name, each in spec.steps.items():
+        steps[name], needs[name] = read_step(reading, name, each, steps)
+    limits = reading.limits(("limits",), spec.limits)
+    at_once = concurrency(reading, ("concurrency",), spec.concurrency)
+
+    names.check_order(document, needs)
+    _check_mentions(reading, spec, names.Namespace(declared, steps))
+    _check_saves(reading, steps)
+    if not steps and not document.problems:
+        reading.report(("steps",), "The pipeline has no steps.", "Add `steps`, with at least one.")
+    if spec.result and spec.result not in steps:
+        cause = f"There is no step '{spec.result}'."
+        reading.report(("result",), cause, suggest(spec.result, steps))
+    sound = {name: step for name, step in steps.items() if step}
+    result = spec.result or next(reversed(steps), "")
+    if result not in sound or not all(declared.values()):
+        return None
+    content = json.dumps([reading.load.sources.text(document.path), reading.parts], sort_keys=True)
+    return Pipeline(
+        name=pipeline_name(document.path),
+        path=document.path,
+        description=spec.description.strip(),
+        inputs={name: each for name, each in declared.items() if each},
+        steps=sound,
+        result=result,
+        limits=limits,
+        concurrency=at_once,
+        worktree=spec.workspace is not None,
+        fingerprint=hashlib.sha256(content.encode()).hexdigest(),
+    )
+
+
+def _declared(document: Document, section: str) -> dict[str, Any]:
+    """Every name in a section, even those with mistakes, so that using one is no second mistake."""
+    written = (document.data or {}).get(section)
+    return dict.fromkeys(written) if isinstance(written, dict) else {}
+
+
+def _input(reading: Reading, name: str, spec: InputSpec) -> Input | None:
+    at = ("inputs", name)
+    with reading.noting((*at, "type")):
+        kind = schemas.type_name(spec.type) if spec.type else inputs.type_of(spec.default)
+        required = "default" not in spec.model_fields_set
+        declared = Input(name, spec.description, kind, required, None)
+        if spec.default is None:
+            return declared
+        with reading.noting((*at, "default")):
+            default = spec.default
+            if kind == "string":
+                default = reading.document.as_written((*at, "default"), default)
+            if isinstance(default, str) and "{{" in default:
+                remedy = "Use `default: null`, and `name | default(...)` where it is needed."
+                raise TemplateError("A default cannot be a template.", remedy)
+            return replace(declared, default=inputs.convert(declared, default))
+    return None
+
+
+def _check_mentions(reading: Reading, spec: PipelineSpec, namespace: names.Namespace) -> None:
+    for at, mention in reading.uses:
+        fans_out = at[0] == "steps" and "for_each" in spec.steps[str(at[1])].model_fields_set
+        for error in namespace.mistakes(at, mention, fans_out):
+            reading.blame(at, error)
+
+
+def _check_saves(reading: Reading, steps: Mapping[str, Step | None]) -> None:
+    savers: dict[str, str] = {}
+    for name, step in steps.items():
+        if step and step.save and step.save.source and step.when.source is True:
+            first = savers.setdefault(step.save.source, name)
+            if first != name and not step.for_each:
+                cause = f"The step '{first}' saves to the same file."
+                reading.report(("steps", name, "save"), cause, "Give each its own.")
+
+
+def _check_context(reading: Reading, pipeline: Pipeline) -> None:
+    """A missing file is a mistake only where nothing that runs earlier could make it."""
+    for name, step in pipeline.steps.items():
+        ask = step.action
+        if isinstance(ask, Ask) and not (ask.context.names or step.needs or step.when.names):
+            for file in filter(reading.load.sources.lacks, ask.context.render({}) or ()):
+                remedy = "It is looked for in the workspace, by default the current folder."
+                reading.report(("steps", name, "context"), f"There is no file {file}.", remedy)

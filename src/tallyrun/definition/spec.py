@@ -1,0 +1,164 @@
+"""The pipeline file's format. The descriptions are what an editor shows."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation
+
+from tallyrun.definition import tools
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _tool_list(value: Any) -> Any:
+    return tools.split(value) if isinstance(value, str) else value
+
+
+def _member(value: Any) -> Any:
+    return {"name": value} if isinstance(value, str) else value
+
+
+def _or_empty(value: Any) -> Any:
+    return {} if value is None else value
+
+
+# These may be templates, so they are checked where they are converted.
+Number = SkipValidation[float | str | None]
+Count = SkipValidation[int | str | None]
+Paths = SkipValidation[str | list[str] | None]
+Run = SkipValidation[str | list[str | float | bool] | None]
+
+Names = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Tools = Annotated[list[str], BeforeValidator(_tool_list, json_schema_input_type=str | list[str])]
+
+
+class _Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
+
+
+class LimitsSpec(_Spec):
+    """Limits that are enforced. On a `for_each` step they hold for each item."""
+
+    usd: Number = Field(None, description="Dollars, at list prices.")
+    files: Paths = Field(None, description="Globs of the files that an agent may read.")
+    writes: Paths = Field(None, description="Globs of the files that an agent may change.")
+    reads: Count = Field(None, description="How many times an agent may read files.")
+    searches: Count = Field(None, description="How many web searches an agent may make.")
+    fetches: Count = Field(None, description="How many pages an agent may fetch.")
+    turns: Count = Field(None, description="How many model requests one agent call may make.")
+    words: Count = Field(None, description="The longest answer that passes.")
+    timeout: Number = Field(None, description="The time for one call: 90, 90s, 20m or 1h.")
+    items: Count = Field(None, description="The longest list that `for_each` takes.")
+
+
+class InputSpec(_Spec):
+    """A value given when the pipeline is run."""
+
+    description: str = Field("", description="What to give.")
+    type: str = Field(
+        "",
+        description="string, integer, number, boolean, array or object. "
+        "By default the type of `default`, else string.",
+    )
+    default: Any = Field(None, description="Used when none is given. null makes it optional.")
+
+
+class Runnable(_Spec):
+    """The keys that a step and a check share."""
+
+    run: Run = Field(
+        None,
+        description="A command. A list is templated word by word; "
+        "a string goes to the shell untemplated.",
+    )
+    env: dict[str, Any] = Field({}, description="Environment variables for `run`.")
+    call: str = Field(
+        "", description="A function: file.py:name, package.module:name or a standard one."
+    )
+    arguments: dict[str, Any] = Field(
+        {}, alias="with", description="The function's arguments, or the nested pipeline's inputs."
+    )
+
+
+class CheckSpec(Runnable):
+    """A requirement: `call` returns feedback or None; `run` gets the output on stdin."""
+
+
+class ReviewerSpec(_Spec):
+    """A reviewer: an agent file, instructions of its own, or both."""
+
+    name: str = Field("", description="Its name in logs; with nothing else, an agent's name.")
+    agent: str = Field("", description="The agent that reviews.")
+    prompt: str = Field("", description="What to judge.")
+
+
+Member = Annotated[
+    ReviewerSpec, BeforeValidator(_member, json_schema_input_type=str | ReviewerSpec)
+]
+
+
+class ReviewSpec(_Spec):
+    """How an answer is checked, judged and sent back."""
+
+    checks: list[CheckSpec] = Field([], description="Requirements that the answer must meet.")
+    panel: list[Member] = Field([], description="Reviewers, who each score it from 0 to 100.")
+    chair: Member | None = Field(None, description="Merges the panel's feedback.")
+    pass_mark: Number = Field(80, alias="pass", description="The mean score that passes.")
+    floor: Number = Field(0, description="The lowest single score that passes.")
+    rework: Count = Field(2, description="How many times the answer may be sent back.")
+
+
+class StepSpec(Runnable):
+    """One step. It has exactly one of prompt, run, call, pipeline, value and approve."""
+
+    prompt: str = Field("", description="What to ask an agent.")
+    agent: str = Field("", description="The name of the agent file to use.")
+    model: str = Field("", description="haiku, sonnet, opus, auto or a model's id.")
+    tools: Tools | None = Field(None, description="The agent's tools, in place of its file's.")
+    context: Paths = Field(None, description="Files added to the system prompt.")
+    sandbox: bool = Field(True, description="false lets Bash run with no sandbox.")
+    review: ReviewSpec | None = Field(None, description="Checks and reviewers for the answer.")
+    stdin: Any = Field(None, description="Text for the standard input of `run`.")
+    pipeline: str = Field("", description="Another pipeline: a name, or a path from this file.")
+    value: Any = Field(None, description="A template, and nothing else.")
+    approve: str = Field("", description="Text shown to a person, who approves or rejects.")
+
+    after: Names = Field([], description="Steps to wait for, beside those that are mentioned.")
+    when: SkipValidation[bool | str] = Field(True, description="If false, the step is skipped.")
+    optional: bool = Field(False, description="If the step fails, its dependants still run.")
+    for_each: SkipValidation[str | list[Any] | None] = Field(
+        None, description="A list. The step runs once for each `item`."
+    )
+    quorum: Count = Field("all", description="How many items must succeed: 3, or 60%.")
+    concurrency: Count = Field(None, description="How many items run at once.")
+    workspace: Literal["worktree"] | None = Field(
+        None, description="Each item works in a git worktree of its own."
+    )
+    output: dict[str, SkipValidation[str | dict[str, Any]]] | None = Field(
+        None, description="The value's fields, each a type name or a JSON Schema."
+    )
+    limits: LimitsSpec | None = Field(None, description="This step's limits.")
+    save: str | None = Field(None, description="A file in the run's folder for the value.")
+    idempotent: bool = Field(False, description="The step is safe to run again after a crash.")
+
+
+Input = Annotated[InputSpec, BeforeValidator(_or_empty, json_schema_input_type=InputSpec | None)]
+
+
+class PipelineSpec(_Spec):
+    """A tallyrun pipeline."""
+
+    model_config = ConfigDict(json_schema_extra={"required": ["steps"]})
+
+    description: str = Field("", description="What the pipeline does, in one line.")
+    inputs: dict[str, Input] = Field({}, description="The first takes the positional argument.")
+    steps: dict[str, StepSpec] = Field({}, description="A step waits for those that it mentions.")
+    result: str = Field("", description="The step that gives the result; by default the last.")
+    limits: LimitsSpec | None = Field(
+        None, description="`usd` is for the whole pipeline; the others are defaults for its steps."
+    )
+    concurrency: Count = Field(None, description="How many agents run at once.")
+    workspace: Literal["worktree"] | None = Field(
+        None, description="The run works in a git worktree of its own."
+    )

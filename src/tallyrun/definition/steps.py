@@ -1,0 +1,156 @@
+"""One step: its kind, the keys that go with that kind, and the keys that any step takes."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from tallyrun.definition import schemas, values
+from tallyrun.definition.actions import KINDS
+from tallyrun.definition.model import Quorum, Schema, Step
+from tallyrun.definition.names import step_named
+from tallyrun.definition.reading import BROKEN, Reading
+from tallyrun.definition.spec import StepSpec
+from tallyrun.definition.templates import Location, Template
+from tallyrun.errors import suggest
+
+_GOES_WITH = {
+    **dict.fromkeys(("agent", "model", "tools", "context", "sandbox", "review"), ("prompt",)),
+    **dict.fromkeys(("env", "stdin"), ("run",)),
+    **dict.fromkeys(("quorum", "concurrency", "workspace"), ("for_each",)),
+    "with": ("call", "pipeline"),
+}
+_ENFORCED_ON = {
+    **dict.fromkeys(values.LIMITS, ("prompt", "pipeline")),
+    "timeout": ("prompt", "pipeline", "run", "call"),
+    "items": ("for_each", "pipeline"),
+}
+_KEYS = {field.alias or name for name, field in StepSpec.model_fields.items()}
+_ALWAYS: Template[bool] = Template(True)
+_ALL = Template("all", values.quorum)
+
+
+def read_step(
+    reading: Reading, name: str, spec: StepSpec, steps: Collection[str]
+) -> tuple[Step | None, frozenset[str]]:
+    """The step, unless a mistake leaves it without an action, and the steps that it waits for."""
+    at = ("steps", name)
+    written = reading.document.data["steps"][name]
+    first_use = len(reading.uses)
+    kinds = _kinds(reading, at, written)
+    actions = [KINDS[kind](reading, at, spec) for kind in kinds if kind in spec.model_fields_set]
+    shared = {
+        "when": _when(reading, at, spec),
+        "output": _output(reading, (*at, "output"), spec.output),
+        "limits": reading.limits((*at, "limits"), spec.limits),
+        "save": _save(reading, (*at, "save"), spec),
+        **_fan_out(reading, at, spec),
+    }
+    for n, other in enumerate(spec.after):
+        if other not in steps:
+            reading.report((*at, "after", n), f"There is no step '{other}'.", suggest(other, steps))
+    mentioned = [step_named(mention) for _, mention in reading.uses[first_use:]]
+    needs = frozenset(each for each in (*mentioned, *spec.after) if each in steps)
+    if len(actions) != 1 or actions[0] is None:
+        return None, needs
+    step = Step(
+        name=name,
+        line=reading.document.line(at),
+        action=actions[0],
+        needs=needs,
+        optional=spec.optional,
+        idempotent=spec.idempotent,
+        worktree=spec.workspace is not None,
+        **shared,
+    )
+    return step, needs
+
+
+def _kinds(reading: Reading, at: Location, written: dict[str, Any]) -> list[str]:
+    kinds = [key for key in written if key in KINDS]
+    if len(kinds) > 1:
+        cause = f"The step '{at[1]}' has both `{kinds[0]}` and `{kinds[1]}`."
+        reading.report((*at, kinds[1]), cause, "A step does one thing: split it in two.")
+    elif kinds:
+        _check_keys(reading, at, written, kinds[0])
+    elif written.keys() <= _KEYS:  # else the kind is likely misspelt, which is reported already
+        if "agent" in written:
+            reading.report(at, f"The step '{at[1]}' has an agent but no `prompt`.", "Add one.")
+        else:
+            remedy = f"Give it one of: {', '.join(KINDS)}."
+            reading.report(at, f"The step '{at[1]}' does nothing.", remedy)
+    return kinds
+
+
+def _check_keys(reading: Reading, at: Location, written: dict[str, Any], kind: str) -> None:
+    def lacking(partners: Collection[str]) -> str:
+        absent = partners and not any(each in written for each in partners)
+        return " or ".join(f"`{each}`" for each in partners) if absent else ""
+
+    if (
+        kind in ("prompt", "approve")
+        and isinstance(written[kind], str)
+        and not written[kind].strip()
+    ):
+        reading.report((*at, kind), f"'{kind}' is empty.", "Write its text.")
+    for key in written:
+        if partners := lacking(_GOES_WITH.get(key, ())):
+            cause = f"'{key}' goes only with {partners}."
+            reading.report((*at, key), cause, f"Remove it from this `{kind}` step.")
+    for key in written["limits"] if isinstance(written.get("limits"), dict) else ():
+        if partners := lacking(_ENFORCED_ON.get(key, ())):
+            cause = f"The limit '{key}' cannot be enforced on this `{kind}` step."
+            reading.report((*at, "limits", key), cause, f"Remove it: it goes with {partners}.")
+
+
+def _when(reading: Reading, at: Location, spec: StepSpec) -> Template[bool]:
+    if spec.when is True:
+        return _ALWAYS
+    if not isinstance(spec.when, bool | str):
+        reading.report((*at, "when"), "'when' must be an expression.", "Write one: count > 3")
+    return reading.template((*at, "when"), spec.when, values.condition, expression=True)
+
+
+def _fan_out(reading: Reading, at: Location, spec: StepSpec) -> dict[str, Any]:
+    for_each = None
+    quorum: Template[Quorum] = _ALL
+    if "for_each" in spec.model_fields_set:
+        here = (*at, "for_each")
+        if spec.for_each is None:
+            reading.report(here, "'for_each' is empty.", "Give a list, or name one.")
+        for_each = reading.template(here, spec.for_each, values.items, expression=True)
+        quorum = reading.template((*at, "quorum"), spec.quorum, values.quorum)
+    at_once = concurrency(reading, (*at, "concurrency"), spec.concurrency)
+    return {"for_each": for_each, "quorum": quorum, "concurrency": at_once}
+
+
+def concurrency(reading: Reading, at: Location, stated: Any) -> Template[int] | None:
+    if stated is None:
+        return None
+    return reading.template(at, stated, partial(values.count, "concurrency", 1))
+
+
+def _output(reading: Reading, at: Location, written: dict[str, Any] | None) -> Schema | None:
+    if written is None:
+        return None
+    if not written or (written.get("type") == "object" and "properties" in written):
+        remedy = "List the fields directly, as in `output: {title: string}`."
+        reading.report(at, "'output' must list the value's fields.", remedy)
+        return {"type": "object"}
+    fields: dict[str, Any] = {name: {} for name in written}
+    for name, each in written.items():
+        with reading.noting((*at, name)):
+            fields[name] = schemas.field_schema(name, each)
+    return schemas.object_of(fields)
+
+
+def _save(reading: Reading, at: Location, spec: StepSpec) -> Template[str] | None:
+    if spec.save is None:
+        return None
+    save = reading.template(at, spec.save, values.save, text=True)
+    if save is not BROKEN and save.names and spec.save.startswith(("/", "../", "~")):
+        with reading.noting(at):
+            values.save(spec.save)
+    if save is not BROKEN and spec.for_each is not None and not save.names & {"item", "index"}:
+        remedy = "Put {{ index }} or {{ item }} in the name, or save from a later `value` step."
+        reading.report(at, "Every item would be saved over the one before.", remedy)
+    return save

@@ -1,0 +1,74 @@
+"""Which tools a step really gets. Whatever is unknown or cannot be enforced narrows the list."""
+
+import re
+from collections.abc import Iterable
+
+from tallyrun.errors import suggest
+
+TOOLS = ("Read", "Grep", "Glob", "Edit", "Write", "Bash", "WebFetch", "WebSearch")
+DEFAULT = ("Read", "Grep", "Glob")
+_CHANGERS = ("Edit", "Write", "Bash")
+_RENAMED = {"MultiEdit": "Edit", "LS": "Glob"}
+_STARTS_AGENTS = {"Agent", "Task", "Workflow", "Skill", "SlashCommand", "TeamCreate"}
+
+
+def split(text: str) -> list[str]:
+    """Splits on commas outside parentheses. Raises ValueError if those do not pair up."""
+    names, start, depth = [], 0, 0
+    for mark in re.finditer(r"[(),]", text):
+        depth += {"(": 1, ")": -1, ",": 0}[mark[0]]
+        if depth < 0:
+            break
+        if mark[0] == "," and not depth:
+            names.append(text[start : mark.start()])
+            start = mark.end()
+    if depth:
+        raise ValueError("Its parentheses do not pair up.")
+    return [name.strip() for name in (*names, text[start:]) if name.strip()]
+
+
+def _parts(tool: str) -> tuple[str, str | None]:
+    """A tool's current name, and its pattern if that narrows it."""
+    match = re.fullmatch(r"(\w+)\((.*)\)", tool)
+    name, pattern = (match[1], match[2].strip()) if match else (tool, None)
+    return _RENAMED.get(name, name), None if pattern == "*" else pattern
+
+
+def objection(tool: str) -> tuple[str, str] | None:
+    """Why a tool is never given, as cause and remedy."""
+    name, pattern = _parts(tool)
+    if name in _STARTS_AGENTS:
+        return f"'{name}' starts other agents, so it is never given.", "Add steps instead."
+    if name not in TOOLS:
+        return f"There is no tool '{tool}'.", suggest(name, TOOLS)
+    if pattern is not None and name != "Bash":
+        return (
+            f"The pattern in '{tool}' cannot be enforced.",
+            f"Write plain {name}, and narrow paths with `limits.files` or `limits.writes`.",
+        )
+    if pattern == "":
+        return f"'{tool}' has an empty pattern.", "Name a command, as in Bash(npm test:*)."
+    return None
+
+
+def forbids(disallowed: str, tool: str) -> bool:
+    """Whether a disallowed entry may cover any use of a tool. Part of a tool cannot be withheld."""
+    (banned, banned_pattern), (name, pattern) = _parts(disallowed), _parts(tool)
+    if banned != "*" and banned.lower() != name.lower():
+        return False
+    first, second = (re.split(r":?\*", each or "")[0].strip() for each in (banned_pattern, pattern))
+    return first.startswith(second) or second.startswith(first)
+
+
+def resolve(stated: Iterable[str] | None, disallowed: Iterable[str] = ()) -> tuple[str, ...]:
+    """The tools given for a list as written, under their current names."""
+    given = []
+    for tool in DEFAULT if stated is None else stated:
+        if not objection(tool) and not any(forbids(each, tool) for each in disallowed):
+            name, pattern = _parts(tool)
+            given.append(f"{name}({pattern})" if pattern else name)
+    return tuple(dict.fromkeys(given))
+
+
+def read_only(tools: Iterable[str]) -> tuple[str, ...]:
+    return tuple(tool for tool in tools if _parts(tool)[0] not in _CHANGERS)

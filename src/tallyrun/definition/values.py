@@ -1,0 +1,145 @@
+"""Conversions from what a template gives to what its place needs. Each raises TemplateError."""
+
+import math
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+from tallyrun.definition.model import Limits, Quorum
+from tallyrun.definition.templates import TemplateError
+from tallyrun.definition.text import as_text, describe
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600}
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) *([smh]) *")
+_RUN_FILES = ("subagent_log.csv", "pipeline_log.md", "report.html")
+
+
+def _wrong(key: str, value: Any, wanted: str) -> TemplateError:
+    return TemplateError(f"'{key}' cannot be {describe(value)}.", f"Give {wanted}.")
+
+
+def _number(value: Any) -> float:
+    """NaN, which fails every comparison, for what is not a finite number."""
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+    return number if math.isfinite(number) else math.nan
+
+
+def count(key: str, least: int, value: Any) -> int:
+    number = _number(value)
+    if not (number >= least and number.is_integer()):
+        raise _wrong(key, value, f"a whole number, {least} or more")
+    return int(number)
+
+
+def score(key: str, value: Any) -> float:
+    if not 0 <= (number := _number(value)) <= 100:
+        raise _wrong(key, value, "a score from 0 to 100")
+    return number
+
+
+def dollars(value: Any) -> float:
+    if not (number := _number(value)) >= 0:
+        raise _wrong("usd", value, "a number of dollars, such as 0.50")
+    return number
+
+
+def seconds(value: Any) -> float:
+    number = _number(value)
+    if isinstance(value, str) and len(value) < 40 and not _DURATION.sub("", value.strip()):
+        number = sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION.findall(value))
+    if not number > 0:
+        raise _wrong("timeout", value, "a time such as 90, 90s, 20m or 1h")
+    return number
+
+
+def paths(key: str, value: Any) -> list[str]:
+    """One path or a list. Inner lists are spread, and a skipped step adds nothing."""
+    if isinstance(value, list):
+        return [path for each in value for path in paths(key, each)]
+    if not isinstance(value, str | None):
+        raise _wrong(key, value, "a path, or a list of paths")
+    return [value] if value else []
+
+
+LIMITS: dict[str, Callable[[Any], Any]] = {
+    "usd": dollars,
+    "files": lambda value: tuple(paths("files", value)),
+    "writes": lambda value: tuple(paths("writes", value)),
+    "timeout": seconds,
+    **{key: partial(count, key, 0) for key in ("reads", "searches", "fetches", "items")},
+    **{key: partial(count, key, 1) for key in ("turns", "words")},
+}
+
+
+def limits(stated: dict[str, Any]) -> Limits:
+    """A number that renders as `none` is not stated. Paths that do so allow nothing."""
+    return Limits(
+        **{
+            key: LIMITS[key](value)
+            for key, value in stated.items()
+            if value is not None or key in ("files", "writes")
+        }
+    )
+
+
+def quorum(value: Any) -> Quorum:
+    if value == "all":
+        return Quorum()
+    percent = isinstance(value, str) and value.strip().endswith("%")
+    amount = _number(value.strip()[:-1] if percent else value)
+    if not (amount >= 0 and (amount <= 100 if percent else amount.is_integer())):
+        raise _wrong("quorum", value, "a count such as 3, or a percentage such as 60%")
+    return Quorum(amount, percent)
+
+
+def condition(value: Any) -> bool:
+    """A command or an agent answers in text, so the text "false" is false too."""
+    return value.strip().lower() not in ("", "false") if isinstance(value, str) else bool(value)
+
+
+def items(value: Any) -> list[Any]:
+    if not isinstance(value, list | None):
+        raise _wrong("for_each", value, "a list, such as an array field of a step's `output`")
+    return value or []
+
+
+def model(value: Any) -> str:
+    return as_text(value).strip() or "auto"
+
+
+def save(value: Any) -> str:
+    text = as_text(value).strip()
+    path = PurePosixPath(text)
+    if path.is_absolute() or ".." in path.parts or text.startswith("~"):
+        cause = f"'save' would leave the run's folder: {describe(text)}."
+        raise TemplateError(cause, "Give a relative path with no '..' in it.")
+    if not path.name or text.endswith("/") or re.search(r"[\x00-\x1f]", text):
+        raise _wrong("save", text, "a file name, such as plan.md")
+    if str(path).lower() in _RUN_FILES:
+        raise TemplateError(f"Every run writes its own {path}.", "Save under another name.")
+    return str(path)
+
+
+def words(value: list[Any]) -> list[str]:
+    if not value or value[0] == "":
+        raise TemplateError("The command is empty.", "Name a program to run.")
+    return [_word("run", each) for each in value]
+
+
+def environment(value: dict[str, Any]) -> dict[str, str]:
+    for name in value:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            cause = f"'{name}' cannot name an environment variable."
+            raise TemplateError(cause, "Use letters, digits and underscores.", (name,))
+    return {name: _word(name, each) for name, each in value.items()}
+
+
+def _word(key: str, value: Any) -> str:
+    if "\0" in (text := as_text(value)):
+        raise TemplateError(f"'{key}' holds a NUL character.", "Pass the value through `stdin`.")
+    return text
