@@ -1,0 +1,98 @@
+"""The `api` runtime: Anthropic, OpenAI or a compatible server, through pydantic-ai."""
+
+from __future__ import annotations
+
+import asyncio
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from tallyrun.errors import UsageError, suggest
+from tallyrun.runtimes.api.endpoint import Endpoint
+from tallyrun.runtimes.files import FILE_TOOLS
+from tallyrun.runtimes.prices import FREE, price_of
+from tallyrun.runtimes.protocol import Answer, Guard, Meter, Model, Request, Runtime
+from tallyrun.runtimes.tools import MAX_RESULT
+from tallyrun.settings import Settings
+
+if TYPE_CHECKING:
+    from tallyrun.runtimes.api.client import Client
+
+TIERS = {
+    "anthropic": {
+        "haiku": "claude-haiku-5-5",
+        "sonnet": "claude-sonnet-5-6",
+        "opus": "claude-opus-5-6",
+    },
+    "openai": {"haiku": "gpt-6-luna", "sonnet": "gpt-6.2-sol", "opus": "gpt-6.3-astra"},
+}
+TOOLS = (*FILE_TOOLS, "WebFetch", "WebSearch")
+
+
+def make(settings: Settings) -> Runtime:
+    return ApiRuntime(settings)
+
+
+class ApiRuntime:
+    """`max_result` is the most characters that a tool returns: less, for a small context."""
+
+    def __init__(self, settings: Settings, *, max_result: int = MAX_RESULT) -> None:
+        if not all(map(find_spec, ("pydantic_ai", "anthropic", "openai", "markdownify"))):
+            raise UsageError(
+                "The api runtime is not installed. In a clone of tallyrun, run: "
+                "pip install '.[api]'"
+            )
+        self._settings = settings
+        self._max_result = max_result
+        self._endpoint = Endpoint.of(settings.api)
+        self._client: Client | None = None
+
+    def model(self, name: str) -> Model:
+        api, prices = self._settings.api, self._settings.prices
+        chosen = self._settings.models.get("api", {}).items()
+        model = (TIERS[api.provider] | dict(chosen)).get(name, name)
+        if api.free and model not in prices:
+            return Model(model, FREE)
+        return Model(model, price_of(model, api.provider, prices))
+
+    def check_tools(self, tools: tuple[str, ...], *, sandbox: bool) -> None:
+        for tool in tools:
+            if tool.partition("(")[0] == "Bash":
+                raise UsageError(
+                    "This runtime has no Bash. Leave it out of the step's `tools` and run the "
+                    "command in a `run` step or a check, or use `--runtime claude`."
+                )
+            if tool not in TOOLS:
+                raise UsageError(f"This runtime has no tool '{tool}'. {suggest(tool, TOOLS)}")
+
+    def can_search(self) -> bool:
+        return self._endpoint.first_party or self._settings.search.searxng is not None
+
+    async def payer(self) -> str:
+        self._endpoint.require_key()
+        return "nobody" if self._settings.api.free else f"API key ({self._endpoint.host})"
+
+    async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
+        self._endpoint.require_key()
+        if not self._client:
+            # Seconds of imports would hold up every other step, and the run's heartbeat.
+            await asyncio.to_thread(import_module, f"{__name__}.{self._endpoint.provider}")
+        from tallyrun.runtimes.api import agent, web
+
+        if not self._client:
+            provider = import_module(f"{__name__}.{self._endpoint.provider}")
+            self._client = provider.Connection(self._endpoint)
+        client = self._client
+
+        async def search(query: web.WebSearch) -> web.Result:
+            if self._endpoint.first_party:
+                return await web.search_provider(query, client, self.model("haiku"), meter)
+            return await web.search_searxng(query, self._settings.search.searxng or "")
+
+        return await agent.Call(request, guard, meter, client, search, self._max_result).run()
+
+    async def close(self) -> list[str]:
+        if self._client:
+            await self._client.close()
+            self._client = None
+        return []

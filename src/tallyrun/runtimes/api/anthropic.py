@@ -1,0 +1,46 @@
+"""Anthropic's Messages API."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from anthropic import AsyncAnthropic
+from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
+from pydantic_ai.profiles.anthropic import AnthropicModelProfile
+from pydantic_ai.providers.anthropic import AnthropicProvider
+
+from tallyrun.runtimes.api.client import NO_KEY, Client, Question
+from tallyrun.runtimes.api.endpoint import Endpoint
+from tallyrun.runtimes.api.schemas import is_plain
+
+
+class Connection(Client):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        client = AsyncAnthropic(
+            api_key=endpoint.key or NO_KEY,
+            base_url=endpoint.url,
+            http_client=self.http,
+            timeout=self.http.timeout,
+            max_retries=0,
+        )
+        self._provider = AnthropicProvider(anthropic_client=client)
+
+    def adapter(self, model: str) -> AnthropicModel:
+        # The filtering search runs code in a loop on the server, which no hold could cover.
+        profile = AnthropicModelProfile(anthropic_supports_dynamic_filtering=False)
+        return AnthropicModel(model, provider=self._provider, profile=profile)
+
+    def settings(self, question: Question) -> AnthropicModelSettings:
+        settings = AnthropicModelSettings()
+        if question.parameters.function_tools:  # an agent without tools would never read it back
+            settings["cache"] = True
+        profile = self.adapter(question.model.id).profile
+        if question.effort and profile.get("anthropic_supports_effort"):
+            top = question.effort in ("xhigh", "max")
+            known = not top or profile.get(f"anthropic_supports_{question.effort}_effort")
+            settings["anthropic_effort"] = cast(Any, question.effort if known else "high")
+        return settings
+
+    def enforces(self, model: str, schema: Mapping[str, Any]) -> bool:
+        supported = self.adapter(model).profile.get("supports_json_schema_output", False)
+        return supported and is_plain(schema)

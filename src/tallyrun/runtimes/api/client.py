@@ -1,0 +1,155 @@
+"""One metered request to a model, with no retries."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import httpx2
+from pydantic_ai import ModelMessage, ModelResponse, models
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.exceptions import AgentRunError, UserError
+from pydantic_ai.settings import ModelSettings
+
+from tallyrun.runtimes.api.endpoint import Endpoint
+from tallyrun.runtimes.api.failures import cost_nothing, translate
+from tallyrun.runtimes.prices import Usage
+from tallyrun.runtimes.protocol import CallFailed, Meter, Model, Transient
+
+STALL_SECONDS = 300
+NO_KEY = "none"  # given none at all, the providers' clients would look for one themselves
+
+# The providers' clients add headers from the environment, which no other party should see.
+_SHARED_HEADERS = {
+    *("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"),
+    *("anthropic-version", "anthropic-beta"),
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    model: Model
+    messages: Sequence[ModelMessage]
+    parameters: models.ModelRequestParameters
+    prompt_tokens: int  # at most
+    effort: str | None = None
+    max_output: int | None = None
+
+    @property
+    def searches(self) -> int:
+        """At most: the provider's own search is offered for one use."""
+        return len(self.parameters.native_tools)
+
+
+class Client(ABC):
+    """What all providers share. A module named for each has the rest, as `Connection`."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.http = httpx2.AsyncClient(
+            # A server of the user's own may be silent for long, as it works through a queue.
+            timeout=httpx2.Timeout(None if endpoint.free else STALL_SECONDS, connect=10),
+            limits=httpx2.Limits(max_connections=None),
+            follow_redirects=False,  # a redirect would take the key with it
+            trust_env=not endpoint.on_this_machine,
+            event_hooks={"request": [] if endpoint.first_party else [self._drop_headers]},
+        )
+
+    @abstractmethod
+    def adapter(self, model: str) -> models.Model:
+        """The pydantic-ai model."""
+
+    @abstractmethod
+    def settings(self, question: Question) -> ModelSettings:
+        """What this provider is asked for, beside the output limit."""
+
+    @abstractmethod
+    def enforces(self, model: str, schema: Mapping[str, Any]) -> bool:
+        """Whether the server can hold an answer to this schema."""
+
+    async def ask(self, question: Question, meter: Meter) -> tuple[ModelResponse, Usage]:
+        """Hold the worst case, send, and charge. What may have been billed unseen stays held."""
+        price = question.model.price
+
+        def capped(limit: int) -> int:
+            return min(limit, question.max_output or limit)
+
+        def worst(limit: int) -> float:
+            tokens = price.worst(question.prompt_tokens, capped(limit))
+            return tokens + question.searches * price.search
+
+        limit = capped(await meter.output_limit(worst))
+        try:
+            response = await self._send(question, limit)
+        except (AgentRunError, UserError) as error:
+            if cost_nothing(error):
+                meter.release()
+            raise translate(error, self.endpoint, question.model.id) from None
+        if not _ended(response):
+            raise Transient(f"The answer from {self.endpoint.host} broke off.")
+        reported = _reported(response)
+        usage = reported or _at_most(question, limit)
+        meter.charge(
+            usage, assumed=not reported, model=question.model if question.searches else None
+        )
+        meter.release()
+        _check_ending(response, self.endpoint)
+        return response, usage
+
+    async def close(self) -> None:
+        await self.http.aclose()
+
+    async def _send(self, question: Question, limit: int) -> ModelResponse:
+        # Streamed, so that a stall shows, and so that hanging up stops the model.
+        async with model_request_stream(
+            self.adapter(question.model.id),
+            question.messages,
+            model_settings={**self.settings(question), "max_tokens": limit},
+            model_request_parameters=question.parameters,
+            instrument=False,
+        ) as stream:
+            async for _ in stream:
+                pass
+        return stream.get()
+
+    async def _drop_headers(self, request: httpx2.Request) -> None:
+        for name in set(request.headers) - _SHARED_HEADERS:
+            del request.headers[name]
+        if self.endpoint.key:
+            request.headers["authorization"] = f"Bearer {self.endpoint.key}"
+
+
+def _ended(response: ModelResponse) -> bool:
+    return bool(response.finish_reason or (response.provider_details or {}).get("finish_reason"))
+
+
+def _check_ending(response: ModelResponse, endpoint: Endpoint) -> None:
+    details = response.provider_details or {}
+    if response.finish_reason == "content_filter" or details.get("refusal"):
+        said = endpoint.without_key(str(details.get("refusal") or "no reason given"))[:300]
+        raise CallFailed(f"The model or its content filter refused ({said}). Change the prompt.")
+    if response.finish_reason == "error":
+        raise Transient(f"{endpoint.host} failed while it was answering.")
+
+
+def _reported(response: ModelResponse) -> Usage | None:
+    used = response.usage
+    cached = used.cache_read_tokens + used.cache_write_tokens
+    if used.unmeasured_requests or not used.input_tokens:
+        return None
+    return Usage(
+        input=max(used.input_tokens - cached, 0),
+        output=used.output_tokens,
+        cache_read=used.cache_read_tokens,
+        cache_write=used.cache_write_tokens - used.cache_write_1h_tokens,
+        cache_write_1h=used.cache_write_1h_tokens,
+        searches=used.details.get("web_search_requests", 0),
+    )
+
+
+def _at_most(question: Question, limit: int) -> Usage:
+    """The usage that was held for."""
+    rest = Usage(output=limit, searches=question.searches)
+    tokens = question.prompt_tokens
+    ways = replace(rest, input=tokens), replace(rest, cache_write=tokens)
+    return max(ways, key=question.model.price.of)

@@ -1,0 +1,79 @@
+"""Where requests go, and with which key. Only the user's settings and environment decide."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from typing import Self
+from urllib.parse import urlsplit
+
+from tallyrun.errors import UsageError
+from tallyrun.runtimes.protocol import Pause
+from tallyrun.settings import Api
+
+_OFFICIAL = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    url: str
+    key: str = field(repr=False)
+    first_party: bool  # the provider itself, or the gateway to it that the environment names
+    free: bool
+
+    @classmethod
+    def of(cls, api: Api) -> Self:
+        prefix, official = api.provider.upper(), _OFFICIAL[api.provider]
+        usual = os.environ.get(f"{prefix}_BASE_URL") or official
+        url = api.url or usual
+        is_official = _origin(url) == _origin(official)
+        if api.free and is_official:
+            raise UsageError(
+                f"`api.free` is for a server of your own, but requests would go to {official}, "
+                "which charges. Set `api.url` too, or remove `api.free`."
+            )
+        first_party = is_official or not (api.url or api.free)
+        if api.key:
+            key = api.key.get_secret_value()
+        else:
+            key = os.environ.get(f"{prefix}_API_KEY", "") if first_party else ""
+        return cls(api.provider, url, key.strip(), first_party, api.free)
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+    @property
+    def on_this_machine(self) -> bool:
+        name = urlsplit(self.url).hostname or ""
+        with suppress(ValueError):
+            return ip_address(name).is_loopback
+        return name == "localhost"
+
+    @property
+    def key_remedy(self) -> str:
+        usual = f"{self.provider.upper()}_API_KEY, or " if self.first_party else ""
+        return f"Set {usual}`api.key` in your settings (TALLYRUN_API__KEY)."
+
+    def require_key(self) -> None:
+        """Other servers may need no key, so they are left to say so themselves."""
+        if self.first_party and not self.key:
+            raise Pause("login", f"There is no API key for {self.host}. {self.key_remedy}")
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise Pause("login", f"The API key has a character that no key has. {self.key_remedy}")
+
+    def without_key(self, text: str) -> str:
+        return text.replace(self.key, "[key]") if self.key else text
+
+
+def _origin(url: str) -> tuple[str, str, int]:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname:
+            usual_port = 443 if parts.scheme == "https" else 80
+            return parts.scheme, parts.hostname, parts.port or usual_port
+    raise UsageError(
+        "The model server's URL is not valid. Set `api.url` to one such as "
+        "http://localhost:11434/v1."
+    )

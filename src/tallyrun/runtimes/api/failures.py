@@ -1,0 +1,49 @@
+"""pydantic-ai's errors, as the engine needs them: try again, pause, or fail."""
+
+from pydantic_ai import exceptions as errors
+
+from tallyrun.runtimes.api.endpoint import Endpoint
+from tallyrun.runtimes.protocol import CallFailed, Pause, Transient
+
+
+def cost_nothing(error: Exception) -> bool:
+    """Whether the request was never sent, or was turned away before an answer began."""
+    if isinstance(error, errors.ModelHTTPError):
+        return not error.in_stream
+    if isinstance(error, errors.ModelConnectionError):
+        return error.phase in ("pool", "connect")
+    return isinstance(error, errors.UserError)
+
+
+def translate(error: Exception, endpoint: Endpoint, model: str) -> Exception:
+    status = getattr(error, "status_code", None)
+    said = " ".join(endpoint.without_key(_message(error)).split())[:400].rstrip(".")
+    cause = f"{endpoint.host} answered {status}: {said}." if status else f"{endpoint.host}: {said}."
+    if isinstance(error, errors.ModelQuotaExceededError) or status == 402:
+        return Pause("quota", f"{cause} Add credit or raise the account's limit, then resume.")
+    if status == 401:
+        return Pause("login", f"{endpoint.host} refused the API key. {endpoint.key_remedy}")
+    if isinstance(error, errors.ModelContextWindowExceededError):
+        return CallFailed(f"{cause} Shorten the prompt, lower `reads`, or use a larger model.")
+    if status == 404:
+        return CallFailed(
+            f"{cause} Check `api.url`, and that it serves '{model}'. To choose the model for a "
+            "tier, set `models: {api: {haiku: NAME, sonnet: NAME, opus: NAME}}`."
+        )
+    if _passing(error, status):
+        wait = getattr(error, "retry_after", None)
+        return Transient(cause, wait=wait, throttled=status in (429, 529))
+    return CallFailed(cause)
+
+
+def _passing(error: Exception, status: int | None) -> bool:
+    if status and status != 200:
+        return status in (408, 409, 429) or status >= 500
+    return not isinstance(error, errors.ModelRequestRejectedError | errors.UserError)
+
+
+def _message(error: Exception) -> str:
+    """The server's own words, where it sent them in the usual place."""
+    body = getattr(error, "body", None)
+    inner = body.get("error", body) if isinstance(body, dict) else body
+    return str((inner.get("message") if isinstance(inner, dict) else inner) or error)
