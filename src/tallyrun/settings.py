@@ -1,11 +1,16 @@
 """Settings: the user's `tallyrun.yaml`, TALLYRUN_* variables over it, then the project's file."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from tallyrun.definition.documents import Document, explain, read_text, refusal
+from tallyrun.definition.places import absolute
+from tallyrun.errors import FileError, UsageError, suggest
 
 RuntimeName = Literal["claude", "api", "local", "script"]
 Tier = Literal["haiku", "sonnet", "opus"]
@@ -68,5 +73,107 @@ class Settings(BaseSettings):
     local: Local = Local()
 
 
+class _ProjectFile(_Section):
+    models: dict[RuntimeName, dict[Tier, str]] = {}
+    concurrency: int | None = Field(None, ge=1)
+    day_usd: Dollars | None = None
+
+
+def user_file() -> Path:
+    return platformdirs.user_config_path("tallyrun") / "tallyrun.yaml"
+
+
 def load(project: Path, **chosen: Any) -> Settings:
-    return Settings(**chosen)
+    """The settings in force. `chosen` holds command-line flags, where None means not given."""
+    flags = {name: value for name, value in chosen.items() if value is not None}
+    user, own = _read(user_file()), _read(project / "tallyrun.yaml")
+    if own.path.resolve() == user.path.resolve():
+        own = Document(own.path, "")
+    wishes = _project_wishes(own)
+    above = _merged(_variables(), flags)
+    settings = _validate(user, _merged({"models": wishes.models}, above), flags)
+    changes: dict[str, Any] = _lowered(settings, wishes, own, flags)
+    if problems := user.problems + own.problems:
+        raise FileError(problems)
+    for name, value in settings:
+        if isinstance(value, Path):
+            base = project if name in above else user.path.parent
+            changes[name] = absolute(base / os.path.expanduser(value))  # noqa: PTH111
+    return settings.model_copy(update=changes)
+
+
+def _read(path: Path) -> Document:
+    document = Document(path, read_text(path) if path.exists() else "")
+    if not isinstance(document.data, dict | None):
+        raise refusal(path, 1, "Settings must be a mapping.", "Write lines of `key: value`.")
+    document.data = {key: each for key, each in (document.data or {}).items() if each is not None}
+    return document
+
+
+def _project_wishes(own: Document) -> _ProjectFile:
+    for key in own.data.keys() & Settings.model_fields.keys() - _ProjectFile.model_fields.keys():
+        del own.data[key]
+        cause = f"A project cannot set '{key}': a cloned one could redirect your data or money."
+        own.report((key,), cause, f"Move it to {user_file()}.")
+    return own.validate(_ProjectFile) or _ProjectFile()
+
+
+def _lowered(
+    settings: Settings, wishes: _ProjectFile, own: Document, flags: dict[str, Any]
+) -> dict[str, Any]:
+    """A user who is stricter than the project keeps their limit, and is not stopped for it."""
+    lowered = {}
+    for name in ("concurrency", "day_usd"):
+        wish, mine = getattr(wishes, name), getattr(settings, name)
+        if wish is None or name in flags:
+            continue
+        if wish > max(mine, Settings.model_fields[name].default):
+            cause = f"A project can only lower '{name}', which is {mine:g}."
+            own.report((name,), cause, f"To raise it, set it in {user_file()}.")
+        lowered[name] = min(wish, mine)
+    return lowered
+
+
+def _variables() -> dict[str, Any]:
+    try:
+        return EnvSettingsSource(Settings)()
+    except SettingsError as error:
+        name = "TALLYRUN_" + str(error).split('"')[1].upper()
+        raise UsageError(f"{name} must be JSON. Or set one key, as in {name}__KEY.") from None
+
+
+def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = (key for key in over if all(isinstance(d.get(key), dict) for d in (under, over)))
+    return under | over | {key: _merged(under[key], over[key]) for key in both}
+
+
+def _validate(user: Document, above: dict[str, Any], flags: dict[str, Any]) -> Settings:
+    """Each mistake is blamed on the flag, the variable or the line that made it."""
+    for key in user.data.keys() - Settings.model_fields.keys():
+        del user.data[key]
+        user.report((key,), f"Unknown key '{key}'.", suggest(key, Settings.model_fields))
+    if not above["models"]:
+        del above["models"]
+    try:
+        return Settings(**_merged(user.data, above))
+    except ValidationError as failure:
+        errors = failure.errors()
+    elsewhere = []
+    for error in errors:
+        keys = [str(key) for key in error["loc"] if key != "[key]"]
+        cause, remedy = explain(error, Settings)
+        if keys[0] in flags:
+            elsewhere.append(f"--{keys[0].replace('_', '-')}: {cause} {remedy}")
+        elif _holds(above, keys[:-1] if error["type"] == "missing" else keys):
+            elsewhere.append(f"TALLYRUN_{'__'.join(keys).upper()}: {cause} {remedy}")
+        else:
+            user.report(error["loc"], cause, remedy)
+    if elsewhere:
+        raise UsageError("\n".join([*elsewhere, *map(str, user.problems)]))
+    raise FileError(user.problems)
+
+
+def _holds(data: Any, keys: list[str]) -> bool:
+    return not keys or (
+        isinstance(data, dict) and keys[0] in data and _holds(data[keys[0]], keys[1:])
+    )

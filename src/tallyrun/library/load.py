@@ -1,0 +1,107 @@
+"""The standard function `load`: a file, a glob or a folder as data."""
+
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+from wcmatch import glob
+
+from tallyrun.definition.documents import read_text, read_yaml, refusal
+from tallyrun.engine.context import context
+from tallyrun.errors import UsageError, suggest
+from tallyrun.library.tables import read_table
+
+MAX_BYTES = 20_000_000  # for one call, over all its files
+MAX_FILES = 10_000
+
+_IN_A_FOLDER = {
+    *(".txt", ".text", ".md", ".markdown", ".rst", ".org", ".adoc", ".tex", ".html", ".htm"),
+    *(".xml", ".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv", ".toml", ".srt", ".vtt"),
+}
+_GLOB = glob.GLOBSTAR | glob.BRACE | glob.NODIR
+
+
+def load(path: str) -> Any:
+    """YAML or JSON as data, CSV or TSV as a list of rows, and any other file as text.
+
+    A glob or a folder gives a list of `{path, name, content}`, sorted by path.
+    """
+    return load_from(context().workspace, path)
+
+
+def load_from(base: Path, path: str) -> Any:
+    if not isinstance(path, str) or not path.strip() or "\0" in path:
+        raise UsageError("`load` needs a path. Give it a file, a folder or a glob as `path`.")
+    written = os.path.expanduser(path)  # noqa: PTH111 (Path's raises for an unknown user)
+    target = base / written
+    if os.path.isdir(target):  # noqa: PTH112 (Path's raises for too long a name)
+        found = [Path(written, each) for each in _matches("**/*", target)]
+        return _many(base, path, [each for each in found if each.suffix.lower() in _IN_A_FOLDER])
+    if os.path.lexists(target):
+        return _content(target)
+    if glob.is_magic(written, flags=_GLOB):
+        return _many(base, path, _matches(written, base))
+    beside = [each.name for each in _matches("*", target.parent)]
+    remedy = suggest(target.name, beside) if beside else "Paths start from the workspace."
+    raise UsageError(f"There is no file {target}. {remedy}")
+
+
+def _matches(pattern: str, folder: Path) -> list[Path]:
+    return sorted(map(Path, glob.iglob(pattern, flags=_GLOB, root_dir=folder)))
+
+
+def _many(base: Path, asked: str, paths: list[Path]) -> list[dict[str, Any]]:
+    files = [each for each in paths if (base / each).is_file()]
+    if not files:  # an empty list would let a mistyped path pass for a finished job
+        raise UsageError(
+            f"'{asked}' holds no text or data files, looking from {base}. "
+            "Check the path; for other kinds of text, use a glob such as notes/*.py."
+        )
+    if len(files) > MAX_FILES or sum((base / each).stat().st_size for each in files) > MAX_BYTES:
+        raise UsageError(
+            f"'{asked}' is over {MAX_FILES:,} files or {MAX_BYTES:,} bytes. Load less at a time."
+        )
+    return [
+        {"path": str(each), "name": each.name, "content": _content(base / each)} for each in files
+    ]
+
+
+def _content(path: Path) -> Any:
+    suffix = path.suffix.lower()
+    if suffix in (".yaml", ".yml"):
+        return read_yaml(path)
+    text = read_text(path, MAX_BYTES)
+    if "\0" in text:
+        raise refusal(path, 1, "The file is not UTF-8 text.", "Save it as UTF-8.")
+    if suffix == ".json":
+        return _json(path, text)
+    return read_table(path, text) if suffix in (".csv", ".tsv") else text
+
+
+def _json(path: Path, text: str) -> Any:
+    try:
+        return json.loads(
+            text, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite
+        )
+    except RecursionError:
+        raise refusal(path, 1, "The JSON is nested too deeply.", "Flatten it.") from None
+    except ValueError as error:
+        cause = f"This is not valid JSON: {getattr(error, 'msg', error)}."
+        raise refusal(path, getattr(error, "lineno", 1), cause, "Correct it.") from None
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    made = {}
+    for key, value in pairs:
+        if key in made:
+            raise ValueError(f"one object has the key '{key}' twice")
+        made[key] = value
+    return made
+
+
+def _finite(written: str) -> float:
+    if not math.isfinite(number := float(written)):
+        raise ValueError(f"{written} is not a finite number")
+    return number
