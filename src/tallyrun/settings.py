@@ -31,6 +31,12 @@ class PriceOverride(_Section):
     search: Dollars = 0.01
 
 
+class Claude(_Section):
+    """The `claude` runtime."""
+
+    silence: float = Field(90, gt=0, le=600)  # seconds until a silent CLI or API has stalled
+
+
 class Api(_Section):
     """Where the `api` runtime sends requests. Only the user chooses this, never a project."""
 
@@ -68,6 +74,7 @@ class Settings(BaseSettings):
     billing: Literal["auto", "subscription", "api"] = "auto"
     quota_reserve: float = Field(0, ge=0, lt=1)  # the part of a subscription's quota left alone
     database: SecretStr | None = None
+    claude: Claude = Claude()
     api: Api = Api()
     search: Search = Search()
     local: Local = Local()
