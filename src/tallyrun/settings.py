@@ -8,7 +8,8 @@ import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
-from tallyrun.definition.documents import Document, explain, read_text, refusal
+from tallyrun.definition.documents import Document, read_text, refusal
+from tallyrun.definition.explanations import explain
 from tallyrun.definition.places import absolute
 from tallyrun.errors import FileError, UsageError, suggest
 

@@ -1,38 +1,29 @@
 """YAML files as plain data that remembers its lines, and their check against a pydantic model."""
 
 import math
-import re
 import warnings
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
-from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.composer import Composer, MaxDepthExceededError
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from tallyrun.definition.explanations import QUOTE_TEMPLATE, explain, syntax_problem
 from tallyrun.definition.templates import Location
-from tallyrun.errors import FileError, Problem, suggest
+from tallyrun.errors import FileError, Problem
 
 M = TypeVar("M", bound=BaseModel)
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
-MAX_VALUES = 200_000  # with every alias written out
+MAX_VALUES = 100_000  # with every alias written out
 MAX_CHARACTERS = 10 * MAX_BYTES  # likewise
 
 _TAG = "tag:yaml.org,2002:"
-_QUOTE_TEMPLATE = 'Put quotes round a value that starts with {{, as in "{{ name }}".'
-_EXPECTED = {
-    "string_type": "text",
-    "bool_type": "true or false",
-    "list_type": "a list",
-    "dict_type": "a mapping of keys to values",
-    "model_type": "a mapping of keys to values",
-}
 
 
 def refusal(path: Path, line: int, cause: str, remedy: str) -> FileError:
@@ -70,6 +61,22 @@ def read_model(path: Path, model: type[M]) -> M:
     return instance
 
 
+class _TooMany(Exception):
+    pass
+
+
+class _Composer(Composer):
+    """Gives up on a huge file as it goes: parsing is the slow part."""
+
+    nodes = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.nodes += 1
+        if self.nodes > MAX_VALUES:
+            raise _TooMany
+        return super().compose_node(parent, index)
+
+
 class Document:
     """One YAML 1.2 text. Bad syntax raises FileError; lesser mistakes gather in `problems`."""
 
@@ -79,6 +86,7 @@ class Document:
         self._nodes: dict[Location, tuple[Node, Node]] = {}  # each value's key, and the value
         self._values = self._characters = 0
         self._yaml = YAML(typ="safe", pure=True)
+        self._yaml.Composer = _Composer
         self._yaml.max_depth = MAX_DEPTH
         root = self._compose(text)
         self.data: Any = None if root is None else self._build(root, root, ())
@@ -135,14 +143,23 @@ class Document:
             with warnings.catch_warnings(action="ignore"):  # an anchor may be used again
                 root: Node | None = self._yaml.compose(text)
                 return root
+        except _TooMany:
+            raise self._too_large(1) from None
         except MaxDepthExceededError as error:
             raise self._too_deep(error.problem_mark.line + 1) from None
         except (YAMLError, ValueError, OverflowError, AssertionError) as error:
-            raise FileError([_syntax_problem(self.path, text, error)]) from None
+            raise FileError([syntax_problem(self.path, text, error)]) from None
 
     def _too_deep(self, line: int) -> FileError:
         cause = f"Values are nested more than {MAX_DEPTH} deep."
         return refusal(self.path, line, cause, "Flatten them; an alias cannot hold itself.")
+
+    def _too_large(self, line: int) -> FileError:
+        cause = (
+            f"With any aliases written out, the file is over {MAX_VALUES:,} values "
+            f"or {MAX_CHARACTERS:,} characters."
+        )
+        return refusal(self.path, line, cause, "Make it smaller. Large data can be JSON or CSV.")
 
     def _count(self, node: Node, depth: int) -> None:
         self._values += 1
@@ -150,11 +167,7 @@ class Document:
         if depth > MAX_DEPTH:
             raise self._too_deep(node.start_mark.line + 1)
         if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
-            cause = (
-                f"With its aliases written out, the file is over {MAX_VALUES:,} values "
-                f"or {MAX_CHARACTERS:,} characters."
-            )
-            raise refusal(self.path, node.start_mark.line + 1, cause, "Make it smaller.")
+            raise self._too_large(node.start_mark.line + 1)
 
     def _build(self, key: Node, node: Node, at: Location) -> Any:
         self._count(node, len(at))
@@ -179,7 +192,7 @@ class Document:
             line = key.start_mark.line + 1
             self._count(key, depth)
             if not isinstance(key, ScalarNode):
-                raise refusal(self.path, line, "YAML reads this as a mapping.", _QUOTE_TEMPLATE)
+                raise refusal(self.path, line, "YAML reads this as a mapping.", QUOTE_TEMPLATE)
             if key.tag == _TAG + "merge":
                 for each in value.value if isinstance(value, SequenceNode) else [value]:
                     if not isinstance(each, MappingNode):
@@ -204,60 +217,6 @@ class Document:
             return value
         # Dates stay text. JSON's escapes spell an emoji as two halves, which this joins.
         return node.value.encode("utf-16", "surrogatepass").decode("utf-16")
-
-
-def _syntax_problem(path: Path, text: str, error: Exception) -> Problem:
-    """Names the fault without quoting the line, which may hold a secret."""
-    found = str(getattr(error, "problem", None) or getattr(error, "reason", "it cannot be read"))
-    context = str(getattr(error, "context", ""))
-    unclosed = any(word in context for word in ("quoted", "flow", "simple key"))
-    mark = getattr(error, "context_mark" if unclosed else "problem_mark", None)
-    line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
-    written = text.split("\n")[min(line, text.count("\n"))]
-    if re.search(r"(:|-|\[|,)\s*\{[{%]", written):
-        remedy = _QUOTE_TEMPLATE
-    elif "\t" in written:
-        remedy = "Indent with spaces, not tabs."
-    elif "another document" in found:
-        found, remedy = "a second document starts here", "Remove the --- line."
-    elif "alias" in found + context:
-        found, remedy = "a leading * names an anchor that is not there", "Quote the value."
-    elif unclosed:
-        remedy = "Close the quote or bracket, or add the colon, that this line lacks."
-    else:
-        remedy = "Check the indentation, and quote text that holds ': ' or starts with a symbol."
-    return Problem(path, line + 1, f"This is not valid YAML: {found}.", remedy)
-
-
-def explain(error: ErrorDetails, model: type[BaseModel]) -> tuple[str, str]:
-    """The cause and remedy of a validation error. The value is never shown: it may be a secret."""
-    keys = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
-    name = f"'{keys[-1]}'" if keys else "The file"
-    if error["loc"] and isinstance(error["loc"][-1], int):
-        name = f"Each entry of {name}"
-    if error["type"] == "extra_forbidden":
-        return f"Unknown key {name}.", suggest(keys[-1], _keys(model, error["loc"][:-1]))
-    if error["type"] == "missing":
-        return f"{name} is missing.", "Add it."
-    if expected := _EXPECTED.get(error["type"]):
-        quote = expected == "text" and error["input"] is not None
-        return f"{name} must be {expected}.", "Put it in quotes." if quote else "Correct it."
-    if error["type"] == "literal_error":
-        choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
-        return f"{name} is not one of the choices.", suggest(str(error["input"]), choices)
-    message = re.sub(r"^(Value error, |\w+ (?=should))", "", error["msg"])
-    return f"{name} is not valid.", f"It {message}." if message.startswith("should") else message
-
-
-def _keys(annotation: Any, at: Location) -> list[str]:
-    """The keys that a model allows at a location."""
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        fields = {field.alias or name: field for name, field in annotation.model_fields.items()}
-        while at and at[0] not in fields:  # a key of a mapping, or a place in a list
-            at = at[1:]
-        return _keys(fields[str(at[0])].annotation, at[1:]) if at else list(fields)
-    inner = at[1:] if getattr(annotation, "__origin__", None) in (dict, list) else at
-    return [key for each in get_args(annotation) for key in _keys(each, inner)]
 
 
 def _holder(data: Any, at: Location) -> tuple[dict[Any, Any], str | int] | None:

@@ -9,11 +9,12 @@ from tallyrun.definition.documents import Document, refusal
 from tallyrun.errors import FileError
 
 _KNOWN = (
-    "name|description|tools|disallowed[-_]?[tT]ools|allowed[-_]?[tT]ools|model|max[-_]?[tT]urns"
+    "name|description|(?i:(?:(?:dis)?allowed[-_]?)?tools|max[-_]?turns)|model"
     "|effort|hooks|mcpServers|permissionMode|color|skills|memory|background|isolation"
     "|initialPrompt|argument-hint"
 )
 _FIELD_START = re.compile(rf"^(?=(?:{_KNOWN})[ \t]*:)", re.MULTILINE)
+_OTHER_KEY = re.compile(r"\n(?=\w[\w-]*:\s)")
 _OPENING = re.compile(r"---[ \t]*(\n|\Z)")
 _CLOSING = re.compile(r"^-{3,}[ \t]*$", re.MULTILINE)
 _BARE_STAR = re.compile(r"(?<=[ \[,:])\*(?=[ \t]*(?:[,\]#]|$))", re.MULTILINE)
@@ -73,5 +74,6 @@ def _alone(path: Path, chunk: str, line: int) -> list[Field]:
         if read and len(read) == 1 and isinstance(read[0].value, str):
             return read
         return [Field(key, rest.replace("\\n", "\n"), line)]
-    read = _as_yaml(path, _BARE_STAR.sub('"*"', chunk), line)
+    own = _OTHER_KEY.split(chunk)[0]  # a key that we do not know is none of this field's
+    read = _as_yaml(path, _BARE_STAR.sub('"*"', own), line)
     return read or [Field(key, rest, line, readable=False)]

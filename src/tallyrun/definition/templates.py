@@ -157,7 +157,7 @@ class _Substitution:
 
 @lru_cache(maxsize=4096)
 def _sandboxed(source: str) -> Compiled:
-    from tallyrun.definition.sandbox import Program
+    from tallyrun.definition.program import Program
 
     return Program(source)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from wcmatch import glob
 
-from tallyrun.definition.documents import read_text, read_yaml, refusal
+from tallyrun.definition.documents import MAX_DEPTH, read_text, read_yaml, refusal
 from tallyrun.engine.context import context
 from tallyrun.errors import UsageError, suggest
 from tallyrun.library.tables import read_table
@@ -82,14 +82,23 @@ def _content(path: Path) -> Any:
 
 def _json(path: Path, text: str) -> Any:
     try:
-        return json.loads(
+        data = json.loads(
             text, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite
         )
+        if _depth(data) <= MAX_DEPTH:
+            return data
     except RecursionError:
-        raise refusal(path, 1, "The JSON is nested too deeply.", "Flatten it.") from None
+        pass
     except ValueError as error:
         cause = f"This is not valid JSON: {getattr(error, 'msg', error)}."
         raise refusal(path, getattr(error, "lineno", 1), cause, "Correct it.") from None
+    raise refusal(path, 1, f"Values are nested more than {MAX_DEPTH} deep.", "Flatten them.")
+
+
+def _depth(data: Any) -> int:
+    if not isinstance(data, dict | list):
+        return 0
+    return 1 + max(map(_depth, data.values() if isinstance(data, dict) else data), default=0)
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from tallyrun.errors import FileError
 
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r"sep=(.)\n", re.IGNORECASE)  # Excel's way to name the separator
+_TITLE_ROWS = 3
 _SAMPLE = 50  # the rows that decide the separator
 
 
@@ -32,12 +33,12 @@ def read_table(path: Path, text: str) -> list[dict[str, str]]:
     else:
         separator = _separator(path, text)
     if not (table := _table(path, text, separator)):
-        return []
+        raise refusal(path, 1, "The file is empty.", "It needs at least a header row.")
     header, *rows = table
     _check_header(path, header, rows)
     for row in rows:
         if any(row.cells[len(header.cells) :]) or any(header.cells[len(row.cells) :]):
-            cause = f"This row has {len(row.cells)} cells, and the header {len(header.cells)}."
+            cause = f"This row's width is {len(row.cells)}, and the header's {len(header.cells)}."
             remedy = "Give every column a cell, and quote cells that hold the separator."
             raise refusal(path, row.line, cause, remedy)
     columns = [(n, name) for n, name in enumerate(header.cells) if name]
@@ -63,12 +64,14 @@ def _table(path: Path, text: str, separator: str, most: int | None = None) -> li
         remedy = 'Close it right before the separator, and write a quote inside a cell as "".'
         raise refusal(path, line, "A quoted cell is not closed properly.", remedy) from None
     first_wide = next((n for n, row in enumerate(rows) if row.filled > 1), 0)
-    return rows[first_wide:] if first_wide in gaps else rows
+    titled = first_wide in gaps and first_wide <= min(_TITLE_ROWS, len(rows) - 2)
+    even = len({len(row.cells) for row in rows[first_wide:]}) == 1
+    return rows[first_wide:] if titled and even else rows
 
 
 def _separator(path: Path, text: str) -> str:
     usual = "\t" if path.suffix.lower() == ".tsv" else ","
-    heads, even = [], []
+    heads = even = ""
     for separator in _SEPARATORS:
         with suppress(FileError):
             widths = [len(row.cells) for row in _table(path, text, separator, _SAMPLE)]
@@ -77,7 +80,7 @@ def _separator(path: Path, text: str) -> str:
                 even += separator if len(set(widths)) == 1 else ""
             elif separator != "|" and len(widths) > 2 and min(widths[1:]) > 1:
                 usual = separator  # there is a title, which reading it this way will report
-    found = even or heads or [usual]
+    found = even or heads or usual
     if "\t" in found:  # nobody types a tab into a header
         return "\t"
     if len(even) > 1:

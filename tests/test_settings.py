@@ -1,0 +1,78 @@
+from pathlib import Path
+
+import pytest
+
+from tallyrun import settings
+from tallyrun.errors import UsageError
+
+
+@pytest.fixture
+def load(project, monkeypatch):
+    def load(user="", own="", env=None, **flags):
+        settings.user_file().parent.mkdir(parents=True, exist_ok=True)
+        settings.user_file().write_text(user)
+        (project / "tallyrun.yaml").write_text(own)
+        for name, value in (env or {}).items():
+            monkeypatch.setenv(f"TALLYRUN_{name}", value)
+        return settings.load(project, **flags)
+
+    return load
+
+
+def test_defaults_need_no_file(project):
+    loaded = settings.load(project)
+    assert (loaded.runtime, loaded.concurrency, loaded.day_usd) == ("claude", 5, 25)
+
+
+def test_flags_beat_variables_which_beat_the_file(load):
+    loaded = load(
+        "runtime: api\nconcurrency: 2\nday_usd: 9\napi: {provider: openai, url: a}\nsearch:",
+        env={"RUNTIME": "local", "CONCURRENCY": "3", "API__URL": "b", "UNRELATED": "x"},
+        runtime="script",
+        day_usd=None,
+    )
+    assert (loaded.runtime, loaded.concurrency, loaded.day_usd) == ("script", 3, 9)
+    assert (loaded.api.provider, loaded.api.url) == ("openai", "b")
+
+
+def test_a_project_chooses_models_and_lowers_limits(load):
+    loaded = load(
+        "concurrency: 2\nmodels: {api: {haiku: a, opus: b}}",
+        "concurrency: 4\nday_usd: 1\nmodels: {api: {haiku: c}}",
+    )
+    assert (loaded.concurrency, loaded.day_usd) == (2, 1)
+    assert loaded.models == {"api": {"haiku": "c", "opus": "b"}}
+
+
+def test_paths_are_absolute(load, project):
+    assert load("script: a.yaml").script == settings.user_file().parent / "a.yaml"
+    loaded = load(env={"HOME": "~/state"}, script="b.yaml")
+    assert (loaded.home, loaded.script) == (Path.home() / "state", project / "b.yaml")
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"own": "\napi: {url: hush}"}, "tallyrun.yaml:2: A project cannot set 'api'"),
+        ({"own": "day_usd: 900"}, "can only lower 'day_usd'"),
+        ({"own": "modles: {}"}, "Did you mean 'models'?"),
+        ({"user": "\nconcurency: 1"}, ":2: Unknown key 'concurency'. Did you mean 'concurrency'?"),
+        ({"user": "api:\n  kye: hush"}, ":2: Unknown key 'kye'. Did you mean 'key'?"),
+        ({"user": "api:\n  key: [hush]"}, ":2: 'key'"),
+        ({"user": "database: 'hush"}, ":1: This is not valid YAML"),
+        ({"user": "models: {api: {sonet: a}}"}, "Did you mean 'sonnet'?"),
+        ({"user": "- hush"}, "must be a mapping"),
+        ({"env": {"DAY_USD": "hush"}}, "TALLYRUN_DAY_USD: "),
+        ({"env": {"LOCAL__CONTEXT": "1"}}, "TALLYRUN_LOCAL__CONTEXT: "),
+        ({"env": {"API": "hush"}}, "TALLYRUN_API must be JSON"),
+        (
+            {"runtime": "locl"},
+            "--runtime: 'runtime' is not one of the choices. Did you mean 'local'",
+        ),
+    ],
+)
+def test_a_mistake_is_placed_and_shows_no_secret(load, given, words):
+    with pytest.raises(UsageError) as caught:
+        load(**given)
+    assert words in str(caught.value)
+    assert "hush" not in str(caught.value)
