@@ -128,8 +128,9 @@ def test_a_steps_tools_replace_the_agents_and_reviewers_only_read(agent, load):
 )
 def test_models(agent, load, written, model, warnings):
     agent(f"model: {written}")
-    loaded = load("steps: {a: {agent: potter, prompt: Go}}")
-    assert loaded.pipeline.steps["a"].action.model.render({}) == model
+    loaded = load("steps: {a: {agent: potter, prompt: Go, review: {panel: [potter]}}}")
+    ask = loaded.pipeline.steps["a"].action
+    assert ask.model.render({}) == ask.review.panel[0].model == model
     assert len(loaded.warnings) == warnings
 
 

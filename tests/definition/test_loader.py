@@ -132,6 +132,16 @@ def test_a_nested_pipelines_text_inputs_get_text(write, load):
     }
 
 
+def test_what_cannot_be_known_before_the_run_is_no_mistake(load):
+    steps = load("""
+        steps:
+          a: {prompt: Go, context: "docs/*.md", for_each: [1, 2], when: item > 1}
+          b: {prompt: Go, context: made_by_a.md, after: a}
+    """).pipeline.steps
+    assert steps["a"].when.names == {"item"}
+    assert steps["b"].action.context.render({}) == ["made_by_a.md"]
+
+
 def test_output_is_one_closed_schema(load):
     output = (
         load("""

@@ -44,7 +44,7 @@ def files(write):
         ("{prompt: '{{ topic.title }}'}", "is text"),
         ("{prompt: '{{ item.titel }}', for_each: plan.parts}", "Did you mean 'title'?"),
         ("{prompt: '{{ item }}'}", "needs a `for_each`"),
-        ("{value: 1, for_each: [1], when: item}", "filter the `for_each` list"),
+        ("{value: 1, for_each: [1], quorum: '{{ item }}'}", "no 'item' yet"),
         ("{value: 1, for_each: plan.n}", "needs a list"),
         ("{value: 1, for_each: 3}", "Give a list"),
         ("{prompt: '{{ run.day }}'}", "'run' has no field 'day'"),

@@ -97,10 +97,12 @@ def _reviewer(reading: Reading, at: Location, spec: ReviewerSpec) -> Reviewer:
         reading.report(at, "A reviewer needs a plain name.", "Add `name`, with no / or brackets.")
     agent_name = spec.agent or ("" if spec.prompt else name)
     file = reading.agent((*at, "agent"), agent_name) if agent_name else None
+    agent = file.agent if file else None
     return Reviewer(
         name=name,
-        agent=file.agent if file else None,
+        agent=agent,
         prompt=_text(reading, (*at, "prompt"), spec.prompt),
+        model=model_of(agent),
         tools=tools.read_only(_tools(reading, at, None, file)),
     )
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from tallyrun.definition.templates import TemplateError
 from tallyrun.errors import FileError, Problem, UsageError, suggest
 
 MAX_NESTING = 20
+_GLOB = re.compile(r"[*?\[{]")
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,7 @@ def _check_context(reading: Reading, pipeline: Pipeline) -> None:
     for name, step in pipeline.steps.items():
         ask = step.action
         if isinstance(ask, Ask) and not (ask.context.names or step.needs or step.when.names):
-            for file in filter(reading.load.sources.lacks, ask.context.render({}) or ()):
+            named = (each for each in ask.context.render({}) or () if not _GLOB.search(each))
+            for file in filter(reading.load.sources.lacks, named):
                 remedy = "It is looked for in the workspace, by default the current folder."
                 reading.report(("steps", name, "context"), f"There is no file {file}.", remedy)

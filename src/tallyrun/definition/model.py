@@ -77,6 +77,7 @@ class Reviewer:
     name: str
     agent: Agent | None
     prompt: Template[str]
+    model: str  # the agent's, else "auto"
     tools: tuple[str, ...]
 
 

@@ -22,7 +22,7 @@ _FACTS = object_of(
     {key: {} for key in ("outcome", "score", "diff", "done", "missing", "notes", "cost_usd")}
 )
 _RESERVED = {*_GIVEN, *_PER_ITEM, "steps", "loop", *KEYWORDS}
-_ONCE = ("for_each", "when", "quorum", "concurrency")  # worked out before there is an item
+_ONCE = ("for_each", "quorum", "concurrency")  # worked out before there is an item
 
 Use = tuple[Location, Mention]  # a mention, and the location of the template that makes it
 
@@ -105,9 +105,9 @@ class Namespace:
         if name in _PER_ITEM:
             if not fans_out:
                 raise TemplateError(f"There is no '{name}' here.", "It needs a `for_each` step.")
-            if at[2] in _ONCE or (*at, *mention.at)[2:4] == ("limits", "items"):
-                cause = f"There is no '{name}' yet when this is worked out."
-                raise TemplateError(cause, "To leave items out, filter the `for_each` list.")
+            if at[2] in _ONCE:
+                cause = f"There is no '{name}' yet when '{at[2]}' is worked out."
+                raise TemplateError(cause, "Use an input or an earlier step.")
         elif name not in self._shapes and name not in FUNCTIONS:
             known = [*self._shapes, *(["item"] if fans_out else [])]
             known = [each for each in known if at[:2] != ("steps", each)]

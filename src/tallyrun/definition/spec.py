@@ -125,7 +125,9 @@ class StepSpec(Runnable):
     approve: str = Field("", description="Text shown to a person, who approves or rejects.")
 
     after: Names = Field([], description="Steps to wait for, beside those that are mentioned.")
-    when: SkipValidation[bool | str] = Field(True, description="If false, the step is skipped.")
+    when: SkipValidation[bool | str] = Field(
+        True, description="If false, the step or item is skipped."
+    )
     optional: bool = Field(False, description="If the step fails, its dependants still run.")
     for_each: SkipValidation[str | list[Any] | None] = Field(
         None, description="A list. The step runs once for each `item`."
