@@ -1,4 +1,4 @@
-"""A loaded pipeline: checked, resolved and frozen. This is all that the engine sees of the files."""
+"""A loaded pipeline: checked, resolved and frozen. It is all that the engine sees of the files."""
 
 from __future__ import annotations
 
