@@ -5,18 +5,19 @@ Each class's docstring and fields are what the model is told, so every word cost
 
 import asyncio
 import os
+import re
 import shutil
 import time
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path, PurePath
 from typing import Any, Literal
 from uuid import uuid4
 
-import regex
 from pydantic import BaseModel, Field
+from pydantic_core import SchemaError, SchemaValidator, core_schema
 from wcmatch import glob
 from wcmatch._wcparse import PatternLimitException
 
@@ -25,7 +26,6 @@ from tallyrun.runtimes.tools import MAX_RESULT, Result, ToolError, use_tool
 
 MAX_FILE = 32 * 2**20
 MAX_SECONDS = 20  # for one Grep or Glob
-MATCH_SECONDS = 1  # for one match, which cannot be interrupted
 MAX_MATCH = 500  # characters shown of a line that Grep found
 
 _GLOB = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
@@ -41,25 +41,24 @@ class _Job:
 
     def check_time(self) -> None:
         if time.monotonic() > self.deadline:
-            raise TimeoutError
+            raise ToolError("That took too long. Search fewer files.")
 
     def shown(self, path: Path) -> str:
         return str(path.relative_to(self.workspace) if self.workspace in path.parents else path)
 
     def files(self, folder: Path, pattern: str) -> Iterator[Path]:
         """The readable files that match, in order. Links to folders are not followed."""
-        fixed = list(takewhile(_is_literal, PurePath(pattern).parts[:-1]))
-        rest = PurePath(pattern).parts[len(fixed) :]
-        wanted = regex.compile("|".join(glob.translate("/".join(rest), flags=_GLOB)[0]))
-        top = folder.joinpath(*fixed)
+        parts = PurePath(pattern).parts
+        fixed = list(takewhile(_is_literal, parts[:-1]))
+        top, rest = folder.joinpath(*fixed), "/".join(parts[len(fixed) :])
+        wanted = glob.compile(rest, flags=_GLOB)
+        deeper = "/" in rest or "**" in rest
         for here, folders, names in os.walk(top):
             self.check_time()
-            deeper = "/" in pattern.removeprefix("/".join(fixed) + "/") or "**" in pattern
             folders[:] = sorted(set(folders) - _NOT_SEARCHED) if deeper else []
             for path in (Path(here, name) for name in sorted(names)):
                 self.check_time()
-                matches = wanted.match(str(path.relative_to(top)), timeout=MATCH_SECONDS)
-                if matches and self.guard.readable(path):
+                if wanted.match(path.relative_to(top)) and self.guard.readable(path):
                     yield path
 
     def listing(self, lines: Iterable[str], most: int) -> str:
@@ -113,7 +112,7 @@ class Grep(FileTool):
     head_limit: int = Field(200, ge=0)
 
     def run(self, job: _Job) -> str:
-        wanted = regex.compile(self.pattern, regex.IGNORECASE if self.ignore_case else 0)
+        wanted = _finder(f"(?i){self.pattern}" if self.ignore_case else self.pattern)
         top = job.workspace / self.path
         files: Iterable[Path]
         if top.is_dir():
@@ -126,7 +125,7 @@ class Grep(FileTool):
         found = (line for path in files for line in self._search(path, wanted, job))
         return job.listing(found, self.head_limit or job.limit)
 
-    def _search(self, path: Path, wanted: "regex.Pattern[str]", job: _Job) -> Iterator[str]:
+    def _search(self, path: Path, wanted: Callable[[str], bool], job: _Job) -> Iterator[str]:
         try:
             lines = _lines(path)
         except (OSError, ToolError):
@@ -134,7 +133,7 @@ class Grep(FileTool):
         hits = []
         for index, line in enumerate(lines):
             job.check_time()
-            if wanted.search(line, timeout=MATCH_SECONDS):
+            if wanted(line):
                 hits.append(index)
         name = job.shown(path)
         if self.output_mode == "content":
@@ -157,11 +156,8 @@ class Edit(FileTool):
     def run(self, job: _Job) -> str:
         path = job.workspace / self.file_path
         text = _bytes(path).decode(errors="surrogateescape")
-        # The model saw no carriage returns, so either ending matches, and the file's own is kept.
-        old = r"\r?\n".join(map(regex.escape, _split(self.old_string)))
-        ending = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
-        new = ending.join(_split(self.new_string))
-        around = regex.split(old, text, timeout=MATCH_SECONDS)
+        old, new = _unix(self.old_string), _unix(self.new_string)  # as the model saw the file
+        around = _unix(text).split(old)
         count = len(around) - 1
         if not count:
             raise ToolError("old_string is not in the file. Read it, and copy the text exactly.")
@@ -169,7 +165,8 @@ class Edit(FileTool):
             raise ToolError(f"old_string occurs {count} times. Give more of it, or replace_all.")
         if len(text) + count * len(new) > 2 * MAX_FILE:
             raise ToolError("The file would grow too large.")
-        _save(path, new.join(around))
+        usual = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+        _save(path, new.replace("\n", usual).join(_with_endings(around, old, text)))
         return f"Edited {job.shown(path)}."
 
 
@@ -205,11 +202,9 @@ async def use_file_tool(
             if isinstance(tool, Edit | Write):
                 return Result(tool.run(job))  # in a thread, it could land after a cancel
             return Result(await asyncio.to_thread(tool.run, job))
-        except TimeoutError:
-            raise ToolError("That took too long. Use a simpler pattern or fewer files.") from None
         except OSError as error:
             raise ToolError(f"{name} failed: {error.strerror}.") from None
-        except (ValueError, RuntimeError, regex.error, PatternLimitException) as error:
+        except (ValueError, RuntimeError, PatternLimitException) as error:
             raise ToolError(f"{name} failed: {error}.") from None
         finally:
             job.deadline = 0  # stops the thread if we were cancelled
@@ -239,12 +234,28 @@ def _is_literal(part: str) -> bool:
     return not glob.is_magic(part, flags=_GLOB)
 
 
-def _split(text: str) -> list[str]:
-    return text.replace("\r\n", "\n").split("\n")
+def _finder(pattern: str) -> Callable[[str], bool]:
+    """Rust's regex, by way of pydantic: ripgrep's syntax, and linear time for any pattern."""
+    try:
+        return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
+    except SchemaError as error:
+        raise ToolError(str(error).rpartition("SchemaError: ")[2]) from None
+
+
+def _unix(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def _with_endings(pieces: list[str], between: str, original: str) -> Iterator[str]:
+    """The pieces left by splitting `_unix(original)`, each line with the ending that it had."""
+    endings = iter(re.findall(r"\r?\n", original))
+    for piece in pieces:
+        yield re.sub("\n", lambda _: next(endings), piece)
+        list(islice(endings, between.count("\n")))
 
 
 def _lines(path: Path) -> list[str]:
-    lines = _split(_bytes(path).decode("utf-8-sig", errors="replace"))
+    lines = _unix(_bytes(path).decode("utf-8-sig", errors="replace")).split("\n")
     return lines if lines[-1] else lines[:-1]
 
 

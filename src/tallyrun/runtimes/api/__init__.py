@@ -12,7 +12,7 @@ from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.files import FILE_TOOLS
 from tallyrun.runtimes.prices import FREE, price_of
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Model, Request, Runtime
-from tallyrun.runtimes.tools import MAX_RESULT
+from tallyrun.runtimes.tools import MAX_RESULT, Result
 from tallyrun.settings import Settings
 
 if TYPE_CHECKING:
@@ -74,17 +74,13 @@ class ApiRuntime:
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
         self._endpoint.require_key()
-        if not self._client:
-            # Seconds of imports would hold up every other step, and the run's heartbeat.
-            await asyncio.to_thread(import_module, f"{__name__}.{self._endpoint.provider}")
+        # Seconds of imports would hold up every other step, and the run's heartbeat.
+        provider = await asyncio.to_thread(import_module, f"{__name__}.{self._endpoint.provider}")
         from tallyrun.runtimes.api import agent, web
 
-        if not self._client:
-            provider = import_module(f"{__name__}.{self._endpoint.provider}")
-            self._client = provider.Connection(self._endpoint)
-        client = self._client
+        client = self._client = self._client or provider.Connection(self._endpoint)
 
-        async def search(query: web.WebSearch) -> web.Result:
+        async def search(query: web.WebSearch) -> Result:
             if self._endpoint.first_party:
                 return await web.search_provider(query, client, self.model("haiku"), meter)
             return await web.search_searxng(query, self._settings.search.searxng or "")

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from jsonschema import Draft202012Validator
@@ -20,10 +20,10 @@ from pydantic_ai import (
     UserPromptPart,
 )
 from pydantic_ai.models import ModelRequestParameters
-from pydantic_ai.output import OutputObjectDefinition
 from pydantic_core import from_json
 
 from tallyrun.runtimes.api.client import Client, Question
+from tallyrun.runtimes.api.schemas import native_output
 from tallyrun.runtimes.api.web import WebFetch, WebSearch, fetch
 from tallyrun.runtimes.files import FILE_TOOLS, use_file_tool
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request, ToolUse
@@ -50,9 +50,9 @@ class Call:
     async def run(self) -> Answer:
         schema = self.request.schema
         enforced = schema is not None and self.client.enforces(self.request.model.id, schema)
-        # Other servers enforce a schema by a grammar, which leaves no way to call a tool and which
-        # the model never sees. So it is told the schema, and held to it once the tools are done.
-        by_grammar = enforced and not self.client.endpoint.first_party
+        # A grammar leaves no way to call a tool, and the model never sees it. So the model is told
+        # the schema, and held to it only once it has done with its tools.
+        by_grammar = enforced and self.client.by_grammar
         later = by_grammar and bool(self.request.tools)
         opening = self._opening(tell_schema=by_grammar or not enforced)
         answer = await self._work(opening, self.request.tools, enforced and not later)
@@ -116,12 +116,8 @@ class Call:
 
 def _parameters(tools: tuple[str, ...], schema: Mapping[str, Any] | None) -> ModelRequestParameters:
     offered = [_definition(_TOOLS[name]) for name in dict.fromkeys(tools)]
-    if schema is None:
-        return ModelRequestParameters(function_tools=offered)
-    output = OutputObjectDefinition(json.loads(_json(schema)), name="answer")
-    return ModelRequestParameters(
-        function_tools=offered, output_mode="native", output_object=output
-    )
+    parameters = ModelRequestParameters() if schema is None else native_output(schema)
+    return replace(parameters, function_tools=offered)
 
 
 def _definition(tool: type[BaseModel]) -> ToolDefinition:
@@ -159,7 +155,7 @@ def _valid(text: str) -> str:
 
 
 def _json(schema: Mapping[str, Any]) -> str:
-    return json.dumps(schema, ensure_ascii=False, separators=(",", ":"), default=dict)
+    return json.dumps(dict(schema), ensure_ascii=False, separators=(",", ":"))
 
 
 def _parse(text: str) -> Any:

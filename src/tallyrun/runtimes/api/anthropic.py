@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from anthropic import AsyncAnthropic
+from pydantic_ai import WebSearchTool
+from pydantic_ai.exceptions import ModelRequestRejectedError
 from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
 from pydantic_ai.profiles.anthropic import AnthropicModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
 from tallyrun.runtimes.api.client import NO_KEY, Client, Question
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.api.schemas import is_plain
+from tallyrun.runtimes.api.schemas import is_plain, native_output
 
 
 class Connection(Client):
+    one_search = WebSearchTool(max_uses=1)
+
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         client = AsyncAnthropic(
@@ -42,5 +46,10 @@ class Connection(Client):
         return settings
 
     def enforces(self, model: str, schema: Mapping[str, Any]) -> bool:
-        supported = self.adapter(model).profile.get("supports_json_schema_output", False)
-        return supported and is_plain(schema)
+        if not is_plain(schema):
+            return False
+        try:
+            self.adapter(model).prepare_request(None, native_output(schema))
+        except ModelRequestRejectedError:  # an older model, or too many optional fields
+            return False
+        return True

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx2
-from pydantic_ai import ModelMessage, ModelResponse, models
+from pydantic_ai import ModelMessage, ModelResponse, WebSearchTool, models
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import AgentRunError, UserError
 from pydantic_ai.settings import ModelSettings
 
 from tallyrun.runtimes.api.endpoint import Endpoint
@@ -43,6 +42,9 @@ class Question:
 
 class Client(ABC):
     """What all providers share. A module named for each has the rest, as `Connection`."""
+
+    one_search: WebSearchTool  # the provider's own search, for one use
+    by_grammar = False  # whether a schema is enforced by constraining every token
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -81,7 +83,7 @@ class Client(ABC):
         limit = capped(await meter.output_limit(worst))
         try:
             response = await self._send(question, limit)
-        except (AgentRunError, UserError) as error:
+        except Exception as error:  # an odd stream can trip the client in any way at all
             if cost_nothing(error):
                 meter.release()
             raise translate(error, self.endpoint, question.model.id) from None

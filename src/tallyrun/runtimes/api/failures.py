@@ -8,6 +8,8 @@ from tallyrun.runtimes.protocol import CallFailed, Pause, Transient
 
 def cost_nothing(error: Exception) -> bool:
     """Whether the request was never sent, or was turned away before an answer began."""
+    if _redirected(error):
+        return True
     if isinstance(error, errors.ModelHTTPError):
         return not error.in_stream
     if isinstance(error, errors.ModelConnectionError):
@@ -19,6 +21,11 @@ def translate(error: Exception, endpoint: Endpoint, model: str) -> Exception:
     status = getattr(error, "status_code", None)
     said = " ".join(endpoint.without_key(_message(error)).split())[:400].rstrip(".")
     cause = f"{endpoint.host} answered {status}: {said}." if status else f"{endpoint.host}: {said}."
+    if _redirected(error):
+        return CallFailed(
+            f"{endpoint.host} redirects, and a key is never sent on. Set `api.url` to the server's "
+            "final address."
+        )
     if isinstance(error, errors.ModelQuotaExceededError) or status == 402:
         return Pause("quota", f"{cause} Add credit or raise the account's limit, then resume.")
     if status == 401:
@@ -30,10 +37,16 @@ def translate(error: Exception, endpoint: Endpoint, model: str) -> Exception:
             f"{cause} Check `api.url`, and that it serves '{model}'. To choose the model for a "
             "tier, set `models: {api: {haiku: NAME, sonnet: NAME, opus: NAME}}`."
         )
+    if isinstance(error, errors.ModelEmptyResponseError | errors.ModelInvalidResponseError):
+        return Transient(f"{cause} If it goes on, check `api.url` and `api.provider`.")
     if _passing(error, status):
         wait = getattr(error, "retry_after", None)
         return Transient(cause, wait=wait, throttled=status in (429, 529))
     return CallFailed(cause)
+
+
+def _redirected(error: Exception) -> bool:
+    return getattr(error.__cause__, "status_code", None) in range(300, 400)
 
 
 def _passing(error: Exception, status: int | None) -> bool:
@@ -46,4 +59,4 @@ def _message(error: Exception) -> str:
     """The server's own words, where it sent them in the usual place."""
     body = getattr(error, "body", None)
     inner = body.get("error", body) if isinstance(body, dict) else body
-    return str((inner.get("message") if isinstance(inner, dict) else inner) or error)
+    return str((inner.get("message") if isinstance(inner, dict) else inner) or error) or repr(error)

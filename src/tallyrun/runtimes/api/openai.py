@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from openai import AsyncOpenAI
+from pydantic_ai import WebSearchTool
 from pydantic_ai.models.openai import (
     OpenAIChatModel,
     OpenAIResponsesModel,
@@ -19,8 +20,11 @@ from tallyrun.runtimes.api.schemas import is_plain
 
 
 class Connection(Client):
+    one_search = WebSearchTool()  # held to one by max_tool_calls
+
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
+        self.by_grammar = not endpoint.first_party
         self._client = AsyncOpenAI(
             api_key=endpoint.key or NO_KEY,
             base_url=endpoint.url,
@@ -57,7 +61,7 @@ class Connection(Client):
         return settings
 
     def enforces(self, model: str, schema: Mapping[str, Any]) -> bool:
-        if not self.endpoint.first_party:
+        if self.by_grammar:
             return schema.get("type") == "object"
         supported = self.adapter(model).profile.get("supports_json_schema_output", False)
         return supported and is_plain(schema)

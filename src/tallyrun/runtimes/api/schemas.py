@@ -1,9 +1,18 @@
 """Which output schemas a provider can enforce without changing what they mean."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+
 _COMBINING = {"$ref", "allOf", "anyOf", "oneOf", "not", "if", "patternProperties", "prefixItems"}
+
+
+def native_output(schema: Mapping[str, Any]) -> ModelRequestParameters:
+    output = OutputObjectDefinition(deepcopy(dict(schema)), name="answer")
+    return ModelRequestParameters(output_mode="native", output_object=output)
 
 
 def is_plain(schema: Mapping[str, Any]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field, ValidationError
-from pydantic_ai import ModelRequest, ModelResponse, NativeToolReturnPart, TextPart, WebSearchTool
+from pydantic_ai import ModelRequest, ModelResponse, NativeToolReturnPart, TextPart
 from pydantic_ai.models import ModelRequestParameters
 
 from tallyrun import network, processes
@@ -97,7 +97,7 @@ async def search_provider(asked: WebSearch, client: Client, model: Model, meter:
     question = Question(
         model,
         [ModelRequest.user_text_prompt(prompt)],
-        ModelRequestParameters(native_tools=[WebSearchTool(max_uses=1)]),
+        ModelRequestParameters(native_tools=[client.one_search]),
         SEARCH_TOKENS,
         effort="low",
         max_output=SUMMARY_TOKENS,
