@@ -138,13 +138,17 @@ def test_neither_a_redirect_nor_a_proxy_takes_a_local_request_elsewhere(harness,
 
 @on("anthropic", "compatible")
 @pytest.mark.parametrize(
-    "body",
-    [b"<html>Welcome</html>", b"data: {oops\n\n", b'event: message_delta\ndata: {"a": 1}\n\n'],
+    ("body", "named"),
+    [
+        (b"<html>Welcome</html>", "check `api.url`"),
+        (b"data: {oops\n\n", "127.0.0.1"),
+        (b'event: message_delta\ndata: {"a": 1}\n\n', "127.0.0.1"),
+    ],
 )
-def test_a_server_that_is_no_model_gives_no_traceback(harness, body):
+def test_a_server_that_is_no_model_gives_no_traceback(harness, body, named):
     with WebServer({"/v1/messages": (200, {}, body), "/chat/completions": (200, {}, body)}) as web:
         set_api(harness, url=web.url)
-        with pytest.raises(Transient, match=r"api\.url"):
+        with pytest.raises(Transient, match=named):
             harness.call()
 
 
