@@ -264,12 +264,24 @@ def test_a_schema_that_the_provider_would_change_or_refuse_is_told_instead(harne
 
 
 @on("compatible")
-@pytest.mark.parametrize("first", ["It is one.", {"n": "one"}, {"n": 1}])
+@pytest.mark.parametrize(
+    "first", ["It is one.", "", Reply(tool("Glob"), stop="max_tokens"), {"n": "one"}, {"n": 1}]
+)
 def test_a_grammar_is_applied_only_after_the_tools(harness, first):
     harness.api.script = [Reply(tool("Glob", pattern="*")), first, {"n": 1}]
     assert harness.call(tools=("Glob",), schema=SCHEMA).data == {"n": 1}
     offered = [(request.tools, request.schema) for request in harness.api.requests]
     assert offered == [(["Glob"], None)] * 2 + [([], SCHEMA)] * (first != {"n": 1})
+    assert all(each.mentions('"required"') == bool(each.schema) for each in harness.api.requests)
+
+
+@on("compatible")
+def test_the_last_turn_goes_to_the_answer_under_its_grammar(harness):
+    harness.guard.max_turns, harness.guard.notices = 2, {2: "This is your last turn."}
+    harness.api.script = lambda asked: (
+        {"n": 1} if asked.schema else Reply(tool("Glob", pattern="*"))
+    )
+    assert harness.call(tools=("Glob",), schema=SCHEMA).data == {"n": 1}
 
 
 @on("openai", "compatible")

@@ -178,6 +178,19 @@ def test_write_makes_folders_keeps_links_and_leaves_nothing_else():
     assert Path("link").is_symlink() and list(Path("new").iterdir()) == [Path("new/a")]
 
 
+def test_a_tilde_is_the_home_folder_as_it_is_for_the_guard():
+    use("Write", file_path="~/a", content="x")
+    assert (Path.home() / "a").read_text() == "x" and not list(Path().iterdir())
+
+
+def test_a_loop_of_links_cannot_hide_where_a_write_goes():
+    Path("loop").symlink_to("loop")
+    Path("out").symlink_to(Path.home())
+    judged = Path("loop/../out/a").resolve()
+    use("Write", file_path="loop/../out/a", content="x")
+    assert (Path.home() / "a").exists() == judged.is_relative_to(Path.home())
+
+
 def test_a_failed_write_keeps_the_old_file():
     Path("a").write_text("kept")
     assert use("Write", file_path="a", content="\ud800").outcome == "error"

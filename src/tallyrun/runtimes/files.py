@@ -43,6 +43,10 @@ class _Job:
         if time.monotonic() > self.deadline:
             raise ToolError("That took too long. Search fewer files.")
 
+    def find(self, name: str) -> Path:
+        """Must read a name exactly as the guard does, `~` included."""
+        return self.workspace / os.path.expanduser(name)  # noqa: PTH111
+
     def shown(self, path: Path) -> str:
         return str(path.relative_to(self.workspace) if self.workspace in path.parents else path)
 
@@ -80,7 +84,7 @@ class Read(FileTool):
     limit: int = Field(2000, ge=1, description="Number of lines")
 
     def run(self, job: _Job) -> str:
-        lines = _lines(job.workspace / self.file_path)
+        lines = _lines(job.find(self.file_path))
         start = max(self.offset, 1)
         numbered = (f"{n}\t{lines[n - 1]}" for n in range(start, len(lines) + 1))
         kept = _first(numbered, self.limit, job.limit)
@@ -96,7 +100,7 @@ class Glob(FileTool):
     path: str = Field(".", description="Folder")
 
     def run(self, job: _Job) -> str:
-        found = job.files(job.workspace / self.path, self.pattern)
+        found = job.files(job.find(self.path), self.pattern)
         return job.listing(map(job.shown, found), 200)
 
 
@@ -113,7 +117,7 @@ class Grep(FileTool):
 
     def run(self, job: _Job) -> str:
         wanted = _finder(f"(?i){self.pattern}" if self.ignore_case else self.pattern)
-        top = job.workspace / self.path
+        top = job.find(self.path)
         files: Iterable[Path]
         if top.is_dir():
             files = job.files(top, self.glob if "/" in self.glob else f"**/{self.glob or '*'}")
@@ -154,7 +158,7 @@ class Edit(FileTool):
     replace_all: bool = False
 
     def run(self, job: _Job) -> str:
-        path = job.workspace / self.file_path
+        path = job.find(self.file_path)
         text = _bytes(path).decode(errors="surrogateescape")
         old, new = _unix(self.old_string), _unix(self.new_string)  # as the model saw the file
         around = _unix(text).split(old)
@@ -177,7 +181,7 @@ class Write(FileTool):
     content: str
 
     def run(self, job: _Job) -> str:
-        path = job.workspace / self.file_path
+        path = job.find(self.file_path)
         _save(path, self.content)
         return f"Wrote {job.shown(path)}."
 
@@ -277,6 +281,8 @@ def _refuse_special(path: Path) -> None:
 def _save(path: Path, text: str) -> None:
     """Replace a file whole or not at all, so that a full disk loses nothing."""
     path = path.resolve()
+    if path != path.resolve():  # at a loop of links `resolve` gives up, the guard's too
+        raise ToolError("The path has a loop of symbolic links.")
     _refuse_special(path)
     if path.exists() and not os.access(path, os.W_OK):
         raise ToolError(f"{path.name} is read-only.")

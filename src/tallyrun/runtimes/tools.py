@@ -53,4 +53,9 @@ async def use_tool(
 def _fit(text: str, limit: int) -> str:
     if len(text) > limit:
         text = f"{text[:limit]}\n[Cut off after {limit:,} characters.]"
-    return text.encode(errors="replace").decode()  # a file's name need not be valid Unicode
+    return sendable(text)
+
+
+def sendable(text: str) -> str:
+    """Without lone surrogates, which a file's name may hold and no request can."""
+    return text.encode(errors="replace").decode()

@@ -22,12 +22,12 @@ from pydantic_ai import (
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_core import from_json
 
-from tallyrun.runtimes.api.client import Client, Question
+from tallyrun.runtimes.api.client import Client, Question, text_in
 from tallyrun.runtimes.api.schemas import native_output
 from tallyrun.runtimes.api.web import WebFetch, WebSearch, fetch
 from tallyrun.runtimes.files import FILE_TOOLS, use_file_tool
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request, ToolUse
-from tallyrun.runtimes.tools import Result, use_tool
+from tallyrun.runtimes.tools import Result, sendable, use_tool
 
 # No token is shorter than a byte, so bytes bound text. These bound what servers add to it.
 REQUEST_TOKENS = 1000  # a chat template, and the instructions on calling tools
@@ -48,45 +48,44 @@ class Call:
     _tokens: int = 0  # at most, in the conversation so far
 
     async def run(self) -> Answer:
-        schema = self.request.schema
-        enforced = schema is not None and self.client.enforces(self.request.model.id, schema)
-        # A grammar leaves no way to call a tool, and the model never sees it. So the model is told
-        # the schema, and held to it only once it has done with its tools.
-        by_grammar = enforced and self.client.by_grammar
-        later = by_grammar and bool(self.request.tools)
-        opening = self._opening(tell_schema=by_grammar or not enforced)
-        answer = await self._work(opening, self.request.tools, enforced and not later)
-        if later and not answer.cut_off and not _follows(answer.data, schema or {}):
-            closing = UserPromptPart("Now give your answer as that JSON, and nothing else.")
-            return await self._work([closing], (), enforce=True)
-        return answer
-
-    def _opening(self, *, tell_schema: bool) -> list[ModelRequestPart]:
-        system, prompt, schema = self.request.system, self.request.prompt, self.request.schema
-        if schema is not None and tell_schema:
-            prompt += f"\n\nGive your final answer as JSON alone, in this schema:\n{_json(schema)}"
-        parts: list[ModelRequestPart] = [SystemPromptPart(_valid(system))] if system else []
-        return [*parts, UserPromptPart(_valid(prompt))]
-
-    async def _work(
-        self, new: list[ModelRequestPart], tools: tuple[str, ...], enforce: bool
-    ) -> Answer:
-        parameters = _parameters(tools, self.request.schema if enforce else None)
-        self._tokens += _size(parameters)
+        request, schema = self.request, self.request.schema
+        enforced = schema is not None and self.client.enforces(request.model.id, schema)
+        # A grammar leaves no way to call a tool, and a small model that is told a schema calls
+        # none either. So with a grammar the schema waits until the tools are done with.
+        waiting = schema if enforced and self.client.by_grammar and request.tools else None
+        told = None if waiting or (enforced and not self.client.by_grammar) else schema
+        new = _opening(request, told)
+        parameters = self._offer(request.tools, schema if enforced and not waiting else None)
+        answered = False
         while True:
+            if notice := self.guard.turn():
+                new.append(UserPromptPart(notice))
+            if waiting and (answered or notice):  # after a notice there may be no further turn
+                new.append(UserPromptPart(_ask_for(waiting)))
+                parameters, waiting = self._offer((), waiting), None
             response = await self._ask(new, parameters)
-            cut_off = response.finish_reason == "length"
-            if cut_off or not response.tool_calls:
-                text = "".join(p.content for p in response.parts if isinstance(p, TextPart))
-                data = None if self.request.schema is None else _parse(text)
-                return Answer(text, data, cut_off)
-            new = [await self._answer(call, tools) for call in response.tool_calls]
+            answer = _answer_in(response, schema)
+            if response.tool_calls and not answer.cut_off:
+                new = [await self._use(call) for call in response.tool_calls]
+            elif waiting and (answer.cut_off or not _follows(answer.data, waiting)):
+                # Only its text is kept: a server refuses a tool call that got no result.
+                self._messages[-1] = ModelResponse([TextPart(answer.text or "...")])
+                new, answered = [], True
+            else:
+                return answer
+
+    def _offer(
+        self, tools: tuple[str, ...], schema: Mapping[str, Any] | None
+    ) -> ModelRequestParameters:
+        output = ModelRequestParameters() if schema is None else native_output(schema)
+        offered = [_definition(_TOOLS[name]) for name in dict.fromkeys(tools)]
+        described = [(tool.name, tool.description, tool.parameters_json_schema) for tool in offered]
+        self._tokens += len(json.dumps([described, dict(schema or {})]))
+        return replace(output, function_tools=offered)
 
     async def _ask(
         self, new: list[ModelRequestPart], parameters: ModelRequestParameters
     ) -> ModelResponse:
-        if notice := self.guard.turn():
-            new = [*new, UserPromptPart(notice)]
         self._messages.append(ModelRequest(new))
         at_most = self._tokens + _bytes(new) + REQUEST_TOKENS
         model, effort = self.request.model, self.request.effort
@@ -97,12 +96,12 @@ class Call:
         self._tokens = usage.prompt + usage.output + _bytes(response.parts)
         return response
 
-    async def _answer(self, call: ToolCallPart, tools: tuple[str, ...]) -> ToolReturnPart:
+    async def _use(self, call: ToolCallPart) -> ToolReturnPart:
         name, guard, limit = call.tool_name, self.guard, self.max_result
         arguments = _parse(call.args_as_json_str())
         if not isinstance(arguments, dict):
             arguments = {}  # the tool then says which arguments it needs
-        if name not in tools:
+        if name not in self.request.tools:
             use = ToolUse(name, arguments, f"You have no tool {name}. Do without it.", "denied")
             guard.record(use)
         elif name == "WebFetch":
@@ -114,10 +113,22 @@ class Call:
         return ToolReturnPart(name, use.result, call.tool_call_id)
 
 
-def _parameters(tools: tuple[str, ...], schema: Mapping[str, Any] | None) -> ModelRequestParameters:
-    offered = [_definition(_TOOLS[name]) for name in dict.fromkeys(tools)]
-    parameters = ModelRequestParameters() if schema is None else native_output(schema)
-    return replace(parameters, function_tools=offered)
+def _opening(request: Request, told: Mapping[str, Any] | None) -> list[ModelRequestPart]:
+    prompt = request.prompt if told is None else f"{request.prompt}\n\n{_ask_for(told)}"
+    system = [SystemPromptPart(sendable(request.system))] if request.system else []
+    return [*system, UserPromptPart(sendable(prompt))]
+
+
+def _ask_for(schema: Mapping[str, Any]) -> str:
+    text = json.dumps(dict(schema), ensure_ascii=False, separators=(",", ":"))
+    return f"Give your final answer as JSON alone, in this schema:\n{text}"
+
+
+def _answer_in(response: ModelResponse, schema: Mapping[str, Any] | None) -> Answer:
+    text = text_in(response)
+    return Answer(
+        text, None if schema is None else _parse(text), response.finish_reason == "length"
+    )
 
 
 def _definition(tool: type[BaseModel]) -> ToolDefinition:
@@ -133,12 +144,6 @@ def _definition(tool: type[BaseModel]) -> ToolDefinition:
     )
 
 
-def _size(parameters: ModelRequestParameters) -> int:
-    tools = [(t.name, t.description, t.parameters_json_schema) for t in parameters.function_tools]
-    schema = parameters.output_object and parameters.output_object.json_schema
-    return len(json.dumps([tools, schema]))
-
-
 def _bytes(parts: Sequence[Any]) -> int:
     texts = (
         part.tool_name + part.args_as_json_str()
@@ -147,15 +152,6 @@ def _bytes(parts: Sequence[Any]) -> int:
         for part in parts
     )
     return sum(len(text.encode(errors="replace")) + PART_TOKENS for text in texts)
-
-
-def _valid(text: str) -> str:
-    """Without lone surrogates, which no request can carry."""
-    return text.encode(errors="replace").decode()
-
-
-def _json(schema: Mapping[str, Any]) -> str:
-    return json.dumps(dict(schema), ensure_ascii=False, separators=(",", ":"))
 
 
 def _parse(text: str) -> Any:

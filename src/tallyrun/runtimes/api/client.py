@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx2
-from pydantic_ai import ModelMessage, ModelResponse, WebSearchTool, models
+from pydantic_ai import ModelMessage, ModelResponse, TextPart, WebSearchTool, models
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.settings import ModelSettings
 
@@ -119,6 +119,10 @@ class Client(ABC):
             del request.headers[name]
         if self.endpoint.key:
             request.headers["authorization"] = f"Bearer {self.endpoint.key}"
+
+
+def text_in(response: ModelResponse) -> str:
+    return "".join(part.content for part in response.parts if isinstance(part, TextPart))
 
 
 def _ended(response: ModelResponse) -> bool:

@@ -13,7 +13,7 @@ from pydantic_ai import ModelRequest, ModelResponse, NativeToolReturnPart, TextP
 from pydantic_ai.models import ModelRequestParameters
 
 from tallyrun import network, processes
-from tallyrun.runtimes.api.client import Client, Question
+from tallyrun.runtimes.api.client import Client, Question, text_in
 from tallyrun.runtimes.protocol import Meter, Model
 from tallyrun.runtimes.tools import Result, ToolError
 
@@ -106,8 +106,7 @@ async def search_provider(asked: WebSearch, client: Client, model: Model, meter:
     urls = tuple(dict.fromkeys(_sources(response)))
     if not urls:  # whatever the model wrote is then not from the web
         raise ToolError("The search gave no results.")
-    summary = "".join(part.content for part in response.parts if isinstance(part, TextPart))
-    return Result("\n".join(["Results:", *urls, "", summary]), urls)
+    return Result("\n".join(["Results:", *urls, "", text_in(response)]), urls)
 
 
 def _sources(response: ModelResponse) -> Iterator[str]:
