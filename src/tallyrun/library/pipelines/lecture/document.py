@@ -1,0 +1,129 @@
+"""Writes the plan as Markdown. All that an agent wrote goes in as text, never as markup."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+from urllib.parse import quote
+
+Data = Mapping[str, Any]
+Words = Mapping[str, str]
+
+MOST_NAMES = 12  # in one caution
+
+_MARKUP = re.compile(r"[\\`*\[<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#>+=-]|#$")
+_NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
+_URL = re.compile(r"https?://([\w.:@-]*\w)(?:[/?#][!#-'*-;=?-Z_a-z~]*[\w/])?/?", re.ASCII | re.I)
+
+
+def write(
+    plan: Data,
+    draft: Data,
+    timetable: Sequence[Data],
+    evidence: Data,
+    labels: Words,
+    translation: Data | None,
+    cautions: Data,
+) -> str:
+    texts = translation["texts"] if translation else labels.values()
+    words = dict(zip(labels, map(_text, texts), strict=True))
+    draft = _without_unknown_urls(draft, set(evidence["urls"]))
+    facts = {
+        "audience": plan["audience"],
+        "level": plan["level"],
+        "constraints": "; ".join(plan["constraints"]),
+    }
+    blocks = [
+        f"# {_text(draft['title'])}",
+        *_cautions(cautions, words),
+        _text(draft["summary"]),
+        "\n".join(f"- **{words[key]}**: {_text(fact)}" for key, fact in facts.items() if fact),
+        *_section(words["assumptions"], plan["assumptions"]),
+        *_section(words["objectives"], draft["objectives"]),
+        f"## {words['timetable']}",
+        *_tables(timetable, draft["sessions"], words),
+        f"## {words['sessions']}",
+        *_sessions(timetable, draft["sessions"], words),
+        *_section(words["materials"], draft["materials"]),
+        *_section(words["assessment"], draft["assessment"]),
+        f"## {words['sources']}",
+        "\n".join(_sources(evidence, draft["sources"], words)) or words["no_sources"],
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _text(text: str) -> str:
+    """One line that Markdown shows as it is, in a table's cell too."""
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return _NUMBERED.sub(r"\1\\\2", escaped)
+
+
+def _without_unknown_urls(value: Any, known: set[str]) -> Any:
+    """An address that no source gave may be invented, so only its site's name is kept."""
+    if isinstance(value, str):
+        return _URL.sub(lambda url: url[0] if url[0] in known else url[1], value)
+    if isinstance(value, list):
+        return [_without_unknown_urls(each, known) for each in value]
+    if isinstance(value, dict):
+        return {key: _without_unknown_urls(each, known) for key, each in value.items()}
+    return value
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {text}" for text in dict.fromkeys(map(_text, items)) if text)
+
+
+def _section(heading: str, items: Iterable[str]) -> list[str]:
+    return [f"## {heading}", bullets] if (bullets := _bullets(items)) else []
+
+
+def _cautions(cautions: Data, words: Words) -> Iterator[str]:
+    """Each caution is true or false, or a list of the names that it applies to."""
+    for key, value in cautions.items():
+        if value:
+            names = [] if value is True else [_text(name) for name in value[:MOST_NAMES]]
+            more = f" (+{len(value) - MOST_NAMES})" if names and value[MOST_NAMES:] else ""
+            yield "> " + words[key].replace("{}", "; ".join(names) + more)
+
+
+def _tables(timetable: Sequence[Data], sessions: Sequence[Data], words: Words) -> Iterator[str]:
+    begun = set()
+    for day, rows in groupby(timetable, lambda row: row["day"]):
+        if timetable[-1]["day"] > 1:
+            yield "### " + words["day"].replace("{}", str(day))
+        lines = [f"| {words['time']} | {words['minutes']} | {words['session']} |", "|---|--:|---|"]
+        total = 0
+        for row in rows:
+            if (at := row["session"]) is None:
+                what = f"*{words[row['kind']]}*"
+            else:
+                what = f"{at + 1}. {_text(sessions[at]['title'])}"
+                what += f" ({words['continued']})" if at in begun else ""
+                begun.add(at)
+            lines.append(f"| {row['time']} | {row['minutes']} | {what} |")
+            total += row["minutes"]
+        yield "\n".join([*lines, f"| **{words['total']}** | **{total}** | |"])
+
+
+def _sessions(timetable: Sequence[Data], sessions: Sequence[Data], words: Words) -> Iterator[str]:
+    def duration(minutes: int) -> str:
+        return f" ({words['duration'].replace('{}', str(minutes))})" if minutes else ""
+
+    for at, session in enumerate(sessions):
+        minutes = sum(row["minutes"] for row in timetable if row["session"] == at)
+        yield f"### {at + 1}. {_text(session['title'])}{duration(minutes)}"
+        yield _bullets(session["points"])
+        if exercise := _text(session["exercise"]):
+            practice = session["exercise_minutes"]
+            if minutes != session["minutes"]:  # the exercise keeps its share of the session
+                practice = 5 * round(practice * minutes / session["minutes"] / 5)
+            yield f"**{words['exercise']}**{duration(min(practice, minutes))}: {exercise}"
+
+
+def _sources(evidence: Data, cited: Sequence[int], words: Words) -> Iterator[str]:
+    for page in evidence["pages"]:
+        if page["number"] in cited:
+            title = _text(page["title"] or page["url"]).replace("]", r"\]")
+            yield f"- [{title}]({quote(page['url'], safe=':/?#@!$&*+,;=%')})"
+    for name in evidence["files"]:
+        yield "- " + words["own_notes"].replace("{}", _text(name))

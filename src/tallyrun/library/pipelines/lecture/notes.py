@@ -1,0 +1,146 @@
+"""Shares out a teacher's notes, so that a folder of any size costs about the same."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wcmatch import glob
+
+from tallyrun import context
+from tallyrun.errors import UsageError
+
+FOR_PLANNER = 4000  # characters
+FOR_RESEARCHER = 8000
+PASSAGE = 800
+SHORTEST_OPENING = 100
+MAX_FILES = 10_000
+MAX_BYTES = 20_000_000  # of text
+TEXT = {".md", ".markdown", ".txt", ".text", ".rst", ".org", ".adoc", ".tex", ".csv", ".tsv"}
+
+
+class Passage(NamedTuple):
+    position: int
+    file: str
+    text: str
+
+
+def outline(materials: str) -> str:
+    """The notes if they are short, else how each file begins."""
+    texts, _ = _read(materials)
+    whole = "\n\n".join(f"{name}:\n{text}" for name, text in texts.items())
+    if len(whole) <= FOR_PLANNER:
+        return whole
+    room = max(FOR_PLANNER // len(texts), SHORTEST_OPENING)
+    return "\n".join(f"{name}: {text}"[: room - 1] for name, text in texts.items())[:FOR_PLANNER]
+
+
+def share(materials: str, subtopics: Sequence[str]) -> dict[str, Any]:
+    """For each subtopic the passages that suit it best, and an account of what was left out."""
+    texts, unread = _read(materials)
+    if unread:
+        context().degrade(f"{len(unread)} of the notes could not be read, such as {unread[0]}")
+    pieces = [(name, piece) for name, text in texts.items() for piece in _pieces(text)]
+    passages = [Passage(position, *piece) for position, piece in enumerate(pieces)]
+    chosen = {subtopic: _best(passages, subtopic) for subtopic in subtopics}
+    used = {passage for best in chosen.values() for passage in best}
+    return {
+        "excerpts": {subtopic: _joined(best) for subtopic, best in chosen.items()},
+        "files": {subtopic: sorted({p.file for p in best}) for subtopic, best in chosen.items()},
+        "unread": unread,
+        "partly_read": sorted({passage.file for passage in passages if passage not in used}),
+    }
+
+
+def _read(materials: str) -> tuple[dict[str, str], list[str]]:
+    """The text of each note, and the names of the files that are not text."""
+    if not materials:
+        return {}, []
+    texts, unread = {}, []
+    for name, path in _files(materials).items():
+        if (text := _text(path)) is None:
+            unread.append(name)
+        elif text:
+            texts[name] = text
+    if not texts:
+        raise UsageError(
+            f"'{materials}' holds no notes that can be read. Save them as .txt or .md in UTF-8."
+        )
+    return texts, unread
+
+
+def _files(materials: str) -> dict[str, Path]:
+    root = context().workspace / Path(materials).expanduser()
+    if not root.exists():
+        raise UsageError(f"There is no folder {root}. Check `materials`.")
+    if root.is_dir():
+        found = glob.iglob("**/*", flags=glob.GLOBSTAR | glob.NODIR, root_dir=root)  # not hidden
+        files = {name: root / name for name in sorted(islice(found, MAX_FILES + 1))}
+    else:
+        files = {root.name: root}
+    size = sum(path.stat().st_size for path in files.values() if _is_text(path))
+    if len(files) > MAX_FILES or size > MAX_BYTES:
+        raise UsageError(
+            f"'{materials}' holds over {MAX_FILES:,} files or {MAX_BYTES:,} bytes of text. "
+            "Give a folder with only the notes for this class."
+        )
+    return files
+
+
+def _is_text(path: Path) -> bool:
+    return path.suffix.lower() in TEXT and path.is_file()
+
+
+def _text(path: Path) -> str | None:
+    try:
+        text = path.read_text(encoding="utf-8-sig") if _is_text(path) else None
+    except (OSError, UnicodeError):
+        return None
+    return None if text is None or "\0" in text else text.strip()
+
+
+def _pieces(text: str) -> list[str]:
+    """Whole lines where they fit, packed into passages."""
+    pieces = [""]
+    for line in filter(str.strip, text.splitlines()):
+        for start in range(0, len(line), PASSAGE):
+            part = line[start : start + PASSAGE]
+            if pieces[-1] and len(pieces[-1]) + len(part) > PASSAGE:
+                pieces.append("")
+            pieces[-1] += part + "\n"
+    return pieces
+
+
+def _best(passages: Sequence[Passage], subtopic: str) -> list[Passage]:
+    """As many passages as fit, in their own order. Rare terms of the subtopic count for most."""
+    terms = _terms(subtopic)
+    folded = (f"{passage.file} {passage.text}".casefold() for passage in passages)
+    found = [[term for term in terms if term in text] for text in folded]
+    counts = Counter(term for each in found for term in each)
+    scores = [sum(math.log(1 + len(passages) / counts[term]) for term in each) for each in found]
+    best, room = [], FOR_RESEARCHER
+    for passage in sorted(passages, key=lambda passage: -scores[passage.position]):
+        room -= len(passage.file) + len(passage.text)
+        if room < 0:
+            break
+        best.append(passage)
+    return sorted(best)
+
+
+def _terms(text: str) -> list[str]:
+    """Word stems; and pairs of characters for Korean, Japanese and Chinese, which join words."""
+    terms = set()
+    for word in re.findall(r"[\u3040-\ud7a3]+|[^\W\u3040-\ud7a3]{2,}", text.casefold()):
+        joined = "\u3040" <= word <= "\ud7a4"
+        terms |= {word[at : at + 2] for at in range(len(word) - 1)} if joined else {word[:5]}
+    return sorted(terms)
+
+
+def _joined(passages: Sequence[Passage]) -> str:
+    by_file = groupby(passages, lambda passage: passage.file)
+    return "\n".join(
+        f"{file}:\n{''.join(p.text for p in group)}" for file, group in by_file
+    ).strip()

@@ -1,0 +1,183 @@
+description: A lecture plan from one sentence
+
+inputs:
+  request: {description: "What to teach, to whom and for how long"}
+  materials: {description: A folder of your own notes, default: ""}
+  language: {description: "The plan's language, if not the request's", default: ""}
+  minutes: {description: "The exact length of a one-day class, if not the request's", default: 0}
+  rework: {description: How often a draft may go back to the writer, type: integer, default: 2}
+
+limits: {usd: 3}
+
+steps:
+  outline:
+    call: notes.py:outline
+    with: {materials: "{{ materials }}"}
+    idempotent: true
+
+  plan:
+    agent: lecture-planner
+    prompt: |
+      {% if outline %}<notes>
+      {{ outline }}
+      </notes>
+
+      {% endif %}Request: {{ request }}
+      {%- if minutes %}
+      The class lasts {{ minutes }} minutes, on one day.
+      {%- endif %}
+      {%- if language %}
+      Write in {{ language }}.
+      {%- endif %}
+    output:
+      language: string
+      topic: string
+      audience: string
+      level: string
+      length:
+        type: object
+        properties:
+          days: {type: integer, minimum: 1, maximum: 30}
+          minutes_per_day: {type: integer, minimum: 15, maximum: 720}
+          start: {type: string, pattern: "^([01][0-9]|2[0-3]):[0-5][0-9]$"}
+          last_day_minutes: {type: integer, minimum: 15, maximum: 720}
+        required: [days, minutes_per_day, start]
+        additionalProperties: false
+      constraints: {type: array, items: {type: string}}
+      assumptions: {type: array, items: {type: string}}
+      subtopics: {type: array, items: {type: string, minLength: 1}, minItems: 3, maxItems: 5}
+
+  brief:
+    value: |-
+      Request: {{ request }}
+      Language: {{ language or plan.language }}
+      Learners: {{ plan.audience }} ({{ plan.level }})
+      {%- for constraint in plan.constraints %}
+      Constraint: {{ constraint }}
+      {%- endfor %}
+
+  notes:
+    call: notes.py:share
+    with: {materials: "{{ materials }}", subtopics: "{{ plan.subtopics }}"}
+    idempotent: true
+
+  research:
+    for_each: plan.subtopics | unique(case_sensitive=true) | list
+    quorum: 60%
+    agent: lecture-researcher
+    # What all researchers share comes first, where a prompt cache can reuse it.
+    prompt: |
+      {{ brief }}
+
+      {% if notes.excerpts[item] %}<notes>
+      {{ notes.excerpts[item] }}
+      </notes>
+
+      {% endif %}How is this subtopic taught? {{ item }}
+    limits: {searches: 3}
+    output:
+      how_it_is_taught: {type: string, minLength: 80}
+      sources:
+        type: array
+        maxItems: 3
+        items:
+          type: object
+          properties: {title: {type: string}, url: {type: string}}
+          required: [title, url]
+          additionalProperties: false
+
+  evidence:
+    call: sources.py:gather
+    with:
+      subtopics: "{{ plan.subtopics }}"
+      research: "{{ steps.research.done }}"
+      notes: "{{ notes }}"
+    idempotent: true
+
+  blocks:
+    call: timetable.py:divide
+    with: {length: "{{ plan.length }}", minutes: "{{ minutes }}"}
+    idempotent: true
+
+  draft:
+    agent: lecture-writer
+    prompt: |
+      <research>
+      {{ evidence.text }}
+      </research>
+
+      {{ brief }}
+      {%- for assumption in plan.assumptions %}
+      Assumed: {{ assumption }}
+      {%- endfor %}
+      Subtopics: {{ plan.subtopics | join("; ") }}
+      {{ blocks.text }}
+    output:
+      title: {type: string, minLength: 1}
+      summary: string
+      objectives: {type: array, items: {type: string, minLength: 1}, minItems: 2}
+      sessions:
+        type: array
+        minItems: 2
+        items:
+          type: object
+          properties:
+            title: {type: string, minLength: 1}
+            minutes: {type: integer, minimum: 5, maximum: 720}
+            points: {type: array, items: {type: string}, minItems: 1}
+            exercise: {type: string}
+            exercise_minutes: {type: integer, minimum: 0, maximum: 720}
+          required: [title, minutes, points, exercise, exercise_minutes]
+          additionalProperties: false
+      materials: {type: array, items: {type: string, minLength: 1}, minItems: 1}
+      assessment: {type: array, items: {type: string, minLength: 1}, minItems: 1}
+      sources: {type: array, items: {type: integer}}
+    review:
+      panel: [content-reviewer, timing-reviewer, difficulty-reviewer]
+      chair: final-reviewer
+      pass: 80
+      floor: 70
+      rework: "{{ rework }}"
+
+  timetable:
+    call: timetable.py:lay_out
+    with: {slots: "{{ blocks.slots }}", sessions: "{{ draft.sessions }}"}
+    idempotent: true
+
+  labels:
+    call: labels.py:choose
+    with: {language: "{{ language or plan.language }}"}
+    idempotent: true
+
+  translation:
+    when: labels.foreign
+    optional: true
+    agent: label-translator
+    prompt: |
+      Translate into {{ language or plan.language }}:
+      {{ labels.texts.values() | list }}
+    output:
+      texts: {type: array, items: {type: string, minLength: 1}}
+    review:
+      checks: [{call: "labels.py:check"}]
+      rework: 1
+
+  document:
+    call: document.py:write
+    with:
+      plan: "{{ plan }}"
+      draft: "{{ draft }}"
+      timetable: "{{ timetable }}"
+      evidence: "{{ evidence }}"
+      labels: "{{ labels.texts }}"
+      translation: "{{ translation }}"
+      cautions:
+        not_passed: "{{ steps.draft.notes | length > 0 }}"
+        ungrounded: "{{ evidence.ungrounded }}"
+        not_researched: "{{ evidence.missing }}"
+        unread: "{{ notes.unread }}"
+        partly_read: "{{ notes.partly_read }}"
+    idempotent: true
+    save: lecture_plan.md
+
+result: document
