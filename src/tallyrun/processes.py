@@ -58,8 +58,13 @@ async def process_group() -> AsyncIterator[int]:
             await asyncio.to_thread(warden.stdout.readline)  # its trap is set
             yield warden.pid
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(warden.pid, signal.SIGKILL)
+            signal_group(warden.pid, signal.SIGKILL)
+
+
+def signal_group(group: int, number: signal.Signals) -> None:
+    """Signal a group that `process_group` gave, if any of it is left."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)
 
 
 async def run(

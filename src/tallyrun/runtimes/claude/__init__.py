@@ -1,0 +1,85 @@
+"""Agents on the Claude Code CLI, through the official SDK: one fresh process for each call."""
+
+import asyncio
+from functools import cached_property
+
+from tallyrun.errors import UsageError, suggest
+from tallyrun.runtimes.claude.bash import Commands
+from tallyrun.runtimes.claude.connection import Connection, connect
+from tallyrun.runtimes.claude.executable import Cli, find_cli
+from tallyrun.runtimes.claude.quota import Quota
+from tallyrun.runtimes.claude.sandbox import sandbox_problem
+from tallyrun.runtimes.prices import price_of
+from tallyrun.runtimes.protocol import Answer, Guard, Meter, Model, Request, Runtime
+from tallyrun.settings import Settings
+
+__all__ = ["Cli", "find_cli", "make", "sandbox_problem"]
+
+# What the CLI's aliases mean. An alias is never passed on: a newer CLI could change its price.
+TIERS = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
+TOOLS = ("Read", "Grep", "Glob", "Edit", "Write", "NotebookEdit", "Bash", "WebFetch", "WebSearch")
+
+
+def make(settings: Settings) -> Runtime:
+    return ClaudeRuntime(settings)
+
+
+class ClaudeRuntime:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._tiers = TIERS | settings.models.get("claude", {})
+        self._quota = Quota(settings.quota_reserve)
+        self._connection: Connection | None = None
+        self._connecting = asyncio.Lock()
+
+    def model(self, name: str) -> Model:
+        name = self._tiers.get(name, name)
+        return Model(name, price_of(name, "anthropic", self._settings.prices))
+
+    def check_tools(self, tools: tuple[str, ...], *, sandbox: bool) -> None:
+        for tool in tools:
+            if tool not in TOOLS and not (tool.startswith("Bash(") and tool.endswith(")")):
+                raise UsageError(f"The claude runtime has no tool '{tool}'. {suggest(tool, TOOLS)}")
+        if sandbox and Commands(tools).unlimited and self._sandbox_problem:
+            raise UsageError(
+                f"Bash needs the sandbox. {self._sandbox_problem} Or name the commands, as in "
+                "`Bash(npm test:*)`, or give the step `sandbox: false`."
+            )
+
+    def can_search(self) -> bool:
+        return True
+
+    async def payer(self) -> str:
+        return (await self._connect()).payer
+
+    async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
+        # The SDK takes a second to import.
+        from tallyrun.runtimes.claude.launch import Launch
+        from tallyrun.runtimes.claude.session import run_agent
+
+        self._quota.check()
+        commands = Commands(request.tools)
+        # Named commands may run where there is no sandbox. Any other needs it.
+        sandboxed = request.sandbox and (
+            commands.unlimited or (bool(commands.rules) and not self._sandbox_problem)
+        )
+        launch = Launch(
+            request,
+            await self._connect(),
+            helper=self.model("haiku"),
+            sandboxed=sandboxed,
+            silence=self._settings.claude.silence,
+        )
+        return await run_agent(launch, guard, meter, self._quota)
+
+    async def close(self) -> list[str]:
+        return []
+
+    @cached_property
+    def _sandbox_problem(self) -> str | None:
+        return sandbox_problem()
+
+    async def _connect(self) -> Connection:
+        async with self._connecting:
+            self._connection = self._connection or await connect(self._settings)
+            return self._connection

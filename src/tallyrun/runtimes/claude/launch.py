@@ -1,0 +1,118 @@
+"""The flags, variables and files with which the CLI is started."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from claude_agent_sdk import ClaudeAgentOptions
+
+from tallyrun.processes import is_secret
+from tallyrun.runtimes.claude.bash import Commands
+from tallyrun.runtimes.claude.connection import Connection
+from tallyrun.runtimes.claude.sandbox import sandbox_settings
+from tallyrun.runtimes.protocol import Model, Request
+
+MAX_MESSAGE = 256 * 2**20
+
+_SWITCHES = {
+    # Each of these would send requests that no hook can hold back.
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+    "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
+    "CLAUDE_CODE_DISABLE_REFUSAL_RETRY": "1",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "DISABLE_COMPACT": "1",
+    # Announces a retry after 429 and 529, the only way to learn `retry-after`. We stop it there.
+    "CLAUDE_CODE_RETRY_WATCHDOG": "1",
+    # Attachments add text that we cannot size, and a budget that would hurry the model.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    # On a subscription the default is the one-hour cache, at twice the input price.
+    "FORCE_PROMPT_CACHING_5M": "1",
+    "ENABLE_TOOL_SEARCH": "false",
+    "DISABLE_AUTOUPDATER": "1",
+}
+_FLAGS = ("safe-mode", "disable-slash-commands", "no-session-persistence")
+
+
+@dataclass(frozen=True)
+class Launch:
+    request: Request
+    connection: Connection
+    helper: Model  # runs searches, and reads fetched pages
+    sandboxed: bool
+    silence: float
+
+    def options(self, folder: Path, group: int, limit: int, budget: float) -> ClaudeAgentOptions:
+        """`folder` is for files that last as long as the process; `group` is for it to join."""
+        request, commands = self.request, Commands(self.request.tools)
+        system, settings, profile = folder / "system", folder / "settings.json", folder / "profile"
+        system.write_bytes(request.system.encode(errors="replace"))
+        settings.write_text(json.dumps(self._settings(commands)), encoding="ascii")
+        profile.write_text(f"unset {' '.join(self._secrets())}\n", encoding="ascii")
+        env = self._env(limit) | {"CLAUDE_ENV_FILE": str(profile)}
+        schema = {key: value for key, value in (request.schema or {}).items() if key != "$schema"}
+        return ClaudeAgentOptions(
+            cli_path=Path(__file__).with_name("launcher.sh"),
+            cwd=request.workspace,
+            env=env | self._for_launcher(group, env),
+            model=request.model.id,
+            effort=cast(Any, request.effort),
+            system_prompt={"type": "file", "path": str(system)},
+            output_format={"type": "json_schema", "schema": schema} if schema else None,
+            max_budget_usd=budget,
+            tools=sorted({tool.partition("(")[0] for tool in request.tools}),
+            permission_mode="dontAsk",
+            settings=str(settings),
+            setting_sources=[],
+            strict_mcp_config=True,
+            verbatim_prompts=True,
+            extra_args=dict.fromkeys(_FLAGS),
+            include_partial_messages=True,
+            max_buffer_size=MAX_MESSAGE,
+        )
+
+    def _settings(self, commands: Commands) -> dict[str, Any]:
+        settings = dict(self.connection.settings)
+        if self.sandboxed:
+            settings["sandbox"] = sandbox_settings(
+                self.request, self._secrets(), any_command=commands.unlimited
+            )
+        if not (self.sandboxed and commands.unlimited):  # those are allowed only if confined
+            settings["permissions"] = {"allow": ["Bash"] if commands.unlimited else commands.rules}
+        return settings
+
+    def _env(self, limit: int) -> dict[str, str]:
+        milliseconds = str(round(self.silence * 1000))
+        return {
+            **self.connection.env,
+            **_SWITCHES,
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit),
+            "CLAUDE_CODE_WEB_SEARCH_MODEL": self.helper.id,
+            "ANTHROPIC_DEFAULT_HAIKU_MODEL": self.helper.id,
+            "API_TIMEOUT_MS": milliseconds,
+            "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS": milliseconds,
+            # With no tools there is no second request to read what the first paid to cache.
+            "DISABLE_PROMPT_CACHING": "0" if self.request.tools else "1",
+        }
+
+    def _for_launcher(self, group: int, env: Mapping[str, str]) -> dict[str, str]:
+        unset = [name for name in os.environ if is_secret(name) and name not in env]
+        return {
+            "TALLYRUN_LAUNCH_PYTHON": sys.executable,
+            "TALLYRUN_LAUNCH_CLI": str(self.connection.cli.path),
+            "TALLYRUN_LAUNCH_GROUP": str(group),
+            "TALLYRUN_LAUNCH_UNSET": "=".join(unset),  # the one character that no name holds
+        }
+
+    def _secrets(self) -> list[str]:
+        """The variables that the CLI needs and its commands must not see."""
+        env = self.connection.env
+        names = [name for name in env if is_secret(name) and name.isidentifier()]
+        if self.connection.payer == "bedrock":
+            names += ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
+        return [*names, "CLAUDE_CODE_MESSAGING_TOKEN"]  # lets its holder prompt the agent

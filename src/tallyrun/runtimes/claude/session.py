@@ -1,0 +1,137 @@
+"""One CLI process, from its start to its end."""
+
+import asyncio
+import json
+import logging
+import signal
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import claude_agent_sdk as sdk
+
+from tallyrun.processes import process_group, signal_group
+from tallyrun.runtimes.claude.account import Account
+from tallyrun.runtimes.claude.conversation import Conversation
+from tallyrun.runtimes.claude.hooks import hooks
+from tallyrun.runtimes.claude.launch import Launch
+from tallyrun.runtimes.claude.quota import Quota
+from tallyrun.runtimes.claude.tools import Tools
+from tallyrun.runtimes.protocol import Answer, CallFailed, Guard, Meter, Transient
+
+GRACE = 0.4  # seconds for the CLI to end by itself, and as many again after SIGTERM
+
+# The SDK logs what it also raises, and Python would print that.
+logging.getLogger(sdk.__name__).addHandler(logging.NullHandler())
+
+
+class _SchemaRefused(CallFailed):
+    """The CLI knows only draft 7 of JSON Schema, and refuses any keyword outside it."""
+
+
+async def run_agent(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answer:
+    try:
+        return await _run(launch, guard, meter, quota)
+    except _SchemaRefused:
+        # The model can still read the schema, and the engine checks the answer against it.
+        told = f"Follow this JSON Schema: {json.dumps(launch.request.schema, ensure_ascii=False)}"
+        request = replace(launch.request, schema={"type": "object", "description": told})
+        return await _run(replace(launch, request=request), guard, meter, quota)
+
+
+async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answer:
+    account = Account(meter, launch.request, launch.helper)
+    await account.open()
+    try:
+        with TemporaryDirectory(prefix="tallyrun-") as name:
+            tools = Tools(launch.request, guard, account, Path(name))
+            conversation = Conversation(launch, guard, account, tools, quota)
+            async with process_group() as group:
+                options = launch.options(Path(name), group, account.limit, account.budget)
+                await _Process(options, group, conversation, launch.silence).run()
+            tools.record_unheard()
+    finally:
+        account.close()
+    return conversation.answer()
+
+
+class _Process:
+    def __init__(
+        self,
+        options: sdk.ClaudeAgentOptions,
+        group: int,
+        conversation: Conversation,
+        silence: float,
+    ) -> None:
+        self._group, self._conversation, self._silence = group, conversation, silence
+        self._stderr: deque[str] = deque(maxlen=5)
+        options = replace(options, hooks=hooks(conversation), stderr=self._stderr.append)
+        self._client = sdk.ClaudeSDKClient(options)
+        self._pending: list[asyncio.Task[None] | asyncio.TimerHandle] = []
+        self._ending = False
+
+    async def run(self) -> None:
+        talk = asyncio.create_task(self._talk())
+        self._pending.append(asyncio.create_task(self._watch()))
+        try:
+            await asyncio.shield(talk)
+        except asyncio.CancelledError:
+            self._stop(Transient("The call was cancelled."))
+            await talk  # its last messages say which requests went out
+            raise
+        finally:
+            for each in self._pending:
+                each.cancel()
+
+    async def _talk(self) -> None:
+        conversation, started = self._conversation, False
+        try:
+            await self._client.connect()
+            started = True
+            if (prompt := conversation.begin()) is not None:
+                await self._client.query(prompt)
+                async for message in self._client.receive_response():
+                    if why := conversation.hear(message):
+                        self._stop(why)
+        except Exception as error:  # the SDK raises plain Exceptions too
+            await asyncio.sleep(0.05)  # for the last lines of stderr
+            conversation.end(self._crash(error, started))
+        finally:
+            self._kill_soon()
+            await self._client.disconnect()
+
+    async def _watch(self) -> None:
+        """End a CLI that has frozen. One that is alive notices a silent API by itself."""
+        with suppress(Exception):
+            while True:
+                await asyncio.sleep(self._silence / 2)
+                await asyncio.wait_for(self._client.get_mcp_status(), self._silence / 2)
+        self._stop(Transient(f"Claude Code was silent for {self._silence:g} seconds."))
+
+    def _crash(self, error: Exception, started: bool) -> Exception:
+        said = " ".join(self._stderr) or str(error)
+        if "--json-schema" in said:
+            return _SchemaRefused(said)
+        signalled = (getattr(error, "exit_code", None) or 0) < 0
+        if started or signalled:
+            return Transient(f"Claude Code ended early: {said}")
+        return CallFailed(f"Claude Code did not start: {said}")
+
+    def _stop(self, why: Exception) -> None:
+        if not self._ending:
+            self._conversation.end(why)
+            self._pending.append(asyncio.create_task(self._interrupt()))
+            self._kill_soon()
+
+    async def _interrupt(self) -> None:
+        """Unlike a signal, this lets the CLI say what it spent."""
+        with suppress(Exception):
+            await self._client.interrupt()
+
+    def _kill_soon(self) -> None:
+        self._ending = True
+        later = asyncio.get_running_loop().call_later
+        for delay, number in ((GRACE, signal.SIGTERM), (2 * GRACE, signal.SIGKILL)):
+            self._pending.append(later(delay, signal_group, self._group, number))

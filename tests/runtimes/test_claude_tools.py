@@ -1,0 +1,251 @@
+"""The guard's hold on the CLI's tools, judged by what the mock receives."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.messages_api import Reply, tool
+
+from tallyrun.errors import UsageError
+from tallyrun.runtimes.claude import make, sandbox_problem
+from tallyrun.runtimes.claude.bash import Commands
+from tallyrun.runtimes.protocol import CallFailed
+from tallyrun.settings import Settings
+
+needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason="no working sandbox")
+
+
+def write(files, root=Path()):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+
+
+def bash(*commands):
+    return [Reply(*(tool("Bash", command=command) for command in commands)), "Done."]
+
+
+def test_thirty_reads_at_once_get_the_three_that_are_allowed(agent):
+    write({f"{n}.txt": f"content {n}" for n in range(30)})
+    agent.guard.refuse = lambda *_: "Enough." if len(agent.guard.asked) > 3 else None
+    reads = [tool("Read", file_path=f"{n}.txt") for n in range(30)]
+    others = [tool("WebSearch", query="more"), tool("Agent", prompt="help")]
+    agent([Reply(*reads, *others), "Done."], tools=("Read",))
+    assert sum("content" in result for result in agent.results) == 3
+    assert sorted((use.name, use.outcome) for use in agent.guard.uses) == [
+        ("Agent", "denied"),
+        *[("Read", "ok")] * 3,
+        ("WebSearch", "denied"),
+    ]
+    assert len(agent.api.requests) == 2
+
+
+def test_the_guard_decides_on_files_outside_the_workspace(agent):
+    outside = Path.home() / "notes.txt"
+    outside.write_text("notes")
+    script = [
+        Reply(tool("Read", file_path=str(outside))),
+        Reply(tool("Write", file_path="new.txt", content="made")),
+        "Done.",
+    ]
+    agent(script, tools=("Read", "Write"))
+    assert "notes" in agent.results[0]
+    assert Path("new.txt").read_text() == "made"
+
+
+def broken(*_):
+    raise RuntimeError("The guard broke.")
+
+
+@pytest.mark.parametrize("part", ["refuse", "hide"])
+def test_a_guard_that_raises_refuses(agent, part):
+    write({"a.txt": "needle"})
+    setattr(agent.guard, part, broken)
+    with pytest.raises(RuntimeError, match="guard broke"):
+        agent([Reply(tool("Grep", pattern="needle")), "Done."], tools=("Grep",))
+    assert len(agent.api.requests) == 1
+
+
+def test_no_request_follows_the_last_turn(agent):
+    write({"a": "text"})
+    agent.guard.max_turns = 2
+    with pytest.raises(CallFailed, match="turns"):
+        agent([Reply(tool("Read", file_path="a"))], tools=("Read",))
+    assert len(agent.api.requests) == 2
+    assert agent.meter.reported == pytest.approx(agent.api.bill)
+
+
+def test_grep_and_glob_say_the_same_with_hidden_files_as_without(agent, project):
+    write({"a.txt": "needle one\nnext\n", "sub/b-1-c.txt": "x\nneedle two\n"})
+    agent.guard.hide = lambda path: "hidden" in path.name
+    calls = [
+        tool("Grep", pattern="needle", output_mode=mode, **more)
+        for mode in ("content", "count", "files_with_matches")
+        for more in ({}, {"path": str(project)}, {"path": "sub"}, {"glob": "*hidden*"})
+    ]
+    calls += [
+        tool("Grep", pattern="needle", output_mode="content", **more)
+        for more in (
+            {"-C": 2},
+            {"-n": False, "-o": True},
+            {"multiline": True},
+            {"head_limit": 1},
+            {"head_limit": 1, "offset": 1},
+            {"offset": 5},
+            {"path": "a.txt"},
+        )
+    ]
+    calls += [tool("Glob", pattern="**/*"), tool("Glob", pattern="*", path="sub")]
+
+    def results():
+        agent(lambda r: "Done." if r.turn else Reply(*calls), tools=("Grep", "Glob"))
+        return sorted(agent.results)
+
+    without = results()
+    secret = "needle SECRET\nneedle\n"
+    write({".hidden": secret, "a.txt:1:hidden": secret, "sub/hidden 한글.txt": secret})
+    write({f"0/hidden{n}": secret for n in range(300)})
+    assert results() == without
+    assert {
+        "a.txt:1:needle one\nsub/b-1-c.txt:2:needle two",
+        "a.txt:1:needle one\na.txt-2-next\nsub/b-1-c.txt-1-x\nsub/b-1-c.txt:2:needle two",
+        "a.txt:1\nsub/b-1-c.txt:1\n\nFound 2 total occurrences across 2 files.",
+        "a.txt:1:needle one\n\n[Showing results with pagination = limit: 1]",
+        "Found 1 file\nsub/b-1-c.txt",
+        "1:needle one",
+        "a.txt\nsub/b-1-c.txt",
+    } <= set(without)
+
+
+def test_grep_shows_nothing_of_a_hidden_file_that_is_named(agent):
+    write({"hidden": "a.txt:1:SECRET", "a.txt": ""})
+    agent.guard.hide = lambda path: path.name == "hidden"
+    modes = ("content", "count", "files_with_matches")
+    calls = [tool("Grep", pattern="S.C", path="hidden", output_mode=mode) for mode in modes]
+    agent([Reply(*calls), "Done."], tools=("Grep",))
+    assert [result.split()[0] for result in agent.results] == ["No"] * 3
+
+
+@needs_sandbox
+@pytest.mark.parametrize("name", ["tree", "my tree [1]"])
+def test_the_sandbox_confines_bash_in_a_worktree(agent, project, monkeypatch, name):
+    monkeypatch.setenv("SMTP_PASSWORD", "dummy")
+    home, state = Path.home(), Path.home() / "state"
+    tree = state / name
+    git = ["git", "-c", "user.name=t", "-c", "user.email=t@localhost"]
+    for command in (
+        ["init"],
+        ["commit", "--allow-empty", "-m", "First"],
+        ["worktree", "add", tree],
+    ):
+        subprocess.run([*git, *command, *(["--detach"] if tree in command else [])], check=True)
+    write({"state/store": "SECRET", ".ssh/id": "SECRET", ".netrc": "SECRET"}, home)
+    write({".env": "SECRET", "a.txt": "plain"}, tree)
+    write(
+        {
+            "try.sh": f"""
+            cat a.txt .env ../store ~/.ssh/id ~/.netrc
+            env | grep dummy; grep -aho dummy /proc/*/environ
+            git log --oneline
+            echo made > new.txt; echo x > .env; echo x > .git
+            touch ../out ~/out {project}/out {project}/.git/out {project}/.git/objects/out
+            """
+        },
+        tree,
+    )
+    escape = tool("Bash", command="sh try.sh 2>&1", dangerouslyDisableSandbox=True)
+    script = [Reply(escape, tool("Bash", command="echo $(echo fancy) > ./$((1 + 1)).txt")), "Done."]
+    agent(script, tools=("Bash",), workspace=tree, private=(state, tree / ".env"))
+    seen = agent.results[0]
+    assert "plain" in seen
+    assert "First" in seen
+    assert "SECRET" not in seen
+    assert "dummy" not in seen
+    assert sorted(path.name for path in tree.rglob("*") if path.is_file()) == (
+        [".env", ".git", "2.txt", "a.txt", "new.txt", "try.sh"]
+    )
+    assert (tree / ".env").read_text() == "SECRET"
+    assert (tree / ".git").read_text().startswith("gitdir")
+    assert not [*home.rglob("out"), *project.rglob("out")]
+
+
+@needs_sandbox
+def test_bash_cannot_write_the_git_folder(agent):
+    subprocess.run(["git", "init", "-q"], check=True)
+    write({"try.sh": "touch .git/out made"})
+    agent(bash("sh try.sh"), tools=("Bash(sh:*)",))
+    assert Path("made").exists()
+    assert not Path(".git/out").exists()
+
+
+@pytest.mark.parametrize("sandbox", [True, False])
+def test_patterns_are_enforced(agent, sandbox):
+    write({"x": "SECRET"})
+    script = bash("touch made && echo ok", "echo a; rm x", "cat x", "echo $(cat x)", "echo > x")
+    agent(script, tools=("Bash(echo:*)", "Bash(touch made)"), sandbox=sandbox)
+    assert [use.outcome for use in agent.guard.uses] == ["ok", *["denied"] * 4]
+    assert Path("made").exists()
+    assert Path("x").read_text() == "SECRET"
+    assert not agent.api.requests[-1].mentions("SECRET")
+
+
+def test_bash_outside_the_sandbox_inherits_no_secrets(agent, monkeypatch):
+    monkeypatch.setenv("SMTP_PASSWORD", "dummy")
+    monkeypatch.setenv("ORDINARY", "kept")
+    agent(bash("env"), tools=("Bash",), sandbox=False)
+    assert "ORDINARY=kept" in agent.results[0]
+    assert "dummy" not in agent.results[0]
+
+
+def test_without_a_sandbox_only_named_commands_run(agent, monkeypatch, tmp_path_factory):
+    programs = tmp_path_factory.mktemp("bin")
+    for name in ("bash", "sh", "touch"):
+        (programs / name).symlink_to(f"/bin/{name}")
+    monkeypatch.setenv("PATH", str(programs))
+    runtime = make(Settings())
+    for tools in (("Bash",), ("Bash(*)",), ("Bash(ls)", "Bash(:*)")):
+        with pytest.raises(UsageError, match=r"Bash\(npm test:\*\).*sandbox: false"):
+            runtime.check_tools(tools, sandbox=True)
+        runtime.check_tools(tools, sandbox=False)
+    runtime.check_tools(("Bash(touch:*)",), sandbox=True)
+    agent(bash("touch made"), tools=("Bash(touch:*)",))
+    assert Path("made").exists()
+
+
+@pytest.mark.parametrize("name", ["Agent", "Task", "Workflow", "mcp__a__b", "Read(src/**)"])
+def test_other_tools_are_refused(name):
+    with pytest.raises(UsageError, match="has no tool"):
+        make(Settings()).check_tools((name,), sandbox=True)
+
+
+@pytest.mark.parametrize(
+    ("command", "allowed"),
+    [
+        ("git log", True),
+        ("git  log --format='%h; $x' 2>&1 && npm test", True),
+        ('git log --grep="a\nb"', True),
+        ("git logs", False),
+        ("npm test --watch", False),
+        ("git log & rm x", False),
+        ("git log\nrm x", False),
+        ("git log | sh", False),
+        ('git log "`rm x`"', False),
+        ("git log # '\nrm x\n'", False),
+        ("git log <(rm x)", False),
+        ("PAGER=rm git log", False),
+        ("", False),
+    ],
+)
+def test_which_commands_match(command, allowed):
+    refusal = Commands(["Bash(git log:*)", "Bash(npm test)"]).refusal(command)
+    assert (refusal is None) == allowed
+
+
+@given(st.lists(st.sampled_from([*" ;&|\n'\"\\#$()`<>", "2>&1", "good ", "bad "]), max_size=12))
+def test_an_allowed_line_runs_no_other_command(pieces):
+    line = "good " + "".join(pieces)
+    if Commands(["Bash(good:*)"]).refusal(line) is None:
+        script = f"good() {{ :; }}; bad() {{ echo RAN >&3; }}; exec 3>&1\n{line}"
+        assert b"RAN" not in subprocess.run(["bash", "-c", script], capture_output=True).stdout

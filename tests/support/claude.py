@@ -1,0 +1,86 @@
+"""Calling the claude runtime, on the bundled CLI or on a stand-in for it."""
+
+import asyncio
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from support.recorders import RecordingGuard, RecordingMeter
+from tallyrun.runtimes.claude import make
+from tallyrun.runtimes.protocol import Request
+from tallyrun.settings import Settings
+
+
+class Till(RecordingMeter):
+    """A meter that also prices what is charged."""
+
+    price = None
+    metered = guessed = 0.0
+
+    def charge(self, usage, *, assumed=False, model=None):
+        super().charge(usage, assumed=assumed, model=model)
+        usd = (model.price if model else self.price).of(usage)
+        self.held = max(0, self.held - usd)
+        if assumed:
+            self.guessed += usd
+        else:
+            self.metered += usd
+
+    @property
+    def reported(self):
+        return self.metered + self.guessed + self.held
+
+
+class Agent:
+    """One agent on the mock. Change `guard`, `meter` or `settings` before calling it."""
+
+    def __init__(self, api):
+        self.api, self.guard, self.meter, self.settings = api, RecordingGuard(), Till(), {}
+        self.runtime = None
+
+    async def start(self, script=None, model="sonnet", **fields):
+        self.api.script = script or self.api.script
+        self.runtime = self.runtime or make(Settings(**self.settings))
+        model = self.runtime.model(model)
+        self.meter.price = model.price
+        request = Request("step", 1, "agent", "Be brief.", "Go.", model, Path.cwd())
+        return await self.runtime.call(replace(request, **fields), self.guard, self.meter)
+
+    def __call__(self, script=None, **fields):
+        return asyncio.run(self.start(script, **fields))
+
+    @property
+    def results(self):
+        """The tool results that the model was last sent."""
+        return self.api.requests[-1].tool_results
+
+
+_STAND_IN = """#!{python}
+import json, os, subprocess, sys, time
+BUNDLED = {bundled!r}
+def say(**message):
+    print(json.dumps(message), flush=True)
+def relay(edit=lambda message: [message]):
+    cli = subprocess.Popen([BUNDLED, *sys.argv[1:]], stdout=subprocess.PIPE)
+    for line in cli.stdout:
+        for message in edit(json.loads(line)):
+            say(**message)
+if "--version" in sys.argv:
+    print({version!r}, "(Claude Code)")
+elif "auth" in sys.argv:
+    say(**{status!r})
+else:
+    exec({code!r})
+"""
+
+
+def stand_in(monkeypatch, code="relay()", version="9.0.0", **status):
+    """Make CLAUDE_BIN a program that runs `code`, in which `relay(edit)` runs the bundled CLI and
+    passes on its messages, each replaced by the list that `edit` gives."""
+    path = Path.home() / "stand-in"
+    fields = {"python": sys.executable, "bundled": os.environ["CLAUDE_BIN"], "version": version}
+    path.write_text(_STAND_IN.format(code=code, status={"loggedIn": False} | status, **fields))
+    path.chmod(0o755)
+    monkeypatch.setenv("CLAUDE_BIN", str(path))
+    return path
