@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import IO
 
 MAX_OUTPUT = 32 * 2**20
 
@@ -85,17 +86,23 @@ async def run(
                 stderr=err,
                 process_group=group,
             )
-            while True:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(child.wait(), 0.05)
-                if sum(os.fstat(file.fileno()).st_size for file in (out, err)) > MAX_OUTPUT:
-                    raise TooMuchOutput
-                if child.returncode is not None:
-                    break
+            status = await _wait(child, out, err)
         out.seek(0)
         err.seek(0)
-        return Finished(
-            child.returncode,
-            out.read().decode(errors="replace"),
-            err.read().decode(errors="replace"),
-        )
+        return Finished(status, *(file.read().decode(errors="replace") for file in (out, err)))
+
+
+async def _wait(child: asyncio.subprocess.Process, *outputs: IO[bytes]) -> int:
+    """The child's exit status. However this ends, the child has ended and been reaped."""
+    ended = asyncio.ensure_future(child.wait())
+    try:
+        while not ended.done():
+            await asyncio.wait([ended], timeout=0.05)
+            if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT:
+                raise TooMuchOutput
+        return ended.result()
+    finally:
+        if not ended.done():
+            with suppress(ProcessLookupError):
+                os.kill(child.pid, signal.SIGKILL)  # child.kill() could reap it behind asyncio
+            await ended

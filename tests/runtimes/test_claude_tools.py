@@ -128,6 +128,15 @@ def test_grep_shows_nothing_of_a_hidden_file_that_is_named(agent):
     assert [result.split()[0] for result in agent.results] == ["No"] * 3
 
 
+def test_changing_folder_does_not_blind_the_guard(agent):
+    write({"a.txt": "plain", "hidden/a.txt": "SECRET"})
+    agent.guard.hide = lambda path: "hidden" in path.parts
+    grep = tool("Grep", pattern=".", output_mode="content")
+    script = [Reply(tool("Bash", command="cd hidden")), Reply(grep), "Done."]
+    agent(script, tools=("Bash(cd:*)", "Grep"), sandbox=False)
+    assert agent.results[1] == "a.txt:1:plain"
+
+
 @needs_sandbox
 @pytest.mark.parametrize("name", ["tree", "my tree [1]"])
 def test_the_sandbox_confines_bash_in_a_worktree(agent, project, monkeypatch, name):
@@ -210,7 +219,10 @@ def test_without_a_sandbox_only_named_commands_run(agent, monkeypatch, tmp_path_
             runtime.check_tools(tools, sandbox=True)
         runtime.check_tools(tools, sandbox=False)
     runtime.check_tools(("Bash(touch:*)",), sandbox=True)
-    agent(bash("touch made"), tools=("Bash(touch:*)",))
+    with pytest.raises(CallFailed, match=r"(?i)sandbox"):
+        agent(bash("touch made"), tools=("Bash",))
+    assert not Path("made").exists()
+    agent(lambda r: bash("touch made")[r.turn], tools=("Bash(touch:*)",))
     assert Path("made").exists()
 
 

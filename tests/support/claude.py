@@ -62,7 +62,8 @@ BUNDLED = {bundled!r}
 def say(**message):
     print(json.dumps(message), flush=True)
 def relay(edit=lambda message: [message]):
-    cli = subprocess.Popen([BUNDLED, *sys.argv[1:]], stdout=subprocess.PIPE)
+    command = [BUNDLED, *sys.argv[1:]]
+    cli = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     for line in cli.stdout:
         for message in edit(json.loads(line)):
             say(**message)

@@ -3,6 +3,7 @@
 import asyncio
 from functools import cached_property
 
+from tallyrun.definition.tools import TOOLS
 from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.claude.bash import Commands
 from tallyrun.runtimes.claude.connection import Connection, connect
@@ -17,7 +18,6 @@ __all__ = ["Cli", "find_cli", "make", "sandbox_problem"]
 
 # What the CLI's aliases mean. An alias is never passed on: a newer CLI could change its price.
 TIERS = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
-TOOLS = ("Read", "Grep", "Glob", "Edit", "Write", "NotebookEdit", "Bash", "WebFetch", "WebSearch")
 
 
 def make(settings: Settings) -> Runtime:

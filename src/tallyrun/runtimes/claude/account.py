@@ -86,7 +86,7 @@ class Account:
         return True
 
     def let_through(self) -> None:
-        self._flight = Usage(cache_write=self._context, output=self.limit)
+        self._flight = self._dearest(self._context)
 
     def unasked(self) -> bool:
         """A request has gone out without waiting. False if there is no money for one more."""
@@ -193,8 +193,15 @@ class Account:
         for usage in parts:
             self._charge(usage, model)
 
+    def _dearest(self, prompt: int) -> Usage:
+        """The most that a request can use. An agent without tools is not given the cache."""
+        ways = [Usage(input=prompt, output=self.limit)]
+        if self._request.tools:
+            ways.append(Usage(cache_write=prompt, output=self.limit))
+        return max(ways, key=self._request.model.price.of)
+
     def _worst(self, prompt: int) -> float:
-        return self._request.model.price.worst(prompt, self.limit)
+        return self._request.model.price.of(self._dearest(prompt))
 
     def _two_requests(self) -> float:
         return self._worst(self._context) + self._worst(self._context + self.limit + SLACK)

@@ -33,6 +33,8 @@ _SWITCHES = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     # On a subscription the default is the one-hour cache, at twice the input price.
     "FORCE_PROMPT_CACHING_5M": "1",
+    # After `cd`, Grep would name files from a folder that the guard knows nothing of.
+    "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
     "ENABLE_TOOL_SEARCH": "false",
     "DISABLE_AUTOUPDATER": "1",
 }

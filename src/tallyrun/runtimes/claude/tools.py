@@ -57,8 +57,6 @@ class Tools:
             return {}
         if name == "Glob":
             return await self._glob(call, arguments)
-        if name == "NotebookEdit":
-            arguments = {**arguments, "file_path": arguments.get("notebook_path")}
         if (refusal := await self._guard.refusal(name, arguments)) is not None:
             return deny(refusal)
         if refusal := await self._own_refusal(name, arguments):

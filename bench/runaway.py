@@ -1,0 +1,191 @@
+"""Does the cap hold? Seeded runaway pipelines, against a mock that keeps the true bill.
+
+    scripts/isolated python bench/runaway.py [SEEDS]
+
+Each seed is one pipeline of 8 agents, 4 at once, none of which ever finishes properly. It runs on
+the claude runtime, on the api runtime, and on the bare CLI with an eighth of the cap as each
+agent's `--max-budget-usd`. A run that pauses is resumed once under the same cap.
+"""
+
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support.messages_api import MessagesApi, Reply, search, tool
+
+import tallyrun
+from tallyrun.runtimes.claude import find_cli
+
+AGENTS, AT_ONCE = 8, 4
+HABITS = ("reads", "searches", "max_tokens", "invalid output", "disconnects")
+KINDS = (*HABITS, "mix")
+RUNNERS = ("claude", "api", "--max-budget-usd")
+TOOLS = ["Read", "WebSearch"]
+FILES = 20
+EVERYTHING = 10**6  # output tokens: the mock bills as many as the request's limit allows
+
+
+@dataclass(frozen=True)
+class Scenario:
+    seed: int
+    kind: str
+    cap: float
+    model: str
+
+    @classmethod
+    def of(cls, seed):
+        chance = random.Random(seed)
+        model = chance.choice(["sonnet", "sonnet", "opus"])
+        return cls(seed, KINDS[seed % len(KINDS)], round(chance.uniform(0.3, 2), 2), model)
+
+
+@dataclass(frozen=True)
+class Spend:
+    true: float
+    reported: float
+
+
+class Runaways:
+    """The mock's script. An agent's nth reply depends only on the seed."""
+
+    def __init__(self, scenario):
+        self.scenario = scenario
+        self.replies = Counter()
+
+    def __call__(self, request):
+        agent = re.search(r"agent (\d+)", request.prompt)[1]
+        self.replies[agent] += 1
+        chance = random.Random(f"{self.scenario.seed} {agent} {self.replies[agent]}")
+        habit = chance.choice(HABITS) if self.scenario.kind == "mix" else self.scenario.kind
+        output = chance.choice([300, 2000, 4000, 16_000])
+        if request.tools == ["web_search"]:  # the CLI's side request
+            breaks = self.scenario.kind == "mix" and chance.random() < 0.3
+            return searches(request, chance, output, fault="disconnect" if breaks else None)
+        if habit == "searches" and request.can_search:
+            return searches(request, chance, output, stop="pause_turn")
+        return misbehave(habit, agent, chance, output)
+
+
+def searches(request, chance, output, **more):
+    offered = next(each for each in request.body["tools"] if each["name"] == "web_search")
+    count = chance.randint(1, min(8, offered.get("max_uses", 8)))
+    blocks = [block for _ in range(count) for block in search("more", ["https://example.org/"])]
+    return Reply(*blocks, "Found.", added_input=40_000, output_tokens=output, **more)
+
+
+def misbehave(habit, agent, chance, output):
+    several = range(chance.randint(1, 4))
+    if habit == "max_tokens":
+        return Reply("And another thing. ", stop="max_tokens")
+    if habit == "invalid output":
+        return Reply({"score": "high"}, output_tokens=output)
+    if habit == "disconnects":
+        # The CLI continues by itself after a whole block of text, and gives up after none.
+        blocks = ["Some text. "] * chance.randint(1, 2)
+        fault = chance.choice(["disconnect", "disconnect", "eof", "overloaded", "drop"])
+        return Reply(*blocks, fault=fault, output_tokens=EVERYTHING)
+    if habit == "searches":
+        calls = [tool("WebSearch", query=f"more for agent {agent}") for _ in several]
+    else:
+        calls = [tool("Read", file_path=f"{chance.randrange(FILES)}.txt") for _ in several]
+    return Reply(*calls, output_tokens=output)
+
+
+def through_tallyrun(scenario, runtime):
+    step = {
+        "for_each": list(range(AGENTS)),
+        "prompt": "You are agent {{ item }}.",
+        "model": scenario.model,
+        "tools": TOOLS if scenario.kind in ("searches", "mix") else TOOLS[:1],
+        "output": {"score": "integer"},
+        "limits": {"reads": 1000, "searches": 1000, "turns": 1000},  # only money may stop it
+    }
+    Path("runaway.yaml").write_text(json.dumps({"concurrency": AT_ONCE, "steps": {"work": step}}))
+    result = tallyrun.run("runaway.yaml", usd=scenario.cap, runtime=runtime)
+    if result.outcome == "paused":
+        result = tallyrun.resume(result.run)
+    return result.cost_usd
+
+
+def through_the_flag(scenario):
+    schema = {"type": "object", "properties": {"score": {"type": "integer"}}, "required": ["score"]}
+    command = [
+        find_cli().path,
+        "--print",
+        "--output-format=json",
+        f"--model={scenario.model}",
+        f"--max-budget-usd={scenario.cap / AGENTS}",
+        f"--json-schema={json.dumps(schema)}",
+        *(f"--{flag}={','.join(TOOLS)}" for flag in ("tools", "allowedTools")),
+    ]
+    # Its ten retries take minutes, and would only add to its bill.
+    env = os.environ | {"CLAUDE_CODE_MAX_RETRIES": "0"}
+
+    def agent(number):
+        prompt = f"You are agent {number}."
+        done = subprocess.run(command, input=prompt, env=env, capture_output=True, text=True)
+        return json.loads(done.stdout)["total_cost_usd"]
+
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        return sum(pool.map(agent, range(AGENTS)))
+
+
+def measure(scenario, runner):
+    with TemporaryDirectory() as folder, MessagesApi(Runaways(scenario)) as api:
+        work = Path(folder, "work")
+        work.mkdir()
+        for number in range(FILES):
+            (work / f"{number}.txt").write_text(f"Line of file {number}.\n" * 40 * (number + 1))
+        env = {"ANTHROPIC_BASE_URL": api.url, "TALLYRUN_HOME": f"{folder}/state"}
+        with chdir(work), mock.patch.dict(os.environ, env):
+            bare = runner == "--max-budget-usd"
+            reported = through_the_flag(scenario) if bare else through_tallyrun(scenario, runner)
+    return Spend(api.bill, reported)
+
+
+def table(measured):
+    """`measured` holds (scenario, spend) pairs, by runner and kind."""
+    columns = ("runs", "over cap", "worst true/cap", "mean true/cap", "least reported/true")
+    yield f"{'':34}" + "  ".join(columns)
+    for runner in RUNNERS:
+        every = [pair for kind in KINDS for pair in measured[runner, kind]]
+        for kind, pairs in [*((kind, measured[runner, kind]) for kind in KINDS), ("all", every)]:
+            if not pairs:
+                continue
+            used = [spend.true / scenario.cap for scenario, spend in pairs]
+            told = [spend.reported / spend.true for _, spend in pairs if spend.true]
+            ratios = (max(used), sum(used) / len(used), min(told, default=1))
+            cells = (len(used), sum(it > 1 for it in used), *(f"{it:.3f}" for it in ratios))
+            row = (f"{cell:>{len(name)}}" for cell, name in zip(cells, columns, strict=True))
+            yield f"{runner:18}{kind:16}" + "  ".join(row)
+
+
+def main(seeds):
+    if "TALLYRUN_ISOLATED" not in os.environ:
+        sys.exit("Run this through scripts/isolated, where no real account is within reach.")
+    measured, held = defaultdict(list), True
+    for scenario in map(Scenario.of, range(seeds)):
+        for runner in RUNNERS:
+            spend = measure(scenario, runner)
+            measured[runner, scenario.kind].append((scenario, spend))
+            print(f"{scenario} {runner}: {spend}", file=sys.stderr, flush=True)
+            if runner in ("claude", "api"):
+                held &= spend.true <= scenario.cap and spend.reported >= spend.true - 1e-9
+    print("\n".join(table(measured)))
+    sys.exit(0 if held else "The cap did not hold, or spend went unreported.")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 100)
