@@ -14,6 +14,10 @@ class UsageError(TallyrunError):
     """A mistake in a file, a setting or a command, found before anything is spent."""
 
 
+class StepFailed(TallyrunError):
+    """Fails the step that is running, with this message. A pipeline's functions may raise it."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """One mistake in a file."""

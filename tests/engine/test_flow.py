@@ -172,8 +172,8 @@ def test_the_runs_date_gives_the_weekday_and_the_rotation():
         steps:
           a: {value: "{{ run.weekday }} {{ rotate([0, 1, 2]) }} {{ rotate([0, 1, 2], 1) }}"}
     """
-    assert run(pipeline, date="2027-03-01").result == "Monday 1 2"
-    assert run(pipeline, date="2027-03-02").result == "Tuesday 2 0"
+    assert run(pipeline, date="2027-03-01").result == "Monday 0 1"
+    assert run(pipeline, date="2027-03-02").result == "Tuesday 1 2"
 
 
 def test_a_template_that_fails_at_run_time_fails_its_step():

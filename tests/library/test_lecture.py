@@ -105,7 +105,7 @@ class Agents:
         minutes = [40, 45, 40, 45, 35, 40, 35, 40, 30, 40]
         sessions = [
             {"title": title, "minutes": length, "points": [prose, prose * 2]}
-            | {"exercise": prose * 4, "exercise_minutes": 20}
+            | {"exercise": prose * 4, "practice": 20}
             for title, length in zip(titles, minutes, strict=True)
         ]
         lists = {key: [prose, prose * 2] for key in ("objectives", "materials", "assessment")}
@@ -179,10 +179,11 @@ def test_a_draft_that_is_too_hard_is_reworked_and_passes(words):
     assert "Reworks: 1" in log and str(folder / "lecture_plan.md") in log
 
 
-def demo(*arguments, model=SMALLEST):
+def demo(model=SMALLEST):
     tiny = {"TALLYRUN_MODELS__LOCAL__SONNET": model, "TALLYRUN_LOCAL__THREADS": "1"}
-    command = [ROOT / "scripts" / "demo", *arguments]
-    return subprocess.run(command, env=os.environ | tiny, capture_output=True, text=True)
+    command = [ROOT / "scripts" / "demo"]
+    env = os.environ | tiny | {"TMPDIR": str(Path.cwd())}
+    return subprocess.run(command, env=env, capture_output=True, text=True)
 
 
 @pytest.mark.timeout(600)

@@ -29,7 +29,7 @@ DRAFT = {
     "title": "Cooking",
     "summary": "Cook a meal.",
     "objectives": ["Dice", "Simmer"],
-    "sessions": [SESSION | {"exercise_minutes": 10}] * 2,
+    "sessions": [SESSION | {"practice": 10}] * 2,
     "materials": ["A knife"],
     "assessment": ["Taste it"],
     "sources": [1, 2],
@@ -108,7 +108,7 @@ def test_what_an_agent_wrote_stays_text(text):
     def parsed(text):
         session = {"title": text, "minutes": 20, "points": [text], "exercise": text}
         draft = DRAFT | {"title": text, "summary": text, "objectives": [text], "materials": [text]}
-        draft["sessions"] = [session | {"exercise_minutes": 10}]
+        draft["sessions"] = [session | {"practice": 10}]
         page = {"number": 1, "title": text, "url": "https://a.example/x_(y)"}
         written = document.write(
             PLAN | {"audience": text},

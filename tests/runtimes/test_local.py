@@ -107,20 +107,18 @@ def test_calls_that_overflow_the_context_together_all_succeed_and_too_long_a_one
 
 
 def test_a_tiny_model_is_made_to_finish(gguf, local_settings):
-    names = [f"chapter{n}" for n in range(2)]
-    chapters = {name: {"type": "string"} for name in names}
-    schema = {"type": "object", "properties": chapters, "required": names}
+    schema = {"type": "object", "properties": {"essay": {"type": "string"}}, "required": ["essay"]}
     prompt = "Write a very long essay on the history of Rome, in ten chapters."
 
     async def use(runtime):
         meter = RecordingMeter(limit=50)
         essay = await ask(runtime, prompt, meter)
+        answer = await ask(runtime, prompt, schema=schema)
+        jsonschema.validate(answer.data, schema)
+        assert len(answer.data["essay"]) <= 700
         shortened = await runtime.close()
         if meter.charges[0].output == meter.limit:  # as it nearly always is
             assert essay.cut_off or (shortened and essay.text.endswith((".", "!", "?")))
-        answer = await ask(runtime, prompt, schema=schema)
-        jsonschema.validate(answer.data, schema)
-        assert all(len(answer.data[name]) <= 700 for name in names)
 
     with_runtime(local_settings, use)
 
@@ -149,14 +147,16 @@ def test_bounds_fill_in_only_what_a_schema_leaves_open():
     ]
 
 
-def test_tools_reach_a_model_whose_own_template_drops_them(gguf, local_settings):
-    async def prompt_tokens(runtime, tools):
+def test_a_tiny_model_is_shown_its_tools_but_no_schema(gguf, local_settings):
+    async def prompt_tokens(runtime, **more):
         meter = RecordingMeter(limit=1)
-        await ask(runtime, "Hello.", meter, tools=tools)
+        await ask(runtime, "Hello.", meter, **more)
         return meter.charges[0].prompt
 
     async def use(runtime):
-        assert await prompt_tokens(runtime, ("Read",)) > await prompt_tokens(runtime, ()) + 50
+        plain = await prompt_tokens(runtime)
+        assert await prompt_tokens(runtime, tools=("Read",)) > plain + 50  # its template has none
+        assert await prompt_tokens(runtime, schema=WORD) == plain
 
     with_runtime(local_settings, use)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -108,11 +109,12 @@ def _reviewer(reading: Reading, at: Location, spec: ReviewerSpec) -> Reviewer:
 
 
 def _check(reading: Reading, at: Location, spec: CheckSpec) -> Call | Command | None:
-    stated = spec.model_fields_set
+    stated = spec.model_fields_set - {"optional"}
     if "call" in stated and stated <= {"call", "arguments"}:
-        return _call(reading, at, spec)
+        call = _call(reading, at, spec)
+        return call and replace(call, optional=spec.optional)
     if "run" in stated and stated <= {"run", "env"}:
-        return _command(reading, at, spec)
+        return replace(_command(reading, at, spec), optional=spec.optional)
     remedy = "Write `call` with an optional `with`, or `run` with an optional `env`."
     reading.report(at, "A check is one function or one command.", remedy)
     return None

@@ -103,7 +103,7 @@ def _pipeline(reading: Reading, spec: PipelineSpec) -> Pipeline | None:
         result=result,
         limits=limits,
         concurrency=at_once,
-        worktree=spec.workspace is not None,
+        worktree=bool(spec.workspace) or any(it.workspace == "worktree" for it in sound.values()),
         fingerprint=hashlib.sha256(content.encode()).hexdigest(),
     )
 

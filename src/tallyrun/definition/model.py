@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tallyrun.definition.templates import Template
 
@@ -59,6 +59,7 @@ class Function:
 class Call:
     function: Function
     arguments: Template[dict[str, Any]]
+    optional: bool = False  # as a check
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Command:
     argv: Template[list[str]]
     env: Template[dict[str, str]]
     stdin: Template[str]
+    optional: bool = False  # as a check
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,8 @@ class Step:
     limits: Template[Limits]
     save: Template[str] | None
     idempotent: bool
-    worktree: bool  # each item works in a worktree of its own
+    workspace: Literal["worktree", "empty"] | None  # one of its own, for each item
+    after: tuple[str, ...]
 
 
 @dataclass(frozen=True)

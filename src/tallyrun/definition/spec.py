@@ -84,6 +84,11 @@ class Runnable(_Spec):
 class CheckSpec(Runnable):
     """A requirement: `call` returns feedback or None; `run` gets the output on stdin."""
 
+    optional: bool = Field(
+        False,
+        description="Unmet after the last rework, it degrades the step instead of failing it.",
+    )
+
 
 class ReviewerSpec(_Spec):
     """A reviewer: an agent file, instructions of its own, or both."""
@@ -134,8 +139,10 @@ class StepSpec(Runnable):
     )
     quorum: Count = Field("all", description="How many items must succeed: 3, or 60%.")
     concurrency: Count = Field(None, description="How many items run at once.")
-    workspace: Literal["worktree"] | None = Field(
-        None, description="Each item works in a git worktree of its own."
+    workspace: Literal["worktree", "empty"] | None = Field(
+        None,
+        description="worktree: each item works in a git worktree of its own. "
+        "empty: the step works in a new folder inside the run's folder.",
     )
     output: dict[str, SkipValidation[str | dict[str, Any]]] | None = Field(
         None, description="The value's fields, each a type name or a JSON Schema."

@@ -16,7 +16,7 @@ from tallyrun.errors import suggest
 _GOES_WITH = {
     **dict.fromkeys(("agent", "model", "tools", "context", "sandbox", "review"), ("prompt",)),
     **dict.fromkeys(("env", "stdin"), ("run",)),
-    **dict.fromkeys(("quorum", "concurrency", "workspace"), ("for_each",)),
+    **dict.fromkeys(("quorum", "concurrency"), ("for_each",)),
     "with": ("call", "pipeline"),
 }
 _ENFORCED_ON = {
@@ -59,7 +59,8 @@ def read_step(
         needs=needs,
         optional=spec.optional,
         idempotent=spec.idempotent,
-        worktree=spec.workspace is not None,
+        workspace=spec.workspace,
+        after=tuple(spec.after),
         **shared,
     )
     return step, needs
@@ -96,6 +97,11 @@ def _check_keys(reading: Reading, at: Location, written: dict[str, Any], kind: s
         if partners := lacking(_GOES_WITH.get(key, ())):
             cause = f"'{key}' goes only with {partners}."
             reading.report((*at, key), cause, f"Remove it from this `{kind}` step.")
+    if written.get("workspace") == "worktree" and "for_each" not in written:
+        remedy = "Move it to the top of the file, for the whole pipeline."
+        reading.report(
+            (*at, "workspace"), "On a step, a worktree goes only with `for_each`.", remedy
+        )
     for key in written["limits"] if isinstance(written.get("limits"), dict) else ():
         if partners := lacking(_ENFORCED_ON.get(key, ())):
             cause = f"The limit '{key}' cannot be enforced on this `{kind}` step."

@@ -1,17 +1,15 @@
 """The `local` runtime: `api`, on a llama.cpp server that lives as long as the run."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import AsyncExitStack
-from dataclasses import replace
+from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, cast
+from typing import Any
 
 from pydantic import SecretStr
 
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.api import ApiRuntime
-from tallyrun.runtimes.local.bounds import OBJECT_TOKENS, TEXT_TOKENS, Bounds, whole_sentences
 from tallyrun.runtimes.local.names import locate
 from tallyrun.runtimes.local.server import Server, serving
 from tallyrun.runtimes.prices import FREE
@@ -33,11 +31,11 @@ def make(settings: Settings) -> Runtime:
 class LocalRuntime:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._rules = self._api("http://127.0.0.1", "", settings.local.context)  # never called
+        self._rules = ApiRuntime(self._pointed_at("http://127.0.0.1"))  # asked, never called
         self._turn = asyncio.Lock()  # one call at a time, so that each has the whole context
         self._running: dict[str, tuple[Server, ApiRuntime]] = {}
         self._started = AsyncExitStack()
-        self._shortened: list[str] = []
+        self._notes: list[str] = []
 
     def model(self, name: str) -> Model:
         if name in ("haiku", "sonnet", "opus"):
@@ -66,8 +64,6 @@ class LocalRuntime:
                     "for them. Choose another model in `models.local`, or take the tools away."
                 )
             try:
-                if server.tiny:
-                    return await self._bounded(api, request, guard, meter)
                 return await api.call(request, guard, meter)
             except CallFailed as error:
                 if "context size" not in str(error):
@@ -81,50 +77,24 @@ class LocalRuntime:
     async def close(self) -> list[str]:
         await self._started.aclose()
         self._running.clear()
-        if not self._shortened:
-            return []
-        paths = ", ".join(dict.fromkeys(self._shortened))
-        return [f"The model is too small to stop by itself, so answers were shortened: {paths}"]
+        return self._notes
 
     async def _serve(self, model: str) -> tuple[Server, ApiRuntime]:
         running = self._running.get(model)
         if not running or running[0].process.returncode is not None:
             server = await self._started.enter_async_context(serving(model, self._settings.local))
-            api = self._api(server.url, server.key, server.context)
-            self._started.push_async_callback(api.close)
+            kind = ApiRuntime
+            if server.tiny:  # in a thread: its imports take seconds
+                kind = (await asyncio.to_thread(import_module, f"{__name__}.tiny")).TinyRuntime
+            # A character is about a quarter of a token, so a tool result fills a quarter at most.
+            api = kind(self._pointed_at(server.url, server.key), max_result=server.context)
+            self._started.push_async_callback(self._finish, api)
             self._running[model] = server, api
         return self._running[model]
 
-    def _api(self, url: str, key: str, context: int) -> ApiRuntime:
+    async def _finish(self, api: ApiRuntime) -> None:
+        self._notes += await api.close()
+
+    def _pointed_at(self, url: str, key: str = "") -> Settings:
         api = Api(provider="openai", url=url, key=SecretStr(key), free=True)
-        # A character is about a quarter of a token, so one tool result takes a quarter at most.
-        return ApiRuntime(self._settings.model_copy(update={"api": api}), max_result=context)
-
-    async def _bounded(
-        self, api: ApiRuntime, request: Request, guard: Guard, meter: Meter
-    ) -> Answer:
-        if request.schema is None:
-            given = await api.call(request, guard, _capped(meter, TEXT_TOKENS))
-            ended = whole_sentences(given.text) if given.cut_off else ""
-            answer = Answer(ended) if ended else given
-        else:
-            bounds = Bounds(request.schema)
-            bounded = replace(request, schema=bounds.schema)
-            given = await api.call(bounded, guard, _capped(meter, OBJECT_TOKENS))
-            answer = replace(given, data=bounds.tidy(given.data))
-        if answer != given:
-            self._shortened.append(request.path)
-        return answer
-
-
-def _capped(meter: Meter, tokens: int) -> Meter:
-    """The same meter, choosing no output limit above `tokens`."""
-
-    class Capped:
-        def __getattr__(self, name: str) -> Any:
-            return getattr(meter, name)
-
-        async def output_limit(self, worst: Callable[[int], float]) -> int:
-            return min(tokens, await meter.output_limit(worst))
-
-    return cast(Meter, Capped())
+        return self._settings.model_copy(update={"api": api})

@@ -4,8 +4,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-TEXT_TOKENS = 400
-OBJECT_TOKENS = 2500
 ITEMS = 4
 CHARACTERS = 5000  # for all the strings of an object together
 SHORTEST, LONGEST = 80, 700  # characters that one string may be held to

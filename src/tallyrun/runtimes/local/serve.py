@@ -71,10 +71,7 @@ def _serve(llama: Any, path: Path, order: Mapping[str, Any]) -> tuple[Any, dict[
     if replace_template:
         params.chat_template = Path(__file__).with_name("chatml_tools.jinja").read_text("utf-8")
     if tiny:
-        params.sampling.temp = 0.3
-        params.sampling.dry_multiplier = 0.8  # penalises repeating a phrase
-        params.sampling.dry_allowed_length = 4
-        params.sampling.dry_penalty_last_n = 256
+        params.sampling.temp = 0.4  # at the usual 0.8 it wanders off the task
     if replace_template or tiny:
         del server
         server = _start(llama, params)

@@ -86,7 +86,7 @@ class _Bar:
         self._shown: tuple[str, int, int] | None = None
 
     def show(self, doing: str, done: int, total: int) -> None:
-        redraw = sys.stderr is sys.__stderr__ and sys.stderr.isatty()
+        redraw = sys.stderr.isatty() and sys.stderr is sys.__stderr__
         percent = 100 * done // total if total else 100
         state = (doing, total, percent if redraw else percent // 10)
         if state == self._shown:

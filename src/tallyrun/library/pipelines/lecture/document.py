@@ -114,7 +114,7 @@ def _sessions(timetable: Sequence[Data], sessions: Sequence[Data], words: Words)
         yield f"### {at + 1}. {_text(session['title'])}{duration(minutes)}"
         yield _bullets(session["points"])
         if exercise := _text(session["exercise"]):
-            practice = session["exercise_minutes"]
+            practice = session["practice"]
             if minutes != session["minutes"]:  # the exercise keeps its share of the session
                 practice = 5 * round(practice * minutes / session["minutes"] / 5)
             yield f"**{words['exercise']}**{duration(min(practice, minutes))}: {exercise}"

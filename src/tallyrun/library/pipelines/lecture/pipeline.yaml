@@ -124,10 +124,10 @@ steps:
           properties:
             title: {type: string, minLength: 1}
             minutes: {type: integer, minimum: 5, maximum: 720}
+            practice: {type: integer, minimum: 0, maximum: 720}
             points: {type: array, items: {type: string}, minItems: 1}
             exercise: {type: string}
-            exercise_minutes: {type: integer, minimum: 0, maximum: 720}
-          required: [title, minutes, points, exercise, exercise_minutes]
+          required: [title, minutes, practice, points, exercise]
           additionalProperties: false
       materials: {type: array, items: {type: string, minLength: 1}, minItems: 1}
       assessment: {type: array, items: {type: string, minLength: 1}, minItems: 1}

@@ -1,0 +1,59 @@
+"""The api runtime for a tiny model, which needs help to keep to the task and to finish."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic_ai import ModelResponse
+
+from tallyrun.runtimes.api import ApiRuntime
+from tallyrun.runtimes.api.client import Question
+from tallyrun.runtimes.api.openai import Connection
+from tallyrun.runtimes.local.bounds import Bounds, whole_sentences
+from tallyrun.runtimes.prices import Usage
+from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request
+from tallyrun.settings import Settings
+
+TEXT_TOKENS = 400
+OBJECT_TOKENS = 2500
+
+
+class TinyRuntime(ApiRuntime):
+    def __init__(self, settings: Settings, *, max_result: int) -> None:
+        super().__init__(settings, max_result=max_result)
+        self._client = self._connection = _Capped(self._endpoint)
+        self._shortened: list[str] = []
+
+    async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
+        # Shown a schema, it fills the fields with words from the schema. So, unless tools need
+        # the grammar to wait, it is treated like a provider that holds to a schema unprompted.
+        self._connection.by_grammar = bool(request.tools)
+        if request.schema is None:
+            given = await super().call(request, guard, meter)
+            ended = whole_sentences(given.text) if given.cut_off else ""
+            answer = Answer(ended) if ended else given
+        else:
+            bounds = Bounds(request.schema)
+            given = await super().call(replace(request, schema=bounds.schema), guard, meter)
+            answer = replace(given, data=bounds.tidy(given.data))
+        if answer != given:
+            self._shortened.append(request.path)
+        return answer
+
+    async def close(self) -> list[str]:
+        await super().close()
+        paths = ", ".join(dict.fromkeys(self._shortened))
+        return (
+            [f"The model did not stop by itself, so answers were shortened: {paths}"]
+            if paths
+            else []
+        )
+
+
+class _Capped(Connection):
+    def enforces(self, model: str, schema: Mapping[str, Any]) -> bool:
+        return schema.get("type") == "object"
+
+    async def ask(self, question: Question, meter: Meter) -> tuple[ModelResponse, Usage]:
+        most = OBJECT_TOKENS if question.parameters.output_object else TEXT_TOKENS
+        return await super().ask(replace(question, max_output=most), meter)
