@@ -13,7 +13,11 @@ import tallyrun
 from tallyrun.api.history import open_store
 from tallyrun.store import database
 
-TEN = "steps: {each: {for_each: range(10), prompt: 'Do {{ item }}'QUORUM}, sum: {prompt: '{{ each }}'}}"
+TEN = """
+    steps:
+      each: {for_each: range(10), prompt: "Do {{ item }}"QUORUM}
+      sum: {prompt: "{{ each }}"}
+"""
 BROKEN = {"each[2]": {"$error": "Broken."}, "each[*]": "ok", "sum": "all"}
 MENDED = {"each[*]": "ok", "sum": "all"}
 

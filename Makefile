@@ -1,0 +1,39 @@
+PYTHON ?= python3
+PIP := .venv/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint bench install pins
+
+demo: .venv/.local
+	@PATH="$(CURDIR)/.venv/bin:$$PATH" scripts/demo
+
+test: lint
+	scripts/isolated pytest -n auto --maxprocesses 4
+
+lint: install
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: install
+	scripts/isolated python -m bench
+
+install: .venv/.all
+
+# Writes the versions that are installed now as the pinned ones.
+pins:
+	.venv/bin/python -m pip list --format freeze --exclude-editable --exclude pip \
+		--exclude setuptools --exclude uv > constraints.txt
+
+.venv/bin/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tallyrun needs Python 3.11 or later: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv .venv
+
+.venv/.local: pyproject.toml constraints.txt | .venv/bin/python
+	@echo "Installing tallyrun into .venv"
+	@$(PIP) -e '.[local]'
+	@touch $@
+
+.venv/.all: pyproject.toml constraints.txt | .venv/bin/python
+	$(PIP) -e '.[all,dev]'
+	@touch $@ .venv/.local
