@@ -1,1 +1,44 @@
-"""Run pipelines of AI agents unattended."""
+"""Run pipelines of AI agents unattended, with limits that hold and honest outcomes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tallyrun.errors import FileError, StepFailed, TallyrunError, UsageError
+
+if TYPE_CHECKING:
+    from tallyrun.api.approvals import approve, reject
+    from tallyrun.api.history import show
+    from tallyrun.api.running import aresume, arun, resume, run
+    from tallyrun.engine.context import context
+    from tallyrun.report.result import Result
+
+__all__ = [
+    "FileError",
+    "Result",
+    "StepFailed",
+    "TallyrunError",
+    "UsageError",
+    "approve",
+    "aresume",
+    "arun",
+    "context",
+    "reject",
+    "resume",
+    "run",
+    "show",
+]
+
+_HOMES = {
+    **dict.fromkeys(("run", "arun", "resume", "aresume"), "api.running"),
+    **dict.fromkeys(("approve", "reject"), "api.approvals"),
+    "show": "api.history",
+    "context": "engine.context",
+    "Result": "report.result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Importing the package, as every command does, loads none of the engine."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tallyrun' has no attribute '{name}'")
+    return getattr(import_module(f"tallyrun.{_HOMES[name]}"), name)

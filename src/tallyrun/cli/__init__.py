@@ -1,0 +1,60 @@
+"""The `tallyrun` command. Each command imports what it needs, so that `--help` loads little."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from tallyrun.cli import files, history, running
+from tallyrun.cli.terminal import say
+from tallyrun.errors import TallyrunError, UsageError
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+for command in (
+    running.run,
+    running.resume,
+    running.approve,
+    running.reject,
+    files.check,
+    files.pipelines,
+    files.agents,
+    history.runs,
+    history.show,
+    history.cost,
+):
+    app.command()(command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("tallyrun"))
+        raise typer.Exit
+
+
+@app.callback()
+def _tallyrun(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Run pipelines of AI agents unattended, with limits that hold and honest outcomes.
+
+    Exit codes: 0 complete, 1 failed, 2 bad file or usage, 3 degraded, 4 paused.
+    """
+
+
+def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("tallyrun needs POSIX processes and file locks. On Windows, run it in WSL.")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")  # cron often has no locale
+    try:
+        app(prog_name="tallyrun")
+    except TallyrunError as error:
+        say(str(error))
+        sys.exit(2 if isinstance(error, UsageError) else 1)

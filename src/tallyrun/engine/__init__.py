@@ -1,0 +1,1 @@
+"""Runs a pipeline. Start reading at interpreter.py."""

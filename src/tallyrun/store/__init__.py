@@ -1,0 +1,1 @@
+"""Everything that a run must remember. Logs, reports and listings are views of this."""

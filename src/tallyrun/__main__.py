@@ -1,0 +1,3 @@
+from tallyrun.cli import main
+
+main()

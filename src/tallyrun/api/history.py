@@ -1,0 +1,24 @@
+"""Looking at stored runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tallyrun import settings
+from tallyrun.report.result import Result, result_of
+from tallyrun.store import leases, views
+from tallyrun.store.database import Store
+
+
+@contextmanager
+def open_store() -> Iterator[Store]:
+    """The store, in which no dead process's run still counts as running."""
+    with Store(settings.load(Path.cwd()).home) as store:
+        leases.reap(store)
+        yield store
+
+
+def show(run: str = "last") -> Result:
+    """A run as it stands, by its id, the start or end of its id, or "last"."""
+    with open_store() as store:
+        return result_of(store, views.find_run(store, run))

@@ -1,0 +1,109 @@
+"""The commands that read the store: `runs`, `show` and `cost`."""
+
+import time
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from tallyrun.cli import terminal
+from tallyrun.cli.terminal import Json, RunName
+from tallyrun.errors import UsageError, suggest
+
+MOST_ROWS = 15
+
+
+def runs(
+    most: Annotated[int, typer.Option("-n", min=1, help="How many to list.")] = 20,
+    as_json: Json = False,
+) -> None:
+    """List the latest runs."""
+    from tallyrun.api.history import open_store
+    from tallyrun.report import wording
+    from tallyrun.store.views import recent_runs
+
+    with open_store() as store:
+        found = recent_runs(store, most)
+    if as_json:
+        terminal.show_json([vars(it) for it in found])
+    elif not found:
+        terminal.say("No runs yet. Start one with `tallyrun run`.")
+    else:
+        rows = (
+            (
+                it.run,
+                wording.outcome(it),
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(it.started)),
+                wording.duration((it.ended or time.time()) - it.started),
+                wording.dollars(it.cost_usd),
+            )
+            for it in found
+        )
+        terminal.show_table(("RUN", "OUTCOME", "STARTED", "TIME", "COST"), rows)
+
+
+def show(
+    run: RunName = "last",
+    step: Annotated[str | None, typer.Argument(help="Print only this step's value.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show a run's steps and outcome, or one step's value."""
+    from tallyrun.api.history import open_store
+    from tallyrun.cli import attend, tree
+    from tallyrun.report.result import result_of
+    from tallyrun.store import views
+
+    with open_store() as store:
+        result = result_of(store, views.find_run(store, run))
+        value = views.value_of(store, result.run, step) if step else None
+    paths = [it.path for it in result.steps]
+    if step and step not in paths:
+        raise UsageError(f"{result.run} has no step '{step}'. {suggest(step, paths)}")
+    if step:
+        (terminal.show_json if as_json else attend.show_value)(value)
+    elif as_json:
+        terminal.show_json(result.as_json())
+    else:
+        tree.show(result)
+        for it in result.steps:
+            if it.outcome == "paused" and "question" in it.details:
+                terminal.show(
+                    f"\n{it.path} asks for approval of this:\n\n{it.details['question']}\n\n"
+                )
+        terminal.show(attend.summary(result))
+
+
+def cost(
+    run: Annotated[str | None, typer.Argument(help="One run. By default, the last days.")] = None,
+    days: Annotated[int, typer.Option(min=1, max=36500, help="How many days to cover.")] = 7,
+    as_json: Json = False,
+) -> None:
+    """Break spend down by run, step, model and day."""
+    from tallyrun.api.history import open_store
+    from tallyrun.report.costs import costs
+    from tallyrun.report.wording import dollars
+    from tallyrun.store.views import find_run
+
+    with open_store() as store:
+        found = costs(store, find_run(store, run).id if run else None, days)
+    if as_json:
+        terminal.show_json(asdict(found))
+        return
+    parts = {"RUN": found.runs, "STEP": found.steps, "MODEL": found.models, "DAY": found.days}
+    for head, spend in parts.items() if found.runs else ():
+        rows = [
+            (
+                name,
+                dollars(it.usd - it.assumed_usd),
+                dollars(it.assumed_usd),
+                f"{it.input_tokens:,}",
+                f"{it.output_tokens:,}",
+            )
+            for name, it in spend.items()
+        ]
+        shown = rows if head == "DAY" else rows[:MOST_ROWS]
+        terminal.show_table((head, "METERED", "ASSUMED", "TOKENS IN", "TOKENS OUT"), shown)
+        print(f"and {len(rows) - len(shown)} more, with --json\n" if shown != rows else "")
+    terminal.show(
+        f"{dollars(found.total.usd)} in all, at list prices. {found.advice or ''}".strip()
+    )

@@ -1,0 +1,63 @@
+"""A run's progress on stderr: a live tree at a terminal, plain lines in a pipe."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from tallyrun.cli.terminal import say
+from tallyrun.engine.events import (
+    CallStarted,
+    Charged,
+    Decision,
+    Event,
+    Notice,
+    Question,
+    RunStarted,
+    StepEnded,
+)
+from tallyrun.report import wording
+from tallyrun.report.result import step_result
+
+
+@dataclass
+class Lines:
+    run: str | None = None
+    spent: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    async def decide(self, question: Question) -> Decision | None:
+        """Nobody is there to ask, so the log shows the text and the run pauses."""
+        say(f"{question.path} asks for approval of this:\n\n{question.text}\n")
+        return None
+
+    def watch(self, event: Event) -> None:
+        match event:
+            case RunStarted(run):
+                self.run = run.id
+                say(f"{run.id}: started, with a cap of {wording.dollars(run.cap_usd)}")
+            case Notice(text):
+                say(text)
+            case Charged(path, spend):
+                self.spent[path] += spend.usd
+            case CallStarted(call):
+                round = f", round {call.round}" if call.round > 1 else ""
+                say(f"{call.path}: {call.agent} started on {call.model}{round} ({call.why})")
+            case StepEnded(record, reused=True):
+                say(f"{record.path}: {record.outcome}, kept from before")
+            case StepEnded(record):
+                step = step_result(record, self.spent.pop(record.path, 0))
+                cost = wording.dollars(step.cost_usd) if step.cost_usd else ""
+                facts = (step.outcome, wording.duration(step.seconds), cost, wording.remark(step))
+                say(f"{step.path}: {', '.join(filter(None, facts))}")
+
+
+@contextmanager
+def display() -> Iterator[Lines]:
+    if not sys.stderr.isatty():
+        yield Lines()
+        return
+    from tallyrun.cli.tree import live_tree
+
+    with live_tree() as tree:
+        yield tree

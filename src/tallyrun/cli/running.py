@@ -1,0 +1,149 @@
+"""The commands that start work: `run`, `resume`, `approve` and `reject`."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tallyrun.cli.terminal import Json, RunName, say
+from tallyrun.errors import UsageError
+
+if TYPE_CHECKING:
+    from tallyrun.api.running import ResumeOptions
+    from tallyrun.engine.events import Decider
+
+MAX_INPUT_FILE = 32 * 2**20
+
+PipelineName = Annotated[str, typer.Argument(help="A built-in, a name in pipelines/, or a path.")]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option("--input", "-i", help="name=value, or name=@file for a file's text. Repeatable."),
+]
+Usd = Annotated[float | None, typer.Option(help="The run's cap in dollars, all spend included.")]
+Runtime = Annotated[str | None, typer.Option(help="claude, api, local or script.")]
+Script = Annotated[Path | None, typer.Option(help="Take agents' answers from this file.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Stay through a quota pause, then go on.")]
+Waiting = Annotated[str | None, typer.Argument(help="The step, if several are waiting.")]
+Comment = Annotated[str, typer.Option("--comment", "-m", help="Passed on to the pipeline.")]
+
+
+def run(
+    pipeline: PipelineName,
+    text: Annotated[str | None, typer.Argument(help="The pipeline's first input.")] = None,
+    inputs: Inputs = None,
+    usd: Usd = None,
+    runtime: Runtime = None,
+    script: Script = None,
+    date: Annotated[str | None, typer.Option(help="The run's date, as YYYY-MM-DD.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The run's folder.")] = None,
+    wait: Wait = False,
+    as_json: Json = False,
+) -> None:
+    """Run a pipeline."""
+    from tallyrun.api import project, running
+    from tallyrun.cli.attend import attend
+
+    loaded = project.load(pipeline)
+    given = _given(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
+    options = running.RunOptions(
+        usd=usd, runtime=runtime, script=script, date=date, out=out, wait=wait
+    )
+    attend(
+        lambda watch, decide: running.start(
+            loaded, given, {**options, "on_event": watch, "decide": decide}
+        ),
+        as_json,
+    )
+
+
+def resume(
+    run: RunName = "last",
+    usd: Usd = None,
+    redo: Annotated[
+        bool, typer.Option("--redo", help="Repeat a command or function that a crash cut off.")
+    ] = False,
+    runtime: Runtime = None,
+    script: Script = None,
+    wait: Wait = False,
+    as_json: Json = False,
+) -> None:
+    """Go on with a paused run, or retry what a failed or degraded one lacks."""
+    script = script and script.absolute()
+    _go_on(
+        run, {"usd": usd, "redo": redo, "runtime": runtime, "script": script, "wait": wait}, as_json
+    )
+
+
+def approve(
+    run: RunName = "last", step: Waiting = None, comment: Comment = "", as_json: Json = False
+) -> None:
+    """Approve what a paused run is showing, and go on with it."""
+    _decide(run, step, True, comment, as_json)
+
+
+def reject(
+    run: RunName = "last", step: Waiting = None, comment: Comment = "", as_json: Json = False
+) -> None:
+    """Reject what a paused run is showing, which fails that step."""
+    _decide(run, step, False, comment, as_json)
+
+
+def _decide(run: str, step: str | None, approved: bool, comment: str, as_json: bool) -> None:
+    from tallyrun.api import approvals
+    from tallyrun.engine.events import Decision
+
+    question = approvals.question(run, step)
+    say(f"{'Approving' if approved else 'Rejecting'} {question.path}:\n\n{question.text}\n")
+    _go_on(run, {}, as_json, partial(approvals.deciding, question, Decision(approved, comment)))
+
+
+def _go_on(
+    run: str,
+    options: "ResumeOptions",
+    as_json: bool,
+    deciding: "Callable[[Decider], Decider]" = lambda at_terminal: at_terminal,
+) -> None:
+    from tallyrun.api import history, running
+    from tallyrun.cli.attend import attend
+    from tallyrun.store import views
+
+    with history.open_store() as store:
+        record = views.find_run(store, run)
+        os.environ["TALLYRUN_HOME"] = str(store.home)  # it may have been given as a relative path
+    with suppress(OSError):  # so that functions find their relative paths as they did before
+        os.chdir(record.workspace)
+    attend(
+        lambda watch, decide: running.go_on(
+            record.id, {**options, "on_event": watch, "decide": deciding(decide)}
+        ),
+        as_json,
+    )
+
+
+def _given(text: str | None, pairs: list[str], first: str | None) -> dict[str, str]:
+    if text is not None and first is None:
+        raise UsageError("This pipeline has no inputs, so it takes no text. Leave the text out.")
+    given = {} if text is None or first is None else {first: text}
+    for name, value in _pairs(pairs):
+        if name in given:
+            raise UsageError(f"The input '{name}' is given twice. Give it once.")
+        given[name] = value
+    return given
+
+
+def _pairs(pairs: list[str]) -> Iterator[tuple[str, str]]:
+    from tallyrun.definition.documents import read_text
+
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise UsageError(f"`-i {pair}` has no value. Write `-i name=value` or `-i name=@file`.")
+        if value.startswith("@@"):
+            value = value[1:]
+        elif value.startswith("@"):
+            value = read_text(Path(value[1:]).expanduser(), MAX_INPUT_FILE)
+        yield name, value

@@ -1,0 +1,38 @@
+"""Printing. Results go to stdout and all else to stderr; text from agents stays text."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Annotated, Any
+
+import typer
+
+from tallyrun.plain import one_line, printable
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+RunName = Annotated[str, typer.Argument(help="A run's id, the start or end of it, or `last`.")]
+
+
+def say(text: str) -> None:
+    with suppress(OSError):  # a closed terminal must not cost a run its work
+        print(printable(text), file=sys.stderr, flush=True)
+
+
+def show(text: str) -> None:
+    """A pipe gets the text exactly."""
+    print(printable(text) if sys.stdout.isatty() else text, end="" if text.endswith("\n") else "\n")
+
+
+def show_json(data: Any) -> None:
+    show(json.dumps(data, ensure_ascii=False, indent=2, default=str))
+
+
+def show_table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.cells import cell_len
+
+    lines = [heads, *([one_line(cell) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (cell + " " * (n - cell_len(cell)) for cell, n in zip(line, widths, strict=True))
+        print("  ".join(cells).rstrip())

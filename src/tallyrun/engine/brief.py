@@ -1,0 +1,63 @@
+"""What one agent is asked to do, and the request that this becomes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wcmatch import glob
+
+from tallyrun.definition.model import Schema
+from tallyrun.engine.guard import Guard
+from tallyrun.engine.reach import Reach
+from tallyrun.errors import StepFailed
+
+MAX_CONTEXT = 2**20
+
+_NO_AGENT = (
+    "You are one step of a pipeline that runs unattended, so nobody can answer a question. "
+    "Your reply is handed on as it is: give only the result."
+)
+
+
+@dataclass(frozen=True)
+class Brief:
+    name: str
+    prompt: str
+    body: str = _NO_AGENT
+    model: str = "auto"
+    effort: str | None = None
+    turns: int | None = None  # the agent file's own limit
+    tools: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()
+    schema: Schema | None = None
+    sandbox: bool = True
+    reviewing: bool = False
+
+    @property
+    def writes(self) -> bool:
+        return any(tool.partition("(")[0] in ("Edit", "Write", "Bash") for tool in self.tools)
+
+    def system(self, guard: Guard, context_reach: Reach) -> str:
+        files = (_quote(path, context_reach) for path in self._context_files(context_reach))
+        return "\n\n".join(filter(None, (self.body, *files, guard.briefing())))
+
+    def _context_files(self, reach: Reach) -> Iterator[str]:
+        for pattern in self.context:
+            if glob.is_magic(pattern, flags=glob.BRACE) and not reach.resolve(pattern).exists():
+                flags = glob.GLOBSTAR | glob.NODIR
+                yield from sorted(glob.glob(pattern, root_dir=reach.workspace, flags=flags))
+            else:
+                yield pattern
+
+
+def _quote(path: str, reach: Reach) -> str:
+    if objection := reach.cannot_read(path):
+        raise StepFailed(f"The context file {path} {objection}. Take it out of `context`.")
+    file = reach.resolve(path)
+    if not file.is_file():
+        raise StepFailed(f"There is no context file {file}. Add it, or take it out of `context`.")
+    if file.stat().st_size > MAX_CONTEXT:
+        raise StepFailed(f"The context file {path} is over 1 MB. Let the agent Read parts of it.")
+    try:
+        return f'<file path="{path}">\n{file.read_text(encoding="utf-8-sig")}\n</file>'
+    except (OSError, UnicodeError) as error:
+        raise StepFailed(f"Cannot read the context file {path} as UTF-8: {error}.") from None

@@ -1,0 +1,192 @@
+"""One agent call: a slot, a meter and a time limit around the runtime, and the only retries."""
+
+import asyncio
+import json
+import random
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+
+from tallyrun.engine.events import CallEnded, CallStarted, Notice
+from tallyrun.engine.guard import Guard
+from tallyrun.engine.ledger import LEAST, Meter
+from tallyrun.engine.session import Place, Session
+from tallyrun.runtimes.protocol import Answer, CallFailed, Pause, Request, ToolUse, Transient
+from tallyrun.store import books
+from tallyrun.store.records import CallOutcome, CallRecord
+
+RETRIES = 6
+LONGEST_WAIT = 300  # seconds; a longer retry-after pauses the run instead
+
+
+class _Silent(Transient):
+    """The time ran out with no sign of life."""
+
+
+class _Cramped(Transient):
+    """The answer hit an output limit that was lowered to fit the cap."""
+
+
+@dataclass
+class AgentCall:
+    session: Session
+    place: Place
+    guard: Guard
+    request: Request
+    key: str
+    why: str
+    most_output: int
+    commits: bool  # it writes in a worktree
+    least_output: int = LEAST
+    commit: str | None = None
+
+    async def answer(self) -> Answer:
+        """The stored answer if there is one, else a new one."""
+        before = len(self.guard.uses)
+        for call in self.session.journal.calls(self.request.path, self.request.round, self.key):
+            if self.commits and not call.commit_id:
+                continue  # what its tools changed was set aside
+            await self.place.workspace.restore(call.commit_id)
+            self.commit = call.commit_id
+            self.guard.recall(ToolUse(**use) for use in call.tools)
+            if call.outcome == "answered" and call.answer:
+                return Answer(**call.answer)
+        self.guard.turns = 0
+        failures: list[Transient] = []
+        while True:
+            done = len(self.guard.uses)
+            try:
+                return await self._launch(_carry_on(self.request, self.guard.uses[before:]))
+            except _Cramped:
+                self.guard.turns = max(0, self.guard.turns - 1)
+            except Transient as error:
+                if error.wait != 0 or len(self.guard.uses) == done:  # else it only used its share
+                    self.guard.turns = max(0, self.guard.turns - 1)
+                    failures.append(error)
+                    await self._back_off(failures)
+
+    async def _back_off(self, failures: list[Transient]) -> None:
+        error = failures[-1]
+        if len(failures) > RETRIES or sum(isinstance(it, _Silent) for it in failures) > 1:
+            raise CallFailed(f"{error} Gave up after {len(failures)} tries.")
+        wait = error.wait
+        if wait is None:
+            wait = 2 ** (len(failures) - 1) * random.uniform(0.75, 1.25)
+        self.session.emit(Notice(f"{self.place.path}: {error} Trying again in {wait:.0f} s."))
+        await asyncio.sleep(wait)
+
+    async def _launch(self, request: Request) -> Answer:
+        session = self.session
+        async with AsyncExitStack() as held:
+            for gate in self.place.gates:
+                await held.enter_async_context(gate)
+            ticket = await held.enter_async_context(session.slots.take())
+            session.check_halt()
+            try:
+                answer = await self._recorded(request, ticket)
+            except Pause as pause:
+                raise self._paused(pause) from None
+            except Transient as error:
+                if error.throttled:
+                    session.slots.throttle()
+                if (error.wait or 0) > LONGEST_WAIT:
+                    until = time.time() + (error.wait or 0)
+                    raise self._paused(Pause("quota", str(error), until=until)) from None
+                raise
+        session.slots.recover()
+        return answer
+
+    def _paused(self, pause: Pause) -> Pause:
+        """Make it known before the slot is free, here and to the payer's other runs."""
+        self.session.pause(pause)
+        if pause.reason == "quota" and pause.until:
+            with self.session.journal.lease.transaction() as db:
+                books.pause_payer(db, self.session.payer, pause.until, str(pause))
+        return pause
+
+    async def _recorded(self, request: Request, ticket: int) -> Answer:
+        session, journal = self.session, self.session.journal
+        call = CallRecord(
+            path=request.path,
+            round=request.round,
+            key=self.key,
+            agent=request.agent,
+            model=request.model.id,
+            why=self.why,
+            system=request.system,
+            prompt=request.prompt,
+            started=time.time(),
+        )
+        with journal.lease.transaction() as db:
+            if limited := books.quota_pause(db, session.payer):
+                raise Pause("quota", limited[1], until=limited[0])
+            call = journal.open_call(db, call)
+        output = range(self.least_output, self.most_output + 1)
+        meter = Meter(session.ledger, ticket, call, request.model, self.place.caps, output)
+        before = len(self.guard.uses)
+        try:
+            session.emit(CallStarted(call))
+            answer = await self._committed(request, meter)
+            call = replace(call, outcome="answered", answer=vars(answer))
+            if answer.cut_off and meter.limit and meter.limit < self.most_output:
+                self.least_output = min(self.most_output, 4 * meter.limit)
+                raise _Cramped(f"Cut off at {meter.limit} tokens, all that the cap left room for.")
+            return answer
+        except BaseException as error:
+            call = replace(call, outcome=_ending(error), error=str(error) or None)
+            raise
+        finally:
+            tools = [vars(use) for use in self.guard.uses[before:]]
+            call = replace(call, output_limit=meter.limit, tools=tools, commit_id=self.commit)
+            call = replace(call, ended=time.time())
+            with journal.lease.transaction() as db:
+                meter.close(db)
+                journal.close_call(db, call)
+            session.emit(CallEnded(call, meter.spend))
+
+    async def _committed(self, request: Request, meter: Meter) -> Answer:
+        """The files are committed before the call is stored, so a stored call always has them."""
+        self.commit = None
+        try:
+            return await self._timed(request, meter)
+        finally:
+            if self.commits and not isinstance(sys.exception(), asyncio.CancelledError):
+                self.commit = await self.place.workspace.commit(
+                    f"{request.path}, round {request.round}"
+                )
+
+    async def _timed(self, request: Request, meter: Meter) -> Answer:
+        seconds, before = self.place.limits.timeout, len(self.guard.uses)
+        try:
+            async with asyncio.timeout(seconds) as meter.deadline:
+                return await self.session.runtime.call(request, self.guard, meter)
+        except TimeoutError:
+            cause = f"No answer within its timeout of {seconds:g} s."
+            if len(self.guard.uses) == before:
+                raise _Silent(cause) from None
+            raise CallFailed(f"{cause} Raise `limits.timeout`, or narrow the task.") from None
+
+
+def _ending(error: BaseException) -> CallOutcome:
+    if isinstance(error, Transient):
+        return "retried"
+    if isinstance(error, Pause):
+        return "paused"
+    return "failed" if isinstance(error, Exception) else "interrupted"
+
+
+def _carry_on(request: Request, uses: Sequence[ToolUse]) -> Request:
+    """Hand a relaunched agent what its tools already returned, so that it need not start over."""
+    if not uses:
+        return request
+    done = "\n".join(
+        f"<tool_call>{use.name} {json.dumps(use.arguments, ensure_ascii=False)}</tool_call>\n"
+        f"<tool_result>{use.result}</tool_result>"
+        for use in uses
+    )
+    intro = (
+        "You began this task and were interrupted. Go on from these results; do not repeat them."
+    )
+    return replace(request, prompt=f"{request.prompt}\n\n{intro}\n{done}")

@@ -1,0 +1,36 @@
+"""What a `call` step's function can learn about the run that called it."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tallyrun.errors import UsageError
+from tallyrun.settings import Settings
+from tallyrun.store.database import Store
+
+
+@dataclass(frozen=True)
+class Context:
+    run: str
+    date: str
+    path: str  # the step's
+    workspace: Path
+    start: str | None  # in a worktree, the commit that the run began with
+    folder: Path
+    settings: Settings
+    store: Store
+    notes: list[str] = field(default_factory=list)
+
+    def degrade(self, note: str) -> None:
+        """Say what is missing from the value that the function returns."""
+        self.notes.append(note)
+
+
+current: ContextVar[Context] = ContextVar("tallyrun")
+
+
+def context() -> Context:
+    """The context of the step that is calling this function."""
+    if (found := current.get(None)) is None:
+        raise UsageError("context() works only inside a function that a pipeline is calling.")
+    return found

@@ -1,0 +1,186 @@
+"""Commands and functions, as steps and as checks."""
+
+import asyncio
+import copy
+import json
+import shlex
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from tallyrun import processes
+from tallyrun.definition.model import Function, Schema
+from tallyrun.definition.templates import as_text
+from tallyrun.engine import answers, context, functions
+from tallyrun.engine.jobs import success
+from tallyrun.engine.session import Place, Session
+from tallyrun.engine.workspace import Workspace
+from tallyrun.errors import StepFailed, TallyrunError, UsageError
+from tallyrun.runtimes.protocol import Pause
+from tallyrun.store.records import StepRecord
+
+FEEDBACK_CHARACTERS = 8000
+
+
+@dataclass(frozen=True)
+class CommandJob:
+    argv: tuple[str, ...]
+    env: Mapping[str, str]
+    stdin: str
+
+    async def finish(self, place: Place) -> processes.Finished:
+        try:
+            async with _time_limit(place, str(self)):
+                return await processes.run(
+                    self.argv, cwd=place.workspace.path, env=self.env, stdin=self.stdin
+                )
+        except processes.TooMuchOutput:
+            most = processes.MAX_OUTPUT // 2**20
+            raise StepFailed(f"{self} printed over {most} MB. Have it write to a file.") from None
+        except (OSError, ValueError) as error:
+            raise StepFailed(
+                f"Cannot start {self}: {getattr(error, 'strerror', error)}. Check the program's "
+                "name, and pass long or binary values through `stdin`."
+            ) from None
+
+    def __str__(self) -> str:
+        text = self.argv[2] if self.argv[:2] == ("/bin/sh", "-c") else shlex.join(self.argv)
+        return f"`{trim(text.strip(), 200)}`"
+
+
+@dataclass(frozen=True)
+class FunctionJob:
+    function: Function
+    arguments: Mapping[str, Any]
+
+    async def call(self, session: Session, place: Place, *first: Any) -> tuple[Any, list[str]]:
+        """What the function returned, as JSON data, and what it said is missing."""
+        here = context.Context(
+            run=session.run.id,
+            date=session.run.date,
+            path=place.path,
+            workspace=place.workspace.path,
+            start=place.workspace.start,
+            folder=Path(session.run.folder),
+            settings=session.settings,
+            store=session.journal.lease.store,
+        )
+        token = context.current.set(here)
+        args, kwargs = copy.deepcopy((first, self.arguments))  # other steps share these values
+        try:
+            async with _time_limit(place, self.function.ref):
+                try:
+                    value = await functions.call(self.function, *args, **kwargs)
+                except TallyrunError:
+                    raise
+                except Exception as error:
+                    raise StepFailed(functions.describe(self.function, error)) from None
+        finally:
+            context.current.reset(token)
+        try:
+            return to_jsonable_python(value, inf_nan_mode="null"), here.notes
+        except ValueError as error:
+            raise StepFailed(f"{self.function.ref} must return JSON data: {error}.") from None
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A `run` or `call` step. It may change the world, so its intent is stored first."""
+
+    work: CommandJob | FunctionJob
+    schema: Schema | None
+    idempotent: bool
+
+    def writes(self, workspace: Workspace) -> bool:
+        """In a worktree, what it changes is committed. Elsewhere, nothing is gained by waiting."""
+        standard = isinstance(self.work, FunctionJob) and self.work.function.standard
+        return workspace.head is not None and not standard
+
+    async def run(self, session: Session, place: Place, earlier: StepRecord) -> StepRecord:
+        if not self.idempotent:
+            if earlier.details.get("begun") and not session.redo:
+                raise Pause(
+                    "uncertain",
+                    f"{place.path} was cut off and may have had its effect. If it is safe to "
+                    f"repeat: `tallyrun resume {session.run.id} --redo`.",
+                )
+            session.journal.save(replace(earlier, outcome="running", details={"begun": True}))
+        try:
+            value, notes = await self._value(session, place)
+        except (StepFailed, UsageError) as error:
+            return StepRecord("failed", error=str(error))
+        return shaped(success(place, value, notes), self.schema)
+
+    async def _value(self, session: Session, place: Place) -> tuple[Any, list[str]]:
+        if isinstance(self.work, FunctionJob):
+            return await self.work.call(session, place)
+        done = await self.work.finish(place)
+        if done.status:
+            said = trim(done.stdout + done.stderr, 2000).strip()
+            raise StepFailed(f"{self.work} exited with {done.status}{said and ': '}{said or '.'}")
+        if self.schema is None:
+            return done.stdout.rstrip("\r\n"), []  # as $(...) does in a shell
+        try:
+            return json.loads(done.stdout.removeprefix("\ufeff"), parse_constant=int), []
+        except (ValueError, RecursionError) as error:
+            raise StepFailed(f"{self.work} must print JSON, as `output` is set: {error}.") from None
+
+
+@dataclass(frozen=True)
+class Check:
+    """A requirement on a draft. Its value is the feedback, or None if the draft meets it."""
+
+    work: CommandJob | FunctionJob
+    draft: Any
+    since_round: int  # a resumed step checks its kept draft afresh: the fault may lie elsewhere
+    commit: str | None = None
+
+    def writes(self, workspace: Workspace) -> bool:
+        return False  # the step that it checks has the workspace already
+
+    async def run(self, session: Session, place: Place, earlier: StepRecord) -> StepRecord:
+        if isinstance(self.work, FunctionJob):
+            said, _ = await self.work.call(session, place, self.draft)
+            if isinstance(said, bool):
+                said = None if said else f"It fails the check {self.work.function.ref}."
+            feedback = "\n".join(map(as_text, said)) if isinstance(said, list) else as_text(said)
+        else:
+            done = await replace(self.work, stdin=as_text(self.draft)).finish(place)
+            output = trim(done.stdout + done.stderr, FEEDBACK_CHARACTERS).strip()
+            if done.status in (126, 127):  # the shell found no such program, which no rework mends
+                raise StepFailed(output)
+            feedback = f"{self.work} exited with {done.status}.\n{output}" if done.status else ""
+        return success(place, feedback.strip() or None, passed=not feedback.strip())
+
+
+def shaped(record: StepRecord, schema: Schema | None) -> StepRecord:
+    """Hold a value that no agent can rework to the step's `output`."""
+    if schema and record.succeeded and (errors := answers.schema_errors(record.value, schema)):
+        return replace(
+            record, outcome="failed", error=f"Its value does not fit `output`:\n{errors}"
+        )
+    return record
+
+
+def trim(text: str, most: int) -> str:
+    """The start and, since that is where tools sum up, more of the end."""
+    if len(text) <= most:
+        return text
+    return (
+        f"{text[: most // 4]}\n[{len(text) - most} characters left out]\n{text[most // 4 - most :]}"
+    )
+
+
+@asynccontextmanager
+async def _time_limit(place: Place, what: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(place.limits.timeout):
+            yield
+    except TimeoutError:
+        raise StepFailed(
+            f"{what} did not end within {place.limits.timeout:g} s. Raise `limits.timeout`."
+        ) from None

@@ -1,0 +1,172 @@
+"""Walks a pipeline. Each step starts the moment the steps that it mentions have ended.
+
+Resuming is the same walk: `perform` hands back stored results instead of doing the work again.
+"""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tallyrun.definition.inputs import bind_inputs
+from tallyrun.definition.model import Ask, Limits, Nested, Pipeline, Step, Value
+from tallyrun.definition.templates import TemplateError
+from tallyrun.engine import outcomes, scopes
+from tallyrun.engine.effects import shaped
+from tallyrun.engine.events import StepStarted
+from tallyrun.engine.jobs import digest, note, perform, together
+from tallyrun.engine.ledger import Cap
+from tallyrun.engine.limits import bounds, overlay
+from tallyrun.engine.merging import merge
+from tallyrun.engine.prepare import Scope, prepare
+from tallyrun.engine.saving import save
+from tallyrun.engine.session import Place, Session
+from tallyrun.engine.workspace import EmptyFolder
+from tallyrun.engine.worktree import Worktree, ref_name
+from tallyrun.errors import StepFailed, UsageError
+from tallyrun.store.records import StepRecord
+
+_MISTAKES = (TemplateError, StepFailed, UsageError)
+
+
+@dataclass
+class Walk:
+    """One pipeline, or one use of a nested one."""
+
+    session: Session
+    pipeline: Pipeline
+    inputs: Mapping[str, Any]
+    place: Place
+    callers: tuple[Limits, ...] = ()  # what the steps that this is nested in have stated
+
+    async def run(self) -> StepRecord:
+        session, workspace = self.session, self.place.workspace
+        if not self.pipeline.worktree or isinstance(workspace, Worktree):
+            return await self._steps()
+        name = ".".join(filter(None, (session.run.id, ref_name(self.place.path))))
+        worktree = await Worktree.of(
+            workspace.path, session.settings.home.resolve() / "worktrees", name
+        )
+        await worktree.catch_up(session.commits)
+        self.place = replace(self.place, workspace=worktree)
+        record = await self._steps()
+        await worktree.publish()
+        if record.outcome == "complete":  # else a resume will want what was installed there
+            await worktree.remove()
+        return record
+
+    async def _steps(self) -> StepRecord:
+        pipeline, run, branch = self.pipeline, self.session.run, self.place.workspace.branch
+        self.scope = {**self.inputs, **scopes.builtins(run.id, run.date, run.folder, branch)}
+        self.limits = pipeline.limits.render(self.scope)
+        if self.callers:  # the outermost pipeline's `usd` is the run's cap
+            self.place = self._capped(self.place, f"{self.place.path}/", self.limits.usd)
+        if pipeline.concurrency:
+            gate = asyncio.Semaphore(pipeline.concurrency.render(self.scope))
+            self.place = replace(self.place, gates=(gate, *self.place.gates))
+        self.ended = {name: asyncio.Future[StepRecord]() for name in pipeline.steps}
+        records = await together(map(self._step, pipeline.steps.values()))
+        return outcomes.of_pipeline(pipeline, dict(zip(pipeline.steps, records, strict=True)))
+
+    async def _step(self, step: Step) -> StepRecord:
+        needed = {name: await self.ended[name] for name in sorted(step.needs)}
+        place = self.place.child(step.name)
+        if step.after:
+            before = [(it.key, it.outcome, it.value) for it in map(needed.__getitem__, step.after)]
+            place = replace(place, after=digest(place.after, before))
+        scope = {**self.scope, **scopes.of_steps(needed)}
+        if stopped := outcomes.obstacle(self.pipeline, needed):
+            record = note(self.session, place, stopped)
+        elif step.for_each:
+            record = await self._for_each(step, scope, place)
+        else:
+            record = await self._once(step, scope, place)
+        self.ended[step.name].set_result(record)
+        return record
+
+    async def _for_each(self, step: Step, scope: Scope, place: Place) -> StepRecord:
+        assert step.for_each
+        started, per_item = time.time(), not scopes.ITEM_NAMES.isdisjoint(step.when.names)
+        try:
+            if not per_item and not step.when.render(scope):
+                return note(self.session, place, StepRecord("skipped"))
+            items, quorum = step.for_each.render(scope), step.quorum.render(scope)
+            most = (
+                bounds(self._levels(step, scopes.with_item(scope, items, 0))).items if items else 0
+            )
+            if len(items) > most:
+                raise StepFailed(f"It has {len(items)} items, over `limits.items` of {most}.")
+            self.session.emit(StepStarted(place.path))
+            record = outcomes.of_items(items, await self._items(step, scope, place, items), quorum)
+        except _MISTAKES as error:
+            record = StepRecord("failed", error=str(error))
+        return note(self.session, place, replace(record, started=started))
+
+    async def _items(
+        self, step: Step, scope: Scope, place: Place, items: list[Any]
+    ) -> list[StepRecord]:
+        width = asyncio.Semaphore(self._width(step, scope))
+        forks = []
+        if step.workspace == "worktree" and isinstance(place.workspace, Worktree):
+            forks = await place.workspace.fork(place.path, len(items))
+
+        async def one(index: int) -> StepRecord:
+            here = replace(place, path=f"{place.path}[{index}]")
+            async with width, forks[index].used(self.session.commits) if forks else nullcontext():
+                here = replace(here, workspace=forks[index]) if forks else here
+                return await self._once(step, scopes.with_item(scope, items, index), here)
+
+        records = await together(map(one, range(len(items))))
+        return await merge(self.session, place, items, forks, records) if forks else records
+
+    async def _once(self, step: Step, scope: Scope, place: Place) -> StepRecord:
+        """A plain step, or one item of a `for_each`."""
+        try:
+            if not step.when.render(scope):
+                return note(self.session, place, StepRecord("skipped"))
+            file = step.save.render(scope) if step.save else None
+            record = await self._act(step, scope, place)
+            if file and record.succeeded:
+                save(self.session, file, record.value)
+            return record
+        except _MISTAKES as error:
+            return note(self.session, place, StepRecord("failed", error=str(error)))
+
+    async def _act(self, step: Step, scope: Scope, place: Place) -> StepRecord:
+        levels = self._levels(step, scope)
+        place = replace(place, limits=bounds(levels))
+        place = self._capped(place, place.path, step.limits.render(scope).usd)
+        if step.workspace == "empty":
+            place = replace(place, workspace=EmptyFolder(Path(self.session.run.folder, place.path)))
+        match action := step.action:
+            case Value():
+                record = StepRecord("complete", action.template.render(scope))
+            case Nested():
+                inputs = bind_inputs(action.pipeline, action.arguments.render(scope))
+                started = time.time()
+                self.session.emit(StepStarted(place.path))
+                record = await Walk(self.session, action.pipeline, inputs, place, levels).run()
+                record = replace(record, started=started)
+            case _:
+                return await perform(self.session, place, prepare(step, action, scope))
+        return note(self.session, place, shaped(record, step.output))
+
+    def _levels(self, step: Step, scope: Scope) -> tuple[Limits, ...]:
+        return (*self.callers, overlay(self.limits, step.limits.render(scope)))
+
+    def _capped(self, place: Place, account: str, usd: float | None) -> Place:
+        if usd is None:
+            return place
+        cap = Cap("step", f"{self.session.run.id}:{account}", usd)
+        return replace(place, caps=(cap, *place.caps))
+
+    def _width(self, step: Step, scope: Scope) -> int:
+        """Items at once. Agents queue for slots, so enough of them wait to keep the slots full."""
+        if step.concurrency:
+            return step.concurrency.render(scope)
+        return self.session.settings.concurrency * (
+            4 if isinstance(step.action, Ask | Nested) else 1
+        )

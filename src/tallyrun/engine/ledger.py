@@ -1,0 +1,189 @@
+"""The one rule about money: spent + held <= cap, for a step, its run and the day."""
+
+import asyncio
+import math
+import time
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from tallyrun.engine.events import Charged, Watcher
+from tallyrun.engine.slots import Slots
+from tallyrun.runtimes.prices import Usage
+from tallyrun.runtimes.protocol import CallFailed, Model, Pause
+from tallyrun.store import books
+from tallyrun.store.books import Balance
+from tallyrun.store.leases import Lease
+from tallyrun.store.records import CallRecord, Spend
+
+# Output limits, in tokens. A call gets the first if its share of the money allows, waits for
+# siblings rather than go under the second, and does not start under the third.
+ROOMY, ENOUGH, LEAST = 16_000, 4_000, 256
+
+
+@dataclass(frozen=True)
+class Cap:
+    kind: Literal["step", "run", "day"]
+    account: str
+    usd: float
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """What the calls of one run share."""
+
+    lease: Lease
+    slots: Slots
+    day_usd: float
+    emit: Watcher
+    pretend: bool = False
+    holders: set[int] = field(default_factory=set)  # the tickets here that hold money
+
+    def day(self) -> Cap:
+        return Cap("day", books.today(pretend=self.pretend), self.day_usd)
+
+
+class Meter:
+    """One call's side of the ledger. The protocol of the same name says how runtimes use it."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        ticket: int,
+        call: CallRecord,
+        model: Model,
+        caps: Sequence[Cap],
+        output: range = range(LEAST, ROOMY + 1),
+    ) -> None:
+        self._ledger = ledger
+        self._ticket = ticket
+        self._call = call
+        self._model = model
+        self._own_caps = caps
+        self._output = output
+        self._held = 0.0
+        self.spend = Spend()
+        self.limit: int | None = None  # the output limit last chosen
+        self.deadline: asyncio.Timeout | None = None  # put off by time spent waiting for money
+
+    @property
+    def share(self) -> float:
+        rivals = max(1, self._ledger.slots.demand - len(self._ledger.holders - {self._ticket}))
+        return min(room / (1 if cap.kind == "step" else rivals) for cap, room in self._rooms())
+
+    async def output_limit(self, worst: Callable[[int], float]) -> int:
+        def affordable(usd: float) -> int:
+            return self._output.start - 1 + bisect_right(self._output, usd, key=worst)
+
+        least, most = self._output[0], self._output[-1]
+        limit = max(affordable(self.share), least, min(ENOUGH, most)) if worst(most) else most
+        while short := await self._wait_for(worst(limit)):
+            lower = min(limit - 1, affordable(min(room for _, room in self._rooms())))
+            if lower < least:
+                raise _refusal(*short, worst(limit))
+            limit = lower
+        self.limit = limit
+        return limit
+
+    async def hold(self, usd: float) -> None:
+        if short := await self._wait_for(usd):
+            raise _refusal(*short, usd)
+
+    def try_hold(self, usd: float) -> bool:
+        return not self._try(usd, waiting=False)
+
+    def charge(self, usage: Usage, *, assumed: bool = False, model: Model | None = None) -> None:
+        model = model or self._model
+        usd = model.price.of(usage)
+        spend = Spend(usd, usd if assumed else 0, usage.prompt, usage.output, usage.searches)
+        with self._ledger.lease.transaction() as db:
+            self._book(db, spend, model)
+
+    def release(self) -> None:
+        self._try(0, waiting=False)
+
+    def close(self, db: Connection) -> None:
+        """What is still held may have been spent without a report."""
+        if self._held:
+            self._book(db, Spend(self._held, assumed_usd=self._held), self._model)
+
+    def _book(self, db: Connection, spend: Spend, model: Model) -> None:
+        books.charge(db, self._call.id, [cap.account for cap in self._caps()], spend, model.id)
+        self._set(db, max(0, self._held - spend.usd))
+        self.spend += spend
+        self._ledger.emit(Charged(self._call.path, spend))
+
+    def _caps(self) -> list[Cap]:
+        return [*self._own_caps, self._ledger.day()]
+
+    def _balances(self, db: Connection) -> list[tuple[Cap, Balance]]:
+        caps = self._caps()
+        found = books.balances(db, self._ticket, [cap.account for cap in caps])
+        return list(zip(caps, found, strict=True))
+
+    def _rooms(self) -> list[tuple[Cap, float]]:
+        with self._ledger.lease.store.transaction() as db:
+            return [(cap, max(0, _room(cap, balance))) for cap, balance in self._balances(db)]
+
+    def _set(self, db: Connection, usd: float, waiting: bool = False) -> None:
+        accounts = [cap.account for cap in self._caps()]
+        books.hold(db, self._ticket, self._call.id, accounts, usd, waiting)
+        if usd < self._held:
+            self._ledger.slots.changed()
+        self._held = usd
+        (self._ledger.holders.add if usd else self._ledger.holders.discard)(self._ticket)
+
+    def _try(self, usd: float, *, waiting: bool) -> list[tuple[Cap, Balance]]:
+        """Hold `usd`, or give the caps that have no room for it."""
+        if not usd and not self._held:
+            return []
+        with self._ledger.lease.transaction() as db:
+            found = self._balances(db) if usd > self._held else []
+            short = [(cap, balance) for cap, balance in found if usd > _room(cap, balance)]
+            # One that gives up is about to return what it holds, so others may wait for that.
+            hopeful = waiting and bool(short) and all(it.may_return for _, it in short)
+            self._set(db, self._held if short else usd, hopeful)
+        return short
+
+    async def _wait_for(self, usd: float) -> tuple[Cap, Balance] | None:
+        """Hold `usd` as soon as siblings make room, or give the cap that never will have any."""
+        while short := self._try(usd, waiting=True):
+            if hopeless := [(cap, it) for cap, it in short if not it.may_return]:
+                return hopeless[0]
+            began = time.monotonic()
+            await self._ledger.slots.change()
+            if self.deadline and not self.deadline.expired() and (when := self.deadline.when()):
+                self.deadline.reschedule(when + time.monotonic() - began)
+        return None
+
+
+def _room(cap: Cap, balance: Balance) -> float:
+    return cap.usd - balance.spent - balance.held
+
+
+def _refusal(cap: Cap, balance: Balance, usd: float) -> Exception:
+    needed = math.ceil((balance.spent + balance.held + usd) * 100) / 100
+    facts = f"${balance.spent:.2f} is spent and the next request could cost ${usd:.2f}"
+    more = f"It needs at least ${max(0.01, needed - cap.usd):.2f} more"
+    if cap.kind == "step":
+        return CallFailed(
+            f"It reached its own limit of ${cap.usd:g}: {facts}. Raise `limits.usd` to "
+            f"{needed:.2f} or more, or narrow the task."
+        )
+    if cap.kind == "run":
+        return Pause(
+            "budget",
+            f"The run reached its cap of ${cap.usd:g}: {facts}. {more}: "
+            f"`tallyrun resume {cap.account} --usd {needed:.2f}`, or higher.",
+        )
+    midnight = datetime.combine(date.today() + timedelta(days=1), datetime.min.time())
+    return Pause(
+        "budget",
+        f"Today's runs reached the day's cap of ${cap.usd:g}: {facts}. {more}: resume tomorrow, "
+        "or raise `day_usd` in your settings.",
+        until=midnight.timestamp(),
+    )

@@ -1,0 +1,52 @@
+"""What can be known to go wrong on this runtime, found before anything is spent."""
+
+from collections.abc import Iterator
+
+from tallyrun.definition.model import Ask, Nested, Pipeline, Step
+from tallyrun.engine.routing import route
+from tallyrun.errors import FileError, Problem, UsageError
+from tallyrun.runtimes.protocol import Runtime
+
+
+def agent_steps(
+    pipeline: Pipeline, stated: frozenset[str] = frozenset()
+) -> Iterator[tuple[Pipeline, Step, Ask, frozenset[str]]]:
+    """Each agent step, nested ones too, with the names of the limits that are stated for it."""
+    for step in pipeline.steps.values():
+        names = stated.union(pipeline.limits.source or (), step.limits.source or ())
+        if isinstance(step.action, Ask):
+            yield pipeline, step, step.action, names
+        elif isinstance(step.action, Nested):
+            yield from agent_steps(step.action.pipeline, names)
+
+
+def preflight(pipeline: Pipeline, runtime: Runtime) -> None:
+    problems = []
+    models: set[str] = set()
+    for owner, step, ask, stated in agent_steps(pipeline):
+        try:
+            if stated & {"files", "writes"} and any(it.startswith("Bash") for it in ask.tools):
+                raise UsageError(
+                    "`files` and `writes` cannot be enforced on Bash. Drop the tool or the limit."
+                )
+            runtime.check_tools(ask.tools, sandbox=ask.sandbox)
+            for model in sorted(_models(ask) - models):
+                models.add(model)
+                runtime.model(model)
+        except UsageError as error:
+            problems.append(Problem(owner.path, step.line, f"Step '{step.name}':", str(error)))
+    if problems:
+        raise FileError(problems)
+
+
+def _models(ask: Ask) -> set[str]:
+    """Every tier or model that the step may come to use, unless a template chooses it."""
+    reviewers = filter(None, (*ask.review.panel, ask.review.chair))
+    wanted = [(it.model, it.tools, True) for it in reviewers]
+    if not ask.model.names:
+        wanted.append((ask.model.render({}), ask.tools, False))
+    return {
+        route(model, tools, reviewing=reviewing, failed=failed)[0]
+        for model, tools, reviewing in wanted
+        for failed in (False, True)
+    }

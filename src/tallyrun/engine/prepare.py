@@ -1,0 +1,70 @@
+"""From a step as written to a job: every template is rendered here, once."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from tallyrun.definition.model import Agent, Approve, Ask, Call, Command, Reviewer, Step
+from tallyrun.engine.approval import Approval
+from tallyrun.engine.brief import Brief
+from tallyrun.engine.effects import CommandJob, Effect, FunctionJob
+from tallyrun.engine.jobs import Job
+from tallyrun.engine.loop import AgentJob, Requirement
+from tallyrun.engine.panel import Panel
+
+Scope = Mapping[str, Any]
+
+
+def prepare(step: Step, action: Ask | Command | Call | Approve, scope: Scope) -> Job:
+    if isinstance(action, Approve):
+        return Approval(action.text.render(scope))
+    if isinstance(action, Ask):
+        return _agent_job(step, action, scope)
+    standard = isinstance(action, Call) and action.function.standard
+    return Effect(_work(action, scope), step.output, step.idempotent or standard)
+
+
+def _work(action: Command | Call, scope: Scope) -> CommandJob | FunctionJob:
+    if isinstance(action, Call):
+        return FunctionJob(action.function, action.arguments.render(scope))
+    argv = tuple(action.argv.render(scope))
+    return CommandJob(argv, action.env.render(scope), action.stdin.render(scope))
+
+
+def _agent_job(step: Step, ask: Ask, scope: Scope) -> AgentJob:
+    brief = Brief(
+        name=ask.agent.name if ask.agent else step.name,
+        prompt=ask.prompt.render(scope),
+        model=ask.model.render(scope),
+        tools=ask.tools,
+        context=tuple(ask.context.render(scope)),
+        schema=step.output,
+        sandbox=ask.sandbox,
+    )
+    review, panel = ask.review, None
+    if review.panel:
+        panel = Panel(
+            reviewers=tuple(_reviewer(it, scope) for it in review.panel),
+            chair=_reviewer(review.chair, scope) if review.chair else None,
+            pass_mark=review.pass_mark.render(scope),
+            floor=review.floor.render(scope),
+        )
+    checks = tuple(Requirement(_work(check, scope), check.optional) for check in review.checks)
+    return AgentJob(_played_by(ask.agent, brief), checks, panel, review.rework.render(scope))
+
+
+def _reviewer(reviewer: Reviewer, scope: Scope) -> Brief:
+    brief = Brief(
+        name=reviewer.name,
+        prompt=reviewer.prompt.render(scope),
+        model=reviewer.model,
+        tools=reviewer.tools,
+        reviewing=True,
+    )
+    return _played_by(reviewer.agent, brief)
+
+
+def _played_by(agent: Agent | None, brief: Brief) -> Brief:
+    if agent is None:
+        return brief
+    return replace(brief, body=agent.body, effort=agent.effort, turns=agent.max_turns)

@@ -1,0 +1,121 @@
+"""Which files an agent may touch. Every answer is about the path that symlinks and `..` lead to."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from wcmatch import glob
+
+from tallyrun.engine.limits import Bounds, Globs
+from tallyrun.engine.workspace import Workspace
+
+_SECRET_FOLDERS = {".git", ".ssh", ".aws", ".azure", ".gnupg", ".kube", "gcloud"}
+_SECRET_FILE = re.compile(
+    r"""
+      (?!.*\.(example|sample|template|dist|pub)$)
+      ( \.env([._-].*)? | \.envrc | \.dev\.vars | id_(rsa|dsa|ecdsa|ed25519).*
+      | .*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(\.backup)?)
+      | [._]netrc | \.(npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|claude\.json)
+      | \.?(credentials|secrets?) | kubeconfig
+      | (.*[._-])?(credentials|secrets?|service[_-]?account.*)\.(json|ya?ml|toml|ini|csv|xml|txt)
+      | client_secret.*\.json
+      )
+    """,
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_VENDORED = {"node_modules", ".venv", "venv", "target"}
+_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
+
+
+def is_secret(path: Path) -> bool:
+    """Whether a path's names mark it as holding keys or credentials, or as git's own."""
+    in_folder = not _SECRET_FOLDERS.isdisjoint(part.lower() for part in path.parts)
+    return in_folder or bool(_SECRET_FILE.fullmatch(path.name))
+
+
+class Reach:
+    def __init__(self, workspace: Workspace, limits: Bounds, state: Sequence[Path]) -> None:
+        self.workspace = workspace.path
+        self._frozen = workspace.frozen
+        self._state = state
+        self._files = limits.files
+        self._writes = limits.writes or limits.files
+        self._matchers = {globs: self._matcher(globs) for globs in {*self._files, *self._writes}}
+
+    def resolve(self, path: str | Path) -> Path:
+        target = (self.workspace / os.path.expanduser(path)).resolve()  # noqa: PTH111
+        if target != target.resolve():  # it gave up at a loop, and left the links after it
+            raise RuntimeError("symlink loop")
+        return target
+
+    def cannot_read(self, path: str | Path) -> str | None:
+        return self._objection(path, self._files)
+
+    def cannot_write(self, path: str | Path) -> str | None:
+        if any(map(self.resolve(path).is_relative_to, self._frozen)):
+            return "is in a submodule, where changes cannot be kept"
+        return self._objection(path, self._writes)
+
+    def cannot_search(self, path: str | Path) -> str | None:
+        """A folder may be searched if it could hold a readable file: each hit is checked too."""
+        target = self.resolve(path)
+        named = (self._absolute(pattern) for globs in self._files for pattern in globs)
+        if not target.is_dir():
+            return self.cannot_read(path)
+        if target.is_relative_to(self.workspace):
+            return self._objection(target / "file", ())
+        if target.name and any(pattern.startswith(f"{target}/") for pattern in named):
+            return None
+        return self.cannot_read(target / "file")
+
+    def hidden(self) -> Iterator[Path]:
+        """What a sandboxed shell must not see."""
+        for state in self._state:
+            if self.workspace.is_relative_to(state):
+                yield from (it for it in state.iterdir() if not self.workspace.is_relative_to(it))
+            else:
+                yield state
+        for folder, folders, files in os.walk(self.workspace):
+            skipped = _SECRET_FOLDERS.intersection(folders)
+            yield from (Path(folder, name) for name in skipped - {".git"})
+            folders[:] = set(folders) - skipped - _VENDORED
+            yield from (Path(folder, name) for name in files if _SECRET_FILE.fullmatch(name))
+
+    def _objection(self, path: str | Path, allowed: Globs) -> str | None:
+        target = self.resolve(path)
+        inside = target.is_relative_to(self.workspace)
+        for state in self._state:  # a worktree lies inside the state folder
+            if target.is_relative_to(state) and not (
+                inside and self.workspace.is_relative_to(state)
+            ):
+                return "is part of tallyrun's own state"
+        secret = is_secret(target.relative_to(self.workspace) if inside else target)
+        if (secret or is_secret(Path(Path(path).name))) and not self._named(target, allowed):
+            return "may hold secrets, or is git's own"
+        if not inside and not allowed:
+            return "is outside the workspace"
+        for globs in allowed:
+            if not self._matchers[globs](target):
+                return f"is not among the allowed files ({', '.join(globs) or 'none'})"
+        return None
+
+    def _named(self, target: Path, allowed: Globs) -> bool:
+        """A secret file is open only to a step that names it in full."""
+        return any(self.workspace / pattern == target for globs in allowed for pattern in globs)
+
+    def _absolute(self, pattern: str) -> str:
+        return os.path.normpath(Path(glob.escape(str(self.workspace)), os.path.expanduser(pattern)))  # noqa: PTH111
+
+    def _matcher(self, globs: Sequence[str]) -> Callable[[Path], bool]:
+        def spread(patterns: list[str]) -> list[str]:  # a folder stands for all that is in it
+            return [self._absolute(it) + below for it in patterns for below in ("", "/**")]
+
+        wanted = [it for it in globs if not it.startswith("!")]
+        unwanted = [it[1:] for it in globs if it.startswith("!")]
+        matcher = glob.compile(
+            spread(wanted or (["**"] if unwanted else [])), exclude=spread(unwanted), flags=_FLAGS
+        )
+        # A name such as app/[id].tsx, handed on from an earlier step, means itself.
+        literal = {self.workspace / it for it in wanted}
+        return lambda path: path in literal or matcher.match(path)

@@ -1,0 +1,84 @@
+"""A run from start to end: keep the lease alive, walk the pipeline, store the honest outcome."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from tallyrun.definition.model import Pipeline
+from tallyrun.engine.events import Notice, RunStarted
+from tallyrun.engine.interpreter import Walk
+from tallyrun.engine.jobs import together
+from tallyrun.engine.ledger import Cap
+from tallyrun.engine.preflight import agent_steps
+from tallyrun.engine.session import Place, Session
+from tallyrun.engine.workspace import Workspace
+from tallyrun.errors import StepFailed
+from tallyrun.runtimes.protocol import Pause
+from tallyrun.store import leases
+from tallyrun.store.records import StepRecord
+
+
+async def drive(session: Session, pipeline: Pipeline) -> None:
+    """Take a run as far as it can go. Cancelling this pauses it."""
+    session.emit(RunStarted(session.run))
+    finished = asyncio.Event()
+    try:
+        await together([_walk(session, pipeline, finished), _heartbeat(session, finished)])
+    except asyncio.CancelledError:
+        session.pauses.insert(0, Pause("interrupted", "Interrupted. Finished work is kept."))
+        _record(session, StepRecord("paused"))
+        raise
+
+
+async def _walk(session: Session, pipeline: Pipeline, finished: asyncio.Event) -> None:
+    run = session.run
+    place = Place("", Workspace(Path(run.workspace)), (Cap("run", run.id, run.cap_usd),))
+    try:
+        if any(agent_steps(pipeline)):
+            await _find_payer(session)
+        record = await Walk(session, pipeline, run.inputs, place).run()
+    except Pause as pause:
+        session.pause(pause)
+        record = StepRecord("paused")
+    except StepFailed as error:
+        record = StepRecord("failed", notes=[str(error)])
+    finally:
+        remarks = await session.runtime.close()
+    # A runtime that saw only a part of the run cannot tell which scripted answers went unused.
+    whole = record.succeeded and not session.resumed
+    _record(session, record, *(remarks if whole else ()))
+    finished.set()
+
+
+async def _find_payer(session: Session) -> None:
+    payer = await session.runtime.payer()
+    session.payer = f"{session.run.runtime}: {payer}"
+    session.journal.update(payer=payer)
+    session.emit(Notice(f"Runtime {session.run.runtime}, paid by {payer}."))
+
+
+async def _heartbeat(session: Session, finished: asyncio.Event) -> None:
+    """Losing the lease raises here, which stops the agents too."""
+    while True:
+        try:
+            async with asyncio.timeout(leases.SECONDS / 4):
+                await finished.wait()
+                return
+        except TimeoutError:
+            session.journal.lease.renew()
+
+
+def _record(session: Session, record: StepRecord, *remarks: str) -> None:
+    paused = record.outcome == "paused"
+    first = session.pauses[0] if paused else None
+    # One line for each reason: five agents that meet the same cap have one thing to say.
+    why = {pause.reason: str(pause) for pause in reversed(session.pauses) if paused}
+    session.journal.update(
+        outcome="degraded" if record.outcome == "complete" and remarks else record.outcome,
+        reason=first and first.reason,
+        resume_at=first and first.until,
+        notes=[*reversed(why.values()), *record.notes, *remarks],
+        result=record.value,
+        ended=time.time(),
+        lease=None,
+    )

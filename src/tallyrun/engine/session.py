@@ -1,0 +1,72 @@
+"""What the steps of one run share, and where each of them stands in it."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from tallyrun.engine.events import Decider, Watcher
+from tallyrun.engine.ledger import Cap, Ledger
+from tallyrun.engine.limits import Bounds
+from tallyrun.engine.slots import Slots
+from tallyrun.engine.workspace import Workspace
+from tallyrun.runtimes.protocol import Pause, Runtime
+from tallyrun.settings import Settings, user_file
+from tallyrun.store import views
+from tallyrun.store.journal import Journal
+from tallyrun.store.records import RunRecord, StepRecord
+
+
+@dataclass
+class Session:
+    """One process's turn at a run, from its start or a resume."""
+
+    run: RunRecord
+    settings: Settings
+    journal: Journal
+    runtime: Runtime
+    emit: Watcher
+    resumed: bool = False
+    redo: bool = False  # repeat effects that a crash left uncertain
+    decide: Decider | None = None
+    payer: str = ""
+    pauses: list[Pause] = field(default_factory=list)
+    saved: set[Path] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        lease, settings = self.journal.lease, self.settings
+        pretend = settings.runtime == "script"
+        self.slots = Slots(lease, settings.concurrency)
+        self.ledger = Ledger(lease, self.slots, settings.day_usd, self.emit, pretend)
+        self.private = (settings.home.resolve(), user_file().resolve())  # out of agents' reach
+
+    @cached_property
+    def commits(self) -> list[StepRecord]:
+        """The steps that had ended in a commit when this was first asked."""
+        stored = views.steps_of(self.journal.lease.store, self.run.id) if self.resumed else ()
+        return [record for record in stored if "commit" in record.details]
+
+    def pause(self, pause: Pause) -> None:
+        if pause not in self.pauses:
+            self.pauses.append(pause)
+
+    def check_halt(self) -> None:
+        """Once money, quota or the login has run out, nothing more starts."""
+        for pause in self.pauses:
+            if pause.reason in ("budget", "quota", "login"):
+                raise pause.with_traceback(None)
+
+
+@dataclass(frozen=True)
+class Place:
+    """A step's path, and all that it inherits from the steps and pipelines around it."""
+
+    path: str
+    workspace: Workspace
+    caps: tuple[Cap, ...]
+    limits: Bounds = field(default_factory=Bounds)
+    gates: tuple[asyncio.Semaphore, ...] = ()  # each pipeline's `concurrency`, innermost first
+    after: str = ""  # a digest of the steps named in `after`, whose work may reach it as files
+
+    def child(self, name: str) -> "Place":
+        return replace(self, path=f"{self.path}/{name}" if self.path else name)

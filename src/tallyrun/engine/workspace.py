@@ -1,0 +1,40 @@
+"""Where steps work. A plain folder remembers nothing; see worktree.py for one that does."""
+
+import asyncio
+from pathlib import Path
+
+from tallyrun.store.records import StepRecord
+
+
+class Workspace:
+    branch: str | None = None
+    start: str | None = None  # the commit that the run began with
+    head: str | None = None  # the commit that finished steps have led to
+    frozen: tuple[str, ...] = ()  # folders in which changes could not be kept
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.writer = asyncio.Lock()  # steps that write take turns, through their checks
+
+    async def ready(self) -> None:
+        """Make sure that the folder exists, before a step uses it."""
+
+    async def commit(self, message: str) -> str | None:
+        """Keep the files as they are."""
+        return None
+
+    async def restore(self, commit: str | None) -> None:
+        """Put the files back as they were at a commit, keeping any changes made since."""
+
+    async def diff(self) -> str:
+        """What the current step's last commit has changed."""
+        return ""
+
+    async def settle(self, path: str, record: StepRecord) -> StepRecord:
+        """End a step's turn at writing: build on its work if it succeeded, else set that aside."""
+        return record
+
+
+class EmptyFolder(Workspace):
+    async def ready(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)

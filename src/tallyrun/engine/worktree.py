@@ -1,0 +1,210 @@
+"""A git worktree as a workspace. The user's own files, index and branch are never touched.
+
+Every commit that we make gets a ref under refs/tallyrun/NAME/, so no work can be lost to a reset
+or to garbage collection. The worktree's HEAD is detached; the branch moves when the run stops.
+"""
+
+import asyncio
+import fcntl
+import re
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from tallyrun.engine.git import BY_PRODUCTS, Git, GitFailed, repository
+from tallyrun.engine.workspace import Workspace
+from tallyrun.store.records import StepRecord
+
+
+class Worktree(Workspace):
+    start: str
+    head: str
+
+    def __init__(self, origin: Git, home: Path, name: str, start: str, inside: Path) -> None:
+        self.origin = origin
+        self.name = name
+        self.start = self.head = start
+        self.git = Git(home / name)
+        super().__init__(self.git.folder / inside)
+        self._inside = inside
+        self._making = asyncio.Lock()
+        self._made = False
+
+    @classmethod
+    async def of(cls, folder: Path, home: Path, name: str) -> "Worktree":
+        """One that starts from the user's files as they were when this was first asked."""
+        origin = await repository(folder)
+        home.mkdir(exist_ok=True)
+        ref = f"refs/tallyrun/{name}/start"
+        if not (start := await origin.resolve(ref)):
+            start = await origin.snapshot("Uncommitted edits from before this run", home)
+            await _set_ref(origin, ref, start)
+        worktree = cls(origin, home, name, start, folder.relative_to(origin.folder))
+        worktree.branch = f"tallyrun/{name}"
+        return worktree
+
+    async def fork(self, step: str, items: int) -> list["Worktree"]:
+        """One for each item of a step, all starting from where this one was when that began."""
+        ref = f"refs/tallyrun/{self.name}/{ref_name(step)}-start"
+        if not (start := await self.origin.resolve(ref)):
+            await _set_ref(self.origin, ref, start := self.head)
+        names = (f"{self.name}.{ref_name(step)}-{index}" for index in range(items))
+        return [
+            Worktree(self.origin, self.git.folder.parent, it, start, self._inside) for it in names
+        ]
+
+    async def catch_up(self, stored: Sequence[StepRecord]) -> None:
+        """Go on from the last finished step, or from what the user has since put on the branch."""
+        ours = sorted(
+            (it for it in stored if it.details.get("worktree") == self.name and it.succeeded),
+            key=lambda it: it.ended or 0,
+        )
+        self.head = ours[-1].details["commit"] if ours else self.start
+        tip = self.branch and await self.origin.resolve(f"refs/heads/{self.branch}")
+        if tip and not await self.origin("for-each-ref", f"--points-at={tip}", self._ref("")):
+            self.head = tip
+
+    @asynccontextmanager
+    async def used(self, stored: Sequence[StepRecord]) -> AsyncIterator[None]:
+        """An item's time in its worktree. Only its commits outlast that."""
+        await self.catch_up(stored)
+        yield
+        await self.remove()
+
+    async def ready(self) -> None:
+        async with self._making:
+            if not self._made:
+                await self._make()
+                self._made = True
+
+    async def commit(self, message: str) -> str:
+        commit = await self.git.commit_files(f"tallyrun: {message}")
+        if commit not in (self.head, self.start):
+            await _set_ref(self.git, self.kept_as(commit), commit)
+        await self.git("update-ref", "--no-deref", "HEAD", commit)
+        return commit
+
+    async def restore(self, commit: str | None) -> None:
+        if commit and await self.commit("changes that no finished step made") != commit:
+            await self._check_out(commit)
+
+    async def diff(self) -> str:
+        return await self.git.diff(self.head, "HEAD")
+
+    async def settle(self, path: str, record: StepRecord) -> StepRecord:
+        commit = await self.commit(path)
+        details = {**record.details, "worktree": self.name, "base": self.head, "commit": commit}
+        if record.succeeded:
+            details["diff"] = await self.diff() if commit != self.head else ""
+            self.head = commit
+        elif commit != self.head:
+            await self._check_out(self.head)
+            kept = f"Its changes are kept on {self.kept_as(commit)}"
+            record = replace(record, error=f"{record.error}\n{kept}")
+        return replace(record, details=details)
+
+    async def apply(self, start: str, commit: str, message: str) -> list[str]:
+        """Add the changes between two commits as one. Gives the files that conflict, if any."""
+        git = await self.git.identified()
+        squashed = await git.commit_tree(f"{commit}^{{tree}}", start, message)
+        try:
+            await git("cherry-pick", "--allow-empty", "--keep-redundant-commits", squashed)
+        except GitFailed:
+            if not (conflicts := await git.diff("--name-only", "--diff-filter=U")):
+                raise
+            await self._check_out(self.head)
+            return conflicts.splitlines()
+        return []
+
+    def kept_as(self, commit: str) -> str:
+        return self._ref(commit[:12])
+
+    async def publish(self) -> None:
+        """Point the branch at the finished work, if there is any."""
+        tip = await self.origin.resolve(f"refs/heads/{self.branch}")
+        if not self.branch or self.head in (self.start, tip):
+            return
+        if tip:  # the user may have committed to it while the run went on
+            await _set_ref(self.origin, self.kept_as(tip), tip)
+        await _set_ref(self.origin, self.kept_as(self.head), self.head)
+        try:
+            await self.origin("branch", "--force", "--no-track", self.branch, self.head)
+        except GitFailed as error:
+            raise GitFailed(f"{error}\nThe work is on {self.kept_as(self.head)}") from None
+
+    async def remove(self) -> None:
+        """Delete the folder, after keeping whatever in it is not committed."""
+        if (self.git.folder / ".git").exists():
+            self._unlock(await self.git("rev-parse", "--absolute-git-dir"))
+            await self.commit("changes found at clean-up")
+            async with _one_at_a_time(self.git.folder.parent):
+                await self.origin("worktree", "remove", "--force", "--force", str(self.git.folder))
+        self._made = False
+
+    def _ref(self, name: str) -> str:
+        return f"refs/tallyrun/{self.name}/{name}"
+
+    async def _make(self) -> None:
+        folder = self.git.folder
+        own = (folder / ".git").is_file() and await self.git.maybe(
+            "rev-parse", "--absolute-git-dir"
+        )
+        if own and Path(own, "index").exists():
+            self._unlock(own)
+            await self.restore(self.head)
+        else:  # there is none, or a crash came before it had any files
+            shutil.rmtree(folder, ignore_errors=True)
+            add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
+            async with _one_at_a_time(folder.parent):
+                await self.origin(*add, str(folder), self.head)
+            await self._check_out(self.head)
+        self.path.mkdir(parents=True, exist_ok=True)
+        await self._fill_submodules()
+
+    def _unlock(self, git_folder: str) -> None:
+        """The lease makes this worktree ours alone, so any lock in it was left by a crash."""
+        for lock in Path(git_folder).glob("*.lock"):
+            lock.unlink()
+
+    async def _check_out(self, commit: str) -> None:
+        await self.git("reset", "--quiet", "--hard", commit)
+        await self.git("clean", "-fdq", *(f"--exclude={pattern}" for pattern in BY_PRODUCTS))
+
+    async def _fill_submodules(self) -> None:
+        """From the user's own copies, so with no network. Commits cannot hold changes to them."""
+        if not (self.git.folder / ".gitmodules").exists():
+            return
+        listed = await self.git("ls-files", "-z", "--stage")
+        for commit, path in re.findall(r"(?:^|\0)160000 (\w+) \d\t([^\0]+)", listed):
+            source, target = self.origin.folder / path, self.git.folder / path
+            self.frozen += (str(target),)
+            if (source / ".git").exists() and not (target / ".git").exists():
+                await self.git(
+                    "clone", "--quiet", "--shared", "--no-checkout", str(source), str(target)
+                )
+                await Git(target)("checkout", "--quiet", "--detach", commit)
+
+
+def ref_name(path: str) -> str:
+    return re.sub(r"\W+", "-", path).strip("-")
+
+
+async def _set_ref(git: Git, ref: str, commit: str) -> None:
+    common = git.folder / await git("rev-parse", "--git-common-dir")
+    (common / f"{ref}.lock").unlink(missing_ok=True)  # ours alone too
+    await git("update-ref", ref, commit)
+
+
+@asynccontextmanager
+async def _one_at_a_time(home: Path) -> AsyncIterator[None]:
+    """Git trips over a worktree that another git is half way through adding or removing."""
+    with (home / "lock").open("w") as lock:
+        while True:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                await asyncio.sleep(0.01)
+        yield

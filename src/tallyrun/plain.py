@@ -1,0 +1,15 @@
+"""Text from agents and the web, made safe to show."""
+
+import re
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Text that cannot move a terminal's cursor or reorder a line."""
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, most: int = 200) -> str:
+    line = " ".join(printable(text[: most * 4]).split())
+    return line if len(line) <= most else line[: most - 1] + "…"

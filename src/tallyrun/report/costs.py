@@ -1,0 +1,82 @@
+"""Where the money went, and the limit that would cut the largest part."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from tallyrun.store import views
+from tallyrun.store.database import Store
+from tallyrun.store.records import CallRecord, Spend
+
+
+@dataclass(frozen=True)
+class Costs:
+    total: Spend
+    runs: dict[str, Spend]
+    steps: dict[str, Spend]  # a step's items, rounds and reviewers together
+    models: dict[str, Spend]
+    days: dict[str, Spend]
+    advice: str | None
+
+
+def costs(store: Store, run: str | None, days: int) -> Costs:
+    """Of one run, or else of the last days."""
+    since = (date.today() - timedelta(days=days - 1)).isoformat()
+    steps: dict[str, Spend] = defaultdict(Spend)
+    dearest: dict[str, tuple[float, str]] = {}  # the run in which each step cost most
+    for (pipeline, owner, path), spend in views.spend_by_step(store, run=run, since=since).items():
+        name = f"{pipeline}: {_step(path)}"
+        steps[name] += spend
+        dearest[name] = max(dearest.get(name, (0, "")), (spend.usd, owner))
+    ranked = _ranked(steps)
+    top = next((name for name, spend in ranked.items() if spend.usd), None)
+    return Costs(
+        total=sum(steps.values(), Spend()),
+        runs=_ranked(views.spend_by(store, "run", run=run, since=since)),
+        steps=ranked,
+        models=_ranked(views.spend_by(store, "model", run=run, since=since)),
+        days=dict(sorted(views.spend_by(store, "day", run=run, since=since).items())),
+        advice=_advice(store, top, dearest[top][1]) if top else None,
+    )
+
+
+def _step(path: str) -> str:
+    return re.sub(r"\[\d+\]|/round\d+/.*", "", path)
+
+
+def _ranked(spend: Mapping[str, Spend]) -> dict[str, Spend]:
+    return dict(sorted(spend.items(), key=lambda pair: -pair[1].usd))
+
+
+def _advice(store: Store, name: str, run: str) -> str:
+    step = name.rpartition(": ")[2]
+    calls = [call for call in views.calls_of(store, run) if _step(call.path) == step]
+    spend = views.spend_by(store, "call", run=run)
+    total = sum((spend.get(call.id, Spend()) for call in calls), Spend())
+    return f"The costliest step is {name}. {next(_levers(calls, total))}"
+
+
+def _levers(calls: list[CallRecord], total: Spend) -> Iterator[str]:
+    """What drove a step's cost in one run, likeliest first."""
+    items = len({call.path.partition("/round")[0] for call in calls})
+    uses = [use["name"] for call in calls for use in call.tools if use["outcome"] != "denied"]
+    tools = {
+        "searches": uses.count("WebSearch"),
+        "fetches": uses.count("WebFetch"),
+        "reads": uses.count("Read") + uses.count("Grep"),
+    }
+    each = " an item" if items > 1 else ""
+    if items > 20:
+        yield f"It ran for {items} items: lower `limits.items`, or shorten the list."
+    limit, count = max(tools.items(), key=lambda pair: pair[1])
+    if count > items:
+        yield f"It made {count / items:.3g} {limit}{each}: lower `limits.{limit}`."
+    if (rounds := max(call.round for call in calls)) > 1:
+        yield f"It took {rounds} rounds: lower `review.rework`."
+    if len(uses) > 2 * items:
+        yield f"It made {len(uses) / items:.3g} tool calls{each}: lower `limits.turns`."
+    if total.output_tokens * 5 > total.input_tokens:  # output costs about five times as much
+        yield "Most of that is the length of its answer: set `limits.words`."
+    yield "Most of that is its prompt: set `limits.words` on the steps that feed it."

@@ -1,0 +1,85 @@
+"""What a run came to."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tallyrun.store import views
+from tallyrun.store.database import Store
+from tallyrun.store.records import RunOutcome, RunRecord, Spend, StepOutcome, StepRecord
+
+EXIT_CODES = {"complete": 0, "failed": 1, "degraded": 3, "paused": 4, "running": 4}
+
+
+@dataclass(frozen=True)
+class StepResult:
+    path: str
+    outcome: StepOutcome
+    cost_usd: float  # of its own agent calls, so that a run's steps add up to its cost
+    seconds: float | None
+    error: str | None
+    details: dict[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Result:
+    run: str
+    pipeline: str
+    outcome: RunOutcome
+    reason: str | None  # why it is paused
+    resume_at: float | None  # when that may be over, in seconds since the epoch
+    result: Any
+    notes: list[str]  # what failed or is missing, and how to go on
+    cost_usd: float
+    assumed_usd: float  # the part of the cost that nobody reported, booked at its worst case
+    cap_usd: float
+    payer: str | None
+    seconds: float | None
+    folder: Path
+    steps: list[StepResult] = field(repr=False)
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.outcome]
+
+    def as_json(self) -> dict[str, Any]:
+        return {**asdict(self), "folder": str(self.folder)}
+
+
+def result_of(store: Store, run: RunRecord) -> Result:
+    spend = views.spend_by(store, "path", run=run.id)
+    records = {record.path: record for record in views.steps_of(store, run.id)}
+    # A step has no row until it ends, but what it has spent so far belongs in the list.
+    unfinished: StepOutcome = "running" if run.outcome == "running" else "paused"
+    records |= {path: StepRecord(unfinished, path=path) for path in spend if path not in records}
+    total = sum(spend.values(), Spend())
+    return Result(
+        run=run.id,
+        pipeline=run.pipeline,
+        outcome=run.outcome,
+        reason=run.reason,
+        resume_at=run.resume_at,
+        result=run.result,
+        notes=list(run.notes),
+        cost_usd=total.usd,
+        assumed_usd=total.assumed_usd,
+        cap_usd=run.cap_usd,
+        payer=run.payer,
+        seconds=run.ended and run.ended - run.started,
+        folder=Path(run.folder),
+        steps=[
+            step_result(it, spend.get(path, Spend()).usd, unfinished)
+            for path, it in records.items()
+        ],
+    )
+
+
+def step_result(record: StepRecord, usd: float, unfinished: StepOutcome = "running") -> StepResult:
+    return StepResult(
+        path=record.path,
+        outcome=unfinished if record.outcome == "running" else record.outcome,
+        cost_usd=usd,
+        seconds=record.ended and record.ended - record.started,
+        error=record.error,
+        details={name: it for name, it in record.details.items() if name not in ("kept", "diff")},
+    )

@@ -1,0 +1,44 @@
+"""Amounts and outcomes in words, the same in every view."""
+
+from tallyrun.plain import one_line
+from tallyrun.report.result import Result, StepResult
+from tallyrun.store.views import RunLine
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:.2f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 60:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def cost(result: Result) -> str:
+    metered, assumed = dollars(result.cost_usd - result.assumed_usd), dollars(result.assumed_usd)
+    parts = f" ({metered} metered, {assumed} assumed)" if result.assumed_usd else ""
+    return f"{dollars(result.cost_usd)}{parts} of {dollars(result.cap_usd)}"
+
+
+def outcome(result: Result | RunLine) -> str:
+    return f"{result.outcome} ({result.reason})" if result.reason else result.outcome
+
+
+def remark(step: StepResult) -> str:
+    """The one thing worth saying about a step, beside its outcome."""
+    details = step.details
+    if step.error:
+        return one_line(step.error)
+    if details.get("passed") is False:
+        return "sent the draft back"
+    if "done" in details:
+        return f"{len(details['done'])} of {len(details['done']) + len(details['missing'])} items"
+    parts = [
+        details.get("score") is not None and f"score {details['score']:.4g}",
+        len(details.get("rounds", ())) > 1 and f"{len(details['rounds'])} rounds",
+    ]
+    return ", ".join(part for part in parts if part)

@@ -1,0 +1,178 @@
+"""Answers from a file, for testing a pipeline at no cost."""
+
+import asyncio
+import json
+import re
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from tallyrun.definition.documents import Document, read_text, refusal
+from tallyrun.definition.explanations import explain
+from tallyrun.errors import UsageError, suggest
+from tallyrun.runtimes.prices import FREE, Price, Rates, Usage
+from tallyrun.runtimes.protocol import (
+    Answer,
+    CallFailed,
+    Guard,
+    Meter,
+    Model,
+    Pause,
+    Request,
+    ToolUse,
+    Transient,
+)
+from tallyrun.settings import Dollars, Settings
+
+MAX_BYTES = 64 * 2**20
+
+
+class Reply(BaseModel):
+    """An answer, or with `$` before each key, what else happens in the call."""
+
+    model_config = ConfigDict(extra="forbid", alias_generator=lambda name: f"${name}")
+
+    answer: Any = ""
+    usd: Dollars = 0
+    seconds: float = Field(0, ge=0)
+    tools: list[dict[str, dict[str, Any]]] = []
+    cut_off: bool = False
+    error: str | None = None
+    transient: str | None = None
+    pause: Literal["login", "quota"] | None = None
+    times: int | None = None  # how often the error, transient or pause comes before the answer
+
+
+class ScriptRuntime:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._replies = _read(file)
+        self._patterns = {
+            key: re.compile(re.escape(key).replace(r"\*", "[^/]*"))
+            for key in self._replies
+            if "*" in key
+        }
+        self._used: set[tuple[str, int]] = set()
+        self._tries: Counter[tuple[str, int]] = Counter()
+
+    def model(self, name: str) -> Model:
+        return Model(name, FREE)
+
+    def check_tools(self, tools: tuple[str, ...], *, sandbox: bool) -> None:
+        """Any will do: a script runs no command."""
+
+    def can_search(self) -> bool:
+        return True
+
+    async def payer(self) -> str:
+        return "nobody"
+
+    async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
+        reply = self._find(request)
+        guard.turn()
+        await meter.hold(reply.usd)
+        await asyncio.sleep(reply.seconds)
+        for use in reply.tools:
+            for name, arguments in use.items():
+                await _use(name, arguments, request, guard)
+        if reply.usd:
+            price = Price((Rates(output=reply.usd * 1e6),))
+            meter.charge(Usage(output=1), model=Model(request.model.id, price))
+        meter.release()
+        self._tries[request.path, request.round] += 1
+        if reply.times is None or self._tries[request.path, request.round] <= reply.times:
+            _mishap(reply)
+        if isinstance(reply.answer, str):
+            return Answer(reply.answer, cut_off=reply.cut_off)
+        text = json.dumps(reply.answer, ensure_ascii=False)
+        return Answer(text, reply.answer if request.schema else None, reply.cut_off)
+
+    async def close(self) -> list[str]:
+        unused = [
+            key if isinstance(replies, Reply) else f"{key} (round {index + 1})"
+            for key, replies in self._replies.items()
+            for index in range(1 if isinstance(replies, Reply) else len(replies))
+            if (key, index) not in self._used
+        ]
+        return [f"{self._file} has unused answers: {', '.join(unused)}."] if unused else []
+
+    def _find(self, request: Request) -> Reply:
+        path = request.path
+        matches = (key for key, pattern in self._patterns.items() if pattern.fullmatch(path))
+        key = path if path in self._replies else next(matches, None)
+        if key is None:
+            remedy = suggest(path, self._replies)
+            raise CallFailed(f"Unexpected call: {self._file} has no answer for {path}. {remedy}")
+        replies = self._replies[key]
+        if isinstance(replies, Reply):
+            self._used.add((key, 0))
+            return replies
+        if request.round > len(replies):
+            raise CallFailed(
+                f"Unexpected call: {self._file} has no answer for round {request.round} of {path}. "
+                "Add one to its list."
+            )
+        self._used.add((key, request.round - 1))
+        return replies[request.round - 1]
+
+
+def make(settings: Settings) -> ScriptRuntime:
+    if settings.script is None:
+        raise UsageError("The script runtime needs its answers. Give `--script FILE`.")
+    return ScriptRuntime(settings.script)
+
+
+def _read(file: Path) -> dict[str, Reply | list[Reply]]:
+    document = Document(file, read_text(file, MAX_BYTES))
+    if not isinstance(document.data, dict | None):
+        raise refusal(file, 1, "A script must be a mapping.", "Write lines of `step: answer`.")
+
+    def reply(written: Any, *at: str | int) -> Reply:
+        if isinstance(written, dict) and any(key.startswith("$") for key in written):
+            try:
+                return Reply.model_validate(written)
+            except ValidationError as failure:
+                for error in failure.errors():
+                    document.report((*at, *error["loc"]), *explain(error, Reply))
+        return Reply.model_construct(answer="" if written is None else written)
+
+    replies = {
+        key: [reply(each, key, n) for n, each in enumerate(written)]
+        if isinstance(written, list)
+        else reply(written, key)
+        for key, written in (document.data or {}).items()
+    }
+    document.raise_problems()
+    return replies
+
+
+async def _use(name: str, arguments: dict[str, Any], request: Request, guard: Guard) -> None:
+    """File tools really run. Any other is put to the guard, and then returns its `$result`."""
+    from tallyrun.runtimes.files import FILE_TOOLS, use_file_tool
+
+    if not any(tool.partition("(")[0] == name for tool in request.tools):
+        guard.record(
+            ToolUse(name, arguments, f"This step does not have the tool {name}.", "denied")
+        )
+        return
+    if name in FILE_TOOLS:
+        await use_file_tool(name, arguments, request.workspace, guard)
+        return
+    given = {key: value for key, value in arguments.items() if key != "$result"}
+    if await guard.refusal(name, given) is None:
+        result = str(arguments.get("$result", ""))
+        urls = re.findall(r"https?://[^\s<>\"]+", f"{given.get('url', '')} {result}")
+        guard.record(ToolUse(name, given, result, urls=tuple(urls)))
+
+
+def _mishap(reply: Reply) -> None:
+    if reply.error:
+        raise CallFailed(reply.error)
+    if reply.transient:
+        raise Transient(reply.transient, wait=0.01)
+    if reply.pause:
+        until = time.time() + 1 if reply.pause == "quota" else None
+        raise Pause(reply.pause, f"The script pauses here for {reply.pause}.", until=until)

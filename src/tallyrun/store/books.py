@@ -1,0 +1,113 @@
+"""The ledger's rows: tickets for slots, money held, money spent. The rules are in the engine."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from tallyrun.store.records import Spend
+from tallyrun.store.tables import accounts, calls, charges, quota_pauses, tickets
+
+_QUEUE = tickets.insert()
+_AHEAD = select(func.count()).where(tickets.c.id < bindparam("ticket"))
+_UPDATE = tickets.update().where(tickets.c.id == bindparam("ticket"))
+_LEAVE = tickets.delete().where(tickets.c.id == bindparam("ticket"))
+_PAUSE = select(quota_pauses.c.until, quota_pauses.c.detail).where(
+    quota_pauses.c.payer == bindparam("payer"), quota_pauses.c.until > bindparam("now")
+)
+
+
+@dataclass(frozen=True)
+class Balance:
+    """An account, as one call sees it."""
+
+    spent: float
+    held: float  # by other calls
+    may_return: bool  # one of those is running, and so may give some back
+
+
+def today(*, pretend: bool = False) -> str:
+    """The name of the day's account. A script's pretend dollars have a day of their own."""
+    return f"{'pretend ' * pretend}{date.today()}"
+
+
+def queue(db: Connection, lease: str) -> int:
+    row = {"lease": lease, "held": 0, "waiting": False, "accounts": []}
+    return int(db.execute(_QUEUE, row).inserted_primary_key[0])  # type: ignore[index]
+
+
+def ahead(db: Connection, ticket: int) -> int:
+    return int(db.execute(_AHEAD, {"ticket": ticket}).scalar_one())
+
+
+def leave(db: Connection, ticket: int) -> None:
+    db.execute(_LEAVE, {"ticket": ticket})
+
+
+def balances(db: Connection, ticket: int, names: Sequence[str]) -> list[Balance]:
+    found = db.execute(select(accounts).where(accounts.c.name.in_(names)))
+    spent = {row.name: row.spent for row in found}
+    others = db.execute(select(tickets).where(tickets.c.held > 0, tickets.c.id != ticket)).all()
+
+    def balance(name: str) -> Balance:
+        holders = [row for row in others if name in (*row.accounts, _as_of_now(row.accounts[-1]))]
+        running = any(not row.waiting for row in holders)
+        return Balance(spent.get(name, 0), sum(row.held for row in holders), running)
+
+    return [balance(name) for name in names]
+
+
+def _as_of_now(day: str) -> str:
+    """Money held before midnight may be spent after it."""
+    return today(pretend=day.startswith("pretend"))
+
+
+def hold(
+    db: Connection, ticket: int, call: int, names: Sequence[str], usd: float, waiting: bool = False
+) -> None:
+    row = {"ticket": ticket, "call": call, "accounts": names, "held": usd, "waiting": waiting}
+    db.execute(_UPDATE, row)
+
+
+def charge(
+    db: Connection, call: int, names: Sequence[str], spend: Spend, model: str | None = None
+) -> None:
+    """Book spend to a call and to each of its accounts, of which the last is a day."""
+    made = db.execute(select(calls.c.run, calls.c.path, calls.c.model).where(calls.c.id == call))
+    row: Mapping[str, object] = {
+        **made.one()._asdict(),
+        **({"model": model} if model else {}),
+        "call": call,
+        "day": names[-1],
+        "usd": spend.usd,
+        "assumed": bool(spend.assumed_usd),
+        "input_tokens": spend.input_tokens,
+        "output_tokens": spend.output_tokens,
+        "searches": spend.searches,
+    }
+    db.execute(charges.insert(), row)
+    for name in names:
+        add = accounts.update().where(accounts.c.name == name)
+        if not db.execute(add.values(spent=accounts.c.spent + spend.usd)).rowcount:
+            db.execute(accounts.insert(), {"name": name, "spent": spend.usd})
+
+
+def write_off(db: Connection, lease: str) -> None:
+    """Nobody will report what a dead owner's requests used, so book all that it held."""
+    for row in db.execute(
+        tickets.delete().where(tickets.c.lease == lease).returning(tickets)
+    ).all():
+        if row.held:
+            charge(db, row.call, row.accounts, Spend(row.held, assumed_usd=row.held))
+
+
+def quota_pause(db: Connection, payer: str) -> tuple[float, str] | None:
+    row = db.execute(_PAUSE, {"payer": payer, "now": time.time()}).first()
+    return (row.until, row.detail) if row else None
+
+
+def pause_payer(db: Connection, payer: str, until: float, detail: str) -> None:
+    db.execute(quota_pauses.delete().where(quota_pauses.c.payer == payer))
+    db.execute(quota_pauses.insert(), {"payer": payer, "until": until, "detail": detail})

@@ -1,0 +1,87 @@
+"""What the owner of a run writes as it goes. Each write is on disk when it returns."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, select
+
+from tallyrun.errors import UsageError
+from tallyrun.store.leases import Lease
+from tallyrun.store.records import CallRecord, RunRecord, StepRecord
+from tallyrun.store.tables import calls, runs, steps
+from tallyrun.store.views import CALL_COLUMNS, STEP_COLUMNS
+
+_THIS_STEP = (steps.c.run == bindparam("of")) & (steps.c.path == bindparam("at"))
+_STEP = select(*STEP_COLUMNS).where(_THIS_STEP)
+_DROP_STEP = steps.delete().where(_THIS_STEP)
+_ADD_STEP = steps.insert()
+_CALLS = (
+    select(*CALL_COLUMNS)
+    .where(*(calls.c[name] == bindparam(name) for name in ("run", "path", "round", "key")))
+    .order_by(calls.c.id)
+)
+_ADD_CALL = calls.insert()
+_END_CALL = calls.update().where(calls.c.id == bindparam("call"))
+
+
+class Journal:
+    def __init__(self, lease: Lease, run: str) -> None:
+        self.lease = lease
+        self.run = run
+
+    def create(self, record: RunRecord) -> None:
+        with self.lease.transaction() as db:
+            db.execute(runs.insert(), {**vars(record), "lease": self.lease.id})
+
+    def claim(self, **changes: Any) -> None:
+        """Become the run's one owner."""
+        free = runs.update().where(runs.c.id == self.run, runs.c.lease.is_(None))
+        reset: dict[str, Any] = {
+            "outcome": "running",
+            "reason": None,
+            "resume_at": None,
+            "ended": None,
+            "notes": [],
+        }
+        with self.lease.transaction() as db:
+            if not db.execute(free, {**reset, **changes, "lease": self.lease.id}).rowcount:
+                raise UsageError(
+                    f"Another process is running {self.run}. Wait for it, or stop it first."
+                )
+
+    def update(self, **changes: Any) -> None:
+        with self.lease.transaction() as db:
+            db.execute(runs.update().where(runs.c.id == self.run), changes)
+
+    def step(self, path: str) -> StepRecord | None:
+        with self.lease.store.transaction() as db:
+            row = db.execute(_STEP, {"of": self.run, "at": path}).first()
+        return StepRecord(**row._asdict()) if row else None
+
+    def save(self, step: StepRecord) -> None:
+        with self.lease.transaction() as db:
+            db.execute(_DROP_STEP, {"of": self.run, "at": step.path})
+            db.execute(_ADD_STEP, {**vars(step), "run": self.run})
+
+    def reopen(self, paths: Collection[str]) -> None:
+        """Have the next walk try these steps again."""
+        with self.lease.transaction() as db:
+            for path in paths:
+                db.execute(
+                    steps.update().where(_THIS_STEP), {"of": self.run, "at": path, "final": False}
+                )
+
+    def calls(self, path: str, round: int, key: str) -> list[CallRecord]:
+        with self.lease.store.transaction() as db:
+            rows = db.execute(_CALLS, {"run": self.run, "path": path, "round": round, "key": key})
+            return [CallRecord(**row._asdict()) for row in rows]
+
+    def open_call(self, db: Connection, call: CallRecord) -> CallRecord:
+        row = {**vars(call), "run": self.run}
+        del row["id"]
+        return replace(call, id=db.execute(_ADD_CALL, row).inserted_primary_key[0])  # type: ignore[index]
+
+    def close_call(self, db: Connection, call: CallRecord) -> None:
+        ending = ("outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
+        db.execute(_END_CALL, {"call": call.id, **{name: getattr(call, name) for name in ending}})

@@ -1,0 +1,87 @@
+"""Rows, as the rest of the program sees them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+RunOutcome = Literal["running", "complete", "degraded", "failed", "paused"]
+StepOutcome = RunOutcome | Literal["skipped", "blocked"]
+CallOutcome = Literal["running", "answered", "retried", "failed", "paused", "interrupted"]
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    id: str
+    pipeline: str
+    started: float
+    cap_usd: float
+    runtime: str
+    date: str
+    workspace: str
+    folder: str
+    inputs: Mapping[str, Any]
+    definition: Mapping[str, Any]
+    options: Mapping[str, Any] = field(default_factory=dict)
+    lease: str | None = None
+    payer: str | None = None
+    outcome: RunOutcome = "running"
+    reason: str | None = None
+    resume_at: float | None = None
+    ended: float | None = None
+    notes: Sequence[str] = ()
+    result: Any = None
+
+
+@dataclass(frozen=True)
+class StepRecord:
+    outcome: StepOutcome
+    value: Any = None
+    error: str | None = None
+    notes: Sequence[str] = ()  # what is missing from the value, each with its step's path
+    details: Mapping[str, Any] = field(default_factory=dict)
+    path: str = ""
+    key: str = ""  # a digest of all that went in
+    final: bool = False  # whether a resume takes this as it is
+    started: float = 0
+    ended: float | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome in ("complete", "degraded")
+
+
+@dataclass(frozen=True)
+class CallRecord:
+    """One launch of an agent. A round of a step takes several if it has to be retried."""
+
+    path: str
+    round: int
+    key: str
+    agent: str
+    model: str
+    why: str  # this model was chosen
+    system: str
+    prompt: str
+    id: int = 0
+    outcome: CallOutcome = "running"
+    started: float = 0
+    ended: float | None = None
+    output_limit: int | None = None
+    commit_id: str | None = None  # in a worktree, the files as this call left them
+    error: str | None = None
+    answer: Mapping[str, Any] | None = None
+    tools: Sequence[Mapping[str, Any]] = ()
+
+
+@dataclass(frozen=True)
+class Spend:
+    usd: float = 0  # metered and assumed together
+    assumed_usd: float = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    searches: int = 0
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )

@@ -1,0 +1,132 @@
+"""The tables. Changing one takes a migration in migrations/versions, and a new REVISION."""
+
+from typing import Any
+
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+# Text from people and agents is kept as JSON, which can hold a NUL or half a surrogate pair in
+# any database. Large columns come last, so that SQLite can list rows without reading them.
+
+
+def _id() -> Column[Any]:
+    return Column("id", Integer, primary_key=True)
+
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("expires", Double, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("pipeline", Text, nullable=False),
+    Column("started", Double, nullable=False, index=True),
+    Column("ended", Double),
+    Column("lease", Text, index=True),
+    Column("outcome", Text, nullable=False),
+    Column("reason", Text),
+    Column("resume_at", Double),
+    Column("cap_usd", Double, nullable=False),
+    Column("runtime", Text, nullable=False),
+    Column("payer", Text),
+    Column("date", Text, nullable=False),
+    Column("workspace", Text, nullable=False),
+    Column("folder", Text, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("notes", JSON, nullable=False),
+    Column("inputs", JSON, nullable=False),
+    Column("result", JSON),
+    Column("definition", JSON, nullable=False),
+)
+
+steps = Table(
+    "steps",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("final", Boolean, nullable=False),
+    Column("started", Double, nullable=False),
+    Column("ended", Double),
+    Column("error", JSON),
+    Column("notes", JSON, nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("value", JSON),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    _id(),
+    Column("run", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("round", Integer, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("why", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("started", Double, nullable=False),
+    Column("ended", Double),
+    Column("output_limit", Integer),
+    Column("commit_id", Text),
+    Column("error", JSON),
+    Column("answer", JSON),
+    Column("tools", JSON, nullable=False),
+    Column("system", JSON, nullable=False),
+    Column("prompt", JSON, nullable=False),
+    Index("ix_calls_run_path", "run", "path"),
+)
+
+# The queue for agent slots, in order of id. A row also carries the money that its call holds.
+tickets = Table(
+    "tickets",
+    metadata,
+    _id(),
+    Column("lease", Text, nullable=False),
+    Column("held", Double, nullable=False),
+    Column("waiting", Boolean, nullable=False),
+    Column("call", Integer),
+    Column("accounts", JSON, nullable=False),
+)
+
+charges = Table(
+    "charges",
+    metadata,
+    _id(),
+    Column("run", Text, nullable=False, index=True),
+    Column("call", Integer, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("day", Text, nullable=False, index=True),
+    Column("usd", Double, nullable=False),
+    Column("assumed", Boolean, nullable=False),
+    Column("input_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+    Column("searches", Integer, nullable=False),
+)
+
+# The sum of the charges for each thing that has a cap, so that checking one costs one look-up.
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("spent", Double, nullable=False),
+)
+
+quota_pauses = Table(
+    "quota_pauses",
+    metadata,
+    Column("payer", Text, primary_key=True),
+    Column("until", Double, nullable=False),
+    Column("detail", Text, nullable=False),
+)

@@ -1,0 +1,119 @@
+"""Reading the store. None of this needs a lease."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, case, func, select
+
+from tallyrun.errors import UsageError, suggest
+from tallyrun.store.books import today
+from tallyrun.store.database import Store
+from tallyrun.store.records import CallRecord, RunOutcome, RunRecord, Spend, StepRecord
+from tallyrun.store.tables import accounts, calls, charges, runs, steps
+
+STEP_COLUMNS = [column for column in steps.c if column.name != "run"]
+CALL_COLUMNS = [column for column in calls.c if column.name != "run"]
+
+
+@dataclass(frozen=True)
+class RunLine:
+    """A run in a list."""
+
+    run: str
+    pipeline: str
+    outcome: RunOutcome
+    reason: str | None
+    started: float
+    ended: float | None
+    cost_usd: float
+
+
+def recent_runs(store: Store, most: int) -> list[RunLine]:
+    shown = runs.c["pipeline", "outcome", "reason", "started", "ended"]
+    query = (
+        select(
+            runs.c.id.label("run"), *shown, func.coalesce(accounts.c.spent, 0.0).label("cost_usd")
+        )
+        .outerjoin(accounts, accounts.c.name == runs.c.id)
+        .order_by(runs.c.started.desc())
+        .limit(most)
+    )
+    with store.transaction() as db:
+        return [RunLine(**row._asdict()) for row in db.execute(query)]
+
+
+def find_run(store: Store, name: str) -> RunRecord:
+    """A run by its id, the start or end of its id, or `last`."""
+    newest = select(runs.c.id).order_by(runs.c.started.desc())
+    part = runs.c.id.startswith(name, autoescape=True) | runs.c.id.endswith(name, autoescape=True)
+    with store.transaction() as db:
+        exact = newest.limit(1) if name == "last" else newest.where(runs.c.id == name)
+        found = db.scalars(exact).all() or db.scalars(newest.where(part).limit(5)).all()
+        if len(found) > 1:
+            raise UsageError(
+                f"'{name}' fits several runs: {', '.join(found)}. Give more of the id."
+            )
+        if not found:
+            known = db.scalars(newest.limit(20)).all()
+            remedy = suggest(name, known) if known else "Start one with `tallyrun run`."
+            raise UsageError(f"There is no run '{name}'. {remedy}")
+        return RunRecord(**db.execute(select(runs).where(runs.c.id == found[0])).one()._asdict())
+
+
+def steps_of(store: Store, run: str) -> list[StepRecord]:
+    """A run's steps in order of starting, without their values."""
+    columns = [column for column in STEP_COLUMNS if column.name != "value"]
+    query = select(*columns).where(steps.c.run == run).order_by(steps.c.started, steps.c.path)
+    with store.transaction() as db:
+        return [StepRecord(**row._asdict()) for row in db.execute(query)]
+
+
+def value_of(store: Store, run: str, path: str) -> Any:
+    with store.transaction() as db:
+        return db.scalar(select(steps.c.value).where(steps.c.run == run, steps.c.path == path))
+
+
+def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallRecord]:
+    """A run's agent calls in order. Without `texts`, no prompt, tool result or answer is read."""
+    blank: dict[str, Any] = (
+        {} if texts else {"system": "", "prompt": "", "answer": None, "tools": ()}
+    )
+    columns = [column for column in CALL_COLUMNS if column.name not in blank]
+    with store.transaction() as db:
+        for row in db.execute(select(*columns).where(calls.c.run == run).order_by(calls.c.id)):
+            yield CallRecord(**row._asdict(), **blank)
+
+
+def spend_by(
+    store: Store,
+    group: Literal["run", "path", "model", "day", "call"],
+    *,
+    run: str | None = None,
+    since: str = "0",
+) -> dict[Any, Spend]:
+    """The spend of one run, or else the real spend since a day."""
+    return {key: it for (key,), it in _spend(store, [charges.c[group]], run, since).items()}
+
+
+def spend_by_step(store: Store, *, run: str | None, since: str) -> dict[tuple[Any, ...], Spend]:
+    """By pipeline, run and path."""
+    return _spend(store, [runs.c.pipeline, charges.c.run, charges.c.path], run, since)
+
+
+def _spend(
+    store: Store, group: Sequence[ColumnElement[Any]], run: str | None, since: str
+) -> dict[tuple[Any, ...], Spend]:
+    query = (
+        select(
+            *group,
+            func.sum(charges.c.usd),
+            func.sum(case((charges.c.assumed, charges.c.usd), else_=0.0)),
+            *map(func.sum, charges.c["input_tokens", "output_tokens", "searches"]),
+        )
+        .join_from(charges, runs, charges.c.run == runs.c.id)
+        .where(charges.c.run == run if run else charges.c.day.between(since, today()))
+        .group_by(*group)
+    )
+    with store.transaction() as db:
+        return {tuple(row[: len(group)]): Spend(*row[len(group) :]) for row in db.execute(query)}
