@@ -1,0 +1,72 @@
+"""Markdown from agents and the web, as HTML that runs nothing and loads nothing."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from tallyrun.plain import printable
+
+_FOLLOWABLE = re.compile(r"https?://[^/]|mailto:[^?]+$", re.IGNORECASE)
+
+
+def inert_html(markdown: str, styles: Mapping[str, str] = {}) -> str:
+    """Raw HTML stays text, an image becomes a link, and only web and mail addresses are links.
+
+    `styles` gives inline CSS by tag, for mail clients that ignore style sheets.
+    """
+    parser = _parser()
+    blocks = parser.parse(printable(markdown))
+    for block in blocks:
+        if block.children:
+            block.children = list(_defused(block.children))
+        for token in (block, *(block.children or ())):
+            if token.nesting >= 0 and token.tag in styles:
+                token.attrSet("style", f"{styles[token.tag]};{token.attrGet('style') or ''}")
+    return str(parser.renderer.render(blocks, parser.options, {}))
+
+
+@cache
+def _parser() -> MarkdownIt:
+    options = {"html": False, "linkify": True, "maxNesting": 40}
+    parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough", "linkify"])
+    assert parser.linkify
+    parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # notes.md is no web site
+    return parser
+
+
+def _defused(tokens: list[Token]) -> Iterator[Token]:
+    target = None  # of the link that we are inside
+    for token in tokens:
+        if token.type == "link_open":
+            target = str(token.attrs["href"])
+            yield from _opening(target)
+        elif token.type == "link_close":
+            yield from _closing(target or "")
+            target = None
+        elif token.type == "image" and target is not None:
+            yield _text(token.content)
+        elif token.type == "image":
+            source = str(token.attrs["src"])
+            yield from (*_opening(source), _text(token.content or "image"), *_closing(source))
+        else:
+            yield token
+
+
+def _opening(target: str) -> Iterator[Token]:
+    if _FOLLOWABLE.match(target):
+        yield Token("link_open", "a", 1, attrs={"href": target, "rel": "noopener noreferrer"})
+
+
+def _closing(target: str) -> Iterator[Token]:
+    """A target that is no link, such as a file's path, is shown so that a reader can find it."""
+    if _FOLLOWABLE.match(target):
+        yield Token("link_close", "a", -1)
+    elif target:
+        yield _text(f" ({_parser().normalizeLinkText(target)})")
+
+
+def _text(content: str) -> Token:
+    return Token("text", "", 0, content=content)
