@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tallyrun.definition import inputs, names, schemas
+from tallyrun.definition import inputs, names, schemas, times
 from tallyrun.definition.documents import Document
-from tallyrun.definition.model import Ask, Input, Pipeline, Step
+from tallyrun.definition.model import Ask, Input, Pipeline, Schedule, Step
 from tallyrun.definition.places import Places, absolute, pipeline_name
 from tallyrun.definition.reading import Load, Reading
 from tallyrun.definition.sources import SNAPSHOT_VERSION, Disk, Sources
-from tallyrun.definition.spec import InputSpec, PipelineSpec
+from tallyrun.definition.spec import InputSpec, PipelineSpec, ScheduleSpec
 from tallyrun.definition.steps import concurrency, read_step
-from tallyrun.definition.templates import TemplateError
+from tallyrun.definition.templates import Location, TemplateError
 from tallyrun.errors import FileError, Problem, UsageError, suggest
 
 MAX_NESTING = 20
@@ -80,6 +80,7 @@ def _pipeline(reading: Reading, spec: PipelineSpec) -> Pipeline | None:
         steps[name], needs[name] = read_step(reading, name, each, steps)
     limits = reading.limits(("limits",), spec.limits)
     at_once = concurrency(reading, ("concurrency",), spec.concurrency)
+    schedule = _schedule(reading, spec.schedule, declared) if spec.schedule else None
 
     names.check_order(document, needs)
     _check_mentions(reading, spec, names.Namespace(declared, steps))
@@ -104,6 +105,7 @@ def _pipeline(reading: Reading, spec: PipelineSpec) -> Pipeline | None:
         limits=limits,
         concurrency=at_once,
         worktree=bool(spec.workspace) or any(it.workspace == "worktree" for it in sound.values()),
+        schedule=schedule,
         fingerprint=hashlib.sha256(content.encode()).hexdigest(),
     )
 
@@ -123,14 +125,37 @@ def _input(reading: Reading, name: str, spec: InputSpec) -> Input | None:
         if spec.default is None:
             return declared
         with reading.noting((*at, "default")):
-            default = spec.default
-            if kind == "string":
-                default = reading.document.as_written((*at, "default"), default)
-            if isinstance(default, str) and "{{" in default:
-                remedy = "Use `default: null`, and `name | default(...)` where it is needed."
-                raise TemplateError("A default cannot be a template.", remedy)
-            return replace(declared, default=inputs.convert(declared, default))
+            default = _constant(reading, (*at, "default"), declared, spec.default)
+            return replace(declared, default=default)
     return None
+
+
+def _constant(reading: Reading, at: Location, declared: Input, value: Any) -> Any:
+    """An input's value, as the file gives it. Raises TemplateError."""
+    if declared.type == "string":
+        value = reading.document.as_written(at, value)
+    if isinstance(value, str) and "{{" in value:
+        what = "A default" if at[0] == "inputs" else "A schedule's input"
+        remedy = "Use `default: null`, and `name | default(...)` where it is needed."
+        raise TemplateError(f"{what} cannot be a template.", remedy)
+    return inputs.convert(declared, value)
+
+
+def _schedule(
+    reading: Reading, spec: ScheduleSpec, declared: Mapping[str, Input | None]
+) -> Schedule:
+    cron, zone, given = spec.cron, None, {}
+    with reading.noting(("schedule", "cron")):
+        cron = times.cron(spec.cron)
+    with reading.noting(("schedule", "zone")):
+        zone = times.zone(spec.zone) if spec.zone else None
+    for name, value in spec.inputs.items():
+        with reading.noting(at := ("schedule", "inputs", name)):
+            if name not in declared:
+                raise TemplateError(f"There is no input '{name}'.", suggest(name, declared))
+            if (wanted := declared[name]) and value is not None:
+                given[name] = _constant(reading, at, wanted, value)
+    return Schedule(cron, zone, given)
 
 
 def _check_mentions(reading: Reading, spec: PipelineSpec, namespace: names.Namespace) -> None:

@@ -165,6 +165,13 @@ class Input:
 
 
 @dataclass(frozen=True)
+class Schedule:
+    cron: str
+    zone: str | None  # None: the user's
+    inputs: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Pipeline:
     name: str
     path: Path
@@ -175,4 +182,5 @@ class Pipeline:
     limits: Template[Limits]  # may mention inputs
     concurrency: Template[int] | None
     worktree: bool
+    schedule: Schedule | None
     fingerprint: str  # changes when this file, or an agent, function or pipeline it uses, does

@@ -155,6 +155,14 @@ class StepSpec(Runnable):
 Input = Annotated[InputSpec, BeforeValidator(_or_empty, json_schema_input_type=InputSpec | None)]
 
 
+class ScheduleSpec(_Spec):
+    """When the pipeline runs, once `tallyrun schedule install` has been given its name."""
+
+    cron: str = Field(description='Minute, hour, day of month, month, day of week: "0 1 * * *".')
+    zone: str = Field("", description="A time zone, such as Asia/Seoul; by default the user's.")
+    inputs: dict[str, Any] = Field({}, description="Values for the pipeline's inputs.")
+
+
 class PipelineSpec(_Spec):
     """A tallyrun pipeline."""
 
@@ -170,4 +178,7 @@ class PipelineSpec(_Spec):
     concurrency: Count = Field(None, description="How many agents run at once.")
     workspace: Literal["worktree"] | None = Field(
         None, description="The run works in a git worktree of its own."
+    )
+    schedule: ScheduleSpec | None = Field(
+        None, description="The default for `tallyrun schedule install`. Alone it starts nothing."
     )
