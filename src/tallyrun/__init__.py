@@ -7,7 +7,7 @@ from tallyrun.errors import FileError, StepFailed, TallyrunError, UsageError
 
 if TYPE_CHECKING:
     from tallyrun.api.approvals import approve, reject
-    from tallyrun.api.history import show
+    from tallyrun.api.history import cancel, show
     from tallyrun.api.running import aresume, arun, resume, run
     from tallyrun.engine.context import context
     from tallyrun.report.result import Result
@@ -21,6 +21,7 @@ __all__ = [
     "approve",
     "aresume",
     "arun",
+    "cancel",
     "context",
     "reject",
     "resume",
@@ -31,7 +32,7 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("run", "arun", "resume", "aresume"), "api.running"),
     **dict.fromkeys(("approve", "reject"), "api.approvals"),
-    "show": "api.history",
+    **dict.fromkeys(("show", "cancel"), "api.history"),
     "context": "engine.context",
     "Result": "report.result",
 }

@@ -4,7 +4,8 @@ import asyncio
 from typing import Unpack
 
 from tallyrun.api.history import open_store
-from tallyrun.api.running import ResumeOptions, go_on
+from tallyrun.api.options import ResumeOptions
+from tallyrun.api.running import go_on
 from tallyrun.engine.events import Decider, Decision, Question
 from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result

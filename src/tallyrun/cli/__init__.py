@@ -17,6 +17,7 @@ for command in (
     running.resume,
     running.approve,
     running.reject,
+    running.cancel,
     files.check,
     files.pipelines,
     files.agents,

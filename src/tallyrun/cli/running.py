@@ -1,4 +1,4 @@
-"""The commands that start work: `run`, `resume`, `approve` and `reject`."""
+"""The commands that start work: `run`, `resume`, `approve` and `reject`; and `cancel`."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ from tallyrun.cli.terminal import Json, RunName, say
 from tallyrun.errors import UsageError
 
 if TYPE_CHECKING:
-    from tallyrun.api.running import ResumeOptions
+    from tallyrun.api.options import ResumeOptions, RunOptions
     from tallyrun.engine.events import Decider
 
 MAX_INPUT_FILE = 32 * 2**20
@@ -40,6 +40,7 @@ def run(
     script: Script = None,
     date: Annotated[str | None, typer.Option(help="The run's date, as YYYY-MM-DD.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder.")] = None,
+    limit: Annotated[int | None, typer.Option(help="Try each fan-out on its first items.")] = None,
     wait: Wait = False,
     as_json: Json = False,
 ) -> None:
@@ -49,9 +50,8 @@ def run(
 
     loaded = project.load(pipeline)
     given = _given(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
-    options = running.RunOptions(
-        usd=usd, runtime=runtime, script=script, date=date, out=out, wait=wait
-    )
+    options: RunOptions = {"usd": usd, "runtime": runtime, "script": script, "wait": wait}
+    options |= {"date": date, "out": out, "limit": limit}
     attend(
         lambda watch, decide: running.start(
             loaded, given, {**options, "on_event": watch, "decide": decide}
@@ -63,6 +63,10 @@ def run(
 def resume(
     run: RunName = "last",
     usd: Usd = None,
+    from_step: Annotated[
+        str | None,
+        typer.Option("--from", help="Make a new run from the edited files, doing this step anew."),
+    ] = None,
     redo: Annotated[
         bool, typer.Option("--redo", help="Repeat a command or function that a crash cut off.")
     ] = False,
@@ -74,7 +78,16 @@ def resume(
     """Go on with a paused run, or retry what a failed or degraded one lacks."""
     script = script and script.absolute()
     _go_on(
-        run, {"usd": usd, "redo": redo, "runtime": runtime, "script": script, "wait": wait}, as_json
+        run,
+        {
+            "usd": usd,
+            "redo": redo,
+            "from_step": from_step,
+            "runtime": runtime,
+            "script": script,
+            "wait": wait,
+        },
+        as_json,
     )
 
 
@@ -90,6 +103,16 @@ def reject(
 ) -> None:
     """Reject what a paused run is showing, which fails that step."""
     _decide(run, step, False, comment, as_json)
+
+
+def cancel(run: RunName = "last") -> None:
+    """Pause a run that is going on elsewhere. Its finished work is kept."""
+    from tallyrun.api import history
+    from tallyrun.cli.attend import summary
+
+    result = history.cancel(run)
+    say(summary(result))
+    raise typer.Exit(result.outcome == "running")
 
 
 def _decide(run: str, step: str | None, approved: bool, comment: str, as_json: bool) -> None:

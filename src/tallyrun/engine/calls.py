@@ -45,7 +45,7 @@ class AgentCall:
     async def answer(self) -> Answer:
         """The stored answer if there is one, else a new one."""
         before = len(self.guard.uses)
-        for call in self.session.journal.calls(self.request.path, self.request.round, self.key):
+        for call in self._stored():
             if self.commits and not call.commit_id:
                 continue  # what its tools changed was set aside
             await self.place.workspace.restore(call.commit_id)
@@ -66,6 +66,13 @@ class AgentCall:
                     self.guard.turns = max(0, self.guard.turns - 1)
                     failures.append(error)
                     await self._back_off(failures)
+
+    def _stored(self) -> list[CallRecord]:
+        journal, this = self.session.journal, (self.request.path, self.request.round, self.key)
+        if (ancestor := self.session.ancestor) and not journal.calls(*this):
+            with journal.lease.transaction() as db:
+                ancestor.copy_call(db, journal.run, *this)
+        return journal.calls(*this)
 
     async def _back_off(self, failures: list[Transient]) -> None:
         error = failures[-1]

@@ -113,7 +113,8 @@ class Effect:
             value, notes = await self._value(session, place)
         except (StepFailed, UsageError) as error:
             return StepRecord("failed", error=str(error))
-        return shaped(success(place, value, notes), self.schema)
+        details = {"repeatable": True} if self.idempotent and self.writes(place.workspace) else {}
+        return shaped(success(place, value, notes, **details), self.schema)
 
     async def _value(self, session: Session, place: Place) -> tuple[Any, list[str]]:
         if isinstance(self.work, FunctionJob):

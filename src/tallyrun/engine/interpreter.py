@@ -94,13 +94,12 @@ class Walk:
             if not per_item and not step.when.render(scope):
                 return note(self.session, place, StepRecord("skipped"))
             items, quorum = step.for_each.render(scope), step.quorum.render(scope)
-            most = (
-                bounds(self._levels(step, scopes.with_item(scope, items, 0))).items if items else 0
-            )
-            if len(items) > most:
-                raise StepFailed(f"It has {len(items)} items, over `limits.items` of {most}.")
+            tried = items[: self.session.run.options.get("limit")]
             self.session.emit(StepStarted(place.path))
-            record = outcomes.of_items(items, await self._items(step, scope, place, items), quorum)
+            record = outcomes.of_items(tried, await self._items(step, scope, place, tried), quorum)
+            if record.succeeded and len(tried) < len(items):
+                cut = f"{place.path}: only {len(tried)} of its {len(items)} items ran, by --limit"
+                record = replace(record, outcome="degraded", notes=[*record.notes, cut])
         except _MISTAKES as error:
             record = StepRecord("failed", error=str(error))
         return note(self.session, place, replace(record, started=started))
@@ -108,6 +107,10 @@ class Walk:
     async def _items(
         self, step: Step, scope: Scope, place: Place, items: list[Any]
     ) -> list[StepRecord]:
+        if items:
+            most = bounds(self._levels(step, scopes.with_item(scope, items, 0))).items
+            if len(items) > most:
+                raise StepFailed(f"It has {len(items)} items, over `limits.items` of {most}.")
         width = asyncio.Semaphore(self._width(step, scope))
         forks = []
         if step.workspace == "worktree" and isinstance(place.workspace, Worktree):
@@ -140,7 +143,8 @@ class Walk:
         place = replace(place, limits=bounds(levels))
         place = self._capped(place, place.path, step.limits.render(scope).usd)
         if step.workspace == "empty":
-            place = replace(place, workspace=EmptyFolder(Path(self.session.run.folder, place.path)))
+            folder = Path(self.session.run.folder, place.path)
+            place = replace(place, workspace=EmptyFolder(folder), after=digest(place.after, folder))
         match action := step.action:
             case Value():
                 record = StepRecord("complete", action.template.render(scope))

@@ -55,9 +55,32 @@ async def perform(session: Session, place: Place, job: Job) -> StepRecord:
 
 async def _attempt(session: Session, place: Place, job: Job, earlier: StepRecord) -> StepRecord:
     await place.workspace.ready()
+    if not earlier.details and (inherited := _inherit(session, place, earlier.key)):
+        if inherited.final:
+            await place.workspace.restore(inherited.details.get("commit"))
+            return inherited
+        earlier = replace(earlier, details=inherited.details)
     session.check_halt()
     session.emit(StepStarted(place.path))
     return await job.run(session, place, earlier)
+
+
+def _inherit(session: Session, place: Place, key: str) -> StepRecord | None:
+    """The same work in the run that this one was made from, if it was done on the same files."""
+    if not (ancestor := session.ancestor):
+        return None
+    with session.journal.lease.transaction() as db:
+        record = ancestor.step(db, place.path, key)
+        if record is None or not record.final:
+            return record
+        # Set-up leaves files that no commit holds, so a new worktree needs it again.
+        if "commit" in record.details and (
+            record.details["base"] != place.workspace.head or record.details.get("repeatable")
+        ):
+            return None
+        ancestor.copy_step(db, session.run.id, place.path)
+    details = {**record.details, "reused": ancestor.run}
+    return replace(record, details=details, ended=None)
 
 
 async def _outcome(session: Session, so_far: StepRecord, work: Awaitable[StepRecord]) -> StepRecord:

@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from tallyrun.definition.model import Pipeline
@@ -24,6 +26,9 @@ async def drive(session: Session, pipeline: Pipeline) -> None:
     finished = asyncio.Event()
     try:
         await together([_walk(session, pipeline, finished), _heartbeat(session, finished)])
+    except Pause as cancelled:
+        session.pauses.insert(0, cancelled)
+        _record(session, StepRecord("paused"))
     except asyncio.CancelledError:
         session.pauses.insert(0, Pause("interrupted", "Interrupted. Finished work is kept."))
         _record(session, StepRecord("paused"))
@@ -58,13 +63,15 @@ async def _find_payer(session: Session) -> None:
 
 
 async def _heartbeat(session: Session, finished: asyncio.Event) -> None:
-    """Losing the lease raises here, which stops the agents too."""
-    while True:
-        try:
-            async with asyncio.timeout(leases.SECONDS / 4):
-                await finished.wait()
-                return
-        except TimeoutError:
+    """Losing the lease, or being cancelled from elsewhere, raises here and so stops the agents."""
+    for second in count(1):
+        with suppress(TimeoutError):
+            await asyncio.wait_for(finished.wait(), 1)
+        if finished.is_set():
+            return
+        if session.journal.stop_asked():
+            raise Pause("interrupted", "Cancelled. Finished work is kept.")
+        if second % (leases.SECONDS // 4) == 0:
             session.journal.lease.renew()
 
 

@@ -13,6 +13,7 @@ from tallyrun.engine.workspace import Workspace
 from tallyrun.runtimes.protocol import Pause, Runtime
 from tallyrun.settings import Settings, user_file
 from tallyrun.store import views
+from tallyrun.store.ancestry import Ancestor
 from tallyrun.store.journal import Journal
 from tallyrun.store.records import RunRecord, StepRecord
 
@@ -38,6 +39,8 @@ class Session:
         pretend = settings.runtime == "script"
         self.slots = Slots(lease, settings.concurrency)
         self.ledger = Ledger(lease, self.slots, settings.day_usd, self.emit, pretend)
+        ancestor = self.run.options.get("ancestor")
+        self.ancestor = Ancestor(**ancestor) if ancestor else None
         self.private = (settings.home.resolve(), user_file().resolve())  # out of agents' reach
 
     @cached_property

@@ -38,6 +38,7 @@ def remark(step: StepResult) -> str:
     if "done" in details:
         return f"{len(details['done'])} of {len(details['done']) + len(details['missing'])} items"
     parts = [
+        "reused" in details and "reused",
         details.get("score") is not None and f"score {details['score']:.4g}",
         len(details.get("rounds", ())) > 1 and f"{len(details['rounds'])} rounds",
     ]

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 
 from tallyrun.errors import UsageError
+from tallyrun.store.database import Store
 from tallyrun.store.leases import Lease
 from tallyrun.store.records import CallRecord, RunRecord, StepRecord
 from tallyrun.store.tables import calls, runs, steps
@@ -23,6 +24,12 @@ _CALLS = (
 )
 _ADD_CALL = calls.insert()
 _END_CALL = calls.update().where(calls.c.id == bindparam("call"))
+
+
+def ask_to_stop(store: Store, run: str) -> None:
+    """The run's owner looks for this. A paused run is no longer due to be taken up."""
+    with store.transaction() as db:
+        db.execute(runs.update().where(runs.c.id == run), {"stop": True, "resume_at": None})
 
 
 class Journal:
@@ -43,6 +50,7 @@ class Journal:
             "resume_at": None,
             "ended": None,
             "notes": [],
+            "stop": False,
         }
         with self.lease.transaction() as db:
             if not db.execute(free, {**reset, **changes, "lease": self.lease.id}).rowcount:
@@ -76,6 +84,10 @@ class Journal:
         with self.lease.store.transaction() as db:
             rows = db.execute(_CALLS, {"run": self.run, "path": path, "round": round, "key": key})
             return [CallRecord(**row._asdict()) for row in rows]
+
+    def stop_asked(self) -> bool:
+        with self.lease.store.transaction() as db:
+            return bool(db.scalar(select(runs.c.stop).where(runs.c.id == self.run)))
 
     def open_call(self, db: Connection, call: CallRecord) -> CallRecord:
         row = {**vars(call), "run": self.run}

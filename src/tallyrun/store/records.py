@@ -27,6 +27,7 @@ class RunRecord:
     outcome: RunOutcome = "running"
     reason: str | None = None
     resume_at: float | None = None
+    stop: bool = False
     ended: float | None = None
     notes: Sequence[str] = ()
     result: Any = None

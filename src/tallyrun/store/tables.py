@@ -34,6 +34,7 @@ runs = Table(
     Column("outcome", Text, nullable=False),
     Column("reason", Text),
     Column("resume_at", Double),
+    Column("stop", Boolean, nullable=False),  # somebody has cancelled it
     Column("cap_usd", Double, nullable=False),
     Column("runtime", Text, nullable=False),
     Column("payer", Text),

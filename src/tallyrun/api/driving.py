@@ -1,0 +1,56 @@
+"""Taking a run that this process owns as far as it can go, with its folder kept up to date."""
+
+import asyncio
+from dataclasses import dataclass
+
+from tallyrun.api.options import Options, tell
+from tallyrun.definition.model import Pipeline
+from tallyrun.engine import runner
+from tallyrun.engine.events import Event
+from tallyrun.engine.preflight import preflight
+from tallyrun.engine.session import Session
+from tallyrun.report.folder import Folder
+from tallyrun.report.result import Result, result_of
+from tallyrun.runtimes import make_runtime
+from tallyrun.settings import Settings
+from tallyrun.store import views
+from tallyrun.store.journal import Journal
+
+
+@dataclass
+class Driver:
+    """Making one raises UsageError unless the pipeline can run under these settings."""
+
+    pipeline: Pipeline
+    settings: Settings
+    options: Options
+
+    def __post_init__(self) -> None:
+        self.runtime = make_runtime(self.settings)
+        preflight(self.pipeline, self.runtime)
+
+    async def drive(self, journal: Journal, *, resumed: bool = False, redo: bool = False) -> Result:
+        store = journal.lease.store
+        record = views.find_run(store, journal.run)
+        folder = Folder(store, record)
+
+        def emit(event: Event) -> None:
+            folder.watch(event)
+            tell(self.options, event)
+
+        def conclude() -> Result:
+            if session.ancestor:
+                folder.open()  # for the calls that were copied from it
+            result = result_of(store, views.find_run(store, record.id))
+            folder.close(result)
+            return result
+
+        folder.open()
+        decide = self.options.get("decide")
+        session = Session(record, self.settings, journal, self.runtime, emit, resumed, redo, decide)
+        try:
+            await runner.drive(session, self.pipeline)
+        except asyncio.CancelledError:
+            conclude()
+            raise
+        return conclude()

@@ -1,0 +1,65 @@
+"""What a caller can choose about a run, and what those choices come to."""
+
+import datetime
+import math
+from pathlib import Path
+from typing import TypedDict
+
+from tallyrun import settings
+from tallyrun.engine.events import Decider, Event, Watcher
+from tallyrun.errors import UsageError
+from tallyrun.settings import Settings
+
+
+class Options(TypedDict, total=False):
+    usd: float | None  # the run's cap, earlier spend included
+    runtime: str | None
+    script: str | Path | None  # a file of answers; implies the script runtime
+    wait: bool  # stay through a quota pause, and go on when it is over
+    on_event: Watcher | None
+    decide: Decider | None  # answers `approve` steps; without it they pause the run
+
+
+class RunOptions(Options, total=False):
+    date: datetime.date | str | None  # `run.date`; by default today
+    out: str | Path | None  # the run's folder
+    limit: int | None  # try each fan-out on only its first items
+    workspace: str | Path | None  # by default the current folder
+    id: str | None  # by default a new one
+
+
+class ResumeOptions(Options, total=False):
+    redo: bool  # repeat a command or function that a crash cut off
+    from_step: str | None  # make a new run from the files as they are now, doing this step anew
+
+
+def settings_for(workspace: Path, options: Options) -> Settings:
+    script = options.get("script")
+    runtime = options.get("runtime") or (script and "script")
+    if script and runtime != "script":
+        raise UsageError(f"A script is for the script runtime, not '{runtime}'. Give only one.")
+    return settings.load(workspace, runtime=runtime, script=script and Path(script).absolute())
+
+
+def script_of(chosen: Settings) -> str | None:
+    return str(chosen.script) if chosen.runtime == "script" else None
+
+
+def cap(options: Options, default: float) -> float:
+    given = options.get("usd")
+    if given is not None and not (math.isfinite(given) and given >= 0):
+        raise UsageError(f"The cap must be a number of dollars, not {given}. Try `--usd 5`.")
+    return default if given is None else given
+
+
+def date(options: RunOptions) -> str:
+    given = options.get("date") or datetime.date.today()
+    try:
+        return datetime.datetime.fromisoformat(str(given)).date().isoformat()
+    except ValueError:
+        raise UsageError(f"'{given}' is not a date. Write it as YYYY-MM-DD.") from None
+
+
+def tell(options: Options, event: Event) -> None:
+    if watcher := options.get("on_event"):
+        watcher(event)

@@ -1,0 +1,101 @@
+"""Making a new run. All that can be wrong with it is found before it exists."""
+
+import re
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tallyrun.api import options as choices
+from tallyrun.api.driving import Driver
+from tallyrun.api.options import RunOptions
+from tallyrun.definition.inputs import bind_inputs
+from tallyrun.definition.loader import Loaded
+from tallyrun.engine import scopes
+from tallyrun.engine.events import Notice
+from tallyrun.engine.git import GitFailed, repository
+from tallyrun.engine.limits import RUN_USD
+from tallyrun.errors import UsageError
+from tallyrun.report.result import Result
+from tallyrun.settings import Settings
+from tallyrun.store.ancestry import Ancestor
+from tallyrun.store.database import Store
+from tallyrun.store.journal import Journal
+from tallyrun.store.leases import Lease
+from tallyrun.store.records import RunRecord
+
+
+async def begin(
+    loaded: Loaded, inputs: Mapping[str, Any], options: RunOptions, ancestor: Ancestor | None = None
+) -> Result:
+    workspace = Path(options.get("workspace") or ".").resolve()
+    chosen = choices.settings_for(workspace, options)
+    record = _new_run(loaded, inputs, workspace, chosen, options)
+    driver = Driver(loaded.pipeline, chosen, options)
+    for warning in loaded.warnings:
+        choices.tell(options, Notice(str(warning)))
+    if ancestor:
+        record = replace(record, options={**record.options, "ancestor": vars(ancestor)})
+    if loaded.pipeline.worktree:
+        await _check_repository(record, ancestor)
+    _make_folder(Path(record.folder), chosen.home)
+    with Store(chosen.home) as store, Lease(store) as lease:
+        journal = Journal(lease, record.id)
+        journal.create(record)
+        return await driver.drive(journal)
+
+
+def _new_run(
+    loaded: Loaded,
+    inputs: Mapping[str, Any],
+    workspace: Path,
+    chosen: Settings,
+    options: RunOptions,
+) -> RunRecord:
+    pipeline = loaded.pipeline
+    name = re.sub(r"[^A-Za-z0-9]+", "-", pipeline.name).strip("-")[:40] or "run"
+    id = options.get("id") or f"{name}-{time.strftime('%Y%m%d')}-{secrets.token_hex(4)}"
+    folder = Path(options.get("out") or chosen.home / "runs" / id).expanduser().resolve()
+    day, bound = choices.date(options), bind_inputs(pipeline, inputs)
+    scope = {**bound, **scopes.builtins(id, day, str(folder))}
+    stated = pipeline.limits.render(scope).usd
+    if pipeline.concurrency:
+        pipeline.concurrency.render(scope)  # a bad input shows now, not in the run
+    if (limit := options.get("limit")) is not None and limit < 1:
+        raise UsageError("The limit is a number of items, 1 or more. Try `--limit 3`.")
+    return RunRecord(
+        id=id,
+        pipeline=pipeline.name,
+        started=time.time(),
+        cap_usd=choices.cap(options, RUN_USD if stated is None else stated),
+        runtime=chosen.runtime,
+        date=day,
+        workspace=str(workspace),
+        folder=str(folder),
+        inputs=bound,
+        definition=loaded.snapshot,
+        options={"script": choices.script_of(chosen), "limit": limit, "given": list(inputs)},
+    )
+
+
+async def _check_repository(record: RunRecord, ancestor: Ancestor | None) -> None:
+    try:
+        git = await repository(Path(record.workspace))
+        # Work can be reused only on the files that it was done on.
+        if ancestor and (start := await git.resolve(f"refs/tallyrun/{ancestor.run}/start")):
+            await git("update-ref", f"refs/tallyrun/{record.id}/start", start)
+    except GitFailed as error:
+        raise UsageError(str(error)) from None
+
+
+def _make_folder(folder: Path, home: Path) -> None:
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot make {error.filename}: {error.strerror}. Mend that, or choose another folder "
+            "with --out or TALLYRUN_HOME."
+        ) from None
