@@ -29,14 +29,16 @@ class RunLine:
     cost_usd: float
 
 
-def recent_runs(store: Store, most: int) -> list[RunLine]:
+def recent_runs(store: Store, most: int, *conditions: Any, skip: int = 0) -> list[RunLine]:
     shown = runs.c["pipeline", "outcome", "reason", "started", "ended"]
     query = (
         select(
             runs.c.id.label("run"), *shown, func.coalesce(accounts.c.spent, 0.0).label("cost_usd")
         )
         .outerjoin(accounts, accounts.c.name == runs.c.id)
+        .where(*conditions)
         .order_by(runs.c.started.desc())
+        .offset(skip)
         .limit(most)
     )
     with store.transaction() as db:
