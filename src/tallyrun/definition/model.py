@@ -144,6 +144,7 @@ class Step:
     needs: frozenset[str]  # the steps that it mentions, and its `after`
     when: Template[bool]
     optional: bool
+    always: bool
     for_each: Template[list[Any]] | None
     quorum: Template[Quorum]
     concurrency: Template[int] | None

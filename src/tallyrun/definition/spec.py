@@ -134,6 +134,7 @@ class StepSpec(Runnable):
         True, description="If false, the step or item is skipped."
     )
     optional: bool = Field(False, description="If the step fails, its dependants still run.")
+    always: bool = Field(False, description="It runs even if a step that it waits for has failed.")
     for_each: SkipValidation[str | list[Any] | None] = Field(
         None, description="A list. The step runs once for each `item`."
     )

@@ -58,6 +58,7 @@ def read_step(
         action=actions[0],
         needs=needs,
         optional=spec.optional,
+        always=spec.always,
         idempotent=spec.idempotent,
         workspace=spec.workspace,
         after=tuple(spec.after),

@@ -78,7 +78,7 @@ class Walk:
             before = [(it.key, it.outcome, it.value) for it in map(needed.__getitem__, step.after)]
             place = replace(place, after=digest(place.after, before))
         scope = {**self.scope, **scopes.of_steps(needed)}
-        if stopped := outcomes.obstacle(self.pipeline, needed):
+        if stopped := outcomes.obstacle(self.pipeline, step, needed):
             record = note(self.session, place, stopped)
         elif step.for_each:
             record = await self._for_each(step, scope, place)

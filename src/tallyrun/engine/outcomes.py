@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tallyrun.definition.model import Nested, Pipeline, Quorum
+from tallyrun.definition.model import Nested, Pipeline, Quorum, Step
 from tallyrun.definition.templates import Sections
 from tallyrun.store.records import RunOutcome, StepRecord
 
 
-def obstacle(pipeline: Pipeline, needed: Mapping[str, StepRecord]) -> StepRecord | None:
+def obstacle(pipeline: Pipeline, step: Step, needed: Mapping[str, StepRecord]) -> StepRecord | None:
     """The outcome of a step that cannot start."""
-    for name, record in needed.items():
+    for name, record in () if step.always else needed.items():
         if record.outcome == "blocked":
             return StepRecord("blocked", error=record.error)
         if record.outcome == "failed" and not pipeline.steps[name].optional:
