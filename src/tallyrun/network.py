@@ -54,6 +54,13 @@ def is_public(address: Address) -> bool:
     return address.is_global and address in _GLOBAL_UNICAST
 
 
+def is_loopback(host: str) -> bool:
+    """Whether a host is this machine by its very spelling, whatever DNS may say."""
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host.lower() == "localhost"
+
+
 async def private_host(url: str) -> str | None:
     """Why this URL must not be fetched, if so. A host that cannot be looked up is refused too."""
     try:

@@ -13,3 +13,8 @@ def printable(text: str) -> str:
 def one_line(text: str, most: int = 200) -> str:
     line = " ".join(printable(text[: most * 4]).split())
     return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def file_stem(title: str) -> str:
+    """A title as a file's name, safe and short enough on any file system. It may be empty."""
+    return "-".join(re.findall(r"\w+", title.lower()))[:50].rstrip("-")

@@ -5,9 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    NoDecode,
+    SettingsConfigDict,
+    SettingsError,
+)
 
+from tallyrun.addresses import mailbox, mailboxes
 from tallyrun.definition.documents import Document, read_text, refusal
 from tallyrun.definition.explanations import explain
 from tallyrun.definition.places import absolute
@@ -60,6 +67,29 @@ class Local(_Section):
     threads: int | None = Field(None, ge=1)
 
 
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _addresses(value: Any) -> list[str]:
+    return [str(each) for each in mailboxes(value)]
+
+
+class Mail(_Section):
+    """Where `send` mails to: by SMTP if there is a `host`, and otherwise through himalaya."""
+
+    to: Annotated[list[str], NoDecode, BeforeValidator(_addresses), Field(min_length=1)]
+    sender: Annotated[str, BeforeValidator(lambda it: str(mailbox(it)))] | None = None
+    host: str | None = None
+    port: int | None = Field(None, ge=1, le=65535)
+    security: Literal["starttls", "tls", "none"] | None = None
+    user: str | None = None
+    password: SecretStr | None = None
+    account: str | None = None  # himalaya's; by default its default account
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="TALLYRUN_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True
@@ -79,6 +109,8 @@ class Settings(BaseSettings):
     api: Api = Api()
     search: Search = Search()
     local: Local = Local()
+    mail: Mail | None = None
+    notify: Annotated[list[SecretStr], NoDecode, BeforeValidator(_listed)] = []  # Apprise URLs
 
 
 class _ProjectFile(_Section):

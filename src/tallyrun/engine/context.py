@@ -19,11 +19,17 @@ class Context:
     folder: Path
     settings: Settings
     store: Store
+    redo: bool = False  # the user asked to repeat what a crash cut off
     notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
     def degrade(self, note: str) -> None:
         """Say what is missing from the value that the function returns."""
         self.notes.append(note)
+
+    def remark(self, note: str) -> None:
+        """Add a line to the run's summary, leaving its outcome as it is."""
+        self.remarks.append(note)
 
 
 current: ContextVar[Context] = ContextVar("tallyrun")

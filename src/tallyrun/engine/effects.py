@@ -57,8 +57,8 @@ class FunctionJob:
     function: Function
     arguments: Mapping[str, Any]
 
-    async def call(self, session: Session, place: Place, *first: Any) -> tuple[Any, list[str]]:
-        """What the function returned, as JSON data, and what it said is missing."""
+    async def call(self, session: Session, place: Place, *first: Any) -> StepRecord:
+        """What the function returned, as JSON data, with all that it said."""
         here = context.Context(
             run=session.run.id,
             date=session.run.date,
@@ -68,6 +68,7 @@ class FunctionJob:
             folder=Path(session.run.folder),
             settings=session.settings,
             store=session.journal.lease.store,
+            redo=session.redo,
         )
         token = context.current.set(here)
         args, kwargs = copy.deepcopy((first, self.arguments))  # other steps share these values
@@ -82,9 +83,11 @@ class FunctionJob:
         finally:
             context.current.reset(token)
         try:
-            return to_jsonable_python(value, inf_nan_mode="null"), here.notes
+            value = to_jsonable_python(value, inf_nan_mode="null")
         except ValueError as error:
             raise StepFailed(f"{self.function.ref} must return JSON data: {error}.") from None
+        details = {"remarks": here.remarks} if here.remarks else {}
+        return success(place, value, here.notes, **details)
 
 
 @dataclass(frozen=True)
@@ -110,13 +113,13 @@ class Effect:
                 )
             session.journal.save(replace(earlier, outcome="running", details={"begun": True}))
         try:
-            value, notes = await self._value(session, place)
+            record = await self._work(session, place)
         except (StepFailed, UsageError) as error:
             return StepRecord("failed", error=str(error))
         details = {"repeatable": True} if self.idempotent and self.writes(place.workspace) else {}
-        return shaped(success(place, value, notes, **details), self.schema)
+        return shaped(replace(record, details={**record.details, **details}), self.schema)
 
-    async def _value(self, session: Session, place: Place) -> tuple[Any, list[str]]:
+    async def _work(self, session: Session, place: Place) -> StepRecord:
         if isinstance(self.work, FunctionJob):
             return await self.work.call(session, place)
         done = await self.work.finish(place)
@@ -124,9 +127,11 @@ class Effect:
             said = trim(done.stdout + done.stderr, 2000).strip()
             raise StepFailed(f"{self.work} exited with {done.status}{said and ': '}{said or '.'}")
         if self.schema is None:
-            return done.stdout.rstrip("\r\n"), []  # as $(...) does in a shell
+            return success(place, done.stdout.rstrip("\r\n"))  # as $(...) does in a shell
         try:
-            return json.loads(done.stdout.removeprefix("\ufeff"), parse_constant=int), []
+            return success(
+                place, json.loads(done.stdout.removeprefix("\ufeff"), parse_constant=int)
+            )
         except (ValueError, RecursionError) as error:
             raise StepFailed(f"{self.work} must print JSON, as `output` is set: {error}.") from None
 
@@ -145,7 +150,7 @@ class Check:
 
     async def run(self, session: Session, place: Place, earlier: StepRecord) -> StepRecord:
         if isinstance(self.work, FunctionJob):
-            said, _ = await self.work.call(session, place, self.draft)
+            said = (await self.work.call(session, place, self.draft)).value
             if isinstance(said, bool):
                 said = None if said else f"It fails the check {self.work.function.ref}."
             feedback = "\n".join(map(as_text, said)) if isinstance(said, list) else as_text(said)

@@ -26,7 +26,7 @@ def of_items(items: Sequence[Any], records: Sequence[StepRecord], quorum: Quorum
     missing = [{"item": item, "error": it.error} for item, it in pairs if it.outcome == "failed"]
     details = {"done": [item for item, _ in done], "missing": missing}
     value = Sections([value for _, value in done], details["done"])
-    notes = [line for record in records for line in _lines(record)]
+    notes = [line for record in records for line in shortfalls(record)]
     if any(record.outcome == "paused" for record in records):
         return StepRecord("paused", value, notes=notes, details=details)
     tried = len(done) + len(missing)
@@ -37,7 +37,7 @@ def of_items(items: Sequence[Any], records: Sequence[StepRecord], quorum: Quorum
 
 
 def of_pipeline(pipeline: Pipeline, records: Mapping[str, StepRecord]) -> StepRecord:
-    notes = [line for record in records.values() for line in _lines(record)]
+    notes = [line for record in records.values() for line in shortfalls(record)]
     result = records[pipeline.result]
     value = result.value if result.succeeded else None
     if any(record.outcome == "paused" for record in records.values()):
@@ -78,7 +78,7 @@ def _optional(pipeline: Pipeline, path: str) -> bool:
     return step.optional or (inner is not None and _optional(inner, rest))
 
 
-def _lines(record: StepRecord) -> Iterator[str]:
+def shortfalls(record: StepRecord) -> Iterator[str]:
     yield from record.notes
     if record.outcome == "failed":
         yield f"{record.path} failed: {record.error}"

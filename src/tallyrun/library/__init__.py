@@ -6,4 +6,8 @@ PIPELINES = Path(__file__).parent / "pipelines"
 
 FUNCTIONS = {
     "load": "tallyrun.library.load:load",
+    "fetch": "tallyrun.library.fetch:fetch",
+    "remember": "tallyrun.library.memory:remember",
+    "recall": "tallyrun.library.memory:recall",
+    "send": "tallyrun.library.send:send",
 }

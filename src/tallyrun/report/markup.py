@@ -34,6 +34,8 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough", "linkify"])
     assert parser.linkify
     parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # notes.md is no web site
+    # Every target is parsed as one, so that _defused alone decides what may be followed.
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]
     return parser
 
 

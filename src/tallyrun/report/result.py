@@ -53,6 +53,7 @@ def result_of(store: Store, run: RunRecord) -> Result:
     unfinished: StepOutcome = "running" if run.outcome == "running" else "paused"
     records |= {path: StepRecord(unfinished, path=path) for path in spend if path not in records}
     total = sum(spend.values(), Spend())
+    remarks = [line for it in records.values() for line in it.details.get("remarks", ())]
     return Result(
         run=run.id,
         pipeline=run.pipeline,
@@ -60,7 +61,7 @@ def result_of(store: Store, run: RunRecord) -> Result:
         reason=run.reason,
         resume_at=run.resume_at,
         result=run.result,
-        notes=list(run.notes),
+        notes=[*run.notes, *remarks],
         cost_usd=total.usd,
         assumed_usd=total.assumed_usd,
         cap_usd=run.cap_usd,

@@ -3,10 +3,12 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, create_engine, event, inspect, text
+from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, text
+from sqlalchemy.dialects.sqlite import Insert
 from sqlalchemy.exc import DBAPIError
 
 from tallyrun.errors import TallyrunError
@@ -75,6 +77,12 @@ class Store:
             elif db.scalar(text("SELECT version_num FROM alembic_version")) != tables.REVISION:
                 db.exec_driver_sql("BEGIN")
                 _migrate(db)
+
+
+def upsert(db: Connection, table: Table) -> Insert:
+    """An INSERT that takes `on_conflict_...`, which SQLite and Postgres spell alike."""
+    made: Insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert(table)
+    return made
 
 
 def _configure(connection: Any, _: object) -> None:

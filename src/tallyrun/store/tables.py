@@ -2,7 +2,18 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 REVISION = "0001"
 
@@ -130,4 +141,106 @@ quota_pauses = Table(
     Column("payer", Text, primary_key=True),
     Column("until", Double, nullable=False),
     Column("detail", Text, nullable=False),
+)
+
+# What `fetch` returned in each run, which citations are checked against.
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("url", JSON, nullable=False),
+    Column("text", JSON, nullable=False),
+)
+
+# The last answer from each URL, for conditional requests.
+pages = Table(
+    "pages",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("used", Double, nullable=False, index=True),
+    Column("about", JSON, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+
+# Hosts that asked to be left alone for a while.
+host_pauses = Table(
+    "host_pauses",
+    metadata,
+    Column("host", Text, primary_key=True),
+    Column("until", Double, nullable=False),
+)
+
+findings = Table(
+    "findings",
+    metadata,
+    _id(),
+    Column("topic", Text, nullable=False),
+    Column("claim", Text, nullable=False),  # a digest that near-duplicates share
+    Column("first", Text, nullable=False),
+    Column("last", Text, nullable=False, index=True),
+    Column("origin", Text, nullable=False),  # the run and step to which it was new
+    Column("sources", JSON, nullable=False),
+    Column("text", JSON, nullable=False),
+    Index("ix_findings_topic_claim", "topic", "claim", unique=True),
+)
+
+# The search index, in plain tables so that every database gives the same results.
+postings = Table(
+    "postings",
+    metadata,
+    Column("term", Text, primary_key=True),
+    Column("finding", Integer, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+term_counts = Table(
+    "term_counts",
+    metadata,
+    Column("term", Text, primary_key=True),
+    Column("findings", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# A row is written before a delivery starts, and removed only if that surely failed.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("key", Text, primary_key=True),  # a digest of the target and the content
+    Column("sent", Boolean, nullable=False),
+)
+
+schedules = Table(
+    "schedules",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("pipeline", Text, nullable=False),
+    Column("project", Text, nullable=False),
+    Column("cron", Text, nullable=False),
+    Column("zone", Text, nullable=False),
+    Column("since", Double, nullable=False),  # every time up to this one is dealt with
+    Column("runtime", Text, nullable=False),
+    Column("script", Text),
+    Column("payer", Text),
+    Column("usd", Double),
+    Column("timer", Text, nullable=False),
+    Column("inputs", JSON, nullable=False),
+)
+
+# What `tick` looks after: each scheduled time, and each other run that it has taken up.
+turns = Table(
+    "turns",
+    metadata,
+    Column("run", Text, primary_key=True),  # follows from the schedule and the time
+    Column("schedule", Text, index=True),
+    Column("at", Double, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("times", Integer, nullable=False),
+    Column("late", Boolean, nullable=False),
+    Column("lease", Text),
+    Column("deaths", Integer, nullable=False),
+    Column("progress", Integer, nullable=False),
+    Column("told", Text, nullable=False),
+    Column("problem", JSON(none_as_null=True)),
 )

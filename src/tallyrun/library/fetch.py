@@ -1,0 +1,136 @@
+"""The standard function `fetch`: a feed or a page as a list of items."""
+
+import asyncio
+import math
+import re
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from importlib.metadata import version
+from types import ModuleType
+from urllib.parse import urlsplit
+
+from tallyrun import network
+from tallyrun.engine.context import context
+from tallyrun.engine.functions import in_thread
+from tallyrun.errors import UsageError
+from tallyrun.library.arguments import require, require_count, require_flag, require_text
+from tallyrun.library.turns import turn
+from tallyrun.network import FetchError, Page
+from tallyrun.plain import one_line
+from tallyrun.store import sources
+from tallyrun.store.database import Store
+
+GAP_SECONDS = 1
+LONGEST_WAIT = 30  # for a host that says Retry-After. One that asks for more is a dead source.
+LONGEST_PAUSE = 12 * 3600  # so that one odd answer cannot cost tomorrow's run its source too
+WORD_CHARACTERS = 10
+
+_HEADERS = {
+    "User-Agent": f"tallyrun/{version('tallyrun')} (feed reader)",
+    "Accept": "application/atom+xml, application/rss+xml, application/feed+json, text/html, "
+    "*/*;q=0.5",
+}
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+_free_at: dict[str, float] = {}  # by host, when the gap after its last answer is over
+
+
+async def fetch(
+    url: str,
+    private: bool = False,
+    limit: int = 20,
+    words: int = 2000,
+    timeout: float = 30,
+    gap: float | None = None,
+) -> list[dict[str, str | None]]:
+    """The newest `limit` items, each `{title, url, date, text}` with at most `words` words."""
+    require_text(url=url)
+    require_flag(private=private)
+    require_count(limit=limit, words=words)
+    for name, it in {"timeout": timeout, "gap": gap or 0}.items():
+        require(name, it, type(it) in (int, float) and 0 <= it < math.inf, "a number of seconds")
+    here, url, feeds = context(), url.strip(), await in_thread(_reader)
+    try:
+        page = await _download(here.store, url, private, timeout, gap)
+        items = await in_thread(lambda: feeds.read(page, limit))
+    except FetchError as error:
+        here.degrade(_why(url, error))
+        return []
+    texts = [(it.url, f"{it.title}\n\n{it.text}".strip()) for it in items]
+    asked = [(url, text) for at, text in texts if at == page.url]  # before any redirect
+    sources.see(here.store, here.run, texts + asked)
+    return [{**vars(it), "text": _cut(it.text, words)} for it in items]
+
+
+def _reader() -> ModuleType:
+    try:
+        from tallyrun.library import feeds
+    except ImportError as error:
+        raise UsageError(
+            f"`fetch` needs {error.name}. Install it: pip install 'tallyrun[fetch]'"
+        ) from None
+    return feeds
+
+
+def _why(url: str, error: FetchError) -> str:
+    cause = str(error) if url in str(error) else f"{url}: {error}"
+    if cause.endswith("is a private address."):
+        cause += " To allow that, set `private: true`."
+    return "No items. " + one_line(re.sub(r"//[^/\s]*@", "//", cause), 500)
+
+
+async def _download(
+    store: Store, url: str, private: bool, timeout: float, gap: float | None
+) -> Page:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        raise FetchError("That is not a valid http or https URL.") from None
+    if gap is None:
+        gap = 0 if network.is_loopback(parts.hostname or "") else GAP_SECONDS
+    host = parts.netloc.lower()
+    async with turn("host", host):
+        kept = sources.kept_page(store, url)
+        known = kept.headers if kept else {}
+        conditions = {ask: known[name] for name, ask in _CONDITIONS.items() if name in known}
+        for _ in range(2):
+            await _wait(store, host)
+            try:
+                page = await network.get(
+                    url, headers=_HEADERS | conditions, private=private, timeout=timeout
+                )
+            finally:
+                _free_at[host] = time.time() + gap
+            if (until := _retry_at(page)) is None:
+                break
+            sources.pause_host(store, host, until)
+        page = kept if kept and page.status == 304 else page
+        if not 200 <= page.status < 300:
+            raise FetchError(f"It answered with HTTP {page.status}.")
+        sources.keep_page(store, url, page)
+        return page
+
+
+async def _wait(store: Store, host: str) -> None:
+    until = sources.paused_until(store, host)
+    if until > time.time() + LONGEST_WAIT:
+        raise FetchError(f"Its host asked for no requests until {time.ctime(until)}.")
+    await asyncio.sleep(max(until, _free_at.get(host, 0)) - time.time())
+
+
+def _retry_at(page: Page) -> float | None:
+    asked = page.headers.get("retry-after", "").strip()
+    if page.status in (429, 503):
+        with suppress(ValueError, OverflowError):
+            now = time.time()
+            until = (
+                now + int(asked) if asked.isdigit() else parsedate_to_datetime(asked).timestamp()
+            )
+            return min(until, now + LONGEST_PAUSE)
+    return None
+
+
+def _cut(text: str, words: int) -> str:
+    ends = [it.end() for it in re.finditer(r"\S+", text[: words * WORD_CHARACTERS])][:words]
+    return text if not ends or ends[-1] == len(text) else f"{text[: ends[-1]]}…"

@@ -1,0 +1,76 @@
+"""The standard functions `remember` and `recall`."""
+
+import datetime
+from contextlib import suppress
+from typing import Any
+
+from tallyrun.engine.context import context
+from tallyrun.library.arguments import require, require_count, require_text
+from tallyrun.plain import one_line, printable
+from tallyrun.store import knowledge
+
+MOST_FINDINGS = 10_000  # in one call
+LONGEST = 2000  # characters. More than this is a report, which recall would feed back whole.
+WORD_CHARACTERS = 10  # so that text without spaces is bounded too
+
+
+def remember(findings: Any, topic: str = "") -> dict[str, list[dict[str, Any]]]:
+    """Keep findings for later runs. Each comes back under `new` or `known`."""
+    require_text(topic=topic)
+    here = context()
+    listed = findings if isinstance(findings, list) else [findings]
+    few = len(listed) <= MOST_FINDINGS
+    require("findings", len(listed), few, f"at most {MOST_FINDINGS:,} at a time")
+    given = [_finding(it, here.date) for it in listed if it is not None]
+    if long := [it for it in given if len(it["text"]) > LONGEST]:
+        here.degrade(
+            f"Not remembered: {len(long)} over {LONGEST:,} characters, such as "
+            f"'{one_line(long[0]['text'], 40)}'. Give each finding as a sentence or two."
+        )
+    kept = [it for it in given if 0 < len(it["text"]) <= LONGEST]
+    rows = [
+        knowledge.Finding(it["text"], topic, _sources(it["source"]), it["date"], it["date"])
+        for it in kept
+    ]
+    fresh = knowledge.add(here.store, rows, f"{here.run}/{here.path}")
+    answer: dict[str, list[dict[str, Any]]] = {"new": [], "known": []}
+    for it, new in zip(kept, fresh, strict=True):
+        answer["new" if new else "known"].append(it)
+    return answer
+
+
+def recall(
+    query: str, topic: str | None = None, limit: int = 10, words: int = 500
+) -> list[dict[str, str]]:
+    """The findings that bear most on the query: at most `limit`, in at most `words` words."""
+    require_text(query=query, topic="" if topic is None else topic)
+    require_count(limit=limit, words=words)
+    recalled = []
+    for it in knowledge.search(context().store, query, limit, topic):
+        size = max(len(it.text.split()), len(it.text) // WORD_CHARACTERS)
+        if size <= words:
+            words -= size
+            recalled.append(
+                {"text": it.text, "source": it.source, "date": it.date, "topic": it.topic}
+            )
+    return recalled
+
+
+def _finding(given: Any, today: str) -> dict[str, Any]:
+    it = {"text": given} if isinstance(given, str) else given
+    fits = isinstance(it, dict) and isinstance(it.get("text"), str)
+    require("findings", given, fits, "a list of texts, or of mappings with `text` and `source`")
+    text, source = " ".join(printable(it["text"]).split()), it.get("source") or ""
+    return {**it, "text": text, "source": source, "date": _date(it.get("date"), today)}
+
+
+def _sources(source: Any) -> list[str]:
+    listed = source if isinstance(source, list) else [source]
+    return [one_line(str(each), LONGEST) for each in listed if each]
+
+
+def _date(given: Any, today: str) -> str:
+    """Agents write "recently", or a day to come. Either way it was found on the run's date."""
+    with suppress(ValueError):
+        return min(datetime.date.fromisoformat(str(given)[:10]).isoformat(), today)
+    return today

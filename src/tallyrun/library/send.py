@@ -1,0 +1,108 @@
+"""The standard function `send`: a message to the user's mail and chat, once."""
+
+import asyncio
+import re
+from typing import Any
+
+from tallyrun.addresses import mailboxes
+from tallyrun.engine.context import Context, context
+from tallyrun.engine.functions import in_thread
+from tallyrun.engine.jobs import digest
+from tallyrun.engine.outcomes import shortfalls
+from tallyrun.errors import StepFailed, UsageError
+from tallyrun.library import delivery
+from tallyrun.library.arguments import require, require_text
+from tallyrun.library.delivery.message import Message, Target, Unconfirmed, Undelivered
+from tallyrun.library.turns import turn
+from tallyrun.plain import file_stem, one_line
+from tallyrun.store import views
+from tallyrun.store.outbox import Delivery
+
+MOST_CHARACTERS = 1_000_000
+MOST_RECIPIENTS = 50
+MOST_MISSING = 10
+
+
+async def send(subject: str, text: str, to: Any = None) -> dict[str, list[str]]:
+    """Write a Markdown message to the run's folder, and deliver it as the settings say."""
+    require_text(subject=subject, text=text)
+    require("text", text, bool(text.strip()), "a message")
+    require("text", len(text), len(text) <= MOST_CHARACTERS, f"at most {MOST_CHARACTERS:,} long")
+    here = context()
+    message = Message(subject, text, _missing(here, text), f"Sent by tallyrun, run {here.run}.")
+    # Not by what is missing, which a resume may change while the message stays the same.
+    content = digest(subject, text)
+    files = await in_thread(lambda: _write(here, message, content))
+    targets = _targets(here, to)
+    if not targets:
+        here.remark(f"No mail or chat is set up, so '{message.title}' is in {files[0]}")
+    elif to and not here.settings.mail:
+        here.degrade(f"Not mailed, as the settings have no `mail`. It is in {files[0]}")
+    problems = await asyncio.gather(*(_deliver(here, it, message, content) for it in targets))
+    for problem in filter(None, problems):
+        here.degrade(f"{problem} The message is in {files[0]}")
+    sent = [it.name for it, problem in zip(targets, problems, strict=True) if not problem]
+    return {"sent": sent, "files": files}
+
+
+def _targets(here: Context, to: Any) -> list[Target]:
+    try:
+        addresses = mailboxes(to or [])
+    except ValueError as error:
+        raise UsageError(f"Cannot send to {one_line(repr(to), 80)}. {error}.") from None
+    few = len(addresses) <= MOST_RECIPIENTS
+    require("to", len(addresses), few, f"at most {MOST_RECIPIENTS} addresses")
+    return delivery.targets(here.settings, addresses)
+
+
+async def _deliver(here: Context, target: Target, message: Message, content: str) -> str | None:
+    """What went wrong, if the target does not surely have the message."""
+    key = digest(target.identity, content)
+    record = Delivery(here.store, here.run, key)
+    resume = f"tallyrun resume {here.run}"
+    async with turn("target", target.identity):
+        if record.was_sent():
+            return None
+        try:
+            if not record.begin() and not here.redo:
+                raise Unconfirmed("Its delivery was cut off.")
+            await target.deliver(message)
+        except Unconfirmed as error:
+            return f"{target.name} may not have it. {error} To send it again: `{resume} --redo`."
+        except Undelivered as error:
+            record.failed()
+            return f"Not sent to {target.name}. {error} To try again: `{resume}`."
+        record.sent()
+    return None
+
+
+def _missing(here: Context, text: str) -> list[str]:
+    """What the run lacks so far, less what the text already says."""
+    # This step and those around it have only what an earlier try left behind.
+    around = {here.path, *_parents(here.path)}
+    ended = {
+        it.path: it
+        for it in views.steps_of(here.store, here.run)
+        if it.path not in around and it.outcome not in ("running", "paused")
+    }
+    # A step speaks for those inside it, some of which it may have made up for.
+    outermost = (it for it in ended.values() if ended.keys().isdisjoint(_parents(it.path)))
+    lines = [line for it in outermost for line in shortfalls(it) if line not in text]
+    shown = [one_line(line, 300) for line in lines[:MOST_MISSING]]
+    return shown + [f"and {len(lines) - len(shown)} more"] * (len(lines) > len(shown))
+
+
+def _parents(path: str) -> list[str]:
+    return [path[: it.start()] for it in re.finditer(r"[/\[]", path)]
+
+
+def _write(here: Context, message: Message, content: str) -> list[str]:
+    stem = here.folder / "messages" / f"{file_stem(message.title) or 'message'}-{content[:8]}"
+    files = {stem.with_suffix(".md"): message.plain, stem.with_suffix(".html"): message.html}
+    try:
+        stem.parent.mkdir(exist_ok=True)
+        for file, text in files.items():
+            file.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise StepFailed(f"Cannot write {error.filename}: {error.strerror}.") from None
+    return list(map(str, files))
