@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tallyrun.cli import files, history, running
+from tallyrun.cli import doctor, files, history, running, schedules
 from tallyrun.cli.terminal import say
 from tallyrun.errors import TallyrunError, UsageError
 
@@ -24,8 +24,11 @@ for command in (
     history.runs,
     history.show,
     history.cost,
+    doctor.doctor,
+    schedules.tick,
 ):
     app.command()(command)
+app.add_typer(schedules.app, name="schedule")
 
 
 def _version(asked: bool) -> None:

@@ -49,7 +49,7 @@ def run(
     from tallyrun.cli.attend import attend
 
     loaded = project.load(pipeline)
-    given = _given(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
+    given = given_inputs(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
     options: RunOptions = {"usd": usd, "runtime": runtime, "script": script, "wait": wait}
     options |= {"date": date, "out": out, "limit": limit}
     attend(
@@ -147,7 +147,7 @@ def _go_on(
     )
 
 
-def _given(text: str | None, pairs: list[str], first: str | None) -> dict[str, str]:
+def given_inputs(text: str | None, pairs: list[str], first: str | None) -> dict[str, str]:
     if text is not None and first is None:
         raise UsageError("This pipeline has no inputs, so it takes no text. Leave the text out.")
     given = {} if text is None or first is None else {first: text}

@@ -1,7 +1,7 @@
 """When a schedule is due: a cron line, read in a time zone."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -53,3 +53,10 @@ def after(line: str, zone: str, moment: float) -> Iterator[datetime]:
     times = CronSim(line, datetime.fromtimestamp(moment, ZoneInfo(zone)))
     # From inside a repeated hour, the library also gives times in the hour's first passing.
     return (each for each in times if each.timestamp() > moment)
+
+
+def local_date(line: str, zone: str, moment: float) -> date:
+    """The date that a time is for. A gap that ends at midnight puts it off into the next day."""
+    just_before, at = (datetime.fromtimestamp(it, ZoneInfo(zone)) for it in (moment - 1, moment))
+    meant = next(CronSim(line, just_before.replace(tzinfo=None)), at)
+    return min(meant.date(), at.date())

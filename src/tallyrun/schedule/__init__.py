@@ -1,1 +1,17 @@
 """Starting pipelines at set times, and resuming what a quota or a crash paused."""
+
+from tallyrun.schedule.installing import Installed, install, remove, upcoming
+from tallyrun.schedule.listing import Entry, Listed, schedules
+from tallyrun.schedule.ticking import Tick, tick
+
+__all__ = [
+    "Entry",
+    "Installed",
+    "Listed",
+    "Tick",
+    "install",
+    "remove",
+    "schedules",
+    "tick",
+    "upcoming",
+]

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, case, select
 
 from tallyrun.store import books
 from tallyrun.store.database import Store, StoreError
@@ -72,15 +72,18 @@ def reap(store: Store) -> None:
 
 def _end(store: Store, lease: str) -> None:
     with store.transaction() as db:
-        if db.execute(leases.delete().where(leases.c.id == lease)).rowcount:
+        gone = leases.delete().where(leases.c.id == lease).returning(leases.c.expires)
+        if (expires := db.scalar(gone)) is not None:
             books.write_off(db, lease)
             owned = select(runs.c.id).where(runs.c.lease == lease)
             db.execute(
                 calls.update().where(calls.c.run.in_(owned), calls.c.outcome == "running"),
                 {"outcome": "interrupted"},
             )
+            # Unlike a run that a person stopped, one that died is due again from that moment.
+            due = case((runs.c.stop, None), else_=min(expires, time.time()))
             db.execute(
-                runs.update().where(runs.c.lease == lease),
+                runs.update().where(runs.c.lease == lease).values(resume_at=due),
                 {
                     "lease": None,
                     "outcome": "paused",

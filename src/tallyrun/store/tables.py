@@ -242,5 +242,6 @@ turns = Table(
     Column("deaths", Integer, nullable=False),
     Column("progress", Integer, nullable=False),
     Column("told", Text, nullable=False),
+    Column("unheard", Integer, nullable=False),
     Column("problem", JSON(none_as_null=True)),
 )

@@ -12,6 +12,8 @@ from tallyrun.store.database import Store
 from tallyrun.store.records import CallRecord, RunOutcome, RunRecord, Spend, StepRecord
 from tallyrun.store.tables import accounts, calls, charges, runs, steps
 
+CHECKUP = "tallyrun doctor"  # the pipeline of its call, which is nobody's `last` run
+
 STEP_COLUMNS = [column for column in steps.c if column.name != "run"]
 CALL_COLUMNS = [column for column in calls.c if column.name != "run"]
 
@@ -50,7 +52,8 @@ def find_run(store: Store, name: str) -> RunRecord:
     newest = select(runs.c.id).order_by(runs.c.started.desc())
     part = runs.c.id.startswith(name, autoescape=True) | runs.c.id.endswith(name, autoescape=True)
     with store.transaction() as db:
-        exact = newest.limit(1) if name == "last" else newest.where(runs.c.id == name)
+        wanted = runs.c.pipeline != CHECKUP if name == "last" else runs.c.id == name
+        exact = newest.where(wanted).limit(1)
         found = db.scalars(exact).all() or db.scalars(newest.where(part).limit(5)).all()
         if len(found) > 1:
             raise UsageError(

@@ -1,0 +1,90 @@
+"""The installed schedules, with what became of their latest times."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from tallyrun.api.history import open_store
+from tallyrun.definition import times
+from tallyrun.store import schedules as stored
+from tallyrun.store.schedules import ScheduleRecord, Status, Turn
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What became of a scheduled time, or of a run that `tick` took up."""
+
+    schedule: str | None
+    at: datetime
+    status: Status
+    run: str | None  # None if there is none
+    reason: str | None  # why the run is paused
+    times: int  # for skipped and missed: how many times in a row, from `at` on
+    caught_up: bool
+    cost_usd: float
+    problem: str | None  # why `tick` would not start or resume it
+
+    @property
+    def words(self) -> str:
+        if self.status in ("skipped", "missed"):
+            count = f" {self.times} times" if self.times > 1 else ""
+            why = (
+                "the last run was still going" if self.status == "skipped" else "a later time runs"
+            )
+            return f"{self.status}{count} ({why})"
+        said = f"{self.status} ({self.reason})" if self.reason else self.status
+        return f"{said}, caught up" if self.caught_up and self.run else said
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    pipeline: str
+    project: Path
+    cron: str
+    zone: str
+    runtime: str
+    payer: str | None
+    usd: float | None
+    timer: str
+    next: datetime | None  # in the past, if no tick has come since
+    recent: list[Entry]  # newest first
+
+
+def schedules(recent: int = 5) -> list[Listed]:
+    """Every installed schedule. This starts nothing."""
+    with open_store() as store, store.transaction() as db:
+        found = stored.installed(db).values()
+        return [listed(each, stored.latest(db, each.name, recent)) for each in found]
+
+
+def listed(schedule: ScheduleRecord, turns: list[Turn]) -> Listed:
+    return Listed(
+        name=schedule.name,
+        pipeline=schedule.pipeline,
+        project=Path(schedule.project),
+        cron=schedule.cron,
+        zone=schedule.zone,
+        runtime=schedule.runtime,
+        payer=schedule.payer,
+        usd=schedule.usd,
+        timer=schedule.timer,
+        next=next(times.after(schedule.cron, schedule.zone, schedule.since), None),
+        recent=[entry(turn, schedule) for turn in turns],
+    )
+
+
+def entry(turn: Turn, schedule: ScheduleRecord | None) -> Entry:
+    at = datetime.fromtimestamp(turn.at, ZoneInfo(schedule.zone if schedule else "UTC"))
+    return Entry(
+        schedule=turn.schedule,
+        at=at if schedule else at.astimezone(),
+        status=turn.status,
+        run=turn.run if turn.outcome else None,
+        reason=turn.reason,
+        times=turn.times,
+        caught_up=turn.late,
+        cost_usd=turn.cost_usd,
+        problem=turn.problem if turn.status in ("refused", "paused") else None,
+    )

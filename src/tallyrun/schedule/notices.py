@@ -1,0 +1,62 @@
+"""Telling the user of trouble that nobody was there to see."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from tallyrun import settings
+from tallyrun.schedule.listing import entry
+from tallyrun.store import schedules, views
+from tallyrun.store.database import Store
+from tallyrun.store.schedules import Turn
+
+MOST_NOTES = 10
+MOST_TRIES = 10
+
+
+def send(store: Store, turn: Turn) -> list[str]:
+    """Notify the user if the turn calls for it. Gives what could not be delivered."""
+    if not _is_trouble(turn) or _is_known(store, turn):
+        return []
+    from tallyrun.library import delivery
+
+    chosen = settings.load(Path.cwd())
+    what = "could not start" if turn.status == "refused" else entry(turn, None).words
+    subject = f"tallyrun: {turn.schedule or turn.run} {what}"
+    failures = asyncio.run(delivery.notify(chosen, subject, _text(store, turn)))
+    # What failed the run may be a network that is not up yet, so the next tick tries again.
+    if 0 < len(failures) == len(delivery.targets(chosen)) and turn.unheard + 1 < MOST_TRIES:
+        with store.transaction() as db:
+            schedules.change(db, turn.run, told="", unheard=turn.unheard + 1)
+    return [f"Could not tell you of {turn.run}. {failure}" for failure in failures]
+
+
+def _is_trouble(turn: Turn) -> bool:
+    """A person knows what they interrupted, and a crash is no news until we give up on it."""
+    if turn.status == "paused":
+        return turn.reason != "interrupted" or bool(turn.problem)
+    return turn.status in ("failed", "refused")
+
+
+def _is_known(store: Store, turn: Turn) -> bool:
+    """One expired login, or one broken file, stops every time until it is mended."""
+    if not turn.schedule or not (turn.status == "refused" or turn.reason == "login"):
+        return False
+    with store.transaction() as db:
+        last = schedules.latest(db, turn.schedule, 1, before=turn.at)
+    return any((it.told, it.problem) == (turn.news, turn.problem) for it in last)
+
+
+def _text(store: Store, turn: Turn) -> str:
+    lines = [turn.problem] if turn.problem else []
+    if turn.outcome is None:
+        return "\n\n".join(
+            [*lines, "Nothing was spent. The next scheduled time is tried as usual."]
+        )
+    run = views.find_run(store, turn.run)
+    if turn.resume_at:
+        going_on = f"It goes on by itself after {time.ctime(turn.resume_at)}."
+    else:
+        verb = "approve" if turn.reason == "approval" else "resume"
+        going_on = f"Go on with: tallyrun {verb} {run.id}"
+    return "\n\n".join([*lines, *run.notes[:MOST_NOTES], going_on, f"Files: {run.folder}"])

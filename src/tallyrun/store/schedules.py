@@ -1,0 +1,193 @@
+"""Installed schedules and their turns. Every change to a schedule's turns holds its row's lock."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, Select, case, func, select
+
+from tallyrun.store.records import RunOutcome
+from tallyrun.store.tables import accounts, leases, runs, schedules, steps, turns
+
+Status = RunOutcome | Literal["due", "skipped", "missed", "refused"]
+
+
+@dataclass(frozen=True)
+class ScheduleRecord:
+    name: str
+    pipeline: str  # a built-in's name, or a path
+    project: str
+    cron: str
+    zone: str
+    since: float
+    runtime: str
+    script: str | None
+    payer: str | None  # None: the pipeline had no agents
+    usd: float | None
+    timer: str
+    inputs: Mapping[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class TurnRecord:
+    run: str
+    schedule: str | None  # None: a run that was started by hand
+    at: float
+    state: Literal["due", "started", "skipped", "missed"]
+    times: int = 1  # how many skipped or missed times it stands for, from `at` on
+    late: bool = False
+    lease: str | None = None  # of the process that is working on it
+    deaths: int = 0  # tries in a row that did not come back
+    progress: int = 0  # the steps that were finished before the last try
+    told: str = ""  # the news of it that was last reported
+    unheard: int = 0  # notices of it that reached nobody
+    problem: str | None = None  # why `tick` will not start or resume it
+
+
+@dataclass(frozen=True)
+class Turn(TurnRecord):
+    """A turn, with its run as that stands."""
+
+    outcome: RunOutcome | None = None  # None: there is no run
+    reason: str | None = None
+    resume_at: float | None = None
+    cost_usd: float = 0
+    held: bool = False  # by a live process
+    news: str = ""
+
+    @property
+    def status(self) -> Status:
+        if self.state in ("skipped", "missed"):
+            return self.state
+        return self.outcome or ("refused" if self.problem else "due")
+
+    @property
+    def busy(self) -> bool:
+        return self.held or self.outcome == "running"
+
+    @property
+    def pending(self) -> bool:
+        """Whether `tick` has yet to start or resume it."""
+        return self.status == "due" or self.resume_at is not None
+
+
+_NEWS = (
+    func.coalesce(runs.c.outcome, turns.c.state)
+    + func.coalesce(runs.c.reason, "")
+    + case((turns.c.problem.is_not(None), " refused"), else_="")
+    + case((runs.c.resume_at.is_not(None), " for now"), else_="")
+)
+_HELD = leases.c.id.is_not(None)
+_TURNS = (
+    select(
+        turns,
+        *runs.c["outcome", "reason", "resume_at"],
+        func.coalesce(accounts.c.spent, 0.0).label("cost_usd"),
+        _HELD.label("held"),
+        _NEWS.label("news"),
+    )
+    .outerjoin(runs, runs.c.id == turns.c.run)
+    .outerjoin(accounts, accounts.c.name == turns.c.run)
+    .outerjoin(leases, leases.c.id == turns.c.lease)
+)
+_OPEN = (
+    _HELD
+    | (runs.c.outcome == "running")
+    | runs.c.resume_at.is_not(None)
+    | ((turns.c.state == "due") & turns.c.problem.is_(None) & runs.c.id.is_(None))
+)
+
+
+def installed(db: Connection) -> dict[str, ScheduleRecord]:
+    rows = db.execute(select(schedules).order_by(schedules.c.name))
+    return {row.name: ScheduleRecord(**row._asdict()) for row in rows}
+
+
+def save(db: Connection, schedule: ScheduleRecord) -> None:
+    if not db.execute(schedules.update().where(_named(schedule.name)), vars(schedule)).rowcount:
+        db.execute(schedules.insert(), vars(schedule))
+
+
+def delete(db: Connection, name: str) -> None:
+    """Its runs stay, and those that are paused stay so."""
+    db.execute(schedules.delete().where(_named(name)))
+    own = select(turns.c.run).where(turns.c.schedule == name)
+    db.execute(runs.update().where(runs.c.id.in_(own)), {"resume_at": None})
+    db.execute(turns.delete().where(turns.c.schedule == name))
+
+
+def move_on(db: Connection, schedule: ScheduleRecord, to: float) -> bool:
+    """Claim the times up to `to`. False if another process has got there first."""
+    unchanged = _named(schedule.name) & (schedules.c.since == schedule.since)
+    return bool(db.execute(schedules.update().where(unchanged), {"since": to}).rowcount)
+
+
+def lock(db: Connection, turn: TurnRecord) -> None:
+    """Keep other processes off this turn and its schedule's others until the transaction ends."""
+    if turn.schedule:
+        db.execute(schedules.update().where(_named(turn.schedule)).values(since=schedules.c.since))
+    else:
+        db.execute(runs.update().where(runs.c.id == turn.run).values(ended=runs.c.ended))
+
+
+def add(db: Connection, turn: TurnRecord) -> None:
+    """A time that is already recorded stays as it is."""
+    if not find(db, turn.run):
+        db.execute(turns.insert(), {it.name: getattr(turn, it.name) for it in fields(TurnRecord)})
+
+
+def change(db: Connection, run: str, **changes: Any) -> None:
+    db.execute(turns.update().where(turns.c.run == run), changes)
+
+
+def mark_told(db: Connection, turn: Turn) -> bool:
+    """True for the one process that is to report this news."""
+    untold = turns.update().where(turns.c.run == turn.run, turns.c.told != turn.news)
+    return bool(db.execute(untold, {"told": turn.news}).rowcount)
+
+
+def resume_from(db: Connection, run: str, moment: float | None) -> None:
+    """When a paused run is due again. One that was cancelled never is."""
+    paused = (runs.c.id == run) & (runs.c.outcome == "paused") & ~runs.c.stop
+    db.execute(runs.update().where(paused), {"resume_at": moment})
+
+
+def strays(db: Connection, start: float, end: float) -> Sequence[TurnRecord]:
+    """A turn for each run that has none, and that came due again between two moments."""
+    query = select(runs.c.id, runs.c.started).where(
+        runs.c.resume_at.between(start, end), runs.c.id.not_in(select(turns.c.run))
+    )
+    return [TurnRecord(id, None, started, "started") for id, started in db.execute(query)]
+
+
+def finished_steps(db: Connection, run: str) -> int:
+    return db.scalar(select(func.count()).where(steps.c.run == run, steps.c.final)) or 0
+
+
+def find(db: Connection, run: str) -> Turn | None:
+    return next(iter(_turns(db, _TURNS.where(turns.c.run == run))), None)
+
+
+def unfinished(db: Connection, schedule: str | None) -> list[Turn]:
+    """The turns that are busy or pending, oldest first."""
+    return _turns(db, _TURNS.where(turns.c.schedule == schedule, _OPEN).order_by(turns.c.at))
+
+
+def untold(db: Connection) -> list[Turn]:
+    return _turns(db, _TURNS.where(turns.c.told != _NEWS).order_by(turns.c.at))
+
+
+def latest(db: Connection, schedule: str, most: int, before: float | None = None) -> list[Turn]:
+    """Newest first. With `before`, only earlier turns that were tried."""
+    query = _TURNS.where(turns.c.schedule == schedule).order_by(turns.c.at.desc()).limit(most)
+    if before is not None:
+        query = query.where(turns.c.at < before, turns.c.state == "started")
+    return _turns(db, query)
+
+
+def _turns(db: Connection, query: Select[*tuple[Any, ...]]) -> list[Turn]:
+    return [Turn(**row._asdict()) for row in db.execute(query)]
+
+
+def _named(name: str) -> ColumnElement[bool]:
+    return schedules.c.name == name
