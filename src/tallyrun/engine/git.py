@@ -1,9 +1,10 @@
 """Running git for ourselves: none of a repository's hooks, prompts or signing take part."""
 
-import secrets
+import re
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from tallyrun import processes
 from tallyrun.engine.reach import is_secret
@@ -12,16 +13,18 @@ from tallyrun.errors import StepFailed
 _QUIET = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false"),
     *("commit.gpgSign=false", "gc.auto=0", "maintenance.auto=false", "submodule.recurse=false"),
-    "rerere.enabled=false",
+    *("rerere.enabled=false", "core.splitIndex=false", "core.safecrlf=false"),
+    "safe.bareRepository=explicit",  # a folder of tracked files could pose as one, with its config
 )
 # Set when we are started from a git hook, where they would point every command at its repository.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 # What installing and testing leave behind. Even where nothing ignores it, it is not the work.
 BY_PRODUCTS = (
-    *("node_modules/", ".venv/", "__pycache__/", "*.egg-info/", ".DS_Store", ".coverage"),
+    *("node_modules", ".venv", "__pycache__/", "*.egg-info/", ".DS_Store", ".coverage"),
     *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".tox/"),
 )
+_EXCLUDED = tuple(f"--exclude={pattern}" for pattern in BY_PRODUCTS)
 
 
 class GitFailed(StepFailed):
@@ -32,6 +35,7 @@ class GitFailed(StepFailed):
 class Git:
     folder: Path
     env: dict[str, str] = field(default_factory=dict)
+    config: tuple[str, ...] = ()
 
     async def __call__(self, *words: str, stdin: str = "") -> str:
         done = await self._run(words, stdin)
@@ -47,37 +51,50 @@ class Git:
     async def resolve(self, name: str) -> str | None:
         return await self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", name)
 
+    async def names(self, *words: str) -> list[str]:
+        """For a command that lists files."""
+        return (await self(words[0], "-z", *words[1:])).split("\0")[:-1]
+
     async def diff(self, *words: str) -> str:
-        plain = (
-            "--no-color",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--src-prefix=a/",
-            "--dst-prefix=b/",
-        )
-        return await self("diff", *plain, *words)
+        plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-relative")
+        return await self("diff", *plain, "--src-prefix=a/", "--dst-prefix=b/", *words)
 
-    async def commit_files(self, message: str, *, secrets: bool = True) -> str:
-        """Stage the files as they are and commit them on HEAD, which stays where it is.
-
-        Gives HEAD if nothing has changed. Without `secrets`, untracked secret files are left out.
-        """
-        ignored = (f"--exclude={pattern}" for pattern in BY_PRODUCTS)
-        listed = await self("ls-files", "-z", "--others", "--exclude-standard", *ignored)
+    async def untracked(self) -> list[str]:
+        """New files, in git's quoting, which keeps a name that is not UTF-8 whole."""
+        listing = ("ls-files", "--others", "--exclude-standard", *_EXCLUDED)
+        names = (await self("-c", "core.quotePath=true", *listing)).splitlines()
         # A name that ends in a slash is a repository of its own.
-        new = [it for it in listed.split("\0") if it and not it.endswith("/")]
+        return [it for it in names if not it.strip('"').endswith("/")]
+
+    async def unchanged_head(self) -> str | None:
+        """HEAD, if it is detached and there is plainly nothing to commit. One call tells."""
+        shown = ("--branch", "--untracked-files=normal", "--ignore-submodules=dirty")
+        lines = await self.names("status", "--porcelain=v2", *shown)
+        changes = (it for it in lines if not it.startswith("#"))
+        if "# branch.head (detached)" in lines and all(map(_is_by_product, changes)):
+            return lines[0].removeprefix("# branch.oid ")
+        return None
+
+    async def stage(self, *, secrets: bool = True) -> str:
+        """Stage the files as they are, and give their tree. `secrets`: untracked ones too."""
         await self("add", "--update")
-        if new := [it for it in new if secrets or not is_secret(Path(it))]:
-            await self(
-                "update-index",
-                "--add",
-                "--remove",
-                "--replace",
-                "-z",
-                "--stdin",
-                stdin="\0".join(new) + "\0",
-            )
-        tree = await self("write-tree")
+        if new := [it for it in await self.untracked() if secrets or not is_secret(unquote(it))]:
+            adding = ("update-index", "--add", "--remove", "--replace", "--stdin")
+            await self(*adding, stdin="\n".join(new) + "\n")
+        return await self("write-tree")
+
+    async def current_tree(self) -> str:
+        """Someone's files as they are, less untracked secrets. Their index is not touched."""
+        theirs = self.folder / await self("rev-parse", "--git-path", "index")
+        with TemporaryDirectory() as scratch:
+            index = Path(scratch, "index")
+            if theirs.exists():
+                shutil.copy2(theirs, index)
+            apart = replace(self, env=self.env | {"GIT_INDEX_FILE": str(index)})
+            return await apart.stage(secrets=False)
+
+    async def commit_on_head(self, tree: str, message: str) -> str:
+        """HEAD stays where it is, and is the answer if it has this tree already."""
         head, old_tree = (await self("rev-parse", "HEAD", "HEAD^{tree}")).split()
         return head if tree == old_tree else await self.commit_tree(tree, head, message)
 
@@ -91,23 +108,23 @@ class Git:
             return self
         ours = {"NAME": "tallyrun", "EMAIL": "tallyrun@localhost"}
         env = {f"GIT_{who}_{it}": ours[it] for who in ("AUTHOR", "COMMITTER") for it in ours}
-        return Git(self.folder, self.env | env)
+        return replace(self, env=self.env | env)
 
-    async def snapshot(self, message: str, scratch: Path) -> str:
-        """A commit of someone's current files, made without touching their index or branch."""
-        index = scratch / f"index-{secrets.token_hex(8)}"
-        theirs = self.folder / await self("rev-parse", "--git-path", "index")
-        try:
-            if theirs.exists():
-                shutil.copy2(theirs, index)
-            apart = Git(self.folder, self.env | {"GIT_INDEX_FILE": str(index)})
-            return await apart.commit_files(message, secrets=False)
-        finally:
-            index.unlink(missing_ok=True)
+    async def unfiltered(self) -> "Git":
+        """One that runs none of the filters that a repository's attributes could call on."""
+        keys = await self.maybe("config", "--name-only", "--get-regexp", r"^filter\.") or ""
+        drivers = sorted({key.rpartition(".")[0] for key in keys.splitlines()})
+        off = ("clean=", "smudge=", "process=", "required=false")
+        return replace(self, config=tuple(f"{name}.{it}" for name in drivers for it in off))
+
+    async def check_out(self, commit: str) -> None:
+        """Only for a worktree of our own: every change is dropped, except to ignored files."""
+        await self("reset", "--quiet", "--hard", commit)
+        await self("clean", "-fdq", *_EXCLUDED)
 
     async def _run(self, words: tuple[str, ...], stdin: str) -> processes.Finished:
         unset = [word for name in _INHERITED if name not in self.env for word in ("-u", name)]
-        settings = [word for setting in _QUIET for word in ("-c", setting)]
+        settings = [word for setting in _QUIET + self.config for word in ("-c", setting)]
         env = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **self.env}
         try:
             argv = ["env", *unset, "git", *settings, *words]
@@ -115,6 +132,21 @@ class Git:
         except processes.TooMuchOutput:
             most = processes.MAX_OUTPUT // 2**20
             raise GitFailed(f"`git {words[0]}` printed over {most} MB.") from None
+
+
+def unquote(name: str) -> Path:
+    """The path that git quoted."""
+    if not name.startswith('"'):
+        return Path(name)
+    raw = name[1:-1].encode().decode("unicode_escape").encode("latin-1")
+    return Path(raw.decode(errors="replace"))
+
+
+def _is_by_product(status: str) -> bool:
+    if not (new := re.fullmatch(r"\? (.*?)(/?)", status, re.DOTALL)):
+        return False
+    patterns = (it for it in BY_PRODUCTS if new[2] or not it.endswith("/"))
+    return any(Path(new[1]).match(pattern) for pattern in patterns)
 
 
 async def repository(folder: Path) -> Git:

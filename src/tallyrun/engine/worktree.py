@@ -8,12 +8,13 @@ import asyncio
 import fcntl
 import re
 import shutil
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from tallyrun.engine.git import BY_PRODUCTS, Git, GitFailed, repository
+from tallyrun.engine.git import Git, GitFailed, repository
 from tallyrun.engine.workspace import Workspace
 from tallyrun.store.records import StepRecord
 
@@ -31,6 +32,7 @@ class Worktree(Workspace):
         self._inside = inside
         self._making = asyncio.Lock()
         self._made = False
+        self._kept = {start}
 
     @classmethod
     async def of(cls, folder: Path, home: Path, name: str) -> "Worktree":
@@ -39,7 +41,9 @@ class Worktree(Workspace):
         home.mkdir(exist_ok=True)
         ref = f"refs/tallyrun/{name}/start"
         if not (start := await origin.resolve(ref)):
-            start = await origin.snapshot("Uncommitted edits from before this run", home)
+            await _check_fit(origin, folder)
+            tree = await origin.current_tree()
+            start = await origin.commit_on_head(tree, "Uncommitted edits from before this run")
             await _set_ref(origin, ref, start)
         worktree = cls(origin, home, name, start, folder.relative_to(origin.folder))
         worktree.branch = f"tallyrun/{name}"
@@ -80,10 +84,11 @@ class Worktree(Workspace):
                 self._made = True
 
     async def commit(self, message: str) -> str:
-        commit = await self.git.commit_files(f"tallyrun: {message}")
-        if commit not in (self.head, self.start):
-            await _set_ref(self.git, self.kept_as(commit), commit)
-        await self.git("update-ref", "--no-deref", "HEAD", commit)
+        if not (commit := await self.git.unchanged_head()):
+            commit = await self.git.commit_on_head(await self.git.stage(), f"tallyrun: {message}")
+            await self.git("update-ref", "--no-deref", "HEAD", commit)
+        if commit != self.head:
+            await self._keep(commit)
         return commit
 
     async def restore(self, commit: str | None) -> None:
@@ -112,10 +117,10 @@ class Worktree(Workspace):
         try:
             await git("cherry-pick", "--allow-empty", "--keep-redundant-commits", squashed)
         except GitFailed:
-            if not (conflicts := await git.diff("--name-only", "--diff-filter=U")):
+            if not (conflicts := await git.names("diff-files", "--name-only", "--diff-filter=U")):
                 raise
             await self._check_out(self.head)
-            return conflicts.splitlines()
+            return conflicts
         return []
 
     def kept_as(self, commit: str) -> str:
@@ -127,17 +132,17 @@ class Worktree(Workspace):
         if not self.branch or self.head in (self.start, tip):
             return
         if tip:  # the user may have committed to it while the run went on
-            await _set_ref(self.origin, self.kept_as(tip), tip)
-        await _set_ref(self.origin, self.kept_as(self.head), self.head)
+            await self._keep(tip)
+        await self._keep(self.head)
         try:
-            await self.origin("branch", "--force", "--no-track", self.branch, self.head)
+            async with _one_at_a_time(self.git.folder.parent):  # `branch` looks at every worktree
+                await self.origin("branch", "--force", "--no-track", self.branch, self.head)
         except GitFailed as error:
             raise GitFailed(f"{error}\nThe work is on {self.kept_as(self.head)}") from None
 
     async def remove(self) -> None:
         """Delete the folder, after keeping whatever in it is not committed."""
-        if (self.git.folder / ".git").exists():
-            self._unlock(await self.git("rev-parse", "--absolute-git-dir"))
+        if self._made or await self._reclaim():
             await self.commit("changes found at clean-up")
             async with _one_at_a_time(self.git.folder.parent):
                 await self.origin("worktree", "remove", "--force", "--force", str(self.git.folder))
@@ -146,45 +151,83 @@ class Worktree(Workspace):
     def _ref(self, name: str) -> str:
         return f"refs/tallyrun/{self.name}/{name}"
 
+    async def _keep(self, commit: str) -> None:
+        if commit not in self._kept:
+            await _set_ref(self.origin, self.kept_as(commit), commit)
+            self._kept.add(commit)
+
     async def _make(self) -> None:
         folder = self.git.folder
-        own = (folder / ".git").is_file() and await self.git.maybe(
-            "rev-parse", "--absolute-git-dir"
-        )
-        if own and Path(own, "index").exists():
-            self._unlock(own)
+        if await self._reclaim():
             await self.restore(self.head)
-        else:  # there is none, or a crash came before it had any files
-            shutil.rmtree(folder, ignore_errors=True)
+        else:
+            self._set_aside()
             add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
             async with _one_at_a_time(folder.parent):
                 await self.origin(*add, str(folder), self.head)
             await self._check_out(self.head)
         self.path.mkdir(parents=True, exist_ok=True)
-        await self._fill_submodules()
+        self.frozen = tuple(await _fill_submodules(self.git, self.origin.folder))
 
-    def _unlock(self, git_folder: str) -> None:
-        """The lease makes this worktree ours alone, so any lock in it was left by a crash."""
-        for lock in Path(git_folder).glob("*.lock"):
+    async def _reclaim(self) -> bool:
+        """Whether an earlier process left a usable worktree here."""
+        if not (self.git.folder / ".git").is_file():
+            return False
+        own = await self.git.maybe("rev-parse", "--absolute-git-dir")
+        if not own or not Path(own, "index").exists():  # pruned, or cut off before it had files
+            return False
+        for lock in Path(own).glob("*.lock"):  # the lease makes it ours, so a crash left these
             lock.unlink()
+        return True
+
+    def _set_aside(self) -> None:
+        """A folder that git no longer knows may hold edits, and cannot commit them."""
+        folder = self.git.folder
+        if folder.exists() and any(it.name != ".git" for it in folder.iterdir()):
+            folder.rename(folder.with_name(f"{folder.name}.left-{time.time_ns()}"))
+        shutil.rmtree(folder, ignore_errors=True)
 
     async def _check_out(self, commit: str) -> None:
-        await self.git("reset", "--quiet", "--hard", commit)
-        await self.git("clean", "-fdq", *(f"--exclude={pattern}" for pattern in BY_PRODUCTS))
+        await self.git.check_out(commit)
+        self.path.mkdir(parents=True, exist_ok=True)  # git removes a folder with nothing tracked
 
-    async def _fill_submodules(self) -> None:
-        """From the user's own copies, so with no network. Commits cannot hold changes to them."""
-        if not (self.git.folder / ".gitmodules").exists():
-            return
-        listed = await self.git("ls-files", "-z", "--stage")
-        for commit, path in re.findall(r"(?:^|\0)160000 (\w+) \d\t([^\0]+)", listed):
-            source, target = self.origin.folder / path, self.git.folder / path
-            self.frozen += (str(target),)
-            if (source / ".git").exists() and not (target / ".git").exists():
-                await self.git(
-                    "clone", "--quiet", "--shared", "--no-checkout", str(source), str(target)
-                )
-                await Git(target)("checkout", "--quiet", "--detach", commit)
+
+async def _check_fit(origin: Git, folder: Path) -> None:
+    """What would spoil the branch, found before anything is spent on it."""
+    if await origin.resolve("MERGE_HEAD") or await origin("ls-files", "--unmerged"):
+        raise GitFailed(
+            f"{origin.folder} has an unfinished merge or unresolved conflicts. "
+            "Finish or abort that first: `git status` says how."
+        )
+    if await origin.resolve("refs/heads/tallyrun"):
+        raise GitFailed(
+            "Git cannot make branches under tallyrun/ while one is named `tallyrun`. "
+            "Rename it: `git branch -m tallyrun NEW`."
+        )
+    if folder != origin.folder and await origin.maybe("check-ignore", "--", str(folder)):
+        raise GitFailed(
+            f"{origin.folder} ignores {folder}, so no commit could hold work done there. "
+            "Run this in another folder, or give this one a repository with `git init`."
+        )
+
+
+async def _fill_submodules(git: Git, origin: Path) -> list[str]:
+    """From the user's own copies, so with no network. Gives their folders."""
+    if not (git.folder / ".gitmodules").exists():
+        return []
+    folders = []
+    listed = await git("ls-files", "-z", "--stage")
+    for commit, path in re.findall(r"(?:^|\0)160000 (\w+) \d\t([^\0]+)", listed):
+        source, target = origin / path, git.folder / path
+        folders.append(str(target))
+        if not (source / ".git").exists():
+            continue
+        if not (target / ".git/index").exists():  # there is none, or a crash left half of one
+            shutil.rmtree(target, ignore_errors=True)
+            await git("clone", "--quiet", "--shared", "--no-checkout", str(source), str(target))
+            await Git(target)("checkout", "--quiet", "--detach", commit)
+        await _fill_submodules(Git(target), source)
+    return folders
 
 
 def ref_name(path: str) -> str:
@@ -192,9 +235,10 @@ def ref_name(path: str) -> str:
 
 
 async def _set_ref(git: Git, ref: str, commit: str) -> None:
-    common = git.folder / await git("rev-parse", "--git-common-dir")
-    (common / f"{ref}.lock").unlink(missing_ok=True)  # ours alone too
-    await git("update-ref", ref, commit)
+    if await git.maybe("update-ref", ref, commit) is None:  # it is ours alone: a crash locked it
+        common = git.folder / await git("rev-parse", "--git-common-dir")
+        (common / f"{ref}.lock").unlink(missing_ok=True)
+        await git("update-ref", ref, commit)
 
 
 @asynccontextmanager
