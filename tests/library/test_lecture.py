@@ -61,7 +61,7 @@ class Agents:
         roles = {
             "You turn a teacher's request": self.plan,
             "You find out how one subtopic": self.research,
-            "You write a plan": self.write,
+            "You are an experienced teacher": self.write,
             "You review": self.review,
             "You merge the reviews": self.merge,
         }

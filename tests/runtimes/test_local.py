@@ -115,7 +115,7 @@ def test_a_tiny_model_is_made_to_finish(gguf, local_settings):
         essay = await ask(runtime, prompt, meter)
         answer = await ask(runtime, prompt, schema=schema)
         jsonschema.validate(answer.data, schema)
-        assert len(answer.data["essay"]) <= 700
+        assert len(answer.data["essay"]) <= 400
         shortened = await runtime.close()
         if meter.charges[0].output == meter.limit:  # as it nearly always is
             assert essay.cut_off or (shortened and essay.text.endswith((".", "!", "?")))
@@ -134,15 +134,15 @@ def test_bounds_fill_in_only_what_a_schema_leaves_open():
     assert bounds.schema["properties"] == fields | {
         "open": {
             "type": "array",
-            "items": {"type": ["string", "null"], "maxLength": 700},
+            "items": {"type": ["string", "null"], "maxLength": 400},
             "maxItems": 4,
         },
         "many": fields["many"] | {"maxItems": 9},
     }
-    sentences, words = ("It goes on. " * 60)[:700], ("on and " * 101)[:700]
+    sentences, words = ("It goes on. " * 60)[:400], ("on and " * 101)[:400]
     assert bounds.tidy({"open": [sentences, words, "Short and"]})["open"] == [
-        ("It goes on. " * 58).strip(),
-        ("on and " * 100).strip().removesuffix(" and") + "…",
+        ("It goes on. " * 33).strip(),
+        ("on and " * 57).strip() + "…",
         "Short and",
     ]
 

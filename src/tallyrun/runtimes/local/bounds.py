@@ -6,7 +6,7 @@ from typing import Any
 
 ITEMS = 4
 CHARACTERS = 5000  # for all the strings of an object together
-SHORTEST, LONGEST = 80, 700  # characters that one string may be held to
+SHORTEST, LONGEST = 80, 400  # characters that one string may be held to
 
 _SENTENCES = re.compile(r".*(?:[.!?](?=\s|$)|[。！？])", re.DOTALL)
 _HOLDS_SCHEMAS = ("anyOf", "oneOf", "prefixItems", "items", "additionalProperties")

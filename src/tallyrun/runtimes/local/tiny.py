@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pydantic_ai import ModelResponse
+from pydantic_ai.models.openai import OpenAIResponsesModelSettings
 
 from tallyrun.runtimes.api import ApiRuntime
 from tallyrun.runtimes.api.client import Question
@@ -53,6 +54,10 @@ class TinyRuntime(ApiRuntime):
 class _Capped(Connection):
     def enforces(self, model: str, schema: Mapping[str, Any]) -> bool:
         return schema.get("type") == "object"
+
+    def settings(self, question: Question) -> OpenAIResponsesModelSettings:
+        # Allowed several tool calls at once, it repeats the first until it runs out of tokens.
+        return {"parallel_tool_calls": False} if question.parameters.function_tools else {}
 
     async def ask(self, question: Question, meter: Meter) -> tuple[ModelResponse, Usage]:
         most = OBJECT_TOKENS if question.parameters.output_object else TEXT_TOKENS

@@ -31,7 +31,7 @@ def write(
     facts = {
         "audience": plan["audience"],
         "level": plan["level"],
-        "constraints": "; ".join(plan["constraints"]),
+        "constraints": "; ".join(dict.fromkeys(plan["constraints"])),
     }
     blocks = [
         f"# {_text(draft['title'])}",

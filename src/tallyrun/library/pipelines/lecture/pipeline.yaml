@@ -110,8 +110,9 @@ steps:
       {%- for assumption in plan.assumptions %}
       Assumed: {{ assumption }}
       {%- endfor %}
-      Subtopics: {{ plan.subtopics | join("; ") }}
       {{ blocks.text }}
+
+      Write the plan for this class. Cover: {{ plan.subtopics | join("; ") }}
     output:
       title: {type: string, minLength: 1}
       summary: string
@@ -126,7 +127,7 @@ steps:
             minutes: {type: integer, minimum: 5, maximum: 720}
             practice: {type: integer, minimum: 0, maximum: 720}
             points: {type: array, items: {type: string}, minItems: 1}
-            exercise: {type: string}
+            exercise: {type: string, minLength: 1}
           required: [title, minutes, practice, points, exercise]
           additionalProperties: false
       materials: {type: array, items: {type: string, minLength: 1}, minItems: 1}
