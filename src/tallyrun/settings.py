@@ -123,12 +123,12 @@ def user_file() -> Path:
     return platformdirs.user_config_path("tallyrun") / "tallyrun.yaml"
 
 
-def load(project: Path, **chosen: Any) -> Settings:
+def load(project: Path, *, project_file: bool = True, **chosen: Any) -> Settings:
     """The settings in force. `chosen` holds command-line flags, where None means not given."""
     flags = {name: value for name, value in chosen.items() if value is not None}
-    user, own = _read(user_file()), _read(project / "tallyrun.yaml")
-    if own.path.resolve() == user.path.resolve():
-        own = Document(own.path, "")
+    user, path = _read(user_file()), project / "tallyrun.yaml"
+    heeded = project_file and path.resolve() != user.path.resolve()
+    own = _read(path) if heeded else Document(path, "")
     wishes = _project_wishes(own)
     above = _merged(_variables(), flags)
     settings = _validate(user, _merged({"models": wishes.models}, above), flags)

@@ -33,12 +33,13 @@ class ResumeOptions(Options, total=False):
     from_step: str | None  # make a new run from the files as they are now, doing this step anew
 
 
-def settings_for(workspace: Path, options: Options) -> Settings:
+def settings_for(workspace: Path, options: Options, project_file: bool = True) -> Settings:
     script = options.get("script")
     runtime = options.get("runtime") or (script and "script")
     if script and runtime != "script":
         raise UsageError(f"A script is for the script runtime, not '{runtime}'. Give only one.")
-    return settings.load(workspace, runtime=runtime, script=script and Path(script).absolute())
+    script = script and Path(script).absolute()
+    return settings.load(workspace, project_file=project_file, runtime=runtime, script=script)
 
 
 def script_of(chosen: Settings) -> str | None:

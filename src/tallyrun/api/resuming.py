@@ -38,8 +38,9 @@ async def take_up(run: str, options: ResumeOptions) -> Result:
 
 
 async def _continue(store: Store, record: RunRecord, options: ResumeOptions) -> Result:
-    chosen = choices.settings_for(Path(record.workspace), options)
-    driver = Driver(restore(dict(record.definition), library.FUNCTIONS), chosen, options)
+    pipeline = restore(dict(record.definition), library.FUNCTIONS)
+    chosen = choices.settings_for(Path(record.workspace), options, pipeline.project_settings)
+    driver = Driver(pipeline, chosen, options)
     kept = {**record.options, "script": choices.script_of(chosen)}
     if record.outcome == "degraded":
         kept["limit"] = None  # the items left out are part of what it lacks

@@ -31,7 +31,7 @@ async def begin(
     loaded: Loaded, inputs: Mapping[str, Any], options: RunOptions, ancestor: Ancestor | None = None
 ) -> Result:
     workspace = Path(options.get("workspace") or ".").resolve()
-    chosen = choices.settings_for(workspace, options)
+    chosen = choices.settings_for(workspace, options, loaded.pipeline.project_settings)
     record = _new_run(loaded, inputs, workspace, chosen, options)
     driver = Driver(loaded.pipeline, chosen, options)
     for warning in loaded.warnings:

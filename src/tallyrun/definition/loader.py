@@ -105,6 +105,7 @@ def _pipeline(reading: Reading, spec: PipelineSpec) -> Pipeline | None:
         limits=limits,
         concurrency=at_once,
         worktree=bool(spec.workspace) or any(it.workspace == "worktree" for it in sound.values()),
+        project_settings=spec.project_settings,
         schedule=schedule,
         fingerprint=hashlib.sha256(content.encode()).hexdigest(),
     )

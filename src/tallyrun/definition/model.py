@@ -183,5 +183,6 @@ class Pipeline:
     limits: Template[Limits]  # may mention inputs
     concurrency: Template[int] | None
     worktree: bool
+    project_settings: bool
     schedule: Schedule | None
     fingerprint: str  # changes when this file, or an agent, function or pipeline it uses, does

@@ -180,6 +180,9 @@ class PipelineSpec(_Spec):
     workspace: Literal["worktree"] | None = Field(
         None, description="The run works in a git worktree of its own."
     )
+    project_settings: bool = Field(
+        True, description="false ignores the project's tallyrun.yaml, which may be a stranger's."
+    )
     schedule: ScheduleSpec | None = Field(
         None, description="The default for `tallyrun schedule install`. Alone it starts nothing."
     )
