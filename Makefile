@@ -16,7 +16,7 @@ lint: install
 	.venv/bin/lint-imports
 
 bench: install
-	scripts/isolated python -m bench
+	scripts/isolated python -m bench $(ONLY)
 
 install: .venv/.all
 

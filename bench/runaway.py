@@ -1,6 +1,6 @@
 """Does the cap hold? Seeded runaway pipelines, against a mock that keeps the true bill.
 
-    scripts/isolated python bench/runaway.py [SEEDS]
+    scripts/isolated python -m bench.runaway [SEEDS]
 
 Each seed is one pipeline of 8 agents, 4 at once, none of which ever finishes properly. It runs on
 the claude runtime, on the api runtime, and on the bare CLI with an eighth of the cap as each
@@ -20,8 +20,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.messages_api import MessagesApi, Reply, search, tool
 
@@ -172,9 +170,7 @@ def table(measured):
             yield f"{runner:18}{kind:16}" + "  ".join(row)
 
 
-def main(seeds):
-    if "TALLYRUN_ISOLATED" not in os.environ:
-        sys.exit("Run this through scripts/isolated, where no real account is within reach.")
+def main(seeds=100):
     measured, held = defaultdict(list), True
     for scenario in map(Scenario.of, range(seeds)):
         for runner in RUNNERS:
@@ -184,8 +180,8 @@ def main(seeds):
             if runner in ("claude", "api"):
                 held &= spend.true <= scenario.cap and spend.reported >= spend.true - 1e-9
     print("\n".join(table(measured)))
-    sys.exit(0 if held else "The cap did not hold, or spend went unreported.")
+    assert held, "The cap did not hold, or spend went unreported."
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100)
+    main(*map(int, sys.argv[1:]))

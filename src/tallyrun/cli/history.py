@@ -9,6 +9,7 @@ import typer
 from tallyrun.cli import terminal
 from tallyrun.cli.terminal import Json, RunName
 from tallyrun.errors import UsageError, suggest
+from tallyrun.plain import printable
 
 MOST_ROWS = 15
 
@@ -70,7 +71,7 @@ def show(
                 terminal.show(
                     f"\n{it.path} asks for approval of this:\n\n{it.details['question']}\n\n"
                 )
-        terminal.show(attend.summary(result))
+        terminal.show(printable(attend.summary(result)))
 
 
 def cost(

@@ -1,0 +1,20 @@
+"""The wheel holds all that the checkout does."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_wheel_has_every_file_of_the_package(project):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", project, ROOT]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(project.glob("*.whl"))) as wheel:
+        packed = {it.filename: it.external_attr >> 16 for it in wheel.infolist()}
+    source = ROOT / "src"
+    files = [it for it in source.rglob("*") if it.is_file() and "__pycache__" not in it.parts]
+    assert len(files) > 100
+    for file in files:
+        assert packed[str(file.relative_to(source))] & 0o100 == file.stat().st_mode & 0o100
