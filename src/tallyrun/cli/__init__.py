@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tallyrun.cli import doctor, files, history, running, schedules
+from tallyrun.cli import doctor, files, history, knowledge, new, running, schedules, serve
 from tallyrun.cli.terminal import say
 from tallyrun.errors import TallyrunError, UsageError
 
@@ -21,13 +21,17 @@ for command in (
     files.check,
     files.pipelines,
     files.agents,
+    new.swarms,
+    new.new,
     history.runs,
     history.show,
     history.cost,
     doctor.doctor,
     schedules.tick,
+    serve.serve,
 ):
     app.command()(command)
+app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(schedules.app, name="schedule")
 
 

@@ -9,10 +9,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from tallyrun.engine.answers import find_json
 from tallyrun.engine.events import CallEnded, CallStarted, Event
 from tallyrun.errors import TallyrunError
-from tallyrun.report import pipeline_log
+from tallyrun.report import pages, pipeline_log, reviews
 from tallyrun.report.result import Result
 from tallyrun.store import views
 from tallyrun.store.database import Store
@@ -51,21 +50,17 @@ class Folder:
         if result.result is not None:
             self._write_value("result", result.result)
         self._drafts(result)
+        run = views.find_run(self._store, self._run.id)  # as it ended
+        self._write("report.html", pages.report(self._store, run, result))
         calls = list(views.calls_of(self._store, self._run.id, texts=False))
         self._write("pipeline_log.md", pipeline_log.render(self._run, result, calls))
 
     def _drafts(self, result: Result) -> None:
         """Every draft of a step that was reviewed, reworked, or failed its checks."""
-        paths = {
-            step.path
-            for step in result.steps
-            for round in step.details.get("rounds", ())
-            if round["fault"] or "scores" in round
-        }
+        paths = {step.path for step in reviews.reviewed(result.steps)}
         for call in views.calls_of(self._store, self._run.id) if paths else ():
             if call.path in paths and call.answer:
-                text, data = call.answer["text"], call.answer["data"]
-                value = data or (find_json(text) if text.startswith("{") else None) or text
+                value = reviews.draft_of(call.answer)
                 self._write_value(f"drafts/{_file_name(call.path)}/round{call.round}", value)
 
     def _transcript(self, call: CallRecord) -> None:

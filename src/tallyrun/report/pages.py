@@ -1,0 +1,102 @@
+"""The templates behind report.html and the server. Every value is escaped unless marked here."""
+
+import base64
+import hashlib
+import json
+import re
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
+from markupsafe import Markup
+
+from tallyrun.plain import one_line, printable
+from tallyrun.report import wording
+from tallyrun.report.result import Result
+from tallyrun.report.reviews import outline
+from tallyrun.report.run_view import RunView
+from tallyrun.store.database import Store
+from tallyrun.store.records import RunRecord
+
+TEMPLATES = Path(__file__).with_name("templates")
+MOST_TEXT = 200_000  # characters of one text on a page; the run's folder has all of it
+_MOST_MARKDOWN = 100_000  # characters; a longer text is shown as it is, which is far quicker
+_PLAIN_LINE = re.compile(r"[^\W\d_](?:[^\W_]|[ ,.;?!'\"%$()-])*")
+
+
+class _Compiled(FileSystemBytecodeCache):
+    """Compiling takes longer than all the rest of a small report, but a run can do without."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(mode=0o700, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
+def report(store: Store, run: RunRecord, result: Result) -> str:
+    templates = _for_reports()
+    templates.bytecode_cache = _Compiled(str(store.home / "compiled"))
+    return templates.get_template("report.html").render(view=RunView(store, run, result))
+
+
+@cache
+def _for_reports() -> Environment:
+    return environment()
+
+
+def environment(*more: Path) -> Environment:
+    """The shared templates and style sheet, and those in `more`."""
+    made = Environment(
+        loader=FileSystemLoader([TEMPLATES, *more]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    sheets = (sheet for folder in (TEMPLATES, *more) for sheet in sorted(folder.glob("*.css")))
+    style = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
+    policy = f"default-src 'none'; style-src {permit(style)}; img-src data:; base-uri 'none'"
+    made.globals.update(style=Markup(style), policy=policy, most_text=MOST_TEXT, live=False)
+    made.filters.update(
+        dollars=wording.dollars,
+        duration=wording.duration,
+        remark=wording.remark,
+        one_line=one_line,
+        outline=outline,
+        markdown=_markdown,
+        moment=_moment,
+        share=lambda part, whole: f"{min(100, 100 * part / whole) if whole else 0:.2f}%",
+        counted=lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",
+        json=_json,
+    )
+    return made
+
+
+def permit(inline: str) -> str:
+    """How a Content-Security-Policy names one inline style sheet or script."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+
+
+def _markdown(text: str) -> Markup:
+    if len(text) > _MOST_MARKDOWN:
+        return Markup("<pre>{}</pre>").format(printable(text))
+    if _PLAIN_LINE.fullmatch(text):  # spares a short run the import
+        return Markup("<p>{}</p>").format(text)
+    from tallyrun.report.markup import inert_html
+
+    # The policy forbids style attributes, which is how a table's columns come aligned.
+    return Markup(re.sub(r'(<t[hd]) style="text-align:', r'\1 class="', inert_html(text)))
+
+
+def _moment(seconds: float, form: str = "%Y-%m-%d %H:%M %Z") -> str:
+    return datetime.fromtimestamp(seconds).astimezone().strftime(form)
+
+
+def _json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)

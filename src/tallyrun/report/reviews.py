@@ -1,0 +1,106 @@
+"""A step's rounds: the scores, what the reviewers said, and how the draft changed."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tallyrun.engine.answers import find_json
+from tallyrun.report.changes import Piece, abridged, changes
+from tallyrun.report.result import StepResult
+from tallyrun.store import browsing
+from tallyrun.store.database import Store
+
+_MEMBER = re.compile(r"(.+/round\d+)/[^/]+")
+
+
+@dataclass(frozen=True)
+class Round:
+    number: int
+    kept: bool
+    fault: str | None
+    scores: Mapping[str, int | None]
+    mean: float | None
+    feedback: Mapping[str, str]  # by reviewer, chair or check
+    changes: list[Piece] | None  # since the round before
+
+
+@dataclass(frozen=True)
+class Review:
+    path: str
+    reviewers: list[str]
+    rounds: list[Round]
+
+
+def reviewed(steps: Iterable[StepResult]) -> list[StepResult]:
+    """The steps that were judged, reworked, or failed a check."""
+    return [
+        step
+        for step in steps
+        if any(it["fault"] or "scores" in it for it in step.details.get("rounds", ()))
+    ]
+
+
+def draft_of(answer: Mapping[str, Any]) -> Any:
+    text, data = answer["text"], answer["data"]
+    return data or (find_json(text) if text.startswith("{") else None) or text
+
+
+def reviews(
+    store: Store, run: str, shown: Iterable[StepResult], steps: Sequence[StepResult]
+) -> Iterator[Review]:
+    members = defaultdict(list)
+    for step in steps:
+        if found := _MEMBER.fullmatch(step.path):
+            members[found[1]].append(step.path)
+    for step in shown:
+        rounds = list(_rounds(store, run, step, members))
+        names = dict.fromkeys(name for round in rounds for name in round.scores)
+        yield Review(step.path, list(names), rounds)
+
+
+def _rounds(
+    store: Store, run: str, step: StepResult, members: Mapping[str, list[str]]
+) -> Iterator[Round]:
+    answers = browsing.answers(store, run, step.path)
+    drafts = {number: outline(draft_of(answer)) for number, answer in answers.items()}
+    for round in step.details["rounds"]:
+        number = round["round"]
+        paths = members.get(f"{step.path}/round{number}")
+        said = browsing.values(store, run, paths) if paths else {}
+        old, new = drafts.get(number - 1), drafts.get(number)
+        yield Round(
+            number=number,
+            kept=number == step.details["round"] and step.outcome != "failed",
+            fault=round["fault"],
+            scores=round.get("scores", {}),
+            mean=round.get("mean"),
+            feedback={path.rpartition("/")[2]: _words(it) for path, it in said.items() if it},
+            changes=None if old is None or new is None else _changes(old, new),
+        )
+
+
+def _changes(old: str, new: str) -> list[Piece]:
+    return [] if old == new else list(abridged(changes(old, new)))
+
+
+def _words(said: Any) -> str:
+    return outline(said.get("feedback", said) if isinstance(said, dict) else said)
+
+
+def outline(value: Any) -> str:
+    """A value for people to read: a field a line, and text without quotes or escapes."""
+    return "\n".join(_lines(value, ""))
+
+
+def _lines(value: Any, indent: str, label: str = "") -> Iterator[str]:
+    if not (isinstance(value, dict | list) and value):
+        yield indent + label + (value if isinstance(value, str) else json.dumps(value))
+        return
+    if label:
+        yield indent + label.rstrip()
+    parts = value.items() if isinstance(value, dict) else (("", it) for it in value)
+    for key, part in parts:
+        yield from _lines(part, indent + "  " * bool(label), f"{key}: " if key else "- ")

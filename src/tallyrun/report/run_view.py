@@ -1,0 +1,67 @@
+"""All that the page of one run shows, for report.html and for the server alike."""
+
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from tallyrun.report import reviews
+from tallyrun.report.paging import Page, page_of
+from tallyrun.report.result import Result
+from tallyrun.report.timeline import group_of, timeline
+from tallyrun.store import browsing, views
+from tallyrun.store.database import Store
+from tallyrun.store.records import RunRecord, Spend
+
+T = TypeVar("T")
+
+PAGE_SIZES = {"calls": 100, "steps": 100, "reviews": 10, "refusals": 50, "notes": 20, "asks": 10}
+_HUES = 6  # as many as the style sheet has
+
+
+class RunView:
+    """Without `pages` (a page number for each long list), it holds everything, every text too."""
+
+    def __init__(
+        self, store: Store, run: RunRecord, result: Result, pages: Mapping[str, int] | None = None
+    ) -> None:
+        self._store, self._pages = store, pages
+        self.run, self.result = run, result
+        self.seconds = (run.ended or time.time()) - run.started
+        records = views.steps_of(store, run.id)
+        calls = list(views.calls_of(store, run.id, texts=pages is None))
+        spend = views.spend_by(store, "call", run=run.id)
+        self.calls = len(calls)
+        self.total = sum(spend.values(), Spend())
+        self.timeline = timeline(run, records, calls, spend)
+        self.costs = _costs(result)
+        groups = dict.fromkeys(group_of(call.path) for call in calls)
+        self.hues = {group: n % _HUES for n, group in enumerate(groups)}
+        self.reworks = sum(len(it.details.get("rounds", ())[1:]) for it in records)
+        waiting = [it for it in records if it.outcome == "paused" and "question" in it.details]
+        self.asks = self._page("asks", waiting)
+        self.rows = self._page("calls", self.timeline.rows)
+        self.steps = self._page("steps", result.steps)
+        self.notes = self._page("notes", result.notes)
+        self.reviewed = self._page("reviews", reviews.reviewed(result.steps))
+        self.refusals = self._page("refusals", list(browsing.refusals(store, run.id)))
+        # The first call with each system prompt: a thousand items share one, which is shown once.
+        self.first_with = {call.system: call.id for call in reversed(calls)}
+
+    def reviews(self) -> Iterator[reviews.Review]:
+        return reviews.reviews(self._store, self.run.id, self.reviewed.items, self.result.steps)
+
+    def _page(self, name: str, items: Sequence[T]) -> Page[T]:
+        if self._pages is None:
+            return page_of(items, 1, sys.maxsize)
+        return page_of(items, self._pages.get(name, 1), PAGE_SIZES[name])
+
+
+def _costs(result: Result) -> dict[str, float]:
+    """By group of steps, the costliest first."""
+    costs: dict[str, float] = defaultdict(float)
+    for step in result.steps:
+        if step.cost_usd:
+            costs[group_of(step.path)] += step.cost_usd
+    return dict(sorted(costs.items(), key=lambda pair: -pair[1]))

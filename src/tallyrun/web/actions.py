@@ -1,0 +1,32 @@
+"""What the buttons do. A run goes on in a process of its own, which outlives this server."""
+
+from collections.abc import Callable, Mapping
+
+from tallyrun.api import background, history
+from tallyrun.errors import UsageError
+
+Form = Mapping[str, str]
+
+
+def _decide(approved: bool) -> Callable[[str, Form], object]:
+    def decide(run: str, form: Form) -> None:
+        comment = form.get("comment", "").replace("\r\n", "\n")  # as a browser sends line breaks
+        background.decide(run, form.get("path", ""), form.get("key", ""), approved, comment)
+
+    return decide
+
+
+def _resume(run: str, form: Form) -> None:
+    given = form.get("usd", "").strip()
+    try:
+        usd = float(given) if given else None
+    except ValueError:
+        raise UsageError("The cap must be a number of dollars, such as 5 or 2.50.") from None
+    background.resume(run, usd, redo="redo" in form)
+
+
+def _cancel(run: str, form: Form) -> None:
+    history.cancel(run, wait=5)
+
+
+ACTIONS = {"approve": _decide(True), "reject": _decide(False), "resume": _resume, "cancel": _cancel}

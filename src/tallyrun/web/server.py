@@ -1,0 +1,46 @@
+"""Listening."""
+
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import uvicorn
+
+from tallyrun import settings
+from tallyrun.api.history import open_store
+from tallyrun.errors import UsageError
+from tallyrun.web.access import Access
+from tallyrun.web.app import App
+
+
+def serve(host: str, port: int, names: Sequence[str], ready: Callable[[str, bool], None]) -> None:
+    """Serve until interrupted. `ready` gets the link that signs in, and whether it is loopback."""
+    access = Access([host, *names])
+    with open_store() as store, _listen(host, port) as listener:
+        app = App(store, access, settings.load(Path.cwd()).day_usd)
+        config = uvicorn.Config(
+            app, log_level="error", server_header=False, lifespan="off", ws="none"
+        )
+        bound, port = listener.getsockname()[:2]
+        address = ip_address(bound)
+        shown = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
+        # After a #, the token is in no request line, log or referrer.
+        ready(f"http://{shown}:{port}/#{access.token}", address.is_loopback)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
+        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise UsageError(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port."
+        ) from None
+    # Else a page's body waits 40 ms for the browser to acknowledge its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,146 @@
+// Keeps the page current. The server draws it all; this changes only the nodes that differ, so
+// focus, scroll, selection, open sections and typed text stay. Every page works without it.
+"use strict";
+
+const live = document.querySelector("meta[name=live]");
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const say = (id, text) => {
+  const place = document.getElementById(id);
+  if (place.textContent !== text) place.textContent = text;
+};
+const OFFLINE = "Not live: the server does not answer.";
+
+function morph(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.matches("[data-lazy], [aria-busy]") || old.isEqualNode(fresh)) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  morphChildren(old, fresh);
+}
+
+function morphChildren(old, fresh) {
+  const wanted = new Set([...fresh.children].map((it) => it.id));
+  const named = new Map();
+  for (const child of [...old.children].filter((it) => it.id)) {
+    if (wanted.has(child.id)) named.set(child.id, child);
+    else child.remove();
+  }
+  const drop = (node) => {
+    const next = node.nextSibling;
+    node.remove();
+    return next;
+  };
+  let here = old.firstChild;
+  for (const child of [...fresh.childNodes]) {
+    const twin = named.get(child.id);
+    // Moving a node would take its focus away, so what stands before it goes instead.
+    while (twin && here && here !== twin) here = drop(here);
+    if (here && here.nodeName === child.nodeName && here.id === child.id) {
+      morph(here, child);
+      here = here.nextSibling;
+    } else {
+      old.insertBefore(child, here);
+    }
+  }
+  while (here) here = drop(here);
+}
+
+function show(page) {
+  document.title = page.title;
+  live.dataset.version = page.querySelector("meta[name=live]").dataset.version;
+  morph(document.querySelector("main"), page.querySelector("main"));
+  fillOpenCalls();
+}
+
+function fillOpenCalls() {
+  document.querySelectorAll("[open] > [data-lazy='']").forEach(async (place) => {
+    place.dataset.lazy = "asked";
+    try {
+      const page = parse(await (await fetch(place.querySelector("a").href)).text());
+      place.replaceChildren(...page.getElementById("texts").childNodes);
+    } catch {
+      place.dataset.lazy = ""; // the link stays, and the next update tries again
+    }
+  });
+}
+
+let looks = 0;
+
+async function look() {
+  const mine = ++looks;
+  try {
+    const { version } = live.dataset;
+    const reply = await fetch(location.href, { headers: version ? { "If-None-Match": version } : {} });
+    const page = parse(await reply.text());
+    if (mine !== looks) return; // a later look is under way
+    if (reply.ok) show(page);
+    const problem = reply.status === 401 ? "the server restarted. Open its new link." : message(page);
+    say("offline", reply.status < 400 ? "" : `Not live: ${problem}`);
+  } catch {
+    say("offline", OFFLINE);
+  }
+}
+
+const message = (page) => page.getElementById("message")?.textContent ?? "The server failed.";
+
+async function follow(wait) {
+  for (let took = 0; ; ) {
+    // A page that is slow to draw is asked for less often.
+    await new Promise((done) => setTimeout(done, Math.max(wait, 5 * took)));
+    const began = performance.now();
+    if (!document.hidden) await look();
+    took = Math.min(performance.now() - began, 5000);
+  }
+}
+
+// A refusal is shown in place, so that a typed comment is not lost.
+async function act(event) {
+  const form = event.target;
+  if (form.method !== "post" || form.id === "sign-in") return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  say("problem", "");
+  try {
+    const address = event.submitter?.getAttribute("formaction") ?? form.action;
+    const body = new URLSearchParams(new FormData(form));
+    const reply = await fetch(address, { method: "POST", body, redirect: "manual" });
+    if (reply.status >= 400) say("problem", message(parse(await reply.text())));
+  } catch {
+    say("problem", "The server does not answer.");
+  }
+  form.ariaBusy = null;
+  await look();
+}
+
+async function signIn(form) {
+  const token = location.hash.slice(1);
+  if (!token) {
+    const root = localStorage.getItem("root"); // kept for this port alone, unlike a cookie
+    if (root && (await fetch(`${root}/`, { method: "HEAD" })).ok) location.replace(`${root}/`);
+    return;
+  }
+  history.replaceState(null, "", "/");
+  form.elements.token.value = token;
+  const reply = await fetch("/", { method: "POST", body: new URLSearchParams({ token }) });
+  if (reply.ok) location.replace(reply.url);
+  else form.submit(); // to show why not
+}
+
+const door = document.getElementById("sign-in");
+if (door) {
+  signIn(door);
+  addEventListener("hashchange", () => signIn(door));
+}
+if (live.dataset.root) localStorage.setItem("root", live.dataset.root);
+if (Number(live.content)) follow(1000 * live.content);
+document.addEventListener("toggle", fillOpenCalls, true);
+document.addEventListener("submit", act);
+document.getElementById("problem").addEventListener("click", () => say("problem", ""));
