@@ -1,13 +1,19 @@
 """Chat and push services, through Apprise. Their URLs hold tokens, so none is ever shown."""
 
+import logging
 import re
 from typing import TYPE_CHECKING
 
 from tallyrun.engine.functions import in_thread
-from tallyrun.library.delivery.message import Message, Undelivered
+from tallyrun.library.delivery.message import Message, Unconfirmed, Undelivered
 
 if TYPE_CHECKING:
     from apprise import Apprise
+
+# What would call a whole channel, or load an image, where a service reads markup into text.
+_ACTIVE = re.compile(r"@(?=everyone|here|channel|all|room)|<(?=[!@#])|!(?=\[)")
+_NO_ANSWER = re.compile(r"Read timed out|Connection aborted")
+_CUT = "\n[Cut short. The rest is in the run's folder.]"
 
 
 class Chat:
@@ -27,11 +33,29 @@ class Chat:
             from apprise import Apprise
         except ImportError:
             raise Undelivered("Chat needs Apprise: pip install 'tallyrun[chat]'") from None
+        logging.getLogger("apprise").propagate = False  # its log can hold a token
         service = Apprise()
-        if not service.add(self.identity):
-            raise Undelivered("Apprise cannot use this URL. Correct it under `notify`.")
+        if not service.add(self.identity) or len(service) != 1:
+            raise Undelivered("Apprise cannot use this as one URL. Correct it under `notify`.")
         return service
 
     def _deliver(self, message: Message) -> None:
-        if not self._service().notify(message.plain, message.title, body_format="text"):
-            raise Undelivered("The service did not take it. Check its URL under `notify`.")
+        from apprise import AppriseResultStatus, OverflowMode
+
+        service = self._service()
+        title, body = (_ACTIVE.sub("\\g<0>\u200b", it) for it in (message.title, message.plain))
+        room = service[0].body_maxlen - len(title) - len("\r\n")  # a service refuses more
+        if len(body) > room and service[0].overflow_mode == OverflowMode.UPSTREAM:
+            body = body[: max(0, room - len(_CUT))] + _CUT
+        # As text, since Apprise lets raw HTML through when it converts Markdown.
+        with service.notify(body, title, body_format="text", log_level=logging.DEBUG) as result:
+            if result:
+                return
+            said = "\n".join(entry.message for entry in result.logs())
+        if result.status == AppriseResultStatus.TIMEOUT or _NO_ANSWER.search(said):
+            raise Unconfirmed("The service gave no answer.")
+        if result.status == AppriseResultStatus.PARTIAL:
+            raise Unconfirmed("The service took only a part.")
+        status = re.search(r"error=(\d{3})\b", said)
+        cause = f"answered with HTTP {status[1]}" if status else "did not take it"
+        raise Undelivered(f"The service {cause}. Check its URL under `notify`.")

@@ -1,0 +1,53 @@
+"""`tallyrun knowledge`: the findings that pipelines remembered."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tallyrun.cli import terminal
+from tallyrun.cli.terminal import Json
+
+app = typer.Typer(no_args_is_help=True, help="Search and export what pipelines remembered.")
+
+
+@app.command()
+def search(
+    query: Annotated[list[str] | None, typer.Argument(help="Words. None lists the newest.")] = None,
+    topic: Annotated[str | None, typer.Option(help="Only this topic.")] = None,
+    most: Annotated[int, typer.Option("-n", min=1, max=1000, help="How many to list.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """List the findings that fit the words best."""
+    from tallyrun.api.history import open_store
+    from tallyrun.store import knowledge
+
+    with open_store() as store:
+        found = knowledge.search(store, " ".join(query or ()), most, topic)
+    if as_json:
+        terminal.show_json([it.as_json() for it in found])
+    elif found:
+        about = ("  ".join(filter(None, (it.date, it.topic, it.source))) for it in found)
+        terminal.show(
+            "\n".join(f"{it.text}\n  {line}" for it, line in zip(found, about, strict=True))
+        )
+    else:
+        terminal.say("No findings match. Pipelines add them with `remember`.")
+
+
+@app.command()
+def export(folder: Annotated[Path, typer.Argument(help="Where to write the notes.")]) -> None:
+    """Write a Markdown note for each topic. Other files, and notes you edited, are left alone."""
+    from tallyrun.api.history import open_store
+    from tallyrun.report import knowledge_notes
+
+    with open_store() as store:
+        done = knowledge_notes.export(store, folder)
+    for file in done.written:
+        terminal.show(str(file))
+    for file in done.left:
+        terminal.say(f"Left {file} alone: it is yours, or was edited. Move it and export again.")
+    if done.left:
+        raise typer.Exit(3)
+    if not done.written:
+        terminal.say("No findings yet. Pipelines add them with `remember`.")

@@ -1,0 +1,90 @@
+"""The findings as Markdown notes, one for each topic."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from hashlib import sha256
+from itertools import groupby
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from urllib.parse import quote
+
+from tallyrun.errors import UsageError
+from tallyrun.plain import file_stem
+from tallyrun.store import knowledge
+from tallyrun.store.database import Store
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$]|^[-+]|(?<=\d)[.)](?= )")
+
+
+@dataclass(frozen=True)
+class Export:
+    written: list[Path] = field(default_factory=list)
+    left: list[Path] = field(default_factory=list)  # someone else's, or edited since
+
+
+def export(store: Store, folder: Path) -> Export:
+    done = Export()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for topic, found in groupby(knowledge.everything(store), lambda it: it.topic):
+            file = folder / _name(topic)
+            if os.path.lexists(file) and not _ours(file):
+                done.left.append(file)
+            else:
+                _replace(file, _sealed(_note(topic, found)))
+                done.written.append(file)
+    except OSError as error:
+        raise UsageError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from None
+    return done
+
+
+def _name(topic: str) -> str:
+    """Topics such as C and C++ must not share a file."""
+    stem = file_stem(topic) or "findings"
+    plain = not topic or stem == topic != "findings"
+    return f"{stem}.md" if plain else f"{stem}-{sha256(topic.encode()).hexdigest()[:6]}.md"
+
+
+def _note(topic: str, found: Iterable[knowledge.Finding]) -> str:
+    lines = [f"# {_text(topic) or 'Findings'}"]
+    for date, those in groupby(found, lambda it: it.last):
+        lines += ["", f"## {date}", ""]
+        for it in those:
+            lines.append(f"- {_text(it.text)}")
+            lines += [f"  - First found on {it.first}"] * (it.first != it.last)
+            lines += [f"  - {_source(source)}" for source in it.sources]
+    return "\n".join(lines) + "\n\n"
+
+
+def _source(source: str) -> str:
+    web = re.match(r"https?://\S+$", source)
+    return f"<{re.sub('[<>]', lambda it: quote(it[0]), source)}>" if web else _text(source)
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _sealed(note: str) -> str:
+    """With a last line that fits only this text, so that an edit shows."""
+    return f"{note}<!-- tallyrun knowledge export {sha256(note.encode()).hexdigest()[:16]} -->\n"
+
+
+def _ours(file: Path) -> bool:
+    if file.is_symlink() or not file.is_file():
+        return False
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    return text == _sealed(text.rpartition("<!-- tallyrun ")[0])
+
+
+def _replace(file: Path, text: str) -> None:
+    """All at once: half a note would pass for an edited one."""
+    with NamedTemporaryFile("w", encoding="utf-8", dir=file.parent, delete=False) as draft:
+        try:
+            draft.write(text)
+            draft.flush()
+            Path(draft.name).replace(file)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
