@@ -1,4 +1,4 @@
-"""Kills runs at seeded random moments, resumes them, and compares with a run that was left alone."""
+"""Kills runs at seeded random moments, resumes them, and compares with an unbroken run."""
 
 import argparse
 import json

@@ -36,22 +36,18 @@ def chain(folder, steps):
     return ["tallyrun", "run", "chain.yaml", "--script", "answers.yaml"]
 
 
+def line(label, cpu, elapsed, memory):
+    return f"{label:24}{cpu:6.2f} s CPU {elapsed:6.2f} s elapsed {memory:5.0f} MB"
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        for label, words in {
-            "--help": ["tallyrun", "--help"],
-            "runs": ["tallyrun", "runs"],
-            "a run of 1 step": chain(folder, 1),
-        }.items():
-            one = timed(words, folder, 9)
-            print(f"{label:22}{one[0]:6.2f} s CPU {one[1]:6.2f} s elapsed {one[2]:5.0f} MB")
+        for command in ("--help", "runs"):
+            print(line(command, *timed(["tallyrun", command], folder, 9)))
+        one = timed(chain(folder, 1), folder, 9)
+        print(line("a run of 1 step", *one))
         for steps in (10, 1000):
-            cpu, elapsed, memory = timed(chain(folder, steps), folder, 9 if steps < 100 else 3)
-            each = [
-                (all - first) * 1000 / (steps - 1)
-                for all, first in zip((cpu, elapsed), one, strict=False)
-            ]
-            print(
-                f"{f'a chain of {steps} steps':22}{cpu:6.2f} s CPU {elapsed:6.2f} s elapsed {memory:5.0f} MB;"
-                f" each further step {each[0]:.2f} ms CPU, {each[1]:.2f} ms elapsed"
-            )
+            many = timed(chain(folder, steps), folder, 9 if steps < 100 else 3)
+            cpu, elapsed = ((many[n] - one[n]) * 1000 / (steps - 1) for n in (0, 1))
+            each = f"each further step {cpu:.2f} ms CPU, {elapsed:.2f} ms elapsed"
+            print(line(f"a chain of {steps} steps", *many), each, sep="; ")

@@ -84,7 +84,11 @@ def test_korean_is_unchanged_under_a_c_locale():
         inputs: {text: {}}
         steps:
           a: {prompt: "{{ text }}"}
-          b: {run: [sh, -c, 'printf %s "$0$X"; cat', "{{ text }}"], env: {X: "{{ a }}"}, stdin: "{{ a }}", save: "{{ a }}.md"}
+          b:
+            run: [sh, -c, 'printf %s "$0$X"; cat', "{{ text }}"]
+            env: {X: "{{ a }}"}
+            stdin: "{{ a }}"
+            save: "{{ a }}.md"
     """
     env = {**os.environ, "LANG": "C", "LC_ALL": "C"}
     assert run(pipeline, {"a": "한글"}, "강의", env=env).stdout == "강의한글한글\n"
