@@ -85,7 +85,7 @@ async def examine(
             needs_agents = any(agent_steps(loaded))
             _check_pipeline(checkup, loaded, chosen)
     if needs_agents:
-        await _check_agents(checkup, chosen, options, payer)
+        await _check_agents(checkup, chosen, payer)
     await _check_delivery(checkup, chosen)
     return checkup
 
@@ -106,9 +106,7 @@ def _check_pipeline(checkup: Checkup, pipeline: Pipeline, chosen: Settings) -> N
     checkup.add("pipeline", "ok", f"{pipeline.name} has no mistakes")
 
 
-async def _check_agents(
-    checkup: Checkup, chosen: Settings, options: Options, expected: str | None
-) -> None:
+async def _check_agents(checkup: Checkup, chosen: Settings, expected: str | None) -> None:
     with checkup.checking("runtime"):
         runtime = make_runtime(chosen)
         models = dict.fromkeys(runtime.model(tier).id for tier in ("haiku", "sonnet", "opus"))
@@ -130,7 +128,7 @@ async def _check_agents(
         checkup.add("login", "skipped", "no call is made until the failures above are mended")
     else:
         with checkup.checking("login"):
-            await _check_login(checkup, options)
+            await _check_login(checkup, chosen)
 
 
 def _check_claude(checkup: Checkup) -> None:
@@ -149,22 +147,22 @@ def _payer_words(payer: str) -> str:
     return payer
 
 
-async def _check_login(checkup: Checkup, options: Options) -> None:
+async def _check_login(checkup: Checkup, chosen: Settings) -> None:
     """The CLI's own status command calls an expired login fine. Only a real call can tell."""
-    result, failures = await _small_call(options)
+    result, failures = await _small_call(chosen)
     checkup.cost_usd = result.cost_usd
     said = " ".join(result.notes).removeprefix("call failed: ")
     if result.outcome == "complete":
         checkup.add("login", "ok", f"a real call was answered, for {dollars(result.cost_usd)}")
     elif result.resume_at:
         checkup.add("login", "warning", f"Not proven, as runs must wait for now. {said}")
-    elif result.reason == "interrupted":
+    elif result.reason == "interrupted" and failures:
         checkup.add("login", "failed", f"{failures[-1]}\nCheck the network and the API's address.")
     else:
         checkup.add("login", "failed", said)
 
 
-async def _small_call(options: Options) -> tuple[Result, list[str | None]]:
+async def _small_call(chosen: Settings) -> tuple[Result, list[str | None]]:
     """A run like any other, so that it is metered and capped. It is retried only once."""
     failures: list[str | None] = []
     started: list[str] = []
@@ -183,7 +181,7 @@ async def _small_call(options: Options) -> tuple[Result, list[str | None]]:
 
     loaded = project.load(Path(__file__).with_suffix(".yaml"))
     loaded = replace(loaded, pipeline=replace(loaded.pipeline, name=views.CHECKUP))
-    result = await begin(loaded, {}, {**options, "on_event": watch})
+    result = await begin(loaded, {}, {"runtime": chosen.runtime, "on_event": watch})
     stop()  # so that no tick takes it up
     return result, failures
 

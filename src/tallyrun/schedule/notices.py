@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 from tallyrun import settings
-from tallyrun.schedule.listing import entry
 from tallyrun.store import schedules, views
 from tallyrun.store.database import Store
 from tallyrun.store.schedules import Turn
@@ -21,8 +20,9 @@ def send(store: Store, turn: Turn) -> list[str]:
     from tallyrun.library import delivery
 
     chosen = settings.load(Path.cwd())
-    what = "could not start" if turn.status == "refused" else entry(turn, None).words
-    subject = f"tallyrun: {turn.schedule or turn.run} {what}"
+    what = "could not start" if turn.status == "refused" else turn.status
+    why = f" ({turn.reason})" if turn.reason else ""
+    subject = f"tallyrun: {turn.schedule or turn.run} {what}{why}"
     failures = asyncio.run(delivery.notify(chosen, subject, _text(store, turn)))
     # What failed the run may be a network that is not up yet, so the next tick tries again.
     if 0 < len(failures) == len(delivery.targets(chosen)) and turn.unheard + 1 < MOST_TRIES:
@@ -32,9 +32,9 @@ def send(store: Store, turn: Turn) -> list[str]:
 
 
 def _is_trouble(turn: Turn) -> bool:
-    """A person knows what they interrupted, and a crash is no news until we give up on it."""
+    """A person knows what they stopped, and a crash is no news until we give up on it."""
     if turn.status == "paused":
-        return turn.reason != "interrupted" or bool(turn.problem)
+        return not turn.stop and (turn.reason != "interrupted" or bool(turn.problem))
     return turn.status in ("failed", "refused")
 
 

@@ -51,6 +51,7 @@ class Turn(TurnRecord):
     outcome: RunOutcome | None = None  # None: there is no run
     reason: str | None = None
     resume_at: float | None = None
+    stop: bool | None = None
     cost_usd: float = 0
     held: bool = False  # by a live process
     news: str = ""
@@ -81,7 +82,7 @@ _HELD = leases.c.id.is_not(None)
 _TURNS = (
     select(
         turns,
-        *runs.c["outcome", "reason", "resume_at"],
+        *runs.c["outcome", "reason", "resume_at", "stop"],
         func.coalesce(accounts.c.spent, 0.0).label("cost_usd"),
         _HELD.label("held"),
         _NEWS.label("news"),
