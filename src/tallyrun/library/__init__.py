@@ -10,4 +10,6 @@ FUNCTIONS = {
     "remember": "tallyrun.library.memory:remember",
     "recall": "tallyrun.library.memory:recall",
     "send": "tallyrun.library.send:send",
+    "citations": "tallyrun.library.citations:citations",
+    "mark_citations": "tallyrun.library.citations:mark_citations",
 }

@@ -1,6 +1,6 @@
 """Reading the store. None of this needs a lease."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,14 +8,14 @@ from sqlalchemy import ColumnElement, case, func, select
 
 from tallyrun.errors import UsageError, suggest
 from tallyrun.store.books import today
-from tallyrun.store.database import Store
+from tallyrun.store.database import Store, retried
 from tallyrun.store.records import CallRecord, RunOutcome, RunRecord, Spend, StepRecord
 from tallyrun.store.tables import accounts, calls, charges, runs, steps
 
 CHECKUP = "tallyrun doctor"  # the pipeline of its call, which is nobody's `last` run
 
 STEP_COLUMNS = [column for column in steps.c if column.name != "run"]
-CALL_COLUMNS = [column for column in calls.c if column.name != "run"]
+CALL_COLUMNS = [column for column in calls.c if column.name not in ("run", "lease")]
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ def recent_runs(store: Store, most: int, *conditions: Any, skip: int = 0) -> lis
         return [RunLine(**row._asdict()) for row in db.execute(query)]
 
 
+@retried
 def find_run(store: Store, name: str) -> RunRecord:
     """A run by its id, the start or end of its id, or `last`."""
     newest = select(runs.c.id).order_by(runs.c.started.desc())
@@ -66,6 +67,7 @@ def find_run(store: Store, name: str) -> RunRecord:
         return RunRecord(**db.execute(select(runs).where(runs.c.id == found[0])).one()._asdict())
 
 
+@retried
 def steps_of(store: Store, run: str) -> list[StepRecord]:
     """A run's steps in order of starting, without their values."""
     columns = [column for column in STEP_COLUMNS if column.name != "value"]
@@ -90,6 +92,13 @@ def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallReco
             yield CallRecord(**row._asdict(), **blank)
 
 
+def tool_uses(store: Store, run: str) -> list[Mapping[str, Any]]:
+    """Every tool call that a run's agents have made, without reading their prompts."""
+    query = select(calls.c.tools).where(calls.c.run == run).order_by(calls.c.id)
+    with store.transaction() as db:
+        return [use for uses in db.scalars(query) for use in uses]
+
+
 def spend_by(
     store: Store,
     group: Literal["run", "path", "model", "day", "call"],
@@ -106,6 +115,7 @@ def spend_by_step(store: Store, *, run: str | None, since: str) -> dict[tuple[An
     return _spend(store, [runs.c.pipeline, charges.c.run, charges.c.path], run, since)
 
 
+@retried
 def _spend(
     store: Store, group: Sequence[ColumnElement[Any]], run: str | None, since: str
 ) -> dict[tuple[Any, ...], Spend]:
@@ -117,7 +127,7 @@ def _spend(
             *map(func.sum, charges.c["input_tokens", "output_tokens", "searches"]),
         )
         .join_from(charges, runs, charges.c.run == runs.c.id)
-        .where(charges.c.run == run if run else charges.c.day.between(since, today()))
+        .where(charges.c.run == run if run else charges.c.day.between(since, today(store)))
         .group_by(*group)
     )
     with store.transaction() as db:

@@ -1,0 +1,68 @@
+"""The standard functions `citations`, a check, and `mark_citations`."""
+
+from typing import Any
+
+from tallyrun.definition.text import as_text
+from tallyrun.engine.context import context
+from tallyrun.library.citations.audit import Audit
+from tallyrun.library.citations.evidence import Evidence
+from tallyrun.library.citations.urls import urls_in
+from tallyrun.plain import one_line
+from tallyrun.store import sources, views
+
+__all__ = ["Audit", "Evidence", "citations", "mark_citations", "run_evidence"]
+
+MOST_SHOWN = 10
+
+
+def citations(output: Any, known: Any = None) -> list[str]:
+    """Feedback on each URL that the run has not seen, and each quotation that its page lacks.
+
+    The URLs in `known` count as seen.
+    """
+    audit = Audit(_evidence_for(output, known))
+    audit.marked(output)
+    return [
+        *_listed(
+            audit.unseen,
+            "No search, fetch or source in this run returned {}. Cite a page that one did, or "
+            "give the claim without a link.",
+        ),
+        *_listed(
+            audit.misquoted,
+            "The cited page does not say {}. Copy its words exactly, or drop the quotation marks.",
+        ),
+    ]
+
+
+def mark_citations(output: Any, known: Any = None) -> Any:
+    """The text or object, with a mark after each citation that `citations` would send back."""
+    return Audit(_evidence_for(output, known)).marked(output)
+
+
+def run_evidence() -> Evidence:
+    """By the run's own records, never by an agent's word."""
+    here, evidence = context(), Evidence()
+    for url, text in sources.seen(here.store, here.run).items():
+        evidence.hold(url, text)
+    verbatim = here.settings.runtime != "claude"  # whose WebFetch gives a model's summary
+    for use in views.tool_uses(here.store, here.run):
+        page = use["result"] if verbatim and use["name"] == "WebFetch" else ""
+        for url in use["urls"] if use["outcome"] == "ok" else ():
+            evidence.hold(url, page)
+    return evidence
+
+
+def _evidence_for(output: Any, known: Any) -> Evidence:
+    if not any(urls_in(as_text(output).replace("\\n", " "))):
+        return Evidence()  # nothing is cited, so the store need not be read
+    evidence = run_evidence()
+    evidence.see_links(known)
+    return evidence
+
+
+def _listed(faults: list[str], advice: str) -> list[str]:
+    distinct = list(dict.fromkeys(faults))
+    lines = [advice.format(one_line(it)) for it in distinct[:MOST_SHOWN]]
+    more = len(distinct) - len(lines)
+    return [*lines, f"The same goes for {more} more."] if more else lines

@@ -1,0 +1,71 @@
+"""What a run has seen of the web."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from tallyrun.library.citations.urls import page_of, readings, urls_in
+
+# Where words are not spaced, or take endings, each character is compared as a word.
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
+_UNSPOKEN = re.compile(r'\]\([^()\s]*(?: "[^"\n]*")?\)|\[\d+\]|[\u00ad\u200b]')  # links, footnotes
+_LEFT_OUT = re.compile(r"…|\.\.\.|\. \. \.|\[[^\[\]]*\]\w*")
+
+
+@dataclass(eq=False)
+class Page:
+    url: str  # as a tool or a source spelt it
+    texts: set[str] = field(default_factory=set)  # its own words, where we hold them
+
+
+class Evidence:
+    def __init__(self) -> None:
+        self._pages: dict[str, Page] = {}
+        self._words = cache(_words)
+
+    def hold(self, url: str, text: str = "") -> None:
+        """Note a page, with its own words if we have them. Their links have been seen too."""
+        page = self._pages.setdefault(page_of(url), Page(url))
+        if text.strip() and text not in page.texts:
+            page.texts.add(text)
+            self.see_links(text)
+
+    def see_links(self, value: Any) -> None:
+        if isinstance(value, str):
+            for url, _ in urls_in(value):
+                self.hold(url)
+        elif isinstance(value, list | Mapping):
+            for each in value.values() if isinstance(value, Mapping) else value:
+                self.see_links(each)
+
+    def page(self, url: str) -> Page | None:
+        return next(filter(None, map(self._pages.get, readings(url))), None)
+
+    def quotable(self, urls: Iterable[str]) -> set[str]:
+        """The texts that a quotation of these pages must come from. Empty if one is not held."""
+        texts = [page.texts for page in set(map(self.page, urls)) if page]
+        return set().union(*texts) if all(texts) else set()
+
+    def says(self, texts: Iterable[str], quotation: str) -> bool:
+        """Whether one text has these words in this order. Case and punctuation may differ."""
+        parts = [it for it in map(_words, _LEFT_OUT.split(quotation)) if it.strip()]
+        ways = [[_words(quotation)], parts]  # the dots or brackets may be the page's own
+        return any(_in_order(way, self._words(text)) for text in texts for way in ways)
+
+
+def _words(text: str) -> str:
+    plain = unicodedata.normalize("NFKC", _UNSPOKEN.sub("", text)).casefold()
+    return f" {' '.join(_WORD.findall(plain))} "
+
+
+def _in_order(parts: Sequence[str], text: str) -> bool:
+    at = 0
+    for part in parts:
+        if (at := text.find(part, at)) < 0:
+            return False
+        at += len(part) - 1
+    return True

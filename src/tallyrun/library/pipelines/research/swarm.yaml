@@ -1,0 +1,159 @@
+description: One swarm's run, as research and night both use it
+
+inputs:
+  file: {description: The swarm's file}
+  topic: {description: "A topic, in place of the file's", default: ""}
+
+steps:
+  swarm:
+    call: tallyrun.library.research.swarms:read
+    with: {file: "{{ file }}", topic: "{{ topic }}"}
+    idempotent: true
+
+  explorers:
+    for_each: swarm.explorers
+    value:
+      role: "{{ item.role }}"
+      mode: "{{ item.mode }}"
+      stance: "{{ item.stance }}"
+      angle: "{{ rotate(item.angles, index, swarm.days) }}"
+
+  sources:
+    for_each: swarm.sources
+    quorum: 0
+    call: fetch
+    with: {url: "{{ item.url }}", private: "{{ item.private }}"}
+
+  excerpts:
+    call: tallyrun.library.research.excerpts:choose
+    with: {sources: "{{ sources }}"}
+    idempotent: true
+
+  covered:
+    call: recall
+    with:
+      query: "{{ swarm.topic }} {{ explorers | map(attribute='angle') | join(' ') }} {{ excerpts.titles }}"
+      topic: "{{ swarm.topic }}"
+      limit: 5
+      words: 160
+    optional: true
+
+  explore:
+    for_each: explorers
+    quorum: 66%
+    agent: swarm-explorer
+    # What a swarm's explorers share comes first, where a prompt cache can reuse it.
+    prompt: |
+      {% if excerpts.text %}<sources>
+      {{ excerpts.text }}
+      </sources>
+
+      {% endif %}{% if covered %}<already_reported>
+      {% for finding in covered %}- {{ finding.text }}
+      {% endfor %}</already_reported>
+
+      {% endif %}Date: {{ run.date }}
+      Topic: {{ swarm.topic }}
+      Reader: {{ swarm.reader }}
+
+      You are the {{ item.role }}. {{ item.stance }}
+      {% if item.mode == "business" -%}
+      Report only what exists today. Name the company or project, give its price or another figure where there is one, and give every finding its url. Your suggestion is something that the reader can do this week.
+      {%- else -%}
+      You are free to wander and to speculate, and your findings will be labelled as speculation. Start each from something real, then say where it could lead and what would show you wrong. Your suggestion is a cheap experiment. No fragments, slogans or trailing dots.
+      {%- endif %}
+      Your angle: {{ item.angle }}
+    limits: {searches: 2, fetches: 2, turns: 8, words: 400, timeout: 10m}
+    output:
+      findings:
+        type: array
+        maxItems: 4
+        items:
+          type: object
+          properties: {text: {type: string}, url: {type: string}}
+          required: [text, url]
+          additionalProperties: false
+      suggestion: string
+    review:
+      checks:
+        - {call: "tallyrun.library.research.checks:report"}
+        - {call: citations, optional: true}
+      rework: 1
+
+  findings:
+    always: true
+    when: swarm
+    call: tallyrun.library.research.findings:gather
+    with: {reports: "{{ steps.explore.done }}"}
+    idempotent: true
+
+  earlier:
+    after: explore
+    call: recall
+    with:
+      query: "{{ findings.all | map(attribute='text') | join(' ') }}"
+      topic: "{{ swarm.topic }}"
+      limit: 10
+      words: 400
+    optional: true
+
+  synthesis:
+    after: explore
+    agent: swarm-synthesizer
+    # A resumed run may have remembered its own findings already. Those are not earlier ones.
+    prompt: |
+      {% if earlier %}<earlier_briefs>
+      {% for it in earlier if it.date < run.date or it.text not in findings.text -%}
+      - {{ it.date }}: {{ it.text }}
+      {% endfor %}</earlier_briefs>
+
+      {% endif %}<findings>
+      {{ findings.text }}
+      </findings>
+
+      Date: {{ run.date }}
+      Topic: {{ swarm.topic }}
+      Reader: {{ swarm.reader }}
+    limits: {words: 500, timeout: 10m}
+    output:
+      headline: string
+      summary: &point
+        type: object
+        properties:
+          text: {type: string}
+          findings: {type: array, items: {type: integer}, minItems: 1}
+        required: [text, findings]
+        additionalProperties: false
+      agreements: &points {type: array, maxItems: 3, items: *point}
+      contradictions: *points
+      new: *points
+      actions: *points
+    review:
+      checks:
+        - call: tallyrun.library.research.checks:synthesis
+          with: {findings: "{{ findings.all }}"}
+        - {call: citations, optional: true}
+
+  brief:
+    always: true
+    when: swarm
+    call: tallyrun.library.research.brief:write
+    with:
+      swarm: "{{ swarm }}"
+      explorers: "{{ explorers }}"
+      findings: "{{ findings.all }}"
+      suggestions: "{{ findings.suggestions }}"
+      synthesis: "{{ synthesis }}"
+      notes:
+        sources: "{{ steps.sources.notes }}"
+        explore: "{{ steps.explore.notes }}"
+        synthesis: "{{ steps.synthesis.notes }}"
+        memory: "{{ steps.covered.notes + steps.earlier.notes }}"
+    idempotent: true
+
+  saved:
+    when: brief
+    value: "{{ brief.text }}"
+    save: "{{ brief.file }}"
+
+result: brief

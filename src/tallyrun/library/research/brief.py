@@ -1,0 +1,145 @@
+"""One swarm's brief, in Markdown for its reader and as data for the night."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from tallyrun.engine.context import context
+from tallyrun.library.citations import mark_citations
+from tallyrun.library.citations.audit import UNSEEN
+from tallyrun.library.markdown import escape, link
+from tallyrun.library.research import Data
+from tallyrun.library.research.findings import standing, told
+from tallyrun.library.research.notes import in_words
+from tallyrun.store.views import value_of
+
+HEADINGS = {
+    "actions": "What to do",
+    "new": "New since earlier briefs",
+    "agreements": "Where the explorers agree",
+    "contradictions": "Where they contradict each other",
+}
+
+
+def write(
+    swarm: Data,
+    explorers: Sequence[Data],
+    findings: Sequence[Data],
+    suggestions: Mapping[str, str],
+    synthesis: Data | None,
+    notes: Mapping[str, Sequence[str]],
+) -> dict[str, Any]:
+    day, synthesis = context().date, synthesis and mark_citations(synthesis)
+    caveats = _caveats(explorers, len(suggestions), synthesis, notes)
+    blocks = [
+        f"# {escape(swarm['topic'])}",
+        f"Research brief, {day}",
+        *(f"> {escape(it)}" for it in caveats),
+        *(_judgement(synthesis, findings) if synthesis else ()),
+        *_reports(explorers, findings, suggestions),
+    ]
+    return {
+        "name": swarm["name"],
+        "topic": swarm["topic"],
+        "reader": swarm["reader"],
+        "file": f"briefs/{swarm['name']}.md",
+        "text": "\n\n".join(blocks) + "\n",
+        "caveats": caveats,
+        "synthesis": synthesis,
+        "findings": findings,
+        "lasting": [
+            {"text": told(it), "source": it["url"], "date": day}
+            for it in findings
+            if it["verified"]
+        ],
+    }
+
+
+def stored(step: str) -> Data | None:
+    """The brief of a step that ran a swarm. A failed step hands nothing on, but has kept it."""
+    here = context()
+    found: Data | None = value_of(
+        here.store, here.run, here.path[: here.path.rfind("/") + 1] + step
+    )
+    return found
+
+
+def text_of(step: str) -> str | None:
+    brief = stored(step)
+    return brief["text"] if brief else None
+
+
+def behind(point: Data, findings: Sequence[Data]) -> list[Data]:
+    return [findings[number - 1] for number in sorted(set(point["findings"]))]
+
+
+def labelled(text: str, findings: Sequence[Data]) -> str:
+    label = standing(findings)
+    return f"*{label}:* {escape(text)}" if label else escape(text)
+
+
+def cited(finding: Data) -> str:
+    """A finding with its source. Only an address that the run has seen becomes a link."""
+    text = labelled(finding["text"], [finding])
+    if url := finding["url"]:
+        return f"{text} ({link(_site(url), url)})"
+    if unseen := " ".join(finding["unseen"].replace("`", "").split())[:300]:
+        return f"{text} `{unseen}`{UNSEEN}"
+    return f"{text} (no source)"
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _site(url: str) -> str:
+    try:
+        return (urlsplit(url).hostname or url).removeprefix("www.")
+    except ValueError:
+        return "source"
+
+
+def _caveats(
+    explorers: Sequence[Data],
+    reported: int,
+    synthesis: Data | None,
+    notes: Mapping[str, Sequence[str]],
+) -> list[str]:
+    names: dict[str, str | Sequence[str]] = {
+        "explore": [f"The {it['role']}" for it in explorers],
+        "synthesis": "The synthesis" if synthesis else "There is no synthesis",
+        "sources": "A source",
+        **dict.fromkeys(("covered", "earlier"), "Earlier briefs could not be read"),
+    }
+    caveats = in_words((note for each in notes.values() for note in each), names)
+    if not synthesis and not in_words(notes["synthesis"], names):
+        count = f"only {reported}" if reported else "none"
+        caveats.insert(0, f"There is no synthesis: {count} of {len(explorers)} explorers reported.")
+    return list(dict.fromkeys(caveats))
+
+
+def _judgement(synthesis: Data, findings: Sequence[Data]) -> Iterator[str]:
+    def point(it: Data) -> str:
+        own = behind(it, findings)
+        return f"{labelled(it['text'], own)} [{', '.join(str(each['number']) for each in own)}]"
+
+    yield f"**{escape(synthesis['headline'])}**"
+    yield point(synthesis["summary"])
+    for section, heading in HEADINGS.items():
+        yield f"## {heading}"
+        yield bullets(map(point, synthesis[section])) or "Nothing this time."
+
+
+def _reports(
+    explorers: Sequence[Data], findings: Sequence[Data], suggestions: Mapping[str, str]
+) -> Iterator[str]:
+    yield "## Findings"
+    for explorer in explorers:
+        role = explorer["role"]
+        yield f"### {escape(role)}: {escape(explorer['angle'])}"
+        if role not in suggestions:
+            yield "No report."
+            continue
+        yield "\n".join(f"{it['number']}. {cited(it)}" for it in findings if it["role"] == role)
+        label = "This week" if explorer["mode"] == "business" else "A speculative experiment"
+        yield f"*{label}:* {escape(suggestions[role])}"

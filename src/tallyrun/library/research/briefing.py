@@ -1,0 +1,122 @@
+"""The morning briefing. Code writes it, so there is one even when no agent answered."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from tallyrun.engine.context import context
+from tallyrun.library.citations import mark_citations
+from tallyrun.library.markdown import escape, link
+from tallyrun.library.research import Data
+from tallyrun.library.research.brief import behind, bullets, cited, labelled, stored
+from tallyrun.library.research.notes import in_words
+from tallyrun.plain import one_line
+from tallyrun.report.result import result_of
+from tallyrun.report.wording import cost
+from tallyrun.store.views import find_run
+
+TOP = 5
+_CASCADE = {
+    "roster": "No swarm could run",
+    "actions": "The actions are not ranked",
+    "themes": "There is no synthesis across swarms",
+    "knowledge": "An update of the knowledge base",
+    "prototype": "The prototype",
+}
+
+
+def write(
+    roster: Sequence[Data],
+    briefs: Sequence[Data],
+    failed: Sequence[Data],
+    proposed: Sequence[Data],
+    ranking: Data | None,
+    themes: Sequence[Data],
+    knowledge: Sequence[Data],
+    prototype: str | None,
+    notes: Mapping[str, Sequence[str]],
+) -> dict[str, str]:
+    here = context()
+    ranking, themes, prototype = mark_citations([ranking, themes, prototype])
+    status = _status(roster, briefs)
+    troubles = [
+        *(_failure(roster.index(it["item"]), it, notes["swarms"]) for it in failed),
+        *(f"{_link(brief)}: {escape(it)}" for brief in briefs for it in brief["caveats"]),
+        *map(escape, in_words([*notes["roster"], *notes["cascade"]], _CASCADE)),
+    ]
+    sections = {
+        "Top actions": "\n".join(_top(proposed, ranking)),
+        "Across the swarms": bullets(_theme(it, briefs) for it in themes),
+        "Briefs": "\n\n".join(map(_summary, briefs)),
+        "Prototype": _prototype(prototype, proposed, ranking),
+        "What failed": bullets(troubles),
+        "Cost": _accounts(knowledge),
+    }
+    blocks = [f"# Morning briefing, {here.date}", f"{status.capitalize()}."]
+    blocks += [f"## {heading}\n\n{text}" for heading, text in sections.items() if text]
+    return {
+        "subject": f"Morning briefing, {here.date}: {status}",
+        "text": "\n\n".join(blocks) + "\n",
+    }
+
+
+def _status(roster: Sequence[Data], briefs: Sequence[Data]) -> str:
+    if due := sum(it["due"] for it in roster):
+        return f"{len(briefs)} of {due} swarms reported"
+    return "no swarm was due" if roster else "no swarm could run"
+
+
+def _link(brief: Data) -> str:
+    return link(brief["name"], brief["file"])
+
+
+def _top(proposed: Sequence[Data], ranking: Data | None) -> Iterator[str]:
+    unranked = [{"action": n + 1, "why": ""} for n in range(len(proposed))]
+    for place, pick in enumerate((ranking["ranked"] if ranking else unranked)[:TOP], 1):
+        action = proposed[pick["action"] - 1]
+        finding, brief = action["findings"][0], link(action["swarm"], action["brief"])
+        yield f"{place}. **{escape(action['text'])}** {escape(pick['why'])}".rstrip()
+        yield f"   - {cited(finding)} Finding {finding['number']} in {brief}."
+
+
+def _theme(theme: Data, briefs: Sequence[Data]) -> str:
+    names = ", ".join(escape(briefs[n - 1]["name"]) for n in sorted(set(theme["briefs"])))
+    return f"{escape(theme['text'])} ({names})"
+
+
+def _summary(brief: Data) -> str:
+    """Enough to read in a mail, far from the files."""
+    headline, summary = brief["synthesis"]["headline"], brief["synthesis"]["summary"]
+    text = labelled(summary["text"], behind(summary, brief["findings"]))
+    return f"### {escape(headline)}\n\n{text} In full: {_link(brief)}"
+
+
+def _failure(index: int, failure: Data, notes: Sequence[str]) -> str:
+    if brief := stored(f"swarms[{index}]"):
+        return f"{_link(brief)} failed. {escape(' '.join(brief['caveats']))}"
+    own = (note.partition(": ")[2] for note in notes if f"swarms[{index}]/" in note.split()[0])
+    why = one_line(" ".join(own) or failure["error"], 1500)
+    return f"{escape(failure['item']['name'])} failed. {escape(why)}"
+
+
+def _prototype(said: str | None, proposed: Sequence[Data], ranking: Data | None) -> str:
+    if not (said and ranking):
+        return ""
+    here = context()
+    folder = here.folder / here.path.rpartition("/")[0] / "prototype"
+    files = [str(it.relative_to(here.folder)) for it in sorted(folder.rglob("*")) if it.is_file()]
+    if not files:
+        here.degrade("the builder wrote no files")
+        return "The builder wrote no files."
+    return (
+        f"For: {escape(proposed[ranking['prototype'] - 1]['text'])}\n\n{escape(said)}\n\n"
+        f"Nothing here has been run. Read it first: {escape(', '.join(files))}"
+    )
+
+
+def _accounts(knowledge: Sequence[Data]) -> str:
+    here = context()
+    spent = cost(result_of(here.store, find_run(here.store, here.run)))
+    new = sum(len(it["new"]) for it in knowledge)
+    return (
+        f"{escape(spent)}, at list prices. New findings in the knowledge base: {new}.\n\n"
+        f"Files: {escape(str(here.folder))}"
+    )

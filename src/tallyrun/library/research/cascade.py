@@ -1,0 +1,55 @@
+"""What the agents after the swarms are shown: conclusions, never whole briefs."""
+
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+from typing import Any
+
+from tallyrun.library.research import Data
+from tallyrun.library.research.brief import behind
+from tallyrun.library.research.findings import standing, told
+
+MOST_ACTIONS = 40
+
+
+def digest(briefs: Sequence[Data]) -> dict[str, Any]:
+    """Each brief's best action comes before any second best: that order stands in for a ranking."""
+    turns = chain.from_iterable(zip_longest(*map(_actions, briefs)))
+    actions = [it for it in turns if it][:MOST_ACTIONS]
+    return {
+        "actions": actions,
+        "actions_text": _numbered([it["summary"] for it in actions]),
+        "briefs_text": _numbered([_conclusions(it) for it in briefs]),
+    }
+
+
+def _actions(brief: Data) -> list[dict[str, Any]]:
+    actions = []
+    for action in brief["synthesis"]["actions"]:
+        findings = behind(action, brief["findings"])
+        # The firmest first: the ranker and the briefing show only that one.
+        findings.sort(key=lambda it: (it["speculation"], not it["verified"]))
+        head = f"{action['text']}\nTopic: {brief['topic']}"
+        because = [f"Because: {told(it)}" for it in findings]
+        actions.append(
+            {
+                "text": action["text"],
+                "brief": brief["file"],
+                "swarm": brief["name"],
+                "findings": findings,
+                "summary": f"{head}\n{because[0]}",
+                "case": "\n".join([head, f"Reader: {brief['reader']}", *because]),
+            }
+        )
+    return actions
+
+
+def _conclusions(brief: Data) -> str:
+    synthesis, lines = brief["synthesis"], [brief["topic"]]
+    for point in (synthesis["summary"], *synthesis["new"]):
+        label = standing(behind(point, brief["findings"]))
+        lines.append(f"{label}: {point['text']}" if label else point["text"])
+    return "\n".join(lines)
+
+
+def _numbered(texts: Sequence[str]) -> str:
+    return "\n\n".join(f"{number}. {text}" for number, text in enumerate(texts, 1))

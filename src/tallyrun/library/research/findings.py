@@ -1,0 +1,51 @@
+"""The explorers' findings, numbered. Later agents cite by number, so cannot invent a source."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+from tallyrun.library.citations import Audit, Evidence, run_evidence
+from tallyrun.library.research import Data
+
+
+def gather(reports: Sequence[Data]) -> dict[str, Any]:
+    """`reports` pairs each explorer, as `item`, with its answer, as `value`."""
+    evidence = run_evidence()
+    pairs = [(it["item"], finding) for it in reports for finding in it["value"]["findings"]]
+    found = [_finding(n, *pair, evidence) for n, pair in enumerate(pairs, 1)]
+    suggestions = {
+        it["item"]["role"]: Audit(evidence).marked(it["value"]["suggestion"]) for it in reports
+    }
+    sections = (
+        "\n".join([f"{role}:", *(f"{it['number']}. {told(it)}" for it in own)])
+        + f"\nSuggests: {suggestions[role]}"
+        for role, own in groupby(found, lambda it: it["role"])
+    )
+    return {"all": found, "suggestions": suggestions, "text": "\n\n".join(sections)}
+
+
+def _finding(number: int, explorer: Data, written: Data, evidence: Evidence) -> dict[str, Any]:
+    audit, cited = Audit(evidence), written["url"].strip()
+    page = evidence.page(cited) if cited else None
+    text = audit.marked(written["text"], evidence.quotable([cited]))
+    return {
+        "number": number,
+        "role": explorer["role"],
+        "text": " ".join(text.split()),
+        "url": page.url if page else "",
+        "unseen": "" if page else cited,
+        "verified": bool(page) and not audit.unseen and not audit.misquoted,
+        "speculation": explorer["mode"] == "exploration",
+    }
+
+
+def standing(findings: Sequence[Data]) -> str:
+    """The label for what rests on these findings. One sourced fact among them needs none."""
+    if facts := [it for it in findings if not it["speculation"]]:
+        return "" if any(it["verified"] for it in facts) else "Unverified"
+    return "Speculation"
+
+
+def told(finding: Data) -> str:
+    """A finding as an agent or the knowledge base is told it."""
+    return ": ".join(filter(None, (standing([finding]), finding["text"])))

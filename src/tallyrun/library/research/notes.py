@@ -1,0 +1,34 @@
+"""The run's notes, which go by step paths, in a reader's words."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from tallyrun.plain import one_line
+
+_NOTE = re.compile(r"(?:\S*/)?(\w+)(?:\[(\d+)\])?( failed)?: (.*)", re.DOTALL)
+
+
+class Note(NamedTuple):
+    step: str
+    item: int | None
+    failed: bool
+    text: str
+
+
+def parsed(notes: Iterable[str]) -> Iterator[Note]:
+    for match in filter(None, map(_NOTE.match, notes)):
+        step, item, failed, text = match.groups()
+        yield Note(step, None if item is None else int(item), bool(failed), one_line(text, 600))
+
+
+def in_words(notes: Iterable[str], names: Mapping[str, str | Sequence[str]]) -> list[str]:
+    """`names` says what to call a step, or each item of one. Other steps' notes are left out."""
+    lines = []
+    for note in parsed(notes):
+        name = names.get(note.step)
+        if not isinstance(name, str | None):
+            name = None if note.item is None else name[note.item]
+        if name and not note.text.startswith("Not run, because"):
+            lines.append(f"{name}{' is missing' if note.failed else ''}: {note.text}")
+    return lines

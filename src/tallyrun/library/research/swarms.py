@@ -1,0 +1,96 @@
+"""Which swarms there are, and which are to run."""
+
+import re
+from collections import Counter
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from tallyrun.engine.context import context
+from tallyrun.errors import FileError, StepFailed, UsageError
+from tallyrun.library import PIPELINES
+from tallyrun.library.research.swarm_file import CADENCES, load
+from tallyrun.plain import file_stem
+
+SHIPPED = PIPELINES / "research" / "swarms"
+GENERAL = PIPELINES / "research" / "general.yaml"
+SUFFIXES = (".yaml", ".yml")
+
+STANCES = {
+    "pragmatist": "You distrust announcements, and look for what someone has used and paid for.",
+    "wild-card": "You look where others will not: other trades, history and the opposite view.",
+    "futurist": "You follow today's early signs two to five years out, to their side effects.",
+}
+
+
+def files(project: Path) -> list[Path]:
+    """The project's own swarms if it has a folder for them, else the shipped ones."""
+    own = project / "swarms"
+    folder = own if own.is_dir() or own.is_symlink() else SHIPPED
+    try:
+        found = [it for it in folder.iterdir() if it.suffix.lower() in SUFFIXES]
+    except OSError as error:
+        raise UsageError(f"Cannot read {folder}: {error.strerror}. Mend or remove it.") from None
+    return sorted(it for it in found if not it.name.startswith("."))
+
+
+def slug(text: str) -> str:
+    return file_stem(text) or "swarm"
+
+
+def roster(everyone: bool) -> list[dict[str, Any]]:
+    """Every swarm, due or not, so that mending one file moves no other's stored work."""
+    here = context()
+    if not (found := files(here.workspace)):
+        raise StepFailed(
+            f"{here.workspace / 'swarms'} has no .yaml file. Draft one with "
+            '`tallyrun new swarm "TOPIC"`, or remove the folder to use the shipped swarms.'
+        )
+    today = date.fromisoformat(here.date)
+    return [{"file": str(it), "name": it.stem, "due": everyone or _due(it, today)} for it in found]
+
+
+def _due(file: Path, today: date) -> bool:
+    try:
+        return load(file).cadence in ("daily", CADENCES[today.isoweekday()])
+    except FileError:
+        return True  # so that it fails, with its mistakes, in its own place in the night
+
+
+def choose(topic: str) -> dict[str, str]:
+    """The swarm with this path, name or topic, or else the general one."""
+    project, topic = context().workspace, " ".join(topic.split())
+    if not 0 < len(topic) <= 500:
+        raise StepFailed("Give a topic of 1 to 500 characters, or the name of a swarm.")
+    if topic.lower().endswith(SUFFIXES) and ("/" in topic or " " not in topic):
+        return {"file": str(project / Path(topic).expanduser()), "topic": ""}
+    for file in files(project):
+        if topic.casefold() in (file.stem.casefold(), _topic(file, topic).casefold()):
+            return {"file": str(file), "topic": ""}
+    return {"file": str(GENERAL), "topic": topic}
+
+
+def _topic(file: Path, wanted: str) -> str:
+    """A broken file that may be the one meant must be reported, not passed over."""
+    try:
+        return load(file).topic
+    except FileError:
+        text = file.read_text("utf-8", "replace") if file.is_file() else ""
+        stated = re.search(r"(?m)^\W?topic:(.*)", text)
+        return wanted if slug(wanted) in (slug(file.stem), stated and slug(stated[1])) else ""
+
+
+def read(file: str, topic: str = "") -> dict[str, Any]:
+    path = Path(file)
+    swarm = load(path)
+    twins = Counter(it.stem.casefold() for it in path.parent.iterdir() if it.suffix in SUFFIXES)
+    name = path.name if twins[path.stem.casefold()] > 1 else path.stem
+    return swarm.model_dump() | {
+        "name": slug(topic) if topic else name,
+        "topic": topic or swarm.topic,
+        "days": 1 if swarm.cadence == "daily" else 7,
+        "explorers": [
+            it.model_dump() | {"stance": it.stance or STANCES.get(slug(it.role), "")}
+            for it in swarm.explorers
+        ],
+    }
