@@ -13,6 +13,7 @@ class WebServer(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.pages = pages or {}
         self.seen = []  # (path with its query, headers)
+        self.posted = []  # bodies
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
@@ -39,7 +40,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(chunk)
 
     def do_POST(self):
-        self.rfile.read(int(self.headers["content-length"]))
+        self.server.posted.append(self.rfile.read(int(self.headers["content-length"])))
         self.do_GET()
 
     def log_message(self, *_):

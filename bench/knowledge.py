@@ -1,0 +1,113 @@
+"""How fast are search, recall and remember with many findings?
+
+    scripts/isolated python -m bench.knowledge [FINDINGS]
+
+The findings are seeded: 20 words each, drawn by Zipf's law from 20,000 made-up ones, a third of
+the findings in Korean with particles. The commonest words are in most findings of their language.
+"""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import chdir
+from itertools import accumulate
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
+
+import tallyrun
+from tallyrun.store import knowledge
+from tallyrun.store.database import Store
+
+WORDS = 20_000
+REPEATS = 5
+
+
+class Language:
+    def __init__(self, syllables, lengths, endings):
+        self.chance = random.Random(5)
+        self.words = [
+            "".join(self.chance.choices(syllables, k=self.chance.choice(lengths)))
+            for _ in range(WORDS)
+        ]
+        self.weights = list(accumulate(1 / rank for rank in range(1, WORDS + 1)))
+        self.endings = endings
+
+    def text(self, length=20):
+        words = self.chance.choices(self.words, cum_weights=self.weights, k=length)
+        return " ".join(word + self.chance.choice(self.endings) for word in words)
+
+
+def fill(store, count, english, korean):
+    for start in range(0, count, 10_000):
+        batch = []
+        for n in range(start, min(count, start + 10_000)):
+            text, day = (english if n % 3 else korean).text(), f"2026-{1 + n % 12:02}-01"
+            batch.append(
+                knowledge.Finding(text, f"topic {n % 7}", [f"https://a.test/{n}"], day, day)
+            )
+        knowledge.add(store, batch, "bench")
+
+
+def timed(work, *args):
+    start = time.perf_counter()
+    work(*args)
+    return time.perf_counter() - start
+
+
+def step_seconds(function, **arguments):
+    Path("flow.yaml").write_text(
+        json.dumps({"steps": {"it": {"call": function, "with": arguments}}})
+    )
+    result = tallyrun.run("flow.yaml")
+    assert result.outcome == "complete" and result.result, result
+    return result.steps[0].seconds
+
+
+def cases(store, english, korean):
+    queries = {
+        "a rare word": english.words[2000],
+        "the 3 commonest words": " ".join(english.words[:3]),
+        "the 40 commonest words": " ".join(english.words[:40]),
+        "300 words of prose": english.text(300),
+        "Korean, the 40 commonest words": "은 ".join(korean.words[:40]),
+    }
+    for name, query in queries.items():
+        yield f"search: {name}", lambda it=query: timed(knowledge.search, store, it)
+    worst = queries["the 40 commonest words"]
+    yield (
+        "recall: the same 40, one topic",
+        lambda: step_seconds("recall", query=worst, topic="topic 3"),
+    )
+    yield (
+        "remember: 100 new findings",
+        lambda: step_seconds("remember", findings=[english.text() for _ in range(100)]),
+    )
+    command = ["tallyrun", "knowledge", "search", worst]
+    yield "the command, with start-up: the 40", lambda: timed(subprocess.check_output, command)
+
+
+def main(count=100_000):
+    english = Language([c + v for c in "bdfgklmnprstv" for v in "aiou"], (2, 3, 4), ["", "", "s"])
+    hangul = [chr(0xAC00 + n) for n in range(4, 11172, 28)]
+    korean = Language(hangul, (2, 2, 3, 4), ["", "은", "이", "을", "에서"])
+    with (
+        TemporaryDirectory() as folder,
+        chdir(folder),
+        mock.patch.dict(os.environ, TALLYRUN_HOME=folder),
+        Store(Path(folder)) as store,
+    ):
+        seconds = timed(fill, store, count, english, korean)
+        print(f"{count:,} findings in {seconds:.0f} s, {store.file.stat().st_size / 1e6:.0f} MB")
+        print(f"{'seconds':40}  median  slowest")
+        for name, measure in cases(store, english, korean):
+            took = [measure() for _ in range(REPEATS)]
+            print(f"{name:40}  {statistics.median(took):6.3f}  {max(took):7.3f}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
