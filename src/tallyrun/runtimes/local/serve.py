@@ -71,7 +71,7 @@ def _serve(llama: Any, path: Path, order: Mapping[str, Any]) -> tuple[Any, dict[
     if replace_template:
         params.chat_template = Path(__file__).with_name("chatml_tools.jinja").read_text("utf-8")
     if tiny:
-        params.sampling.temp = 0  # any chance sends it off the task
+        params.sampling.temp = 0.4  # higher, it wanders off the task; at 0, it loops
     if replace_template or tiny:
         del server
         server = _start(llama, params)
