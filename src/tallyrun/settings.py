@@ -128,7 +128,7 @@ def load(project: Path, *, project_file: bool = True, **chosen: Any) -> Settings
     flags = {name: value for name, value in chosen.items() if value is not None}
     user, path = _read(user_file()), project / "tallyrun.yaml"
     heeded = project_file and path.resolve() != user.path.resolve()
-    own = _read(path) if heeded else Document(path, "")
+    own = _read(path) if heeded else Document(path, "{}")
     wishes = _project_wishes(own)
     above = _merged(_variables(), flags)
     settings = _validate(user, _merged({"models": wishes.models}, above), flags)
