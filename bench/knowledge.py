@@ -20,6 +20,7 @@ from tempfile import TemporaryDirectory
 from unittest import mock
 
 import tallyrun
+from tallyrun.settings import Settings
 from tallyrun.store import knowledge
 from tallyrun.store.database import Store
 
@@ -99,7 +100,7 @@ def main(count=100_000):
         TemporaryDirectory() as folder,
         chdir(folder),
         mock.patch.dict(os.environ, TALLYRUN_HOME=folder),
-        Store(Path(folder)) as store,
+        Store(Settings(home=Path(folder), database=None)) as store,
     ):
         seconds = timed(fill, store, count, english, korean)
         print(f"{count:,} findings in {seconds:.0f} s, {store.file.stat().st_size / 1e6:.0f} MB")

@@ -15,7 +15,7 @@ from tallyrun.store.journal import ask_to_stop
 @contextmanager
 def open_store() -> Iterator[Store]:
     """The store, in which no dead process's run still counts as running."""
-    with Store(settings.load(Path.cwd()).home) as store:
+    with Store(settings.load(Path.cwd())) as store:
         leases.reap(store)
         yield store
 

@@ -41,7 +41,7 @@ async def begin(
     if loaded.pipeline.worktree:
         await _check_repository(record, ancestor)
     _make_folder(Path(record.folder), chosen.home)
-    with Store(chosen.home) as store, Lease(store) as lease:
+    with Store(chosen) as store, Lease(store) as lease:
         journal = Journal(lease, record.id)
         journal.create(record)
         return await driver.drive(journal)

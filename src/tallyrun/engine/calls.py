@@ -14,7 +14,6 @@ from tallyrun.engine.guard import Guard
 from tallyrun.engine.ledger import LEAST, Meter
 from tallyrun.engine.session import Place, Session
 from tallyrun.runtimes.protocol import Answer, CallFailed, Pause, Request, ToolUse, Transient
-from tallyrun.store import books
 from tallyrun.store.records import CallOutcome, CallRecord
 
 RETRIES = 6
@@ -109,8 +108,7 @@ class AgentCall:
         """Make it known before the slot is free, here and to the payer's other runs."""
         self.session.pause(pause)
         if pause.reason == "quota" and pause.until:
-            with self.session.journal.lease.transaction() as db:
-                books.pause_payer(db, self.session.payer, pause.until, str(pause))
+            self.session.journal.pause_payer(self.session.payer, pause.until, str(pause))
         return pause
 
     async def _recorded(self, request: Request, ticket: int) -> Answer:
@@ -126,10 +124,9 @@ class AgentCall:
             prompt=request.prompt,
             started=time.time(),
         )
-        with journal.lease.transaction() as db:
-            if limited := books.quota_pause(db, session.payer):
-                raise Pause("quota", limited[1], until=limited[0])
-            call = journal.open_call(db, call)
+        if limited := journal.quota_pause(session.payer):
+            raise Pause("quota", limited[1], until=limited[0])
+        call = journal.open_call(call)
         output = range(self.least_output, self.most_output + 1)
         meter = Meter(session.ledger, ticket, call, request.model, self.place.caps, output)
         before = len(self.guard.uses)
@@ -148,9 +145,8 @@ class AgentCall:
             tools = [vars(use) for use in self.guard.uses[before:]]
             call = replace(call, output_limit=meter.limit, tools=tools, commit_id=self.commit)
             call = replace(call, ended=time.time())
-            with journal.lease.transaction() as db:
-                meter.close(db)
-                journal.close_call(db, call)
+            meter.close()
+            journal.close_call(call)
             session.emit(CallEnded(call, meter.spend))
 
     async def _committed(self, request: Request, meter: Meter) -> Answer:

@@ -6,7 +6,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 from typing import Literal
 
 from sqlalchemy import Connection
@@ -17,6 +17,7 @@ from tallyrun.runtimes.prices import Usage
 from tallyrun.runtimes.protocol import CallFailed, Model, Pause
 from tallyrun.store import books
 from tallyrun.store.books import Balance
+from tallyrun.store.database import retried, take_turn
 from tallyrun.store.leases import Lease
 from tallyrun.store.records import CallRecord, Spend
 
@@ -44,7 +45,11 @@ class Ledger:
     holders: set[int] = field(default_factory=set)  # the tickets here that hold money
 
     def day(self) -> Cap:
-        return Cap("day", books.today(pretend=self.pretend), self.day_usd)
+        return Cap("day", books.today(self.lease.store, pretend=self.pretend), self.day_usd)
+
+    def midnight(self) -> float:
+        tomorrow = self.lease.store.now() + timedelta(days=1)
+        return tomorrow.replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
 
 
 class Meter:
@@ -84,14 +89,14 @@ class Meter:
         while short := await self._wait_for(worst(limit)):
             lower = min(limit - 1, affordable(min(room for _, room in self._rooms())))
             if lower < least:
-                raise _refusal(*short, worst(limit))
+                raise _refusal(self._ledger, *short, worst(limit))
             limit = lower
         self.limit = limit
         return limit
 
     async def hold(self, usd: float) -> None:
         if short := await self._wait_for(usd):
-            raise _refusal(*short, usd)
+            raise _refusal(self._ledger, *short, usd)
 
     def try_hold(self, usd: float) -> bool:
         return not self._try(usd, waiting=False)
@@ -100,53 +105,64 @@ class Meter:
         model = model or self._model
         usd = model.price.of(usage)
         spend = Spend(usd, usd if assumed else 0, usage.prompt, usage.output, usage.searches)
-        with self._ledger.lease.transaction() as db:
-            self._book(db, spend, model)
+        self._book(spend, model)
 
     def release(self) -> None:
         self._try(0, waiting=False)
 
-    def close(self, db: Connection) -> None:
+    def close(self) -> None:
         """What is still held may have been spent without a report."""
         if self._held:
-            self._book(db, Spend(self._held, assumed_usd=self._held), self._model)
+            self._book(Spend(self._held, assumed_usd=self._held), self._model)
 
-    def _book(self, db: Connection, spend: Spend, model: Model) -> None:
-        books.charge(db, self._call.id, [cap.account for cap in self._caps()], spend, model.id)
-        self._set(db, max(0, self._held - spend.usd))
+    @retried
+    def _book(self, spend: Spend, model: Model) -> None:
+        left = max(0, self._held - spend.usd)
+        with self._ledger.lease.transaction() as db:
+            books.charge(db, self._call.id, self._accounts(), spend, model.id)
+            books.hold(db, self._ticket, self._call.id, self._accounts(), left)
+        self._now_holds(left)
         self.spend += spend
         self._ledger.emit(Charged(self._call.path, spend))
 
     def _caps(self) -> list[Cap]:
         return [*self._own_caps, self._ledger.day()]
 
+    def _accounts(self) -> list[str]:
+        return [cap.account for cap in self._caps()]
+
     def _balances(self, db: Connection) -> list[tuple[Cap, Balance]]:
         caps = self._caps()
         found = books.balances(db, self._ticket, [cap.account for cap in caps])
         return list(zip(caps, found, strict=True))
 
+    @retried
     def _rooms(self) -> list[tuple[Cap, float]]:
         with self._ledger.lease.store.transaction() as db:
             return [(cap, max(0, _room(cap, balance))) for cap, balance in self._balances(db)]
 
-    def _set(self, db: Connection, usd: float, waiting: bool = False) -> None:
-        accounts = [cap.account for cap in self._caps()]
-        books.hold(db, self._ticket, self._call.id, accounts, usd, waiting)
+    def _now_holds(self, usd: float) -> None:
         if usd < self._held:
             self._ledger.slots.changed()
         self._held = usd
         (self._ledger.holders.add if usd else self._ledger.holders.discard)(self._ticket)
 
+    @retried
     def _try(self, usd: float, *, waiting: bool) -> list[tuple[Cap, Balance]]:
         """Hold `usd`, or give the caps that have no room for it."""
         if not usd and not self._held:
             return []
         with self._ledger.lease.transaction() as db:
-            found = self._balances(db) if usd > self._held else []
+            found = []
+            if usd > self._held:
+                take_turn(db)
+                found = self._balances(db)
             short = [(cap, balance) for cap, balance in found if usd > _room(cap, balance)]
             # One that gives up is about to return what it holds, so others may wait for that.
             hopeful = waiting and bool(short) and all(it.may_return for _, it in short)
-            self._set(db, self._held if short else usd, hopeful)
+            held = self._held if short else usd
+            books.hold(db, self._ticket, self._call.id, self._accounts(), held, hopeful)
+        self._now_holds(held)
         return short
 
     async def _wait_for(self, usd: float) -> tuple[Cap, Balance] | None:
@@ -165,7 +181,7 @@ def _room(cap: Cap, balance: Balance) -> float:
     return cap.usd - balance.spent - balance.held
 
 
-def _refusal(cap: Cap, balance: Balance, usd: float) -> Exception:
+def _refusal(ledger: Ledger, cap: Cap, balance: Balance, usd: float) -> Exception:
     needed = math.ceil((balance.spent + balance.held + usd) * 100) / 100
     facts = f"${balance.spent:.2f} is spent and the next request could cost ${usd:.2f}"
     more = f"It needs at least ${max(0.01, needed - cap.usd):.2f} more"
@@ -180,10 +196,9 @@ def _refusal(cap: Cap, balance: Balance, usd: float) -> Exception:
             f"The run reached its cap of ${cap.usd:g}: {facts}. {more}: "
             f"`tallyrun resume {cap.account} --usd {needed:.2f}`, or higher.",
         )
-    midnight = datetime.combine(date.today() + timedelta(days=1), datetime.min.time())
     return Pause(
         "budget",
         f"Today's runs reached the day's cap of ${cap.usd:g}: {facts}. {more}: resume tomorrow, "
         "or raise `day_usd` in your settings.",
-        until=midnight.timestamp(),
+        until=ledger.midnight(),
     )

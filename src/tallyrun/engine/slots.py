@@ -1,10 +1,12 @@
 """Agent slots: one first-in-first-out queue for every process that shares the store."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from tallyrun.store import books, leases
+from tallyrun.store.database import retried
 from tallyrun.store.leases import Lease
 
 POLL_SECONDS = 0.2
@@ -18,6 +20,7 @@ class Slots:
         self._queued = asyncio.Semaphore(size)  # so that a wide fan-out cannot starve other runs
         self._changed = asyncio.Event()
         self._wanted = 0
+        self._reaped = 0.0
 
     @property
     def demand(self) -> int:
@@ -31,18 +34,14 @@ class Slots:
         try:
             await asyncio.sleep(0)  # siblings that start together all count in `demand`
             async with self._queued:
-                with self._lease.transaction() as db:
-                    ticket = books.queue(db, self._lease.id)
-                    ahead = books.ahead(db, ticket)
+                ticket, ahead = self._join()
                 try:
                     while ahead >= int(self._allowed):
                         await self.change()
-                        with self._lease.store.transaction() as db:
-                            ahead = books.ahead(db, ticket)
+                        ahead = self._ahead(ticket)
                     yield ticket
                 finally:
-                    with self._lease.transaction() as db:
-                        books.leave(db, ticket)
+                    self._leave(ticket)
         finally:
             self._wanted -= 1
             self.changed()
@@ -64,4 +63,22 @@ class Slots:
             async with asyncio.timeout(POLL_SECONDS):
                 await self._changed.wait()
                 return
-        leases.reap(self._lease.store)
+        if time.monotonic() > self._reaped + POLL_SECONDS:  # once for all that wait
+            leases.reap(self._lease.store)
+            self._reaped = time.monotonic()
+
+    @retried
+    def _join(self) -> tuple[int, int]:
+        with self._lease.transaction() as db:
+            ticket = books.queue(db, self._lease.id)
+            return ticket, books.ahead(db, ticket)
+
+    @retried
+    def _ahead(self, ticket: int) -> int:
+        with self._lease.store.transaction() as db:
+            return books.ahead(db, ticket)
+
+    @retried
+    def _leave(self, ticket: int) -> None:
+        with self._lease.transaction() as db:
+            books.leave(db, ticket)

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from tallyrun.store.database import Store, take_turn
 from tallyrun.store.records import Spend
 from tallyrun.store.tables import accounts, calls, charges, quota_pauses, tickets
 
@@ -14,6 +14,8 @@ _QUEUE = tickets.insert()
 _AHEAD = select(func.count()).where(tickets.c.id < bindparam("ticket"))
 _UPDATE = tickets.update().where(tickets.c.id == bindparam("ticket"))
 _LEAVE = tickets.delete().where(tickets.c.id == bindparam("ticket"))
+_HOLDERS = select(tickets).where(tickets.c.held > 0, tickets.c.id != bindparam("ticket"))
+_SPENT = select(accounts).where(accounts.c.name.in_(bindparam("names", expanding=True)))
 _PAUSE = select(quota_pauses.c.until, quota_pauses.c.detail).where(
     quota_pauses.c.payer == bindparam("payer"), quota_pauses.c.until > bindparam("now")
 )
@@ -28,12 +30,13 @@ class Balance:
     may_return: bool  # one of those is running, and so may give some back
 
 
-def today(*, pretend: bool = False) -> str:
+def today(store: Store, *, pretend: bool = False) -> str:
     """The name of the day's account. A script's pretend dollars have a day of their own."""
-    return f"{'pretend ' * pretend}{date.today()}"
+    return f"{'pretend ' * pretend}{store.now().date()}"
 
 
 def queue(db: Connection, lease: str) -> int:
+    take_turn(db)  # so that no lower id can appear after this one has counted those ahead
     row = {"lease": lease, "held": 0, "waiting": False, "accounts": []}
     return int(db.execute(_QUEUE, row).inserted_primary_key[0])  # type: ignore[index]
 
@@ -47,21 +50,23 @@ def leave(db: Connection, ticket: int) -> None:
 
 
 def balances(db: Connection, ticket: int, names: Sequence[str]) -> list[Balance]:
-    found = db.execute(select(accounts).where(accounts.c.name.in_(names)))
-    spent = {row.name: row.spent for row in found}
-    others = db.execute(select(tickets).where(tickets.c.held > 0, tickets.c.id != ticket)).all()
+    """The last name is today's. Under `take_turn`, they stand until the transaction ends."""
+    others = db.execute(_HOLDERS, {"ticket": ticket}).all()
+    spent = {row.name: row.spent for row in db.execute(_SPENT, {"names": names})}
 
     def balance(name: str) -> Balance:
-        holders = [row for row in others if name in (*row.accounts, _as_of_now(row.accounts[-1]))]
+        if name == names[-1]:  # money held before midnight may be spent after it
+            holders = [row for row in others if _pretend(row.accounts[-1]) == _pretend(name)]
+        else:
+            holders = [row for row in others if name in row.accounts]
         running = any(not row.waiting for row in holders)
         return Balance(spent.get(name, 0), sum(row.held for row in holders), running)
 
     return [balance(name) for name in names]
 
 
-def _as_of_now(day: str) -> str:
-    """Money held before midnight may be spent after it."""
-    return today(pretend=day.startswith("pretend"))
+def _pretend(day: str) -> bool:
+    return day.startswith("pretend")
 
 
 def hold(
@@ -88,6 +93,7 @@ def charge(
         "searches": spend.searches,
     }
     db.execute(charges.insert(), row)
+    take_turn(db)
     for name in names:
         add = accounts.update().where(accounts.c.name == name)
         if not db.execute(add.values(spent=accounts.c.spent + spend.usd)).rowcount:
@@ -96,6 +102,7 @@ def charge(
 
 def write_off(db: Connection, lease: str) -> None:
     """Nobody will report what a dead owner's requests used, so book all that it held."""
+    take_turn(db)
     for row in db.execute(
         tickets.delete().where(tickets.c.lease == lease).returning(tickets)
     ).all():
@@ -109,5 +116,6 @@ def quota_pause(db: Connection, payer: str) -> tuple[float, str] | None:
 
 
 def pause_payer(db: Connection, payer: str, until: float, detail: str) -> None:
+    take_turn(db)
     db.execute(quota_pauses.delete().where(quota_pauses.c.payer == payer))
     db.execute(quota_pauses.insert(), {"payer": payer, "until": until, "detail": detail})

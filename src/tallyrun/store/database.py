@@ -1,40 +1,64 @@
 """Opening the database, bringing it up to date, and saying plainly when it fails."""
 
 import fcntl
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from functools import wraps
 from importlib import import_module
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, ParamSpec, Self, TypeVar
 
-from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, text
+from sqlalchemy import URL, Connection, Table, create_engine, event, func, inspect, select, text
 from sqlalchemy.dialects.sqlite import Insert
 from sqlalchemy.exc import DBAPIError
 
 from tallyrun.errors import TallyrunError
+from tallyrun.settings import Settings
 from tallyrun.store import tables
+from tallyrun.store.postgres import SCHEMA, Postgres
 
 LOCKED_SECONDS = 15
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Postgres ends a transaction that says this and then stalls, so a frozen process blocks nobody.
+BRIEFLY = func.set_config("idle_in_transaction_session_timeout", "5s", True)
+_TAKE_TURN = select(func.pg_advisory_xact_lock(int.from_bytes(b"tallyrun")), BRIEFLY)
 
 
 class StoreError(TallyrunError):
     """The store cannot be used. What it already holds is intact."""
 
 
+class Unreachable(StoreError):
+    """Postgres does not answer, or does not let us in."""
+
+
+class Disconnected(Unreachable):
+    """The connection broke in the middle of a transaction."""
+
+
 class Store:
-    def __init__(self, home: Path) -> None:
-        self.home = home
+    """SQLite in the home folder or, if the settings name a `database`, Postgres."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.home = home = settings.home
         self.file = home / "tallyrun.db"
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(self.file)), connect_args={"timeout": LOCKED_SECONDS}
-        )
-        event.listen(self._engine, "connect", _configure)
+        self.postgres = None
+        if settings.database:
+            self.postgres = Postgres(settings.database.get_secret_value())
+            self.engine = self.postgres.engine
+        else:
+            url = URL.create("sqlite", database=str(self.file))
+            self.engine = create_engine(url, connect_args={"timeout": LOCKED_SECONDS})
+            event.listen(self.engine, "connect", _configure)
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (home / "leases").mkdir(exist_ok=True)
+            (home / "leases").mkdir(mode=0o700, exist_ok=True)
             with (home / "upgrade.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                if not self.file.exists():
+                if not self.postgres and not self.file.exists():
                     self.file.touch(mode=0o600)
                 self._upgrade()
         except OSError as error:
@@ -47,15 +71,27 @@ class Store:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._engine.dispose()
+        self.engine.dispose()
+
+    def now(self) -> datetime:
+        """On Postgres, by the server's clock and zone: all machines agree on the day."""
+        return self.postgres.now() if self.postgres else datetime.now()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
+        db = None
         try:
-            with self._engine.begin() as db:
+            with (self.postgres or self.engine).connect() as db, db.begin():
                 yield db
         except DBAPIError as error:
-            raise StoreError(self._explain(str(error.orig))) from error
+            cause = str(error.orig).partition("\n")[0]
+            if not self.postgres:
+                raise StoreError(self._explain(cause)) from error
+            lost = Disconnected if error.connection_invalidated else StoreError
+            raise (Unreachable if db is None else lost)(
+                f"Cannot use {self.postgres.name}: {cause.rstrip('.')}. Nothing stored is lost. "
+                "Check the server and the `database` setting."
+            ) from None
 
     def _explain(self, cause: str) -> str:
         if "locked" in cause:
@@ -71,12 +107,36 @@ class Store:
 
     def _upgrade(self) -> None:
         with self.transaction() as db:
-            if not inspect(db).has_table("alembic_version"):
+            if self.postgres:
+                take_turn(db)  # other machines may be starting too
+                db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '1min'")
+                if not inspect(db).has_schema(SCHEMA):
+                    db.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
+            else:
                 db.exec_driver_sql("BEGIN")  # the driver begins none for CREATE TABLE
+            if not inspect(db).has_table("alembic_version", self.postgres and SCHEMA):
                 _create(db)
             elif db.scalar(text("SELECT version_num FROM alembic_version")) != tables.REVISION:
-                db.exec_driver_sql("BEGIN")
                 _migrate(db)
+
+
+def take_turn(db: Connection) -> None:
+    """Wait for other transactions that have said this. On SQLite, all writers take turns anyway."""
+    if db.dialect.name == "postgresql":
+        db.execute(_TAKE_TURN)
+
+
+def retried(work: Callable[P, T]) -> Callable[P, T]:
+    """Go through a restart of Postgres. For one read, or one transaction under a lease."""
+
+    @wraps(work)
+    def again(*args: P.args, **kwargs: P.kwargs) -> T:
+        for _ in range(3):
+            with suppress(Disconnected):
+                return work(*args, **kwargs)
+        return work(*args, **kwargs)
+
+    return again
 
 
 def upsert(db: Connection, table: Table) -> Insert:

@@ -4,10 +4,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, select
 
 from tallyrun.errors import UsageError
-from tallyrun.store.database import Store
+from tallyrun.store import books
+from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
 from tallyrun.store.records import CallRecord, RunRecord, StepRecord
 from tallyrun.store.tables import calls, runs, steps
@@ -37,10 +38,12 @@ class Journal:
         self.lease = lease
         self.run = run
 
+    @retried
     def create(self, record: RunRecord) -> None:
         with self.lease.transaction() as db:
             db.execute(runs.insert(), {**vars(record), "lease": self.lease.id})
 
+    @retried
     def claim(self, **changes: Any) -> None:
         """Become the run's one owner."""
         free = runs.update().where(runs.c.id == self.run, runs.c.lease.is_(None))
@@ -58,20 +61,24 @@ class Journal:
                     f"Another process is running {self.run}. Wait for it, or stop it first."
                 )
 
+    @retried
     def update(self, **changes: Any) -> None:
         with self.lease.transaction() as db:
             db.execute(runs.update().where(runs.c.id == self.run), changes)
 
+    @retried
     def step(self, path: str) -> StepRecord | None:
         with self.lease.store.transaction() as db:
             row = db.execute(_STEP, {"of": self.run, "at": path}).first()
         return StepRecord(**row._asdict()) if row else None
 
+    @retried
     def save(self, step: StepRecord) -> None:
         with self.lease.transaction() as db:
             db.execute(_DROP_STEP, {"of": self.run, "at": step.path})
             db.execute(_ADD_STEP, {**vars(step), "run": self.run})
 
+    @retried
     def reopen(self, paths: Collection[str]) -> None:
         """Have the next walk try these steps again."""
         with self.lease.transaction() as db:
@@ -80,20 +87,37 @@ class Journal:
                     steps.update().where(_THIS_STEP), {"of": self.run, "at": path, "final": False}
                 )
 
+    @retried
     def calls(self, path: str, round: int, key: str) -> list[CallRecord]:
         with self.lease.store.transaction() as db:
             rows = db.execute(_CALLS, {"run": self.run, "path": path, "round": round, "key": key})
             return [CallRecord(**row._asdict()) for row in rows]
 
+    @retried
     def stop_asked(self) -> bool:
         with self.lease.store.transaction() as db:
             return bool(db.scalar(select(runs.c.stop).where(runs.c.id == self.run)))
 
-    def open_call(self, db: Connection, call: CallRecord) -> CallRecord:
-        row = {**vars(call), "run": self.run}
-        del row["id"]
-        return replace(call, id=db.execute(_ADD_CALL, row).inserted_primary_key[0])  # type: ignore[index]
+    @retried
+    def quota_pause(self, payer: str) -> tuple[float, str] | None:
+        with self.lease.store.transaction() as db:
+            return books.quota_pause(db, payer)
 
-    def close_call(self, db: Connection, call: CallRecord) -> None:
+    @retried
+    def pause_payer(self, payer: str, until: float, detail: str) -> None:
+        with self.lease.transaction() as db:
+            books.pause_payer(db, payer, until, detail)
+
+    @retried
+    def open_call(self, call: CallRecord) -> CallRecord:
+        row = {**vars(call), "run": self.run, "lease": self.lease.id}
+        del row["id"]
+        with self.lease.transaction() as db:
+            return replace(call, id=db.execute(_ADD_CALL, row).inserted_primary_key[0])  # type: ignore[index]
+
+    @retried
+    def close_call(self, call: CallRecord) -> None:
         ending = ("outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
-        db.execute(_END_CALL, {"call": call.id, **{name: getattr(call, name) for name in ending}})
+        row = {"call": call.id, **{name: getattr(call, name) for name in ending}}
+        with self.lease.transaction() as db:
+            db.execute(_END_CALL, row)

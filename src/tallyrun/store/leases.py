@@ -8,15 +8,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, bindparam, case, select
+from sqlalchemy import ColumnElement, Connection, Double, bindparam, case, literal_column, select
 
 from tallyrun.store import books
-from tallyrun.store.database import Store, StoreError
+from tallyrun.store.database import BRIEFLY, Disconnected, Store, StoreError, Unreachable, retried
 from tallyrun.store.tables import calls, leases, runs
 
 SECONDS = 20
 
-_RENEW = leases.update().where(leases.c.id == bindparam("lease"))
+_SQLITE_CLOCK = literal_column("((julianday('now') - 2440587.5) * 86400)", Double)
+_POSTGRES_CLOCK = literal_column("date_part('epoch', clock_timestamp())", Double)
 
 
 class LeaseLost(StoreError):
@@ -29,13 +30,21 @@ class Lease:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.id = secrets.token_hex(8)
+        self._expiry = clock(store) + SECONDS
+        self._renew = (
+            leases.update()
+            .where(leases.c.id == bindparam("lease"))
+            .values(expires=self._expiry)
+            .returning(leases.c.expires, *([BRIEFLY] if store.postgres else []))
+        )
+        self._cut_off: Unreachable | None = None
 
     def __enter__(self) -> Self:
         reap(self.store)
         self._lock = _lock_file(self.store, self.id).open("w")
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         with self.store.transaction() as db:
-            db.execute(leases.insert(), {"id": self.id, "expires": time.time() + SECONDS})
+            db.execute(leases.insert().values(id=self.id, expires=self._expiry))
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
@@ -46,53 +55,86 @@ class Lease:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """Every write goes through here: it renews the lease, and is refused if that is lost."""
-        with self.store.transaction() as db:
-            renewal = {"lease": self.id, "expires": time.time() + SECONDS}
-            if not db.execute(_RENEW, renewal).rowcount:
-                raise LeaseLost(
-                    f"This process was silent for over {SECONDS} seconds and lost its hold on the "
-                    "run. Finished work is kept: see `tallyrun runs`, and resume the run."
-                )
-            yield db
+        """Every write goes through here: it renews the lease, and is refused if that is lost.
 
+        Disconnected means that nothing was written, so that it is safe to try again.
+        """
+        if self._cut_off:  # agents that are being stopped must not each wait for the server
+            raise self._cut_off.with_traceback(None)
+        committing = None
+        try:
+            with self.store.transaction() as db:
+                if (expires := db.scalar(self._renew, {"lease": self.id})) is None:
+                    raise LeaseLost(
+                        f"This process was silent for over {SECONDS} seconds and lost its hold on "
+                        "the run. Finished work is kept: see `tallyrun runs`, and resume the run."
+                    )
+                yield db
+                committing = expires
+        except Disconnected:
+            if committing is None or committing != self._expires():
+                raise
+        except Unreachable as error:
+            self._cut_off = error
+            raise
+
+    @retried
     def renew(self) -> None:
         with self.transaction():
             pass
 
+    @retried
+    def _expires(self) -> float | None:
+        """Each transaction writes another, so this tells whether an unanswered commit was made."""
+        with self.store.transaction() as db:
+            mine = select(leases.c.expires, BRIEFLY).where(leases.c.id == self.id)
+            return db.scalar(mine.with_for_update())
 
+
+def clock(store: Store) -> ColumnElement[float]:
+    """The database's time, so that no machine's own clock can end another's lease."""
+    return _POSTGRES_CLOCK if store.postgres else _SQLITE_CLOCK
+
+
+@retried
 def reap(store: Store) -> None:
     """End the leases of dead processes."""
+    expired = leases.c.expires < clock(store)
     with store.transaction() as db:
-        found = db.execute(select(leases.c.id, leases.c.expires)).all()
-    for lease, expires in found:
-        if expires < time.time() or _unlocked(_lock_file(store, lease)):
+        found = db.execute(select(leases.c.id, expired)).all()
+    for lease, overdue in found:
+        if _unlocked(_lock_file(store, lease)):
             _end(store, lease)
+        elif overdue:
+            _end(store, lease, expired)  # unless it has been renewed since
 
 
-def _end(store: Store, lease: str) -> None:
+def _end(store: Store, lease: str, *only_if: ColumnElement[bool]) -> None:
     with store.transaction() as db:
-        gone = leases.delete().where(leases.c.id == lease).returning(leases.c.expires)
-        if (expires := db.scalar(gone)) is not None:
+        gone = leases.delete().where(leases.c.id == lease, *only_if)
+        ended = db.scalar(gone.returning(leases.c.expires, *([BRIEFLY] if store.postgres else [])))
+        if ended is not None:
             books.write_off(db, lease)
-            owned = select(runs.c.id).where(runs.c.lease == lease)
-            db.execute(
-                calls.update().where(calls.c.run.in_(owned), calls.c.outcome == "running"),
-                {"outcome": "interrupted"},
-            )
-            # Unlike a run that a person stopped, one that died is due again from that moment.
-            due = case((runs.c.stop, None), else_=min(expires, time.time()))
-            db.execute(
-                runs.update().where(runs.c.lease == lease).values(resume_at=due),
-                {
-                    "lease": None,
-                    "outcome": "paused",
-                    "reason": "interrupted",
-                    "ended": time.time(),
-                    "notes": ["The process that ran this died. Finished work is kept."],
-                },
-            )
-    _lock_file(store, lease).unlink(missing_ok=True)
+            unfinished = calls.update().where(calls.c.lease == lease, calls.c.outcome == "running")
+            db.execute(unfinished, {"outcome": "interrupted"})
+            _orphan_runs(db, lease, min(ended, time.time()))
+    if ended is not None or not only_if:
+        _lock_file(store, lease).unlink(missing_ok=True)
+
+
+def _orphan_runs(db: Connection, lease: str, moment: float) -> None:
+    owned = runs.update().where(runs.c.lease == lease).values(lease=None)
+    db.execute(owned.where(runs.c.cluster, ~runs.c.stop), {"notes": ["It waits for a worker."]})
+    # Unlike a run that a person stopped, one that died is due again from that moment.
+    db.execute(
+        owned.values(resume_at=case((runs.c.stop, None), else_=moment)),
+        {
+            "outcome": "paused",
+            "reason": "interrupted",
+            "ended": time.time(),
+            "notes": ["The process that ran this died. Finished work is kept."],
+        },
+    )
 
 
 def _lock_file(store: Store, lease: str) -> Path:

@@ -24,6 +24,8 @@ class RunRecord:
     options: Mapping[str, Any] = field(default_factory=dict)
     lease: str | None = None
     payer: str | None = None
+    machine: str | None = None
+    cluster: bool = False
     outcome: RunOutcome = "running"
     reason: str | None = None
     resume_at: float | None = None

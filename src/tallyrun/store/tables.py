@@ -12,12 +12,15 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
 )
+from sqlalchemy import Text as AnyText
 
 REVISION = "0001"
 
 metadata = MetaData()
+
+# Sorted by code point, as in SQLite, whatever the language of a Postgres database.
+Text = AnyText().with_variant(AnyText(collation="C"), "postgresql")
 
 # Text from people and agents is kept as JSON, which can hold a NUL or half a surrogate pair in
 # any database. Large columns come last, so that SQLite can list rows without reading them.
@@ -32,6 +35,8 @@ leases = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("expires", Double, nullable=False),
+    Column("machine", Text),  # of a worker that is taking work
+    Column("version", Text),  # of a worker
 )
 
 runs = Table(
@@ -49,6 +54,8 @@ runs = Table(
     Column("cap_usd", Double, nullable=False),
     Column("runtime", Text, nullable=False),
     Column("payer", Text),
+    Column("machine", Text),  # that has the workspace, if the store is shared
+    Column("cluster", Boolean, nullable=False),  # workers see it through
     Column("date", Text, nullable=False),
     Column("workspace", Text, nullable=False),
     Column("folder", Text, nullable=False),
@@ -80,6 +87,7 @@ calls = Table(
     metadata,
     _id(),
     Column("run", Text, nullable=False),
+    Column("lease", Text, index=True),  # of the process that made it
     Column("path", Text, nullable=False),
     Column("round", Integer, nullable=False),
     Column("key", Text, nullable=False),
@@ -133,6 +141,16 @@ accounts = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("spent", Double, nullable=False),
+)
+
+# What steps put in the folder of a run on the cluster, so that any machine can produce it.
+files = Table(
+    "files",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("modified", Double, nullable=False),
+    Column("content", LargeBinary, nullable=False),
 )
 
 quota_pauses = Table(
