@@ -14,10 +14,13 @@ from tallyrun.store.sources import seen
 RSS = """<?xml version="1.0" encoding="{}"?>
 <rss version="2.0"><channel><title>News</title>
 <item><title>No date</title><link>javascript:alert(1)</link></item>
-<item><title>Old &amp; good</title><link>../old</link><pubDate>Mon, 04 Jan 2027 08:00:00 +0900</pubDate>
-<description><![CDATA[<p>One <b>two</b>.</p><!-- x --><script>no()</script><p>a &lt; b</p>]]></description>
+<item><title>Old &amp; good</title><link>../old</link>
+<pubDate>Mon, 04 Jan 2027 08:00:00 +0900</pubDate>
+<description><![CDATA[<p>One <b>two</b>.</p><!-- x --><script>no()</script>
+<p>a &lt; b</p>]]></description>
 </item>
-<item><title>새 소식</title><link>https://a.test/new</link><pubDate>Mon, 04 Jan 2027 01:00:00 GMT</pubDate>
+<item><title>새 소식</title><link>https://a.test/new</link>
+<pubDate>Mon, 04 Jan 2027 01:00:00 GMT</pubDate>
 <description>비용이 줄었다</description></item>
 </channel></rss>"""
 FEED = RSS.format("utf-8").encode()
@@ -65,9 +68,18 @@ def test_rss_however_it_is_served(web, body, kind):
     ]
 
 
+def test_a_sloppy_feed_keeps_its_items(web):
+    feed = b"""<rss><channel><item><guid>1234</guid><title>R&D &#55357;&#xDE00;</title>
+        <description>Before &lt;/body>&lt;/html>after</description></item>"""
+    assert [tuple(it.values()) for it in serve(web, feed).result] == [
+        ("R&D \ufffd\ufffd", f"{web.url}/a/feed", None, "Before after")
+    ]
+
+
 def test_atom_and_json_feed(web):
     atom = b"""<feed xmlns="http://www.w3.org/2005/Atom" xml:base="https://a.test/blog/"><entry>
-        <title type="html">A &lt;i&gt;title&lt;/i&gt;</title><link href="post"/><summary>Short</summary>
+        <title type="html">A &lt;i&gt;title&lt;/i&gt;</title><link href="post"/>
+        <summary>Short</summary>
         <updated>2027-01-02T00:00:00Z</updated><content type="text">Use Vec&lt;T&gt; here</content>
         </entry></feed>"""
     entry = {"title": "A title", "url": "https://a.test/blog/post"}

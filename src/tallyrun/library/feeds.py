@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,7 +25,13 @@ _FEED = re.compile(
     r"(?:\s|<\?.*?\?>|<!--.*?-->|<!\w[^>]*>|\]>)*+<(?:\w+:)?(?:rss|feed|RDF)\b", re.S
 )
 _LONG_ENTITY = re.compile(r"<!ENTITY[^>]{200}")
+_AMPERSAND = re.compile(
+    r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?!#?\w+;)|&#(?:x([0-9a-f]{4})|([0-9]{5}));", re.I | re.S
+)
+_PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)  # lxml drops what follows
 _BLOCKS = ("p", "div", "br", "li", "tr", "td", "th", "pre", "blockquote", "h1", "h2", "h3", "h4")
+
+warnings.filterwarnings("ignore", "SOCKS support")  # for trafilatura's downloader, which we skip
 
 
 @dataclass(frozen=True)
@@ -65,17 +72,17 @@ def read(page: Page, limit: int) -> list[Item]:
 def _xml_feed(url: str, text: str) -> Iterator[_Entry]:
     if _LONG_ENTITY.search(text):
         raise FetchError("It defines XML entities that could expand without bound.")
-    # Given anything but a stream, feedparser would take it for a file or a URL to open.
-    feed = feedparser.parse(
-        io.BytesIO(text.lstrip().encode()),
-        response_headers={
-            "content-type": "application/xml; charset=utf-8",
-            "content-location": url,
-        },
-        sanitize_html=False,  # only its text is kept
-        resolve_relative_uris=False,
-    )
-    if feed.bozo and not feed.entries:
+    try:
+        # Given anything but a stream, feedparser would take it for a file or a URL to open.
+        feed = feedparser.parse(
+            io.BytesIO(_AMPERSAND.sub(_mended, text.lstrip()).encode()),
+            response_headers={"content-type": "application/xml; charset=utf-8"},
+            sanitize_html=False,  # only its text is kept
+            resolve_relative_uris=False,
+        )
+    except Exception:  # its lenient parser has no one way to give up
+        feed = None
+    if feed is None or (feed.bozo and not feed.entries):
         raise FetchError("Its feed is broken, and no item can be read.")
     for entry in feed.entries:
         bodies = [*entry.get("content", ()), entry.get("summary_detail") or {}]
@@ -85,10 +92,19 @@ def _xml_feed(url: str, text: str) -> Iterator[_Entry]:
             title = _plain(title)
         moment = entry.get("published_parsed") or dict.get(entry, "updated_parsed")
         date = _date("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}".format(*moment)) if moment else None
-        item = Item(
-            one_line(title, 300), _link(url, entry.get("link", "")), date, body.get("value", "")
-        )
+        link = entry.get("link", "")
+        if link == entry.get("id") and "/" not in link:  # a bare id, which feedparser took for one
+            link = ""
+        item = Item(one_line(title, 300), _link(url, link), date, body.get("value", ""))
         yield _Entry(item, "html" in body.get("type", ""))
+
+
+def _mended(found: re.Match[str]) -> str:
+    """feedparser garbles text after a bare &, and gives up at an emoji written as two halves."""
+    if found[0] == "&":
+        return "&amp;"
+    code = int(found[1], 16) if found[1] else int(found[2] or 0)
+    return "\N{REPLACEMENT CHARACTER}" if 0xD800 <= code <= 0xDFFF else found[0]
 
 
 def _json_feed(text: str) -> list[Any] | None:
@@ -156,7 +172,7 @@ def _date(written: str) -> str | None:
 
 def _plain(html: str) -> str:
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
-    tree = lxml.etree.fromstring(b"<body>" + printable(html).encode(), parser)
+    tree = lxml.etree.fromstring(b"<body>" + printable(_PAGE_END.sub("", html)).encode(), parser)
     lxml.etree.strip_elements(tree, "script", "style", "noscript", with_tail=False)
     parts = []
     for event, it in lxml.etree.iterwalk(tree, events=("start", "end", "comment", "pi")):

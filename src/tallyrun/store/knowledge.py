@@ -78,7 +78,7 @@ def search(store: Store, query: str, limit: int = 10, topic: str | None = None) 
             scores = matching.group_by(postings.c.finding).subquery()
             chosen = chosen.join(scores, scores.c.finding == findings.c.id)
             chosen = chosen.order_by(scores.c.score.desc())
-        return [Finding(*row) for row in db.execute(chosen.order_by(*_NEWEST))]
+        return [Finding(**row._asdict()) for row in db.execute(chosen.order_by(*_NEWEST))]
 
 
 def everything(store: Store) -> Iterator[Finding]:
@@ -145,7 +145,7 @@ def _weights(db: Connection, asked: set[str]) -> dict[str, int]:
     rows = db.execute(select(term_counts).where(term_counts.c.term.in_([_EVERY, *asked])))
     counts = {row.term: row.findings for row in rows}
     total, room = counts.pop(_EVERY, 0), MOST_POSTINGS
-    weights = {}
+    weights: dict[str, int] = {}
     for count, term in sorted((count, term) for term, count in counts.items())[:MOST_TERMS]:
         if (room := room - count) < 0 and weights:
             break

@@ -2,13 +2,14 @@
 
 import logging
 import re
+from bisect import bisect
 from typing import TYPE_CHECKING
 
 from tallyrun.engine.functions import in_thread
 from tallyrun.library.delivery.message import Message, Unconfirmed, Undelivered
 
 if TYPE_CHECKING:
-    from apprise import Apprise
+    from apprise import Apprise, NotifyBase
 
 # What would call a whole channel, or load an image, where a service reads markup into text.
 _ACTIVE = re.compile(r"@(?=everyone|here|channel|all|room)|<(?=[!@#])|!(?=\[)")
@@ -44,9 +45,8 @@ class Chat:
 
         service = self._service()
         title, body = (_ACTIVE.sub("\\g<0>\u200b", it) for it in (message.title, message.plain))
-        room = service[0].body_maxlen - len(title) - len("\r\n")  # a service refuses more
-        if len(body) > room and service[0].overflow_mode == OverflowMode.UPSTREAM:
-            body = body[: max(0, room - len(_CUT))] + _CUT
+        if service[0].overflow_mode == OverflowMode.UPSTREAM:
+            body = _fitted(service[0], title, body)
         # As text, since Apprise lets raw HTML through when it converts Markdown.
         with service.notify(body, title, body_format="text", log_level=logging.DEBUG) as result:
             if result:
@@ -59,3 +59,18 @@ class Chat:
         status = re.search(r"error=(\d{3})\b", said)
         cause = f"answered with HTTP {status[1]}" if status else "did not take it"
         raise Undelivered(f"The service {cause}. Check its URL under `notify`.")
+
+
+def _fitted(service: "NotifyBase", title: str, body: str) -> str:
+    """A service refuses more than its limit, counted after escaping and perhaps with the title."""
+    from apprise.conversion import convert_between
+
+    def size(text: str) -> int:
+        form, whole = service.resolve_format("text"), f"{title}\r\n{text}"
+        return len(convert_between("text", form, whole))  # type: ignore[no-untyped-call]
+
+    limit = service.body_maxlen
+    if size(body) <= limit:
+        return body
+    kept = bisect(range(1, limit), limit, key=lambda length: size(body[:length] + _CUT))
+    return body[:kept] + _CUT

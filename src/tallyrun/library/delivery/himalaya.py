@@ -23,7 +23,7 @@ _NOT_SENT = {
     r"cannot connect": "himalaya cannot connect to the server. `himalaya account doctor` says why.",
     r"cannot send message: feature not available": "himalaya's account cannot send. Give it a "
     "`message.send.backend`.",
-    r"Usage: himalaya": "This himalaya takes other arguments. Use 1.1, or set `mail.host` for SMTP.",
+    r"Usage: himalaya": "This himalaya takes other arguments. Use 1.1, or SMTP with `mail.host`.",
 }
 _ONLY_THE_COPY = re.compile(r"cannot add .*message|cannot find maildir matching name")
 
