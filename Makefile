@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PIP := .venv/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench install pins
+.PHONY: demo test lint bench install pins schema
 
 demo: .venv/.local
 	@PATH="$(CURDIR)/.venv/bin:$$PATH" scripts/demo
@@ -19,6 +19,10 @@ bench: install
 	scripts/isolated python -m bench $(ONLY)
 
 install: .venv/.all
+
+# Writes the published JSON Schema anew, after a change to definition/spec.py.
+schema: install
+	.venv/bin/tallyrun schema > schema/pipeline.json
 
 # Writes the versions that are installed now as the pinned ones.
 pins:

@@ -2,8 +2,10 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 from tallyrun.api.options import Options, tell
+from tallyrun.api.tracing import traced
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine import runner
 from tallyrun.engine.events import Event
@@ -36,6 +38,7 @@ class Driver:
 
         def emit(event: Event) -> None:
             folder.watch(event)
+            trace(event)
             tell(self.options, event)
 
         def conclude() -> Result:
@@ -49,7 +52,8 @@ class Driver:
         decide = self.options.get("decide")
         session = Session(record, self.settings, journal, self.runtime, emit, resumed, redo, decide)
         try:
-            await runner.drive(session, self.pipeline)
+            async with traced(store, self.settings, partial(tell, self.options)) as trace:
+                await runner.drive(session, self.pipeline)
         except asyncio.CancelledError:
             conclude()
             raise

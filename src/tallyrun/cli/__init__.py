@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from tallyrun.cli import doctor, files, history, knowledge, new, running, schedules, serve
+from tallyrun.cli import (
+    doctor,
+    files,
+    history,
+    keeping,
+    knowledge,
+    mcp,
+    new,
+    running,
+    schedules,
+    serve,
+)
 from tallyrun.cli.terminal import say
 from tallyrun.errors import TallyrunError, UsageError
 
@@ -23,12 +34,16 @@ for command in (
     files.agents,
     new.swarms,
     new.new,
+    new.schema,
     history.runs,
     history.show,
     history.cost,
+    keeping.script,
+    keeping.prune,
     doctor.doctor,
     schedules.tick,
     serve.serve,
+    mcp.mcp,
 ):
     app.command()(command)
 app.add_typer(knowledge.app, name="knowledge")

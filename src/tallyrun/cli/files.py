@@ -1,24 +1,48 @@
 """The commands that read a project's files: `check`, `pipelines` and `agents`."""
 
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.running import PipelineName, Runtime
+from tallyrun.cli.running import Inputs, PipelineName, Runtime, given_inputs
 from tallyrun.cli.terminal import Json
+from tallyrun.errors import UsageError
 
 
-def check(pipeline: PipelineName, runtime: Runtime = None) -> None:
-    """Find every mistake in a pipeline, without running or spending anything."""
+def check(
+    pipeline: PipelineName,
+    text: Annotated[str | None, typer.Argument(help="The pipeline's first input.")] = None,
+    inputs: Inputs = None,
+    runtime: Runtime = None,
+    mermaid: Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid flowchart.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Find every mistake in a pipeline and forecast its cost, without running or spending."""
     from tallyrun import settings
-    from tallyrun.api import project
+    from tallyrun.api import forecasting, project
+    from tallyrun.cli import forecast
     from tallyrun.engine.preflight import preflight
+    from tallyrun.forecast import graph
     from tallyrun.runtimes import make_runtime
 
-    loaded = project.load(pipeline)
-    preflight(loaded.pipeline, make_runtime(settings.load(Path.cwd(), runtime=runtime)))
+    if mermaid and as_json:
+        raise UsageError("Give only one of --mermaid and --json.")
+    loaded, chosen = project.load(pipeline), settings.load(Path.cwd(), runtime=runtime)
+    preflight(loaded.pipeline, make_runtime(chosen))
     for warning in loaded.warnings:
         terminal.say(str(warning))
-    terminal.show(f"{loaded.pipeline.path}: no mistakes in {len(loaded.pipeline.steps)} steps.")
+    given = given_inputs(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
+    found = forecasting.forecast(loaded, given, chosen.runtime)
+    if mermaid:
+        terminal.show(graph.mermaid(found.ceilings))
+    elif as_json:
+        terminal.show_json({"pipeline": loaded.pipeline.name, **found.as_json()})
+    else:
+        steps = graph.counted(len(loaded.pipeline.steps), "step")
+        terminal.show(f"{loaded.pipeline.path}: no mistakes in {steps}.\n\n")
+        forecast.show(found)
 
 
 def pipelines(as_json: Json = False) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tallyrun.cli import terminal
+from tallyrun.cli import completion, terminal
 from tallyrun.cli.terminal import Json, RunName
 from tallyrun.errors import UsageError, suggest
 from tallyrun.plain import printable
@@ -75,7 +75,10 @@ def show(
 
 
 def cost(
-    run: Annotated[str | None, typer.Argument(help="One run. By default, the last days.")] = None,
+    run: Annotated[
+        str | None,
+        typer.Argument(help="One run. By default, the last days.", autocompletion=completion.runs),
+    ] = None,
     days: Annotated[int, typer.Option(min=1, max=36500, help="How many days to cover.")] = 7,
     as_json: Json = False,
 ) -> None:

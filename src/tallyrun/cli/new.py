@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tallyrun.cli import terminal
+from tallyrun.cli import completion, terminal
 from tallyrun.cli.running import Runtime, Script, Usd
 from tallyrun.cli.terminal import Json, say
 from tallyrun.errors import FileError, UsageError
@@ -15,17 +15,44 @@ if TYPE_CHECKING:
 
 
 def new(
-    name: Annotated[str, typer.Argument(help="What to make: swarm.")],
+    name: Annotated[str, typer.Argument(help="The new pipeline's name, or: swarm.")],
     text: Annotated[str | None, typer.Argument(help="The swarm's topic.")] = None,
+    builtin: Annotated[
+        str | None,
+        typer.Option("--from", help="Copy this built-in.", autocompletion=completion.builtins),
+    ] = None,
     usd: Usd = None,
     runtime: Runtime = None,
     script: Script = None,
     as_json: Json = False,
 ) -> None:
-    """Have an agent draft a research swarm, in swarms/."""
-    if name != "swarm":
-        raise UsageError(f"Cannot make '{name}'. Try: tallyrun new swarm \"TOPIC\"")
-    _swarm(text or "", {"usd": usd, "runtime": runtime, "script": script}, as_json)
+    """Start a pipeline in pipelines/, or have an agent draft a research swarm in swarms/."""
+    if name == "swarm" and builtin is None:
+        _swarm(text or "", {"usd": usd, "runtime": runtime, "script": script}, as_json)
+    elif name == "swarm" or (text, usd, runtime, script) != (None,) * 4:
+        raise UsageError('Write `tallyrun new NAME [--from BUILTIN]`, or `new swarm "TOPIC"`.')
+    else:
+        _pipeline(name, builtin, as_json)
+
+
+def schema() -> None:
+    """Print the JSON Schema of a pipeline file, for editors."""
+    from tallyrun.definition import json_schema
+
+    terminal.show(json_schema.text())
+
+
+def _pipeline(name: str, builtin: str | None, as_json: bool) -> None:
+    from tallyrun.api.scaffolding import create
+
+    folder = create(name, builtin).relative_to(Path.cwd())
+    if as_json:
+        terminal.show_json({"name": name, "path": folder / "pipeline.yaml"})
+    else:
+        terminal.show(str(folder / "pipeline.yaml"))
+    say(f"See its steps and limits: tallyrun check {name}")
+    if builtin is None:
+        say(f"Try it for nothing: tallyrun run {name} tides --script {folder}/answers.yaml")
 
 
 def _swarm(topic: str, options: "RunOptions", as_json: bool) -> None:

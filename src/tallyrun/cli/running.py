@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tallyrun.cli import completion
 from tallyrun.cli.terminal import Json, RunName, say
 from tallyrun.errors import UsageError
 
@@ -18,7 +19,12 @@ if TYPE_CHECKING:
 
 MAX_INPUT_FILE = 32 * 2**20
 
-PipelineName = Annotated[str, typer.Argument(help="A built-in, a name in pipelines/, or a path.")]
+PipelineName = Annotated[
+    str,
+    typer.Argument(
+        help="A built-in, a name in pipelines/, or a path.", autocompletion=completion.pipelines
+    ),
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Option("--input", "-i", help="name=value, or name=@file for a file's text. Repeatable."),

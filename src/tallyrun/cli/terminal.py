@@ -8,10 +8,16 @@ from typing import Annotated, Any
 
 import typer
 
+from tallyrun.cli import completion
 from tallyrun.plain import one_line, printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-RunName = Annotated[str, typer.Argument(help="A run's id, the start or end of it, or `last`.")]
+RunName = Annotated[
+    str,
+    typer.Argument(
+        help="A run's id, the start or end of it, or `last`.", autocompletion=completion.runs
+    ),
+]
 
 
 def say(text: str) -> None:

@@ -25,6 +25,7 @@ from tallyrun.runtimes.protocol import Answer, CallFailed, Request
 from tallyrun.store.records import StepRecord
 
 MAX_DIFF = 200_000  # characters shown to a reviewer
+MEMBER_REWORK = 1  # how often a reviewer or a chair is asked again for an unusable answer
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,7 @@ class Loop:
         place = self.place.child(f"round{round}")
         place = replace(place, limits=replace(place.limits, words=None))
         records = await together(
-            perform(self.session, place.child(brief.name), AgentJob(brief, rework=1))
+            perform(self.session, place.child(brief.name), AgentJob(brief, rework=MEMBER_REWORK))
             for brief in briefs
         )
         self._pass_on_pause(*records)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from tallyrun import processes
 from tallyrun.definition.documents import Document, read_text, refusal
 from tallyrun.definition.explanations import explain
 from tallyrun.errors import UsageError, suggest
@@ -30,6 +31,16 @@ from tallyrun.settings import Dollars, Settings
 MAX_BYTES = 64 * 2**20
 
 
+class Use(BaseModel):
+    """A tool call's arguments and, with `$` before each key, what came of it."""
+
+    model_config = ConfigDict(extra="allow", alias_generator=lambda name: f"${name}")
+
+    result: Any = ""
+    urls: list[str] | None = None  # by default those in `url` and in the result
+    outcome: Literal["ok", "error", "denied"] | None = None  # if given, the tool is not run
+
+
 class Reply(BaseModel):
     """An answer, or with `$` before each key, what else happens in the call."""
 
@@ -38,7 +49,8 @@ class Reply(BaseModel):
     answer: Any = ""
     usd: Dollars = 0
     seconds: float = Field(0, ge=0)
-    tools: list[dict[str, dict[str, Any]]] = []
+    tools: list[dict[str, Use]] = []
+    patch: str | None = None  # a git diff: what the agent's commands did to the files
     cut_off: bool = False
     error: str | None = None
     transient: str | None = None
@@ -49,7 +61,7 @@ class Reply(BaseModel):
 class ScriptRuntime:
     def __init__(self, file: Path) -> None:
         self._file = file
-        self._replies = _read(file)
+        self._replies, self._search = _read(file)
         self._patterns = {
             key: re.compile(re.escape(key).replace(r"\*", "[^/]*"))
             for key in self._replies
@@ -65,7 +77,7 @@ class ScriptRuntime:
         """Any will do: a script runs no command."""
 
     def can_search(self) -> bool:
-        return True
+        return self._search
 
     async def payer(self) -> str:
         return "nobody"
@@ -76,8 +88,10 @@ class ScriptRuntime:
         await meter.hold(reply.usd)
         await asyncio.sleep(reply.seconds)
         for use in reply.tools:
-            for name, arguments in use.items():
-                await _use(name, arguments, request, guard)
+            for name, written in use.items():
+                await _use(name, written, request, guard)
+        if reply.patch:
+            await _apply(reply.patch, request.workspace)
         if reply.usd:
             price = Price((Rates(output=reply.usd * 1e6),))
             meter.charge(Usage(output=1), model=Model(request.model.id, price))
@@ -125,7 +139,8 @@ def make(settings: Settings) -> ScriptRuntime:
     return ScriptRuntime(settings.script)
 
 
-def _read(file: Path) -> dict[str, Reply | list[Reply]]:
+def _read(file: Path) -> tuple[dict[str, Reply | list[Reply]], bool]:
+    """The replies by step, and whether WebSearch exists."""
     document = Document(file, read_text(file, MAX_BYTES))
     if not isinstance(document.data, dict | None):
         raise refusal(file, 1, "A script must be a mapping.", "Write lines of `step: answer`.")
@@ -139,33 +154,48 @@ def _read(file: Path) -> dict[str, Reply | list[Reply]]:
                     document.report((*at, *error["loc"]), *explain(error, Reply))
         return Reply.model_construct(answer="" if written is None else written)
 
+    steps = dict(document.data or {})
+    if not isinstance(search := steps.pop("$search", True), bool):
+        document.report(("$search",), "'$search' must be true or false.", "Correct it.")
     replies = {
         key: [reply(each, key, n) for n, each in enumerate(written)]
         if isinstance(written, list)
         else reply(written, key)
-        for key, written in (document.data or {}).items()
+        for key, written in steps.items()
     }
     document.raise_problems()
-    return replies
+    return replies, search
 
 
-async def _use(name: str, arguments: dict[str, Any], request: Request, guard: Guard) -> None:
+async def _use(name: str, use: Use, request: Request, guard: Guard) -> None:
     """File tools really run. Any other is put to the guard, and then returns its `$result`."""
     from tallyrun.runtimes.files import FILE_TOOLS, use_file_tool
 
-    if not any(tool.partition("(")[0] == name for tool in request.tools):
+    arguments, result = use.model_extra or {}, str(use.result)
+    if use.outcome:
+        guard.record(ToolUse(name, arguments, result, use.outcome, tuple(use.urls or ())))
+    elif not any(tool.partition("(")[0] == name for tool in request.tools):
         guard.record(
             ToolUse(name, arguments, f"This step does not have the tool {name}.", "denied")
         )
-        return
-    if name in FILE_TOOLS:
+    elif name in FILE_TOOLS:
         await use_file_tool(name, arguments, request.workspace, guard)
-        return
-    given = {key: value for key, value in arguments.items() if key != "$result"}
-    if await guard.refusal(name, given) is None:
-        result = str(arguments.get("$result", ""))
-        urls = re.findall(r"https?://[^\s<>\"]+", f"{given.get('url', '')} {result}")
-        guard.record(ToolUse(name, given, result, urls=tuple(urls)))
+    elif await guard.refusal(name, arguments) is None:
+        urls = re.findall(r"https?://[^\s<>\"]+", f"{arguments.get('url', '')} {result}")
+        guard.record(
+            ToolUse(name, arguments, result, urls=tuple(urls if use.urls is None else use.urls))
+        )
+
+
+async def _apply(patch: str, workspace: Path) -> None:
+    # With no repository, git reads the paths from the workspace and refuses any that leave it.
+    argv = ["git", "--git-dir=/dev/null", "apply", "--whitespace=nowarn"]
+    try:
+        done = await processes.run(argv, cwd=workspace, stdin=patch)
+    except OSError as error:
+        raise CallFailed(f"Cannot start git for its `$patch`: {error.strerror}.") from None
+    if done.status:
+        raise CallFailed(f"Its `$patch` does not fit the files: {done.stderr.strip()}")
 
 
 def _mishap(reply: Reply) -> None:

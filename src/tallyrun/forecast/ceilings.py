@@ -1,0 +1,181 @@
+"""The most agents that each step can start, and the most that it can spend."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from typing import Any
+
+from tallyrun.definition import inputs, values
+from tallyrun.definition.model import Ask, Limits, Nested, Pipeline, Schema, Step, Value
+from tallyrun.definition.templates import Template, TemplateError, has_markup
+from tallyrun.engine.limits import Bounds
+from tallyrun.engine.loop import MEMBER_REWORK
+from tallyrun.forecast import shapes
+from tallyrun.forecast.shapes import UNKNOWN, Foresight
+
+ANY = math.inf  # no bound is known
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """Of one step, in one use of its pipeline."""
+
+    path: str
+    step: Step
+    skipped: bool  # whatever the agents answer
+    items: float
+    rounds: float
+    agents: float
+    cap: float  # its own `limits.usd`, for each item
+    usd: float
+    inner: "Ceilings | None"
+
+
+@dataclass(frozen=True)
+class Ceilings:
+    """Of one pipeline."""
+
+    steps: list[Ceiling]  # each after those that it waits for
+    cap: Any  # its `limits.usd`: a number, None or UNKNOWN
+
+    @property
+    def agents(self) -> float:
+        return sum(it.agents for it in self.steps)
+
+    @property
+    def usd(self) -> float:
+        """What the steps' own limits come to."""
+        return sum(it.usd for it in self.steps)
+
+    def every(self) -> Iterator[Ceiling]:
+        for step in self.steps:
+            yield step
+            yield from step.inner.every() if step.inner else ()
+
+
+def ceilings(pipeline: Pipeline, known: Mapping[str, Any]) -> Ceilings:
+    """For these inputs, on any date. An input that is not among them may be anything."""
+    sight = Foresight(dict(known), {name: {} for name in pipeline.inputs})
+    return _Survey(pipeline, sight, "", ()).run()
+
+
+def stages(pipeline: Pipeline) -> list[list[Step]]:
+    """The steps in groups, each of which waits only for earlier groups."""
+    order = TopologicalSorter({name: step.needs for name, step in pipeline.steps.items()})
+    order.prepare()
+    found = []
+    while ready := order.get_ready():
+        found.append(sorted((pipeline.steps[name] for name in ready), key=lambda it: it.line))
+        order.done(*ready)
+    return found
+
+
+@dataclass
+class _Survey:
+    """The interpreter's walk, with shapes in place of values."""
+
+    pipeline: Pipeline
+    sight: Foresight
+    prefix: str
+    item_limits: tuple[Any, ...]  # the callers' `limits.items`
+
+    def run(self) -> Ceilings:
+        self.facts: dict[str, Schema] = {}
+        self.sight.shapes |= {name: {} for name in self.pipeline.steps}
+        self.sight.shapes["steps"] = {"type": "object", "properties": self.facts}
+        cap = self._limit(self.pipeline.limits, "usd")
+        return Ceilings([self._step(it) for stage in stages(self.pipeline) for it in stage], cap)
+
+    def _step(self, step: Step) -> Ceiling:
+        sight, action = self.sight, step.action
+        own = self._limit(step.limits, "items")
+        limits = (
+            *self.item_limits,
+            self._limit(self.pipeline.limits, "items") if own is None else own,
+        )
+        skipped = sight.value(step.when) is False
+        items = 0 if skipped else self._items(step, limits)
+        rounds, agents, usd, inner = 0.0, 0.0, 0.0, None
+        if isinstance(action, Ask):
+            rounds = 1 + max(0, self._number(action.review.rework))
+            agents, usd = _agents(action, rounds), ANY
+        elif isinstance(action, Nested):
+            path = f"{self.prefix}{step.name}/"
+            inner = _Survey(action.pipeline, self._arguments(action), path, limits).run()
+            agents, usd = inner.agents, min(inner.usd, or_any(inner.cap))
+        cap = or_any(self._limit(step.limits, "usd"))
+        self._learn(step, items)
+        agents, usd = _times(items, agents), _times(items, min(usd, cap))
+        return Ceiling(
+            self.prefix + step.name, step, skipped, items, rounds, agents, cap, usd, inner
+        )
+
+    def _items(self, step: Step, limits: tuple[Any, ...]) -> float:
+        if not step.for_each:
+            return 1
+        source = step.for_each.source
+        if isinstance(source, str):
+            source = source.strip() if has_markup(source) else f"{{{{ {source} }}}}"
+        shape = self.sight.shape(source)
+        self.sight.shapes["item"] = shapes.member(shape)
+        limit = min((or_any(it) for it in limits if it is not None), default=Bounds.items)
+        return min(shapes.longest(shape), limit)
+
+    def _learn(self, step: Step, items: float) -> None:
+        """What later steps can rely on about this one's value."""
+        sight, shape = self.sight, step.output or {}
+        if isinstance(step.action, Value):
+            shape = step.output or sight.shape(step.action.template.source)
+            may_fail = step.output or step.save or not step.needs <= sight.values.keys()
+            certain = sight.value(step.when) is True and not (step.for_each or may_fail)
+            if certain and (value := sight.value(step.action.template)) is not UNKNOWN:
+                sight.values[step.name] = value
+        if step.for_each:
+            item = sight.shapes.pop("item", {})
+            done = shapes.array(items, shapes.record({"item": item, "value": shape}))
+            missing = shapes.array(items, shapes.record({"item": item}))
+            self.facts[step.name] = shapes.record({"done": done, "missing": missing})
+            shape = shapes.array(items, shape)
+        sight.shapes[step.name] = shape
+
+    def _arguments(self, nested: Nested) -> Foresight:
+        inner = Foresight()
+        for name, declared in nested.pipeline.inputs.items():
+            source, text = nested.arguments.source.get(name), declared.type == "string"
+            value = self.sight.value(Template(source, text=text)) if source is not None else None
+            default = shapes.shape_of(declared.default)
+            inner.shapes[name] = {} if text else shapes.either([self.sight.shape(source), default])
+            if value is None:
+                inner.values[name] = declared.default
+            elif value is not UNKNOWN and (value != "" or source == ""):  # else maybe the default
+                with suppress(TemplateError):
+                    inner.values[name] = inputs.convert(declared, value)
+        return inner
+
+    def _number(self, template: Template[int]) -> float:
+        if (value := self.sight.value(template)) is not UNKNOWN:
+            return float(value)
+        return shapes.greatest(self.sight.shape(template.source))
+
+    def _limit(self, limits: Template[Limits], name: str) -> Any:
+        """One limit alone, since another may mention what is not known."""
+        source = (limits.source or {}).get(name)
+        stated = self.sight.value(Template({name: source}, values.limits))
+        return stated if stated is UNKNOWN else getattr(stated, name)
+
+
+def _agents(ask: Ask, rounds: float) -> float:
+    """The panel judges every draft, and the chair speaks before every rework."""
+    review = ask.review
+    members = _times(rounds, len(review.panel)) + (rounds - 1 if review.chair else 0)
+    return rounds + members * (1 + MEMBER_REWORK)
+
+
+def _times(a: float, b: float) -> float:
+    return a * b if a and b else 0  # none of ANY is none
+
+
+def or_any(limit: Any) -> float:
+    return ANY if limit is None or limit is UNKNOWN else float(limit)

@@ -1,0 +1,87 @@
+"""A pipeline's steps and their order, in words and as a Mermaid flowchart."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from tallyrun.definition.model import Approve, Ask, Call, Command, Nested, Value
+from tallyrun.forecast.ceilings import Ceiling, Ceilings
+
+
+def waits(level: Ceilings) -> dict[str, list[str]]:
+    """For each step, the steps that it waits for, less those that another of them waits for."""
+    behind: dict[str, set[str]] = {}
+    direct = {}
+    for step in (it.step for it in level.steps):
+        implied = set().union(*(behind[name] for name in step.needs))
+        behind[step.name] = implied | step.needs
+        direct[step.name] = sorted(step.needs - implied)
+    return direct
+
+
+def does(it: Ceiling) -> str:
+    step = it.step
+    parts = list(_action(it))
+    if it.skipped:
+        return f"{parts[0]}, skipped"
+    if step.for_each:
+        parts.insert(1, _up_to(it.items, "item"))
+    if step.when.source is not True:
+        parts.append("conditional")
+    if step.optional:
+        parts.append("optional")
+    return ", ".join(parts)
+
+
+def _action(it: Ceiling) -> Iterator[str]:
+    match action := it.step.action:
+        case Ask(agent=agent, review=review):
+            yield f"agent {agent.name}" if agent else "agent"
+            if review.checks:
+                yield counted(len(review.checks), "check")
+            if review.panel:
+                yield f"panel of {len(review.panel)}{' and a chair' * bool(review.chair)}"
+            if review.checks or review.panel:
+                yield _up_to(it.rounds, "round")
+        case Call():
+            yield f"call {action.function.ref}"
+        case Nested():
+            yield f"pipeline {action.pipeline.name}"
+        case Command():
+            yield "command"
+        case Value():
+            yield "value"
+        case Approve():
+            yield "approval"
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+
+
+def _up_to(most: float, noun: str) -> str:
+    return f"up to {counted(most, noun)}" if math.isfinite(most) else f"any number of {noun}s"
+
+
+def mermaid(top: Ceilings) -> str:
+    ids = {it.path: f"s{n}" for n, it in enumerate(top.every())}  # `end` is no usable id
+
+    def lines(level: Ceilings, indent: str) -> Iterator[str]:
+        own = {it.step.name: ids[it.path] for it in level.steps}
+        for it in level.steps:
+            name, about = _inert(it.step.name), _inert(does(it))
+            if it.inner:
+                yield f'{indent}subgraph {ids[it.path]} ["{name}: {about}"]'
+                yield from lines(it.inner, indent + "  ")
+                yield f"{indent}end"
+            else:
+                left, right = ("(", ")") if isinstance(it.step.action, Ask) else ("[", "]")
+                yield f'{indent}{ids[it.path]}{left}"{name}<br/>{about}"{right}'
+        for name, earlier in waits(level).items():
+            yield from (f"{indent}{own[each]} --> {own[name]}" for each in earlier)
+
+    return "\n".join(["flowchart TD", *lines(top, "  ")])
+
+
+def _inert(text: str) -> str:
+    return re.sub(r"[^\w ,.:/-]", lambda found: f"#{ord(found[0])};", text)
