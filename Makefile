@@ -18,7 +18,7 @@ lint: install
 bench: install
 	scripts/isolated python -m bench $(ONLY)
 
-install: .venv/.all
+install: .venv/.all tests/node/node_modules
 
 # Writes the published JSON Schema anew, after a change to definition/spec.py.
 schema: install
@@ -28,6 +28,11 @@ schema: install
 pins:
 	.venv/bin/python -m pip list --format freeze --exclude-editable --exclude pip \
 		--exclude setuptools --exclude uv > constraints.txt
+
+# The compiler for the TypeScript sample. Without Node, its test is skipped.
+tests/node/node_modules: tests/node/package.json
+	@if command -v npm >/dev/null; then \
+		npm install --prefix tests/node --no-package-lock --no-audit --no-fund && touch $@; fi
 
 .venv/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tallyrun needs Python 3.11 or later: make PYTHON=python3.12 ...")'
