@@ -1,6 +1,9 @@
 """Steps that write, in real git repositories."""
 
+import asyncio
+import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -200,3 +203,45 @@ def test_a_step_with_an_empty_workspace_writes_only_there(project):
     result = run("steps: {scaffold: {prompt: x, tools: [Write], workspace: empty}}", answers)
     assert (result.folder / "scaffold/main.py").read_text() == "pass"
     assert [use["outcome"] for use in calls(result)[0].tools] == ["ok", "denied", "denied"]
+
+
+TOUCH = {"workspace": "worktree", "steps": {"make": {"run": "echo 1 > b.txt"}}}
+
+
+def test_an_unfinished_merge_stops_the_run():
+    repository(FILES)
+    git("switch", "-qc", "other"), write("a.txt", "theirs"), git("commit", "-qam", "Theirs")
+    git("switch", "-q", "main"), git("merge", "--no-commit", "--no-ff", "other")
+    result = run(TOUCH)
+    assert (result.outcome, result.steps) == ("failed", [])
+    assert "unfinished merge" in result.notes[0]
+
+
+def test_odd_names_are_committed_and_a_link_to_installed_packages_is_not():
+    repository(FILES)
+    write(os.fsdecode(b"caf\xe9"), "x"), write("two\nlines", "x"), write("한글/.env", "KEY=1")
+    Path("node_modules").symlink_to(Path.home())
+    added = git("diff", "--name-only", "main", f"tallyrun/{run(TOUCH).run}")
+    assert added.splitlines() == ["b.txt", r'"caf\351"', r'"two\nlines"']
+
+
+def test_two_runs_at_once_need_no_identity_and_get_a_branch_each():
+    repository(FILES)
+    flow = write("flow.yaml", TOUCH)
+
+    async def both():
+        return await asyncio.gather(tallyrun.arun(flow), tallyrun.arun(flow))
+
+    for result in asyncio.run(both()):
+        assert texts(f"tallyrun/{result.run}") == {"a.txt": "one", "b.txt": "1"}
+        assert git("log", "-1", "--format=%an", f"tallyrun/{result.run}") == "tallyrun"
+
+
+def test_edits_in_a_worktree_that_git_has_forgotten_are_set_aside():
+    repository(FILES)
+    assert run(BUILD, {"build": {"$pause": "login"}}).reason == "login"
+    worktree = Path(git("worktree", "list").splitlines()[1].split()[0])
+    (worktree / "mine.txt").write_text("by hand")
+    shutil.rmtree(".git/worktrees")
+    assert resume(TWO_ROUNDS).outcome == "complete"
+    assert [it.read_text() for it in worktree.parent.glob("*.left-*/mine.txt")] == ["by hand"]

@@ -18,6 +18,8 @@ from tallyrun.engine.git import Git, GitFailed, repository
 from tallyrun.engine.workspace import Workspace
 from tallyrun.store.records import StepRecord
 
+UNCOMMITTED = "Uncommitted edits from before this run"
+
 
 class Worktree(Workspace):
     start: str
@@ -43,7 +45,7 @@ class Worktree(Workspace):
         if not (start := await origin.resolve(ref)):
             await _check_fit(origin, folder)
             tree = await origin.current_tree()
-            start = await origin.commit_on_head(tree, "Uncommitted edits from before this run")
+            start = await origin.commit_on_head(tree, UNCOMMITTED)
             await _set_ref(origin, ref, start)
         worktree = cls(origin, home, name, start, folder.relative_to(origin.folder))
         worktree.branch = f"tallyrun/{name}"

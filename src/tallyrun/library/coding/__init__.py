@@ -1,0 +1,1 @@
+"""The functions of the `feature` and `review` pipelines."""

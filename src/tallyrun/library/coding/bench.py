@@ -1,0 +1,151 @@
+"""Setting up and testing the project in a run's worktree, and leaving no litter there."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NotRequired, TypedDict
+
+from tallyrun import processes
+from tallyrun.engine.context import context
+from tallyrun.engine.effects import trim
+from tallyrun.engine.git import Git
+from tallyrun.engine.jobs import digest
+from tallyrun.errors import StepFailed
+from tallyrun.library.coding import outputs, pythons, suites
+from tallyrun.library.coding.suites import Suite
+
+_NO_PROGRAM = (126, 127)
+_ENV = {
+    "CI": "true",  # so that nothing watches files or asks a question
+    "NO_COLOR": "1",
+    "npm_config_update_notifier": "false",
+    # Every failure by name, even where the project stops at the first.
+    "PYTEST_ADDOPTS": "-rfE --verbosity=0 --tb=short --maxfail=0 --continue-on-collection-errors",
+}
+
+
+class Commands(TypedDict):
+    """The user's own. An empty one is found from the project's files."""
+
+    setup: str
+    test: str
+
+
+class Outcome(TypedDict):
+    command: str
+    status: int | None  # None if it had to be stopped
+    passed: int | None  # None if the output could not be read
+    failed: list[str]
+    seconds: float
+    output: NotRequired[str]
+
+
+Outcomes = dict[str, Outcome]  # by suite
+
+
+def new_failures(before: Outcome | None, after: Outcome) -> list[str]:
+    return list((Counter(after["failed"]) - Counter(before["failed"] if before else ())).elements())
+
+
+def is_red(outcome: Outcome) -> bool:
+    if outcome["failed"]:  # whatever the exit status: a wrapper may have lost it
+        return True
+    found_none = outcome["passed"] == 0 and outcome["status"] in (1, 5)
+    return outcome["status"] != 0 and not found_none
+
+
+@dataclass(frozen=True)
+class Bench:
+    git: Git  # at the top of the worktree
+    folder: Path  # the working folder in it
+    origin: Path  # the top of the user's checkout
+    given: Commands
+
+    @classmethod
+    async def here(cls, origin: str, given: Commands) -> "Bench":
+        folder = context().workspace
+        top = await Git(folder)("rev-parse", "--show-toplevel")
+        return cls(Git(Path(top)), folder, Path(origin), given)
+
+    async def files(self) -> list[str]:
+        names = await Git(self.folder).names("ls-files")
+        return [it for it in names if (self.folder / it).is_file()]
+
+    @asynccontextmanager
+    async def tidy(self) -> AsyncIterator[None]:
+        """Whatever the block changes is undone, except in ignored files."""
+        head = await self.git("rev-parse", "HEAD")
+        try:
+            yield
+        finally:
+            await self.git.check_out(head)
+
+    async def set_up(self) -> tuple[list[Suite], dict[str, str]]:
+        """Install what is needed, unless that is done. Gives the suites and their variables."""
+        files, top = await self.files(), self.git.folder
+        found = suites.find(self.folder, top, files)
+        # A shared target folder could hold the build of another checkout.
+        env = _ENV | {"CARGO_TARGET_DIR": str(top / "target")}
+        if suites.uses_python(files):
+            env |= await pythons.environment(self.folder, top, self.origin)
+        commands = [self.given["setup"]] if self.given["setup"] else [it.setup for it in found]
+        manifests = filter(suites.MANIFEST.fullmatch, files)
+        wanted = digest(commands, [(it, (self.folder / it).read_bytes()) for it in manifests])
+        stamp = Path(await self.git("rev-parse", "--absolute-git-dir"), "tallyrun-set-up")
+        if not stamp.exists() or stamp.read_text() != wanted:
+            stamp.unlink(missing_ok=True)
+            await self._install(filter(None, commands), env)
+            if not await self.git.untracked() and not await self.git.diff("--name-only"):
+                stamp.write_text(wanted)  # else tidying takes away what the tests may need
+        if self.given["test"]:
+            found = [Suite("given", "", self.given["test"])]
+        return [it for it in found if it.test], env
+
+    async def _install(self, commands: Iterable[str], env: dict[str, str]) -> None:
+        for command in commands:
+            status, output = await self._shell(command, env, None)
+            if status:
+                raise StepFailed(
+                    f"Set-up failed: `{trim(command, 300)}` exited with {status}.\n"
+                    f"{trim(output, 3000)}"
+                )
+
+    async def test(self, before: Outcomes) -> Outcomes:
+        found, env = await self.set_up()
+        # A suite that had tests keeps its command, so that the builder cannot opt out of it.
+        commands = {it.name: it.test for it in found}
+        commands |= {name: it["command"] for name, it in before.items() if it["passed"] != 0}
+        return {name: await self._run(it, env, before.get(name)) for name, it in commands.items()}
+
+    async def _run(self, command: str, env: dict[str, str], before: Outcome | None) -> Outcome:
+        started = time.monotonic()
+        patience = 120 + 3 * before["seconds"] if before else None
+        status, output = await self._shell(command, env, patience)
+        tally = outputs.tally(output)
+        if status in _NO_PROGRAM and not tally:
+            raise StepFailed(f"The tests cannot start: `{command}` says\n{trim(output, 2000)}")
+        return Outcome(
+            command=command,
+            status=status,
+            passed=tally.passed if tally else None,
+            failed=tally.failed if tally else [],
+            seconds=round(time.monotonic() - started, 1),
+            output=output,
+        )
+
+    async def _shell(
+        self, command: str, env: dict[str, str], seconds: float | None
+    ) -> tuple[int | None, str]:
+        try:
+            async with asyncio.timeout(seconds):
+                argv = ("/bin/sh", "-c", f"exec 2>&1\n{command}")
+                done = await processes.run(argv, cwd=self.folder, env=env)
+        except TimeoutError:
+            return None, f"It was stopped after {seconds:.0f} s. Something hangs."
+        except processes.TooMuchOutput:
+            return None, f"It was stopped after printing {processes.MAX_OUTPUT // 2**20} MB."
+        return done.status, outputs.plain(done.stdout.replace(f"{self.folder}/", ""))

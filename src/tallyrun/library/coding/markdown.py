@@ -1,0 +1,38 @@
+"""Other people's text in a report that may be pasted into a pull request."""
+
+import re
+from collections.abc import Iterable
+
+from tallyrun.library.coding.parts import visible
+
+_CODE_OR_MARKUP = re.compile(r"(?<!`)`[^`]+`(?!`)|([\\`<\[]|^[#>]|(?<!\w)@)")
+
+
+def text(words: str) -> str:
+    """One line that makes no link, image, tag or mention. Code spans stay as they are."""
+    line = visible(" ".join(words.split()))
+    return _CODE_OR_MARKUP.sub(lambda it: _defused(it[1]) if it[1] else it[0], line)
+
+
+def _defused(mark: str) -> str:
+    return "@\u2060" if mark == "@" else f"\\{mark}"
+
+
+def code(words: str) -> str:
+    fence = "`" * (max(map(len, re.findall("`+", words)), default=0) + 1)
+    pad = " " if len(fence) > 1 else ""
+    return f"{fence}{pad}{visible(words)}{pad}{fence}"
+
+
+def section(heading: str, items: Iterable[str]) -> str:
+    """Nothing, if there are no items."""
+    listed = "\n".join(f"- {item}" for item in items)
+    return listed and f"## {heading}\n\n{listed}"
+
+
+def document(*blocks: str) -> str:
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

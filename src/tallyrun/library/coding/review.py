@@ -1,0 +1,154 @@
+"""The steps of the `review` pipeline that need no model."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypedDict
+
+from wcmatch import glob
+
+from tallyrun.engine.context import context
+from tallyrun.engine.effects import trim
+from tallyrun.engine.git import repository, unquote
+from tallyrun.engine.reach import is_secret
+from tallyrun.errors import StepFailed
+from tallyrun.library.coding import bases, changes, findings, markdown, parts
+from tallyrun.library.coding.changes import Change
+from tallyrun.library.coding.findings import Finding
+
+_CONTEXT_LINES = 8
+_HARMLESS = ("lock file", "media")  # not reading these leaves no gap in a review
+
+
+class Diff(TypedDict):
+    base: str
+    top: str
+    files: int
+    parts: list[str]
+    overview: str  # of the whole change, for a reviewer who sees one part
+    readable: list[str]
+    shown: dict[str, int]
+    unread: list[dict[str, str]]
+    secrets: list[Finding]
+
+
+class Review(TypedDict):
+    base: str
+    files: int
+    findings: list[Finding]
+    dropped: int
+    unread: list[dict[str, str]]
+    gaps: list[str]  # why the review is incomplete
+
+
+async def collect(base: str) -> Diff:
+    """All that differs from the base, committed or not, ready for the reviewers."""
+    folder = context().workspace
+    git = await (await repository(folder)).unfiltered()
+    inside = folder.relative_to(git.folder)
+    name, fork = await bases.find(git, base)
+    changed = await changes.between(git, fork, await git.current_tree(), _CONTEXT_LINES)
+    loose = [git.folder / it for it in map(unquote, await git.untracked()) if is_secret(it)]
+    worth_reading = any(not it.unread for it in changed)
+    pieces = parts.split(changed, inside) if worth_reading else []
+    titles = "\n".join(parts.title(it, inside) for it in changed)
+    secret = [it for it in changed if it.unread == "secret" and it.status != "deleted"]
+    return Diff(
+        base=name,
+        top=str(git.folder),
+        files=len(changed),
+        parts=pieces,
+        overview=trim(titles, 6000) if len(pieces) > 1 else "",
+        # The guard knows secret files by their names, so not one that was renamed.
+        readable=["../" * len(inside.parts) + "**"]
+        + [f"!{glob.escape(it.path_from(inside))}" for it in secret if it.status == "renamed"],
+        shown={parts.visible(it.path_from(inside)): _last_line(it) for it in changed},
+        unread=[
+            {"file": it.path_from(inside), "why": it.unread}
+            for it in changed
+            if it.unread and it.status != "deleted"
+        ],
+        secrets=[_secret(it.path_from(inside), True) for it in secret if it.status == "added"]
+        + [_secret(os.path.relpath(file, folder), False) for file in loose],
+    )
+
+
+def _last_line(change: Change) -> int:
+    """The last that a finding may point at without the file to show it: removals count too."""
+    if change.status == "deleted":
+        return len(change.texts("-")) or 1
+    return max((line.number for line in change.lines), default=0) or 1
+
+
+def _secret(file: str, tracked: bool) -> Finding:
+    state = "was added to git" if tracked else "is untracked, but not ignored"
+    return Finding(
+        file=file,
+        line=1,
+        severity="serious" if tracked else "minor",
+        problem=f"A file named like one that holds secrets {state}. No model saw its contents.",
+        fix="Remove it and replace its keys." if tracked else "Add it to .gitignore.",
+        reviewer="security",
+    )
+
+
+def sift(diff: Diff, answers: Mapping[str, list[Any]]) -> Review:
+    """`answers` holds the `done` of each reviewer's step."""
+    here = context()
+    said: list[Finding] = [
+        finding | {"reviewer": name}
+        for name, done in answers.items()
+        for answer in done
+        for finding in answer["value"]["findings"]
+    ]
+    top = Path(diff["top"])
+    real = [at for it in said if (at := findings.placed(it, diff["shown"], here.workspace, top))]
+    if unread := [it for it in diff["unread"] if it["why"] not in _HARMLESS]:
+        here.degrade(f"not reviewed: {trim(', '.join(map(_named, unread)), 500)}")
+    return Review(
+        base=diff["base"],
+        files=diff["files"],
+        findings=findings.distinct(diff["secrets"] + real),
+        dropped=len(said) - len(real),
+        unread=diff["unread"],
+        gaps=list(_gaps(answers, len(diff["parts"]))),
+    )
+
+
+def _named(unread: Mapping[str, str]) -> str:
+    return f"{markdown.code(unread['file'])} ({unread['why']})"
+
+
+def _gaps(answers: Mapping[str, list[Any]], total: int) -> Iterator[str]:
+    for name, done in answers.items():
+        if missing := total - len(done):
+            share = f" on {missing} of {total} parts" if total > 1 else ""
+            yield f"The {name} reviewer gave no answer{share}."
+
+
+def omissions(review: Review) -> list[str]:
+    return [*review["gaps"], *map(_named, review["unread"])]
+
+
+def report(review: Review) -> str:
+    found, base = review["findings"], markdown.code(review["base"])
+    if not review["files"] and not found:
+        return f"Nothing to review: no file differs from {base}.\n"
+    serious = findings.serious(found)
+    minor = [it for it in found if it["severity"] != "serious"]
+    whole = not review["gaps"] and all(it["why"] in _HARMLESS for it in review["unread"])
+    verdict = f"{len(serious)} serious, {len(minor)} minor." if found else "No findings."
+    dropped = markdown.count(review["dropped"], "finding")
+    return markdown.document(
+        f"# Review of {markdown.count(review['files'], 'file')} against {base}",
+        verdict if whole else f"**The review is incomplete.** {verdict}",
+        markdown.section("Serious", map(findings.describe, serious)),
+        markdown.section("Minor", map(findings.describe, minor)),
+        markdown.section("Not reviewed", omissions(review)),
+        f"Dropped for pointing at no real line: {dropped}." if review["dropped"] else "",
+    )
+
+
+def gate(review: Review) -> None:
+    if serious := findings.serious(review["findings"]):
+        raise StepFailed(f"The review has {markdown.count(len(serious), 'serious finding')}.")

@@ -1,0 +1,180 @@
+"""The `feature` pipeline's outcomes, on scripted answers."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+from support import coding
+from support.coding import CLEAN, PYTHON, REQUEST, RIGHT, WRONG, build, finding
+from support.pipelines import calls, outcomes, write
+from support.repos import files_on, git, repository
+
+import tallyrun
+
+# A runner that takes no time: each file in tests/ is a test, which passes if it says so.
+RUNNER = """
+    for it in tests/*; do grep -q pass $it || echo "not ok 1 - $it"; done
+    echo "# pass $(grep -l pass tests/* | wc -l)"
+    touch litter
+    ! grep -qv pass tests/*
+"""
+FILES = {"Makefile": "test:\n\t@sh run.sh\n", "run.sh": RUNNER, "app": "1\n", "tests/a": "pass"}
+GOOD = {"app": "2\n", "tests/b": "passes"}
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("npm_config_offline", "true")
+
+
+def feature(answers, source="app", **inputs):
+    usual = {"explore": coding.notes(source), "plan": coding.plan(source), "review/*": CLEAN}
+    return coding.scripted("feature", usual | answers, {"request": REQUEST, **inputs})
+
+
+def branch(result):
+    return f"tallyrun/{result.run}"
+
+
+def test_paths_are_checked_the_plan_is_approved_and_old_failures_are_let_be(project, monkeypatch):
+    files = FILES | {"tests/old": "fail", "unused": "x"}
+    rules = {"CLAUDE.md": "@docs/style.md", "docs/style.md": "Be terse."}
+    repository({f"my app/{name}": text for name, text in files.items()} | rules)
+    monkeypatch.chdir("my app")
+    write("mine", "uncommitted")
+    answers = {
+        "explore": [coding.notes("invented"), coding.notes("app")],
+        "plan": [coding.plan("app", "../outside"), coding.plan("app")],
+        "build": [build({"tests/b": "fail"}), build(GOOD, delete=["unused"])],
+    }
+    paused = feature(answers, approve=True)
+    assert paused.reason == "approval" and not calls(paused, "build")
+
+    result = tallyrun.approve(paused.run, comment="Keep it short.")
+
+    assert result.outcome == "complete", result.notes
+    assert "invented is not a file" in calls(result, "explore")[1].prompt
+    first, second = (it.prompt for it in calls(result, "build"))
+    assert "Keep it short." in first and "Be terse." in first
+    feedback = second.partition("<feedback>")[2]
+    assert "- tests/b" in feedback and "tests/old" not in feedback
+    assert "Already failing: `tests/old`" in result.result
+    assert git("log", "--format=%s", f"main..{branch(result)}").splitlines() == [
+        "Email the assignee",
+        "Uncommitted edits from before this run",
+    ]
+    assert git("show", "--format=", "--name-status", branch(result)).splitlines() == [
+        *("M\tmy app/app", "A\tmy app/tests/b", "D\tmy app/unused")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "said"),
+    [({"setup": "echo no disk; false"}, "no disk"), ({"test": "no-such-runner"}, "cannot start")],
+)
+def test_broken_commands_stop_the_run_before_any_agent(inputs, said):
+    repository(FILES)
+    result = feature({}, **inputs)
+    assert (result.outcome, calls(result)) == ("failed", [])
+    assert said in result.notes[0] and "-i setup=" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "said"), [({}, "No file has changed"), ({"tests/a": "fail"}, "new failures")]
+)
+def test_a_build_that_is_empty_or_breaks_a_test_fails_with_no_branch(files, said):
+    repository(FILES)
+    result = feature({"build": build(files)}, rework=0)
+    assert result.outcome == "failed" and said in result.notes[0]
+    assert git("branch", "--list", "tallyrun/*") == ""
+
+
+@pytest.mark.parametrize(
+    ("files", "answer", "inputs", "said"),
+    [
+        ({"app": "1"}, {}, {}, "No test command was found"),
+        (FILES, {}, {"test": "echo broken; exit 2"}, "cannot be told from old ones"),
+        (FILES, {"delete": ["tests/a"]}, {}, "Tests may be weaker. `tests/a`"),
+    ],
+)
+def test_a_change_that_is_not_known_to_be_tested_is_degraded(files, answer, inputs, said):
+    repository(files)
+    result = feature({"build": build(GOOD, **answer)}, **inputs)
+    assert result.outcome == "degraded"
+    assert said in result.notes[0] and said in result.result
+
+
+@pytest.mark.parametrize(
+    ("fix", "again", "outcome", "kept"),
+    [
+        ({"app": "3"}, CLEAN, "complete", "3"),
+        ({"app": "3"}, {"findings": [finding("app", 1)]}, "degraded", "3"),
+        ({"app": "3"}, {"$error": "No answer."}, "degraded", "3"),
+        ({"app": "3", "tests/a": "fail"}, None, "degraded", "2"),
+    ],
+    ids=["mended", "remains", "unconfirmed", "breaks a test"],
+)
+def test_serious_findings_go_back_once(fix, again, outcome, kept):
+    repository(FILES)
+    found = [finding("app", 1), finding("app", 1, "Loosely typed.", "minor")]
+    answers = {"build": build(GOOD), "review/security[0]": {"findings": found}, "fix": build(fix)}
+    result = feature(answers | ({"second_review/*": again} if again else {}))
+    assert (result.outcome, git("show", f"{branch(result)}:app")) == (outcome, kept)
+    assert ("**Serious:** `app:1`" in result.result) == (outcome == "degraded")
+    prompt = calls(result, "fix")[0].prompt
+    assert "app:1: The query" in prompt and "Loosely" not in prompt
+    assert outcomes(result)["commit"] == "complete"
+    assert git("rev-list", "--count", f"main..{branch(result)}") == "1"
+
+
+def test_a_python_dependency_that_the_builder_adds_is_installed_for_the_worktree(monkeypatch):
+    with zipfile.ZipFile(Path.home() / "tinymail-1-py3-none-any.whl", "w") as wheel:
+        about = "tinymail-1.dist-info"
+        wheel.writestr("tinymail.py", "")
+        wheel.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\nName: tinymail\nVersion: 1\n")
+        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr(f"{about}/RECORD", "")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(Path.home()))
+    repository({name: text for name, text in PYTHON.items() if "tests/" not in name})
+    files = WRONG | RIGHT
+    files["pyproject.toml"] = PYTHON["pyproject.toml"] + 'dependencies = ["tinymail"]\n'
+    files["tests/test_mail.py"] += "import tinymail\n"
+    result = feature({"build": build(files)}, "src/tasks/__init__.py")
+    assert result.outcome == "complete", result.notes
+    assert "1 passed. Before the change: no tests." in result.result
+    with pytest.raises(ModuleNotFoundError):
+        __import__("tinymail")
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="It needs Node.")
+def test_a_lock_file_that_the_project_keeps_follows_a_new_dependency():
+    package = {"name": "app", "scripts": {"test": "node --test"}}
+    repository(
+        {
+            "package.json": package,
+            "package-lock.json": {"name": "app", "lockfileVersion": 3, "packages": {}},
+            "mailer/package.json": {"name": "mailer", "version": "1.0.0"},
+            "mailer/index.js": "",
+        }
+    )
+    files = {
+        "package.json": json.dumps(package | {"dependencies": {"mailer": "file:mailer"}}),
+        "mail.test.js": "require('node:test')('mails', () => { require('mailer') })",
+    }
+    result = feature({"build": build(files)}, "package.json")
+    assert result.outcome == "complete", result.notes
+    assert "node_modules/mailer" in files_on(branch(result))["package-lock.json"]
+    assert git("diff", "--name-only", "main", branch(result)).split() == [
+        *("mail.test.js", "package-lock.json", "package.json")
+    ]
+
+
+def test_what_set_up_makes_is_there_for_each_test_run_but_not_in_the_commit():
+    repository(FILES)
+    inputs = {"setup": "echo x > made.lock", "test": "cat made.lock && sh run.sh"}
+    result = feature({"build": build(GOOD)}, **inputs)
+    assert result.outcome == "complete", result.notes
+    assert files_on(branch(result)).keys() == FILES.keys() | GOOD.keys()

@@ -1,0 +1,112 @@
+"""The `review` pipeline, on scripted answers."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from support import coding
+from support.coding import CLEAN, finding
+from support.pipelines import calls, write
+from support.repos import git, repository
+
+TEXT = "".join(f"line {n}\n" for n in range(1, 41))
+
+
+def review(answers=None, **inputs):
+    return coding.scripted("review", {"*": CLEAN} if answers is None else answers, inputs)
+
+
+def shown(result):
+    return "\n".join(it.prompt for it in calls(result) if it.path.startswith("types"))
+
+
+def test_an_empty_diff_asks_nobody():
+    repository({"a.py": TEXT})
+    result = review({})
+    assert (result.outcome, calls(result)) == ("complete", [])
+    assert result.result.startswith("Nothing to review")
+
+
+def test_it_sees_all_that_the_branch_did_and_nothing_that_main_did():
+    repository({"a.py": TEXT, "old.py": TEXT * 2, "gone.py": "check()\n"})
+    git("switch", "-qc", "work"), git("mv", "old.py", "moved.py"), git("commit", "-qm", "Move")
+    git("switch", "-q", "main"), write("theirs.py", "x"), git("add", "."), git("commit", "-qm", "x")
+    git("switch", "-q", "work"), git("tag", "main")
+    write("a.py", TEXT.replace("line 30", "edited")), Path("gone.py").unlink()
+    for name in ("-rf", '한글 "x".py', "two\nlines.py", os.fsdecode(b"caf\xe9.py"), ":(top)*"):
+        write(name, "odd name\n")
+    Path("crlf.py").write_bytes(b"\xef\xbb\xbfone\r\ntwo\r\n")
+    write("yarn.lock", "bulk"), Path("logo.png").write_bytes(bytes(range(256)))
+    write(".env", "KEY=hunter2")
+    status = git("status", "--porcelain")
+
+    result = review({"*": {"findings": [finding("gone.py", 1, severity="minor")]}})
+
+    assert (result.outcome, git("status", "--porcelain")) == ("complete", status)
+    prompt = shown(result)
+    assert "-|line 30\n30+|edited\n31 |line 31" in prompt and "2+|two\n" in prompt
+    assert "moved.py (renamed from old.py)" in prompt and "-|check()" in prompt
+    assert prompt.count("1+|odd name") == 5 and "two\\nlines.py" in prompt
+    assert not any(it in prompt for it in ("theirs.py", "bulk", "hunter2"))
+    for said in ("`logo.png` (media)", "`yarn.lock` (lock file)", "`.env:1`", "`gone.py:1`"):
+        assert said in result.result
+
+
+def test_findings_are_placed_and_said_once_and_serious_ones_fail_the_run():
+    repository({"a.py": TEXT})
+    write("a.py", TEXT + "new\n"), write(Path.home() / "outside", "x")
+    unreal = [finding(*it) for it in (("a.py", 42), ("a.py", 0), ("no.py", 1), ("\0", 1))]
+    unreal.append(finding(str(Path.home() / "outside"), 1))
+    markup = finding("./a.py", 41, "Untested ![x](http://x) <b> `a[0]`", "minor")
+    result = review(
+        {
+            "types[0]": {"findings": [finding("b/a.py", 40, severity="minor"), *unreal]},
+            "tests[0]": {"findings": [markup]},
+            "security[0]": {"findings": [finding("a.py", 41, "The query is built from raw input")]},
+        }
+    )
+    assert result.exit_code == 1
+    assert "1 serious, 1 minor." in result.result and "no real line: 5 findings" in result.result
+    assert r"!\[x](http://x) \<b> `a[0]`" in result.result
+
+
+def test_a_large_diff_is_split_and_a_missing_answer_never_passes():
+    repository({"a.py": TEXT})
+    write("big.py", "".join(f"value_{n} = {'x' * 40}\n" for n in range(2500)))
+    result = review({"security[1]": {"$error": "Overloaded."}, "*": CLEAN})
+    assert re.findall(r"\|value_(\d+)", shown(result)) == [str(n) for n in range(2500)]
+    assert result.outcome == "degraded" and "The review is incomplete" in result.result
+    assert "security reviewer gave no answer on 1 of 3 parts" in result.result
+
+
+def test_what_cannot_be_read_is_named_and_a_renamed_secret_stays_closed():
+    repository({"a.py": TEXT, ".env": "KEY=hunter2\n"})
+    git("mv", ".env", "plain.txt"), write("a.py", "x")
+    write("huge.sql", "x\n" * 2**21), Path("tool").write_bytes(bytes(1000))
+    tools = [{"Read": {"file_path": it}} for it in ("plain.txt", "a.py")]
+    result = review({"*": {"$answer": CLEAN, "$tools": [*tools, {"Grep": {"pattern": "KEY"}}]}})
+    assert result.outcome == "degraded"
+    for said in ("`huge.sql` (over 2 MB)", "`tool` (binary)", "`plain.txt` (secret)"):
+        assert said in result.result
+    assert "hunter2" not in str(calls(result))
+
+
+def test_from_a_subfolder_the_whole_change_is_reviewed(monkeypatch):
+    repository({"a.py": TEXT, "web/b.js": TEXT})
+    write("a.py", "x\n"), monkeypatch.chdir("web")
+    found = {"findings": [finding("../a.py", 1)]}
+    answer = {"$answer": found, "$tools": [{"Read": {"file_path": "../a.py"}}]}
+    result = review({"*": answer}, gate=False, as_data=True)
+    assert result.outcome == "complete"
+    assert [it["file"] for it in result.result["findings"]] == ["../a.py"]
+
+
+@pytest.mark.parametrize(
+    ("base", "said"), [("", "Cannot tell which branch"), ("--output=x", "no branch or commit")]
+)
+def test_a_base_that_is_not_known_is_never_guessed(base, said):
+    repository({"a.py": TEXT})
+    git("switch", "-q", "--detach"), git("branch", "-D", "main")
+    result = review({}, base=base)
+    assert result.outcome == "failed" and said in result.notes[0]
