@@ -9,13 +9,13 @@ the findings in Korean with particles. The commonest words are in most findings 
 import json
 import os
 import random
-import statistics
-import subprocess
 import sys
 import time
 from contextlib import chdir
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from unittest import mock
 
@@ -48,48 +48,40 @@ def fill(store, count, english, korean):
         batch = []
         for n in range(start, min(count, start + 10_000)):
             text, day = (english if n % 3 else korean).text(), f"2026-{1 + n % 12:02}-01"
-            batch.append(
-                knowledge.Finding(text, f"topic {n % 7}", [f"https://a.test/{n}"], day, day)
-            )
+            batch.append(knowledge.Finding(text, str(n % 7), [f"https://a.test/{n}"], day, day))
         knowledge.add(store, batch, "bench")
 
 
-def timed(work, *args):
-    start = time.perf_counter()
-    work(*args)
-    return time.perf_counter() - start
+def timed(work):
+    """Elapsed and CPU seconds."""
+    start = time.perf_counter(), time.process_time()
+    work()
+    return time.perf_counter() - start[0], time.process_time() - start[1]
 
 
-def step_seconds(function, **arguments):
-    Path("flow.yaml").write_text(
-        json.dumps({"steps": {"it": {"call": function, "with": arguments}}})
-    )
+def run_step(function, **arguments):
+    flow = {"steps": {"it": {"call": function, "with": arguments}}}
+    Path("flow.yaml").write_text(json.dumps(flow))
     result = tallyrun.run("flow.yaml")
     assert result.outcome == "complete" and result.result, result
-    return result.steps[0].seconds
 
 
 def cases(store, english, korean):
+    worst = " ".join(english.words[:40])
     queries = {
         "a rare word": english.words[2000],
         "the 3 commonest words": " ".join(english.words[:3]),
-        "the 40 commonest words": " ".join(english.words[:40]),
+        "the 40 commonest words": worst,
         "300 words of prose": english.text(300),
         "Korean, the 40 commonest words": "은 ".join(korean.words[:40]),
     }
     for name, query in queries.items():
-        yield f"search: {name}", lambda it=query: timed(knowledge.search, store, it)
-    worst = queries["the 40 commonest words"]
+        yield f"search: {name}", partial(knowledge.search, store, query)
+    yield "a run: recall the 40, in one topic", partial(run_step, "recall", query=worst, topic="3")
     yield (
-        "recall: the same 40, one topic",
-        lambda: step_seconds("recall", query=worst, topic="topic 3"),
+        "a run: remember 100 new findings",
+        lambda: run_step("remember", findings=[english.text() for _ in range(100)]),
     )
-    yield (
-        "remember: 100 new findings",
-        lambda: step_seconds("remember", findings=[english.text() for _ in range(100)]),
-    )
-    command = ["tallyrun", "knowledge", "search", worst]
-    yield "the command, with start-up: the 40", lambda: timed(subprocess.check_output, command)
 
 
 def main(count=100_000):
@@ -102,12 +94,12 @@ def main(count=100_000):
         mock.patch.dict(os.environ, TALLYRUN_HOME=folder),
         Store(Settings(home=Path(folder), database=None)) as store,
     ):
-        seconds = timed(fill, store, count, english, korean)
-        print(f"{count:,} findings in {seconds:.0f} s, {store.file.stat().st_size / 1e6:.0f} MB")
-        print(f"{'seconds':40}  median  slowest")
-        for name, measure in cases(store, english, korean):
-            took = [measure() for _ in range(REPEATS)]
-            print(f"{name:40}  {statistics.median(took):6.3f}  {max(took):7.3f}", flush=True)
+        _, cpu = timed(partial(fill, store, count, english, korean))
+        print(f"{count:,} findings in {cpu:.0f} CPU s, {store.file.stat().st_size / 1e6:.0f} MB")
+        print(f"{'seconds':40}  median  slowest  median CPU")
+        for name, work in cases(store, english, korean):
+            took, cpu = zip(*(timed(work) for _ in range(REPEATS)), strict=True)
+            print(f"{name:40}  {median(took):6.3f}  {max(took):7.3f}  {median(cpu):10.3f}")
 
 
 if __name__ == "__main__":

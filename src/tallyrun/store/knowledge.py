@@ -18,7 +18,7 @@ MOST_RESULTS = 1000
 QUERY_CHARACTERS = 4000
 # What a search may read. A long query is cut down to its rarest terms, which tell the most.
 MOST_TERMS = 64
-MOST_POSTINGS = 300_000
+MOST_POSTINGS = 150_000
 
 _BATCH = 500  # findings a transaction, so that running pipelines never wait long for the store
 _EVERY = ""  # the term whose count is that of all findings
