@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
-from urllib.parse import quote
+
+from tallyrun.library.markdown import escape, link
 
 Data = Mapping[str, Any]
 Words = Mapping[str, str]
 
 MOST_NAMES = 12  # in one caution
 
-_MARKUP = re.compile(r"[\\`*\[<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#>+=-]|#$")
-_NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 _URL = re.compile(r"https?://([\w.:@-]*\w)(?:[/?#][!#-'*-;=?-Z_a-z~]*[\w/])?/?", re.ASCII | re.I)
 
 
@@ -26,7 +25,7 @@ def write(
     cautions: Data,
 ) -> str:
     texts = translation["texts"] if translation else labels.values()
-    words = dict(zip(labels, map(_text, texts), strict=True))
+    words = dict(zip(labels, map(escape, texts), strict=True))
     draft = _without_unknown_urls(draft, set(evidence["urls"]))
     facts = {
         "audience": plan["audience"],
@@ -34,10 +33,10 @@ def write(
         "constraints": "; ".join(dict.fromkeys(plan["constraints"])),
     }
     blocks = [
-        f"# {_text(draft['title'])}",
+        f"# {escape(draft['title'])}",
         *_cautions(cautions, words),
-        _text(draft["summary"]),
-        "\n".join(f"- **{words[key]}**: {_text(fact)}" for key, fact in facts.items() if fact),
+        escape(draft["summary"]),
+        "\n".join(f"- **{words[key]}**: {escape(fact)}" for key, fact in facts.items() if fact),
         *_section(words["assumptions"], plan["assumptions"]),
         *_section(words["objectives"], draft["objectives"]),
         f"## {words['timetable']}",
@@ -52,12 +51,6 @@ def write(
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _text(text: str) -> str:
-    """One line that Markdown shows as it is, in a table's cell too."""
-    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
-    return _NUMBERED.sub(r"\1\\\2", escaped)
-
-
 def _without_unknown_urls(value: Any, known: set[str]) -> Any:
     """An address that no source gave may be invented, so only its site's name is kept."""
     if isinstance(value, str):
@@ -70,7 +63,7 @@ def _without_unknown_urls(value: Any, known: set[str]) -> Any:
 
 
 def _bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {text}" for text in dict.fromkeys(map(_text, items)) if text)
+    return "\n".join(f"- {text}" for text in dict.fromkeys(map(escape, items)) if text)
 
 
 def _section(heading: str, items: Iterable[str]) -> list[str]:
@@ -81,7 +74,7 @@ def _cautions(cautions: Data, words: Words) -> Iterator[str]:
     """Each caution is true or false, or a list of the names that it applies to."""
     for key, value in cautions.items():
         if value:
-            names = [] if value is True else [_text(name) for name in value[:MOST_NAMES]]
+            names = [] if value is True else [escape(name) for name in value[:MOST_NAMES]]
             more = f" (+{len(value) - MOST_NAMES})" if names and value[MOST_NAMES:] else ""
             yield "> " + words[key].replace("{}", "; ".join(names) + more)
 
@@ -97,7 +90,7 @@ def _tables(timetable: Sequence[Data], sessions: Sequence[Data], words: Words) -
             if (at := row["session"]) is None:
                 what = f"*{words[row['kind']]}*"
             else:
-                what = f"{at + 1}. {_text(sessions[at]['title'])}"
+                what = f"{at + 1}. {escape(sessions[at]['title'])}"
                 what += f" ({words['continued']})" if at in begun else ""
                 begun.add(at)
             lines.append(f"| {row['time']} | {row['minutes']} | {what} |")
@@ -111,9 +104,9 @@ def _sessions(timetable: Sequence[Data], sessions: Sequence[Data], words: Words)
 
     for at, session in enumerate(sessions):
         minutes = sum(row["minutes"] for row in timetable if row["session"] == at)
-        yield f"### {at + 1}. {_text(session['title'])}{duration(minutes)}"
+        yield f"### {at + 1}. {escape(session['title'])}{duration(minutes)}"
         yield _bullets(session["points"])
-        if exercise := _text(session["exercise"]):
+        if exercise := escape(session["exercise"]):
             practice = session["practice"]
             if minutes != session["minutes"]:  # the exercise keeps its share of the session
                 practice = 5 * round(practice * minutes / session["minutes"] / 5)
@@ -123,7 +116,6 @@ def _sessions(timetable: Sequence[Data], sessions: Sequence[Data], words: Words)
 def _sources(evidence: Data, cited: Sequence[int], words: Words) -> Iterator[str]:
     for page in evidence["pages"]:
         if page["number"] in cited:
-            title = _text(page["title"] or page["url"]).replace("]", r"\]")
-            yield f"- [{title}]({quote(page['url'], safe=':/?#@!$&*+,;=%')})"
+            yield "- " + link(page["title"] or page["url"], page["url"])
     for name in evidence["files"]:
-        yield "- " + words["own_notes"].replace("{}", _text(name))
+        yield "- " + words["own_notes"].replace("{}", escape(name))
