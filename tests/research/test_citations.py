@@ -114,6 +114,19 @@ def test_a_quotation_that_may_be_from_a_page_we_do_not_hold_passes():
     assert audit(f'"{FALSE}" {PAGE} {LISTED}').misquoted == []
 
 
+@pytest.mark.parametrize(
+    ("runtime", "outcome", "unseen", "misquoted"),
+    [("api", "ok", 0, 1), ("claude", "ok", 1, 0), ("api", "error", 2, 0)],
+)
+def test_a_summary_or_an_error_is_not_the_page(runtime, outcome, unseen, misquoted):
+    evidence = Evidence()
+    use = {"name": "WebFetch", "outcome": outcome, "urls": [PAGE], "result": TEXT}
+    evidence.hold_result(use, runtime)
+    found = Audit(evidence)
+    found.marked(f'"{FALSE}" {PAGE}\n\nhttps://pay.example/')
+    assert (len(found.unseen), len(found.misquoted)) == (unseen, misquoted)
+
+
 PIECES = [PAGE, "https://x.example/", "www.", FALSE, "```", "한", *'"“”«»()[]<>`\\.:#?%&… \n\r-']
 
 

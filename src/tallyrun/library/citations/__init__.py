@@ -45,11 +45,8 @@ def run_evidence() -> Evidence:
     here, evidence = context(), Evidence()
     for url, text in sources.seen(here.store, here.run).items():
         evidence.hold(url, text)
-    verbatim = here.settings.runtime != "claude"  # whose WebFetch gives a model's summary
     for use in views.tool_uses(here.store, here.run):
-        page = use["result"] if verbatim and use["name"] == "WebFetch" else ""
-        for url in use["urls"] if use["outcome"] == "ok" else ():
-            evidence.hold(url, page)
+        evidence.hold_result(use, here.settings.runtime)
     return evidence
 
 

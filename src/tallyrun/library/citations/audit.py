@@ -1,4 +1,4 @@
-"""Going through an answer, text or structured, for citations that the evidence does not bear out."""
+"""Going through text or an object for citations that the evidence does not bear out."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -25,6 +25,7 @@ class Page:
 class Evidence:
     def __init__(self) -> None:
         self._pages: dict[str, Page] = {}
+        self._unread: list[str] = []  # texts whose links are not among the pages yet
         self._words = cache(_words)
 
     def hold(self, url: str, text: str = "") -> None:
@@ -32,7 +33,13 @@ class Evidence:
         page = self._pages.setdefault(page_of(url), Page(url))
         if text.strip() and text not in page.texts:
             page.texts.add(text)
-            self.see_links(text)
+            self._unread.append(text)
+
+    def hold_result(self, use: Mapping[str, Any], runtime: str) -> None:
+        """Note what a tool call returned. Claude Code's WebFetch gives only a model's summary."""
+        verbatim = use["name"] == "WebFetch" and runtime != "claude"
+        for url in use["urls"] if use["outcome"] == "ok" else ():
+            self.hold(url, use["result"] if verbatim else "")
 
     def see_links(self, value: Any) -> None:
         if isinstance(value, str):
@@ -43,7 +50,10 @@ class Evidence:
                 self.see_links(each)
 
     def page(self, url: str) -> Page | None:
-        return next(filter(None, map(self._pages.get, readings(url))), None)
+        meant = list(readings(url))
+        while self._unread and self._pages.keys().isdisjoint(meant):
+            self.see_links(self._unread.pop())
+        return next(filter(None, map(self._pages.get, meant)), None)
 
     def quotable(self, urls: Iterable[str]) -> set[str]:
         """The texts that a quotation of these pages must come from. Empty if one is not held."""

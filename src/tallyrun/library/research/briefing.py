@@ -69,7 +69,7 @@ def _link(brief: Data) -> str:
 
 
 def _top(proposed: Sequence[Data], ranking: Data | None) -> Iterator[str]:
-    unranked = [{"action": n + 1, "why": ""} for n in range(len(proposed))]
+    unranked: list[Data] = [{"action": n + 1, "why": ""} for n in range(len(proposed))]
     for place, pick in enumerate((ranking["ranked"] if ranking else unranked)[:TOP], 1):
         action = proposed[pick["action"] - 1]
         finding, brief = action["findings"][0], link(action["swarm"], action["brief"])

@@ -19,7 +19,6 @@ steps:
     quorum: 1
     pipeline: ../research/swarm.yaml
     with: {file: "{{ item.file }}"}
-    limits: {usd: 1} # a runaway swarm fails alone, before it can pause the night
 
   digest:
     call: tallyrun.library.research.cascade:digest

@@ -3,7 +3,7 @@ description: One swarm explores a topic now, and writes a brief
 inputs:
   topic: {description: "A topic, or the name of a swarm"}
 
-limits: {usd: 1.5}
+limits: {usd: 2}
 concurrency: 4
 
 steps:
