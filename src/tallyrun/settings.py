@@ -87,8 +87,6 @@ class Mail(_Section):
     password: SecretStr | None = None
     account: str | None = None  # himalaya's; by default its default account
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(

@@ -254,9 +254,10 @@ def test_a_project_cannot_redirect_messages(wish):
 
 
 def test_mistakes_in_the_settings_have_a_line_and_a_remedy():
-    write(settings.user_file(), "mail:\n  to: me\n  pasword: s3cret\n")
+    write(settings.user_file(), "mail:\n  to: me\n  pasword: s3cret\n  password: 0123\n")
     with pytest.raises(UsageError) as caught:
         settings.load(Path.cwd())
-    address, key = map(str, caught.value.problems)
+    address, key, number = map(str, caught.value.problems)
     assert ":2: 'to' is not valid. Write a mail address as" in address
     assert key.endswith(":3: Unknown key 'pasword'. Did you mean 'password'?")
+    assert number.endswith(":4: 'password' must be text. Put it in quotes.")
