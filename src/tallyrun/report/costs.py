@@ -25,11 +25,11 @@ def costs(store: Store, run: str | None, days: int) -> Costs:
     """Of one run, or else of the last days."""
     since = (date.today() - timedelta(days=days - 1)).isoformat()
     steps: dict[str, Spend] = defaultdict(Spend)
-    dearest: dict[str, tuple[float, str]] = {}  # the run in which each step cost most
-    for (pipeline, owner, path), spend in views.spend_by_step(store, run=run, since=since).items():
+    paths = defaultdict(list)
+    for (pipeline, path), spend in views.spend_by_step(store, run=run, since=since).items():
         name = f"{pipeline}: {_step(path)}"
         steps[name] += spend
-        dearest[name] = max(dearest.get(name, (0, "")), (spend.usd, owner))
+        paths[name].append(path)
     ranked = _ranked(steps)
     top = next((name for name, spend in ranked.items() if spend.usd), None)
     return Costs(
@@ -38,7 +38,7 @@ def costs(store: Store, run: str | None, days: int) -> Costs:
         steps=ranked,
         models=_ranked(views.spend_by(store, "model", run=run, since=since)),
         days=dict(sorted(views.spend_by(store, "day", run=run, since=since).items())),
-        advice=_advice(store, top, dearest[top][1]) if top else None,
+        advice=_advice(store, top, run or _dearest(store, top, paths[top], since)) if top else None,
     )
 
 
@@ -48,6 +48,12 @@ def _step(path: str) -> str:
 
 def _ranked(spend: Mapping[str, Spend]) -> dict[str, Spend]:
     return dict(sorted(spend.items(), key=lambda pair: -pair[1].usd))
+
+
+def _dearest(store: Store, name: str, paths: list[str], since: str) -> str:
+    """The run in which a step cost most. Of a huge fan-out, a sample of items tells."""
+    spend = views.spend_on(store, name.rpartition(": ")[0], paths[:1000], since)
+    return max(spend, key=lambda run: spend[run].usd)
 
 
 def _advice(store: Store, name: str, run: str) -> str:
@@ -73,7 +79,7 @@ def _levers(calls: list[CallRecord], total: Spend) -> Iterator[str]:
     limit, count = max(tools.items(), key=lambda pair: pair[1])
     if count > items:
         yield f"It made {count / items:.3g} {limit}{each}: lower `limits.{limit}`."
-    if (rounds := max(call.round for call in calls)) > 1:
+    if (rounds := max((call.round for call in calls), default=1)) > 1:
         yield f"It took {rounds} rounds: lower `review.rework`."
     if len(uses) > 2 * items:
         yield f"It made {len(uses) / items:.3g} tool calls{each}: lower `limits.turns`."

@@ -92,6 +92,7 @@ def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallReco
             yield CallRecord(**row._asdict(), **blank)
 
 
+@retried
 def tool_uses(store: Store, run: str) -> list[Mapping[str, Any]]:
     """Every tool call that a run's agents have made, without reading their prompts."""
     query = select(calls.c.tools).where(calls.c.run == run).order_by(calls.c.id)
@@ -111,13 +112,19 @@ def spend_by(
 
 
 def spend_by_step(store: Store, *, run: str | None, since: str) -> dict[tuple[Any, ...], Spend]:
-    """By pipeline, run and path."""
-    return _spend(store, [runs.c.pipeline, charges.c.run, charges.c.path], run, since)
+    """By pipeline and path."""
+    return _spend(store, [runs.c.pipeline, charges.c.path], run, since)
+
+
+def spend_on(store: Store, pipeline: str, paths: Sequence[str], since: str) -> dict[str, Spend]:
+    """What each run of a pipeline has spent on these paths."""
+    those = runs.c.pipeline == pipeline, charges.c.path.in_(paths)
+    return {run: it for (run,), it in _spend(store, [charges.c.run], None, since, *those).items()}
 
 
 @retried
 def _spend(
-    store: Store, group: Sequence[ColumnElement[Any]], run: str | None, since: str
+    store: Store, group: Sequence[ColumnElement[Any]], run: str | None, since: str, *only: Any
 ) -> dict[tuple[Any, ...], Spend]:
     query = (
         select(
@@ -128,6 +135,7 @@ def _spend(
         )
         .join_from(charges, runs, charges.c.run == runs.c.id)
         .where(charges.c.run == run if run else charges.c.day.between(since, today(store)))
+        .where(*only)
         .group_by(*group)
     )
     with store.transaction() as db:
