@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support.pipelines import calls, outcomes, resume, write
 from support.smtp_server import SmtpServer, body
-from support.swarms import CASCADE, SEARCHED, answers, swarm
+from support.swarms import CASCADE, SEARCHED, answers, point, swarm, synthesis
 
 import tallyrun
 
@@ -35,7 +35,7 @@ def test_the_briefing_ties_each_action_to_its_finding(mail):
     assert (
         "1. **Start a trial.** It costs least.\n"
         f"   - Acme cut a seat to $12 a month. ([vendor.example]({SEARCHED})) "
-        "Finding 1 in [ants](briefs/ants.md).\n"
+        "Finding 1 of ants.\n"
     ) in text
     assert "- Everything is getting cheaper. (ants, bees)" in text
     assert "New findings in the knowledge base: 4." in text
@@ -89,6 +89,12 @@ def test_a_night_with_nothing_due_says_so():
     swarm("bees", cadence="friday")
     result = night({})
     assert result.outcome == "complete" and "No swarm was due." in result.result
+
+
+def test_a_rejected_summary_costs_the_night_nothing_else():
+    result = night(FINE | answers("swarms[*]", synthesis=synthesis(summary=point("So-so.", 1))))
+    assert result.outcome == "degraded" and "So-so" not in result.result
+    assert "The summary was rejected." in result.result and "**Start a trial.**" in result.result
 
 
 def test_without_a_ranking_the_swarms_own_order_stands():

@@ -40,7 +40,7 @@ def test_a_brief_has_a_judgement_sources_and_labelled_speculation():
     assert brief == result.result
     assert "## What to do\n\n- Start a trial. [1]" in brief
     assert "## New since earlier briefs\n\n- *Speculation:* A rival may follow. [2]" in brief
-    assert "## Where they contradict each other\n\nNothing this time." in brief
+    assert "## Where they contradict each other\n\nNothing to report." in brief
     assert f"1. Acme cut a seat to $12 a month. ([vendor.example]({SEARCHED}))" in brief
     assert "3. *Speculation:* Nobody may count seats in five years. (no source)" in brief
     assert [it.model for it in calls(result)] == ["haiku", "haiku", "haiku", "sonnet"]
@@ -92,16 +92,18 @@ def test_a_lone_explorers_work_is_kept():
 
 
 def test_research_that_used_no_tool_is_marked_ungrounded():
-    result = research(first=report(("The plan is new.", STORY), searched=None))
+    result = research(first=report(("The plan is new this week.", STORY), searched=None))
     assert result.outcome == "degraded"
     assert "> The Pragmatist: ungrounded" in result.result
 
 
 def test_an_invented_url_is_reworked_then_marked_and_never_remembered():
-    result = research(first=report(("Acme is free now.", "https://acme.example/free")))
+    result = research(first=report(("Acme is free from today.", "https://acme.example/free")))
     assert result.outcome == "degraded"
     assert "returned https://acme.example/free" in prompts(result, "explore[0]")[1]
-    marked = "1. *Unverified:* Acme is free now. `https://acme.example/free` (unverified link)"
+    marked = (
+        "1. *Unverified:* Acme is free from today. `https://acme.example/free` (unverified link)"
+    )
     assert marked in result.result
     assert "- *Unverified:* Start a trial." in result.result
     assert "1. Unverified: Acme is free" in prompts(result, "synthesis")[0]
@@ -117,9 +119,16 @@ def test_a_false_quotation_is_reworked():
 def test_a_stapled_synthesis_is_sent_back_and_never_printed():
     stapled = point("Acme cut a seat to $12 a month. Seats could be traded like tickets.", 1, 2)
     result = research(synthesis=synthesis(summary=stapled))
-    assert result.outcome == "failed" and len(prompts(result, "synthesis")) == 3
-    assert "> There is no synthesis: " in result.result and "staples" in result.result
-    assert "What to do" not in result.result and "1. Acme cut" in result.result
+    assert result.outcome == "degraded" and "staples" in prompts(result, "synthesis")[2]
+    assert "> The synthesis: part of it failed a check" in result.result
+    assert "The summary was rejected." in result.result and stapled["text"] not in result.result
+    assert "- Start a trial. [1]" in result.result
+
+
+def test_a_failed_synthesis_fails_the_run_and_keeps_the_findings():
+    result = research(synthesis=BROKEN)
+    assert result.outcome == "failed" and "1. Acme cut" in result.result
+    assert "> There is no synthesis: The model is down." in result.result
 
 
 FINDINGS = [
@@ -146,7 +155,6 @@ FINDINGS = [
         ({"new": [point("Prices fell because of the.", 1)]}, "complete sentence"),
         ({"new": [point("가격이 내렸고 그래서", 1)]}, "complete sentence"),
         ({"new": [point("価格が下がった。", 1), point('They call it "done."', 1)]}, None),
-        ({"headline": " "}, "headline is empty"),
     ],
 )
 def test_what_code_rejects_in_a_synthesis(changes, fault):
@@ -158,6 +166,14 @@ def test_an_explorers_cut_off_sentence_is_reworked():
     cut = report(("Seats could be traded like", ""))
     result = research(second=[cut, answers()["swarm/explore[1]"]])
     assert result.outcome == "complete" and "traded like tickets." in result.result
+
+
+def test_a_fragment_that_stays_is_left_out_and_the_rest_kept():
+    result = research(
+        second=report(("Seats could be sold to", ""), ("Seats could be lent out.", ""))
+    )
+    assert result.outcome == "degraded" and "sold to" not in result.result
+    assert "2. *Speculation:* Seats could be lent out." in result.result
 
 
 def test_a_dead_source_and_a_private_one_degrade_the_brief(web):

@@ -9,10 +9,12 @@ from tallyrun.library.citations import mark_citations
 from tallyrun.library.citations.audit import UNSEEN
 from tallyrun.library.markdown import escape, link
 from tallyrun.library.research import Data
+from tallyrun.library.research.checks import sound
 from tallyrun.library.research.findings import standing, told
 from tallyrun.library.research.notes import in_words
 from tallyrun.store.views import value_of
 
+NO_SUMMARY = "The summary was rejected."
 HEADINGS = {
     "actions": "What to do",
     "new": "New since earlier briefs",
@@ -29,7 +31,7 @@ def write(
     synthesis: Data | None,
     notes: Mapping[str, Sequence[str]],
 ) -> dict[str, Any]:
-    day, synthesis = context().date, synthesis and mark_citations(synthesis)
+    day, synthesis = context().date, synthesis and mark_citations(sound(synthesis, findings))
     caveats = _caveats(explorers, len(suggestions), synthesis, notes)
     blocks = [
         f"# {escape(swarm['topic'])}",
@@ -124,10 +126,10 @@ def _judgement(synthesis: Data, findings: Sequence[Data]) -> Iterator[str]:
         return f"{labelled(it['text'], own)} [{', '.join(str(each['number']) for each in own)}]"
 
     yield f"**{escape(synthesis['headline'])}**"
-    yield point(synthesis["summary"])
+    yield point(synthesis["summary"]) if synthesis["summary"] else NO_SUMMARY
     for section, heading in HEADINGS.items():
         yield f"## {heading}"
-        yield bullets(map(point, synthesis[section])) or "Nothing this time."
+        yield bullets(map(point, synthesis[section])) or "Nothing to report."
 
 
 def _reports(

@@ -6,7 +6,7 @@ from tallyrun.engine.context import context
 from tallyrun.library.citations import mark_citations
 from tallyrun.library.markdown import escape, link
 from tallyrun.library.research import Data
-from tallyrun.library.research.brief import behind, bullets, cited, labelled, stored
+from tallyrun.library.research.brief import NO_SUMMARY, behind, bullets, cited, labelled, stored
 from tallyrun.library.research.notes import in_words
 from tallyrun.plain import one_line
 from tallyrun.report.result import result_of
@@ -72,9 +72,9 @@ def _top(proposed: Sequence[Data], ranking: Data | None) -> Iterator[str]:
     unranked: list[Data] = [{"action": n + 1, "why": ""} for n in range(len(proposed))]
     for place, pick in enumerate((ranking["ranked"] if ranking else unranked)[:TOP], 1):
         action = proposed[pick["action"] - 1]
-        finding, brief = action["findings"][0], link(action["swarm"], action["brief"])
+        finding, swarm = action["findings"][0], escape(action["swarm"])
         yield f"{place}. **{escape(action['text'])}** {escape(pick['why'])}".rstrip()
-        yield f"   - {cited(finding)} Finding {finding['number']} in {brief}."
+        yield f"   - {cited(finding)} Finding {finding['number']} of {swarm}."
 
 
 def _theme(theme: Data, briefs: Sequence[Data]) -> str:
@@ -85,7 +85,7 @@ def _theme(theme: Data, briefs: Sequence[Data]) -> str:
 def _summary(brief: Data) -> str:
     """Enough to read in a mail, far from the files."""
     headline, summary = brief["synthesis"]["headline"], brief["synthesis"]["summary"]
-    text = labelled(summary["text"], behind(summary, brief["findings"]))
+    text = labelled(summary["text"], behind(summary, brief["findings"])) if summary else NO_SUMMARY
     return f"### {escape(headline)}\n\n{text} In full: {_link(brief)}"
 
 

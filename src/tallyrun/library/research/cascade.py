@@ -33,7 +33,6 @@ def _actions(brief: Data) -> list[dict[str, Any]]:
         actions.append(
             {
                 "text": action["text"],
-                "brief": brief["file"],
                 "swarm": brief["name"],
                 "findings": findings,
                 "summary": f"{head}\n{because[0]}",
@@ -45,7 +44,7 @@ def _actions(brief: Data) -> list[dict[str, Any]]:
 
 def _conclusions(brief: Data) -> str:
     synthesis, lines = brief["synthesis"], [brief["topic"]]
-    for point in (synthesis["summary"], *synthesis["new"]):
+    for point in filter(None, (synthesis["summary"], *synthesis["new"])):
         label = standing(behind(point, brief["findings"]))
         lines.append(f"{label}: {point['text']}" if label else point["text"])
     return "\n".join(lines)

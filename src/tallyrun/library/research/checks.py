@@ -14,34 +14,45 @@ _ENDED = re.compile(r"""(?:(?<!\.)\.|[!?。！？।؟۔።\u0e00-\u0eff])["'”
 _DANGLING = re.compile(r"\s(?:the|an?|and|or|but|because)\.$")
 
 
-def report(answer: Data) -> list[str]:
-    """An explorer's."""
-    if not answer["findings"]:
-        return ["There are no findings. Look again at the sources, but invent nothing."]
-    return [*_cut_off([*(it["text"] for it in answer["findings"]), answer["suggestion"]])]
+def has_findings(report: Data) -> str | None:
+    if not report["findings"]:
+        return "There are no findings. Look again at the sources, but invent nothing."
+    if not any(is_whole(it["text"]) for it in report["findings"]):
+        return "No finding is a complete sentence."
+    return None
+
+
+def sentences(report: Data) -> list[str]:
+    return [*_cut_off([*(it["text"] for it in report["findings"]), report["suggestion"]])]
 
 
 def synthesis(answer: Data, findings: Sequence[Data]) -> list[str]:
-    points = [answer["summary"], *(point for section in SECTIONS for point in answer[section])]
-    faults = [*_cut_off(it["text"] for it in points)]
-    if not answer["headline"].strip():
-        faults.append("The headline is empty.")
-    if unknown := _unknown("finding", (n for it in points for n in it["findings"]), len(findings)):
-        return faults + unknown
-    for point in (answer["summary"], *answer["agreements"], *answer["contradictions"]):
+    faults = [*_faults("summary", answer["summary"], findings)]
+    for section in SECTIONS:
+        faults += (it for point in answer[section] for it in _faults(section, point, findings))
+    return list(dict.fromkeys(faults))
+
+
+def sound(answer: Data, findings: Sequence[Data]) -> Data:
+    """A synthesis without the points that its check rejects. Its summary may then be None."""
+    rejected = any(_faults("summary", answer["summary"], findings))
+    kept = {
+        section: [it for it in answer[section] if not any(_faults(section, it, findings))]
+        for section in SECTIONS
+    }
+    return {**answer, **kept, "summary": None if rejected else answer["summary"]}
+
+
+def _faults(section: str, point: Data, findings: Sequence[Data]) -> Iterator[str]:
+    text, start = point["text"], one_line(point["text"], 60)
+    yield from _cut_off([text])
+    if unknown := _unknown("finding", point["findings"], len(findings)):
+        yield from unknown
+    elif section not in ("new", "actions"):  # those may well be one explorer's, in its words
         if len({findings[n - 1]["role"] for n in point["findings"]}) < 2:
-            faults.append(
-                f"'{one_line(point['text'], 60)}' rests on one explorer. The summary, and each "
-                "agreement and contradiction, must weigh the findings of at least two."
-            )
-    # What is new, or to be done, may well be said in an explorer's words. A judgement may not.
-    judged = [answer["summary"], *answer["agreements"], *answer["contradictions"]]
-    if any(_copied(it["text"], findings) for it in judged) or _roll_call(answer, findings):
-        faults.append(
-            "This staples the explorers' reports together. Do not retell them: say in your own "
-            "words what they mean together."
-        )
-    return faults
+            yield f"'{start}' rests on one explorer. It must weigh the findings of at least two."
+        if _copied(text, findings) or (section == "summary" and _roll_call(text, findings)):
+            yield f"'{start}' staples reports together. Say in your own words what they mean."
 
 
 def ranking(answer: Data, count: int) -> list[str]:
@@ -62,11 +73,19 @@ def themes(answer: Data, count: int) -> list[str]:
     return faults + _unknown("brief", (n for it in found for n in it["briefs"]), count)
 
 
+def is_whole(text: str) -> bool:
+    end = _end(text)
+    return bool(_ENDED.search(end)) and any(map(str.isalpha, text)) and not _DANGLING.search(end)
+
+
+def _end(text: str) -> str:
+    return " ".join(text.split())[-60:]
+
+
 def _cut_off(texts: Iterable[str]) -> Iterator[str]:
     for text in texts:
-        end = " ".join(text.split())[-60:]
-        if not (_ENDED.search(end) and any(map(str.isalpha, text))) or _DANGLING.search(end):
-            yield f"'{end}' is not the end of a complete sentence. Finish it, with a full stop."
+        if not is_whole(text):
+            yield f"'{_end(text)}' does not end a complete sentence. Finish it, with a full stop."
 
 
 def _unknown(noun: str, numbers: Iterable[int], count: int) -> list[str]:
@@ -88,9 +107,9 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
-def _roll_call(answer: Data, findings: Sequence[Data]) -> bool:
+def _roll_call(summary: str, findings: Sequence[Data]) -> bool:
     """Whether the summary gives each explorer a sentence in turn, and says nothing of its own."""
     roles = "|".join({re.escape(it["role"]) for it in findings})
-    sentences = re.split(r"(?<=[.!?])\s+|\n+", answer["summary"]["text"].strip())
+    parts = re.split(r"(?<=[.!?])\s+|\n+", summary.strip())
     opening = re.compile(rf"\W*(?:the )?(?:{roles})", re.IGNORECASE)
-    return len(sentences) > 1 and all(map(opening.match, sentences))
+    return len(parts) > 1 and all(map(opening.match, parts))

@@ -6,15 +6,18 @@ from typing import Any
 
 from tallyrun.library.citations import Audit, Evidence, run_evidence
 from tallyrun.library.research import Data
+from tallyrun.library.research.checks import is_whole
 
 
 def gather(reports: Sequence[Data]) -> dict[str, Any]:
     """`reports` pairs each explorer, as `item`, with its answer, as `value`."""
     evidence = run_evidence()
     pairs = [(it["item"], finding) for it in reports for finding in it["value"]["findings"]]
+    pairs = [(explorer, finding) for explorer, finding in pairs if is_whole(finding["text"])]
     found = [_finding(n, *pair, evidence) for n, pair in enumerate(pairs, 1)]
+    said = {it["item"]["role"]: it["value"]["suggestion"] for it in reports}
     suggestions = {
-        it["item"]["role"]: Audit(evidence).marked(it["value"]["suggestion"]) for it in reports
+        role: Audit(evidence).marked(it) if is_whole(it) else "None." for role, it in said.items()
     }
     sections = (
         "\n".join([f"{role}:", *(f"{it['number']}. {told(it)}" for it in own)])

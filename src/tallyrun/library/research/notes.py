@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tallyrun.plain import one_line
 
 _NOTE = re.compile(r"(?:\S*/)?(\w+)(?:\[(\d+)\])?( failed)?: (.*)", re.DOTALL)
+_UNMET = "part of it failed a check, and is marked or left out."
 
 
 class Note(NamedTuple):
@@ -30,5 +31,7 @@ def in_words(notes: Iterable[str], names: Mapping[str, str | Sequence[str]]) -> 
         if not isinstance(name, str | None):
             name = None if note.item is None else name[note.item]
         if name and not note.text.startswith("Not run, because"):
-            lines.append(f"{name}{' is missing' if note.failed else ''}: {note.text}")
+            # A check's feedback is addressed to the agent. The run's log has it.
+            text = _UNMET if note.text.startswith("it still fails an optional") else note.text
+            lines.append(f"{name}{' is missing' if note.failed else ''}: {text}")
     return lines

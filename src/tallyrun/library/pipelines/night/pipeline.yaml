@@ -30,7 +30,7 @@ steps:
     optional: true
     agent: night-ranker
     prompt: "{{ digest.actions_text }}"
-    limits: {words: 250, usd: 0.5, timeout: 10m}
+    limits: {words: 250, usd: 0.5}
     output:
       ranked:
         type: array
@@ -53,7 +53,7 @@ steps:
     optional: true
     agent: night-connector
     prompt: "{{ digest.briefs_text }}"
-    limits: {words: 250, usd: 0.5, timeout: 10m}
+    limits: {words: 250, usd: 0.5}
     output:
       themes:
         type: array
@@ -85,7 +85,7 @@ steps:
     workspace: empty
     prompt: "{{ digest.actions[actions.prototype - 1].case }}"
     # An editor or a shell may act on a hidden file as soon as someone opens the folder.
-    limits: {writes: ["!**/.*"], turns: 6, words: 120, usd: 1, timeout: 10m}
+    limits: {writes: ["!**/.*"], turns: 6, words: 120, usd: 1}
     review: {rework: 1}
 
   briefing:

@@ -63,20 +63,22 @@ steps:
       You are free to wander and to speculate, and your findings will be labelled as speculation. Start each from something real, then say where it could lead and what would show you wrong. Your suggestion is a cheap experiment. No fragments, slogans or trailing dots.
       {%- endif %}
       Your angle: {{ item.angle }}
-    limits: {searches: 2, fetches: 2, turns: 8, words: 400, timeout: 10m}
+      Write each finding in complete sentences, ending with a full stop.
+    limits: {searches: 2, fetches: 2, turns: 8, words: 400}
     output:
       findings:
         type: array
         maxItems: 4
         items:
           type: object
-          properties: {text: {type: string}, url: {type: string}}
+          properties: {text: {type: string, minLength: 20}, url: {type: string}}
           required: [text, url]
           additionalProperties: false
       suggestion: string
     review:
       checks:
-        - {call: "tallyrun.library.research.checks:report"}
+        - {call: "tallyrun.library.research.checks:has_findings"}
+        - {call: "tallyrun.library.research.checks:sentences", optional: true}
         - {call: citations, optional: true}
       rework: 1
 
@@ -114,9 +116,9 @@ steps:
       Date: {{ run.date }}
       Topic: {{ swarm.topic }}
       Reader: {{ swarm.reader }}
-    limits: {words: 500, timeout: 10m}
+    limits: {words: 500}
     output:
-      headline: string
+      headline: {type: string, minLength: 1}
       summary: &point
         type: object
         properties:
@@ -132,6 +134,7 @@ steps:
       checks:
         - call: tallyrun.library.research.checks:synthesis
           with: {findings: "{{ findings.all }}"}
+          optional: true # the brief leaves out each point that still fails
         - {call: citations, optional: true}
 
   brief:
