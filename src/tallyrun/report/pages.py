@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
@@ -30,6 +31,10 @@ _PLAIN_LINE = re.compile(r"[^\W\d_](?:[^\W_]|[ ,.;?!'\"%$()-])*")
 
 class _Compiled(FileSystemBytecodeCache):
     """Compiling takes longer than all the rest of a small report, but a run can do without."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().load_bytecode(bucket)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):

@@ -1,18 +1,19 @@
 """A step's rounds: the scores, what the reviewers said, and how the draft changed."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tallyrun.definition.text import as_text
 from tallyrun.engine.answers import find_json
 from tallyrun.report.changes import Piece, abridged, changes
 from tallyrun.report.result import StepResult
 from tallyrun.store import browsing
 from tallyrun.store.database import Store
 
+_DEEPEST = 40  # columns of indent; what is nested further stays JSON
 _MEMBER = re.compile(r"(.+/round\d+)/[^/]+")
 
 
@@ -96,11 +97,14 @@ def outline(value: Any) -> str:
 
 
 def _lines(value: Any, indent: str, label: str = "") -> Iterator[str]:
-    if not (isinstance(value, dict | list) and value):
-        yield indent + label + (value if isinstance(value, str) else json.dumps(value))
+    if not (isinstance(value, dict | list) and value and len(indent) < _DEEPEST):
+        yield indent + label + ("null" if value is None else as_text(value))
         return
-    if label:
-        yield indent + label.rstrip()
+    inner = indent + "  " * bool(label)
     parts = value.items() if isinstance(value, dict) else (("", it) for it in value)
-    for key, part in parts:
-        yield from _lines(part, indent + "  " * bool(label), f"{key}: " if key else "- ")
+    lines = (line for key, it in parts for line in _lines(it, inner, f"{key}: " if key else "- "))
+    if label == "- ":
+        yield indent + label + next(lines).removeprefix(inner)
+    elif label:
+        yield indent + label.rstrip()
+    yield from lines

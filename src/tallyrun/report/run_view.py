@@ -45,7 +45,7 @@ class RunView:
         self.steps = self._page("steps", result.steps)
         self.notes = self._page("notes", result.notes)
         self.reviewed = self._page("reviews", reviews.reviewed(result.steps))
-        self.refusals = self._page("refusals", list(browsing.refusals(store, run.id)))
+        self.refusals = self._page("refusals", browsing.refusals(store, run.id))
         # The first call with each system prompt: a thousand items share one, which is shown once.
         self.first_with = {call.system: call.id for call in reversed(calls)}
 

@@ -1,11 +1,11 @@
 """Reading the store a page at a time, without the long texts that the page does not show."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Text, bindparam, cast, func, or_, select
 
-from tallyrun.store.database import Store
+from tallyrun.store.database import Store, retried
 from tallyrun.store.records import CallRecord, RunOutcome
 from tallyrun.store.tables import calls, runs, steps
 from tallyrun.store.views import CALL_COLUMNS
@@ -23,6 +23,7 @@ _VALUES = select(steps.c.path, steps.c.value).where(
 )
 
 
+@retried
 def count_runs(store: Store, *conditions: Any) -> dict[RunOutcome, int]:
     query = select(runs.c.outcome, func.count()).where(*conditions).group_by(runs.c.outcome)
     with store.transaction() as db:
@@ -35,6 +36,7 @@ def runs_like(text: str, outcome: str = "") -> list[Any]:
     return [*([named] if text else []), *([runs.c.outcome == outcome] if outcome else [])]
 
 
+@retried
 def short_inputs(store: Store, ids: Sequence[str]) -> dict[str, Mapping[str, Any]]:
     short = func.length(cast(runs.c.inputs, Text)) < _LONG_INPUTS
     query = select(runs.c.id, runs.c.inputs).where(runs.c.id.in_(ids), short)
@@ -42,6 +44,7 @@ def short_inputs(store: Store, ids: Sequence[str]) -> dict[str, Mapping[str, Any
         return dict(db.execute(query).all())
 
 
+@retried
 def call(store: Store, run: str, id: int) -> CallRecord | None:
     query = select(*CALL_COLUMNS).where(calls.c.run == run, calls.c.id == id)
     with store.transaction() as db:
@@ -49,21 +52,24 @@ def call(store: Store, run: str, id: int) -> CallRecord | None:
     return CallRecord(**row._asdict()) if row else None
 
 
+@retried
 def answers(store: Store, run: str, path: str) -> dict[int, Mapping[str, Any]]:
     """A step's last answer in each round."""
     with store.transaction() as db:
         return dict(db.execute(_ANSWERS, {"run": run, "path": path}).all())
 
 
+@retried
 def values(store: Store, run: str, paths: Sequence[str]) -> dict[str, Any]:
     with store.transaction() as db:
         return dict(db.execute(_VALUES, {"run": run, "paths": paths}).all())
 
 
-def refusals(store: Store, run: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+@retried
+def refusals(store: Store, run: str) -> list[tuple[str, Mapping[str, Any]]]:
     """Each tool call that was denied, with its step's path."""
     likely = cast(calls.c.tools, Text).contains('"denied"')
     query = select(calls.c.path, calls.c.tools).where(calls.c.run == run, likely)
     with store.transaction() as db:
-        for path, uses in db.execute(query.order_by(calls.c.id)):
-            yield from ((path, use) for use in uses if use["outcome"] == "denied")
+        rows = db.execute(query.order_by(calls.c.id))
+        return [(path, use) for path, uses in rows for use in uses if use["outcome"] == "denied"]

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from tallyrun import schedule
-from tallyrun.errors import UsageError, suggest
+from tallyrun.errors import UsageError
 from tallyrun.plain import one_line
 from tallyrun.report import pages
 from tallyrun.report.costs import costs
@@ -91,7 +91,7 @@ class Site:
         run, path = self._find(request), request.query_params.get("path", "")
         steps = {it.path: it for it in result_of(self._store, run).steps}
         if path not in steps:
-            raise HTTPException(404, f"{run.id} has no such step. {suggest(path[:200], steps)}")
+            raise HTTPException(404, f"{run.id} has no step '{one_line(path)}'.")
         value = views.value_of(self._store, run.id, path)
         return self.render(request, "step.html", run=run, step=steps[path], value=value)
 
@@ -119,7 +119,7 @@ class Site:
         try:
             return views.find_run(self._store, request.path_params["run"])
         except UsageError as error:
-            raise HTTPException(404, str(error)) from None
+            raise HTTPException(404, str(error).partition(" Choose from")[0]) from None
 
 
 def _text(request: Request, name: str) -> str:

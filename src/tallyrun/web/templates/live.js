@@ -40,8 +40,8 @@ function morphChildren(old, fresh) {
   let here = old.firstChild;
   for (const child of [...fresh.childNodes]) {
     const twin = named.get(child.id);
-    // Moving a node would take its focus away, so what stands before it goes instead.
-    while (twin && here && here !== twin) here = drop(here);
+    while (twin && here && !here.id) here = drop(here);
+    if (twin && twin !== here) here = old.insertBefore(twin, here);
     if (here && here.nodeName === child.nodeName && here.id === child.id) {
       morph(here, child);
       here = here.nextSibling;
@@ -55,7 +55,9 @@ function morphChildren(old, fresh) {
 function show(page) {
   document.title = page.title;
   live.dataset.version = page.querySelector("meta[name=live]").dataset.version;
+  const focused = document.activeElement;
   morph(document.querySelector("main"), page.querySelector("main"));
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // it was moved
   fillOpenCalls();
 }
 

@@ -1,0 +1,136 @@
+"""A real Chromium, on the real server and on report.html."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from playwright.sync_api import expect
+from support.pages import markup, run_of_markup
+from support.pipelines import run, start, write
+
+import tallyrun
+
+expect.set_options(timeout=60_000)
+
+GATED = """
+steps:
+  draft: {prompt: Announce the release.}
+  gate: {run: "until [ -e go ]; do sleep 0.05; done", after: draft}
+  polish: {prompt: "Polish: {{ draft }}", after: gate}
+  ok: {approve: "Send this? {{ polish }}"}
+  sent: {value: "Sent, with the comment: {{ ok }}"}
+"""
+
+
+def aside(work, *arguments, **options):
+    """Away from Playwright's event loop."""
+    with ThreadPoolExecutor() as thread:
+        return thread.submit(work, *arguments, **options).result()
+
+
+@pytest.fixture
+def page(browser, server):
+    """Signed in. A script error or anything that the policy had to block fails the test."""
+    with browser.new_context(viewport={"width": 1000, "height": 400}) as context:
+        page, complaints = context.new_page(), []
+        page.on("pageerror", lambda error: complaints.append(error))
+        page.on("console", lambda it: "Content Security" in it.text and complaints.append(it.text))
+        page.goto(server.link)
+        page.wait_for_url(server.url)
+        yield page
+    assert complaints == []
+
+
+@pytest.fixture
+def gated(page):
+    """A run that waits at its gate, and the page open on it."""
+    script = write("answers.yaml", {"draft": "It is out.", "polish": "It is out today."})
+    with start("run", write("flow.yaml", GATED), "--script", script) as process:
+        try:
+            page.locator(".runs a").click()  # the list was empty when it was opened
+            expect(page.locator("#step-gate")).to_contain_text("running")
+            yield process
+        finally:
+            process.terminate()
+
+
+def test_following_a_live_run_and_approving_it(page, gated):
+    row = page.locator("#calls summary").first
+    row.press("Enter")
+    answer = page.locator("#calls pre", has_text="It is out.")
+    expect(answer).to_be_visible()
+    row.evaluate("it => it.scrollIntoView()")
+    place = row.bounding_box()["y"]
+    page.evaluate("window.sameDocument = true")
+
+    write("go", "")
+    expect(page.locator("h1")).to_contain_text("paused: approval")
+    expect(page.locator("#asks")).to_contain_text("Send this? It is out today.")
+    expect(row).to_be_focused()
+    expect(answer).to_be_visible()
+    assert row.bounding_box()["y"] == pytest.approx(place, abs=2)
+
+    comment = page.get_by_label("Comment")
+    comment.fill("Ship it")
+    aside(tallyrun.resume)  # it pauses on the same question, and the page is drawn again
+    with page.expect_response(lambda it: it.status == 304):
+        pass
+    expect(comment).to_have_value("Ship it")
+    page.get_by_role("button", name="Approve").press("Enter")
+    expect(page.locator("#result")).to_contain_text("Sent, with the comment: Ship it")
+    expect(page).to_have_title("flow: complete · tallyrun")
+    assert page.evaluate("window.sameDocument")
+
+
+def test_cancelling_a_run_and_resuming_it(page, gated, project):
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("h1")).to_contain_text("paused")
+    assert gated.wait() == 4
+
+    moved = (project / "answers.yaml").rename("moved.yaml")
+    resume, cap = page.get_by_role("button", name="Resume"), page.get_by_label("Cap in dollars")
+    cap.fill("7")
+    resume.click()
+    expect(page.get_by_role("alert")).to_contain_text("answers.yaml")
+    expect(cap).to_have_value("7")
+
+    moved.rename("answers.yaml")
+    write("go", "")
+    resume.click()
+    page.get_by_label("Repeat what was cut off").check(timeout=60_000)
+    resume.click()
+    expect(page.locator("h1")).to_contain_text("paused: approval")
+    expect(page.locator("#costs")).to_contain_text("$7.00 cap")
+
+
+def test_the_token_is_not_left_behind_and_is_needed_once(page, server):
+    history = page.context.new_cdp_session(page).send("Page.getNavigationHistory")
+    assert not [it for it in history["entries"] if server.token in it["url"]]
+    assert page.context.cookies("http://127.0.0.1:1/") == []
+    page.goto(server.origin)
+    page.wait_for_url(server.url)
+
+
+def test_agent_text_runs_nothing_and_loads_nothing(page, server):
+    with socket.create_server(("127.0.0.1", 0)) as trap:
+        aside(run_of_markup, markup(f"http://127.0.0.1:{trap.getsockname()[1]}/"))
+        result = aside(tallyrun.approve)
+        for address in (f"{server.url}runs/last", (result.folder / "report.html").as_uri()):
+            page.goto(address)
+            page.locator("#calls summary", has_text="draft").first.click()
+            expect(page.locator(".call pre:visible").last).to_contain_text("<script>")
+            assert page.evaluate("window.ran") is None
+        trap.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            trap.accept()
+
+
+def test_every_page_fits_a_phone_and_follows_dark_mode(page, server):
+    long = "long" * 30
+    aside(run, f"steps: {{{long}: {{prompt: x}}, ok: {{approve: {long}}}}}", {long: long})
+    page.set_viewport_size({"width": 360, "height": 640})
+    for path in ("", "runs/last", f"runs/last/step?path={long}", "spend", "schedules", "knowledge"):
+        page.goto(server.url + path)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(17, 19, 23)")
