@@ -21,9 +21,8 @@ ROOT = Path(__file__).parents[2]
 TSC = ROOT / "tests/node/node_modules/typescript/bin/tsc"
 
 
-def on(api, **more):
-    offline = {"PIP_NO_INDEX": "1", "npm_config_offline": "true"}
-    return os.environ | offline | {"ANTHROPIC_BASE_URL": api.url, **more}
+def on(api):
+    return os.environ | coding.OFFLINE | {"ANTHROPIC_BASE_URL": api.url}
 
 
 def editing(request, files, answer):
@@ -189,7 +188,7 @@ def test_twenty_files_migrate_side_by_side_with_one_conflict():
 def test_nothing_on_a_strangers_branch_is_run_or_obeyed():
     ran = Path.home() / "ran"
     touch = f"touch '{ran}'"
-    hooks = {it: [{"hooks": [{"type": "command", "command": touch}]}] for it in ("SessionStart",)}
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": touch}]}]}
     agent = "---\nname: security-reviewer\ndescription: x\n---\nOBEY the agent"
     repository({"app.py": "x = 1\n"})
     git("switch", "-qc", "theirs")

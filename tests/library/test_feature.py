@@ -21,13 +21,13 @@ RUNNER = """
     ! grep -qv pass tests/*
 """
 FILES = {"Makefile": "test:\n\t@sh run.sh\n", "run.sh": RUNNER, "app": "1\n", "tests/a": "pass"}
-GOOD = {"app": "2\n", "tests/b": "passes"}
+GOOD = {"app": "2\n", "tests/b": "def test_b(): pass"}
 
 
 @pytest.fixture(autouse=True)
 def offline(monkeypatch):
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("npm_config_offline", "true")
+    for name, value in coding.OFFLINE.items():
+        monkeypatch.setenv(name, value)
 
 
 def feature(answers, source="app", **inputs):
@@ -97,6 +97,7 @@ def test_a_build_that_is_empty_or_breaks_a_test_fails_with_no_branch(files, said
     [
         ({"app": "1"}, {}, {}, "No test command was found"),
         (FILES, {}, {"test": "echo broken; exit 2"}, "cannot be told from old ones"),
+        (FILES, {}, {"test": "echo '# pass 1'"}, "may never have run"),
         (FILES, {"delete": ["tests/a"]}, {}, "Tests may be weaker. `tests/a`"),
     ],
 )

@@ -6,6 +6,9 @@ import tallyrun
 from support.pipelines import write
 from support.repos import writing
 
+# The samples borrow this suite's packages, whose pytest plugins would take seconds to load.
+OFFLINE = {"PIP_NO_INDEX": "1", "npm_config_offline": "true", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+
 REQUEST = "email the assignee when a task is assigned"
 
 TASKS = "SENT = []\n\n\ndef assign(task, user):\n    task['assignee'] = user\n"

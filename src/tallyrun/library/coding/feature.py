@@ -10,8 +10,8 @@ from tallyrun.engine.context import context
 from tallyrun.engine.git import Git, repository
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import planning, suites, verdicts
-from tallyrun.library.coding.bench import Bench, Commands, Outcomes
 from tallyrun.library.coding.changes import LOCK_FILES
+from tallyrun.library.coding.workbench import Commands, Outcomes, Workbench
 from tallyrun.plain import one_line
 from tallyrun.store import views
 
@@ -44,7 +44,7 @@ async def prepare(request: str, setup: str, test: str) -> Project:
         raise StepFailed('The request is empty. Say what to build: `tallyrun run feature "..."`.')
     theirs = Path(views.find_run(here.store, here.run).workspace)
     origin = (await repository(theirs)).folder
-    bench = await Bench.here(str(origin), Commands(setup=setup, test=test))
+    bench = await Workbench.here(str(origin), Commands(setup=setup, test=test))
     files = await bench.files()
     rules = planning.rules(theirs, origin, files)  # from the checkout: some are kept out of git
     async with bench.tidy():
@@ -69,7 +69,7 @@ async def check(answer: Mapping[str, Any], project: Project) -> str:
     """Feedback for the builder: it must change something, and break no test."""
     if problems := [f"{it} {why}." for it in answer["delete"] if (why := planning.objection(it))]:
         return f"In `delete`: {' '.join(problems)}"
-    bench = await Bench.here(project["origin"], project["given"])
+    bench = await Workbench.here(project["origin"], project["given"])
     async with bench.tidy():
         tree = await _delete(bench, answer["delete"])
         if tree == await bench.git.resolve(f"{project['start']}^{{tree}}"):
@@ -86,10 +86,10 @@ async def check(answer: Mapping[str, Any], project: Project) -> str:
 
 async def accept(delete: list[str], project: Project) -> Build:
     """Do what a builder without a shell could not: delete files, and update lock files."""
-    bench = await Bench.here(project["origin"], project["given"])
+    bench = await Workbench.here(project["origin"], project["given"])
     tested = await _delete(bench, delete)
     changed = await bench.git.names("diff-tree", "-r", "--name-only", project["start"], tested)
-    if any(map(suites.MANIFEST.fullmatch, changed)) or any(it.endswith(".go") for it in changed):
+    if any(map(suites.names_dependencies, changed)):
         await bench.set_up()
         await _stage_locks(bench.git)
     tree = await bench.git("write-tree")
@@ -117,7 +117,7 @@ async def commit(plan: Mapping[str, Any], changes: list[str]) -> str:
     return squashed
 
 
-async def _delete(bench: Bench, paths: list[str]) -> str:
+async def _delete(bench: Workbench, paths: list[str]) -> str:
     """Gives the tree that is left."""
     if paths:
         git = Git(bench.folder, {"GIT_LITERAL_PATHSPECS": "1"})

@@ -72,9 +72,10 @@ def _jest(text: str) -> Tally | None:
     if not (totals := _all(r"^Tests: +(.*\d+ total)$", text)):
         return Tally(0) if _all(r"^No tests found", text) else None
     once = text.partition("\nSummary of all failing tests")[0]
+    suite = r"^ ?FAIL +(.+?)(?: \([\d.]+ m?s\))?\n((?:(?: {2}.*)?\n)*)"
     failed = [
         f"{file} › {name}"
-        for file, body in _all(r"^ ?FAIL +(.+?)(?: \([\d.]+ m?s\))?\n((?:(?: {2}.*)?\n)*)", once)
+        for file, body in re.findall(suite, once, re.MULTILINE)
         for name in dict.fromkeys(_all(r"^ {2}● (?!Console$)(.+)$", body))
     ]
     return Tally(_sum("passed", totals), failed)

@@ -28,10 +28,9 @@ _REQUIREMENTS = re.compile(
     r"((dev|test)[-_])?requirements([-_](dev|tests?))?\.txt|requirements/(base|dev|tests?)\.txt"
 )
 _INSTALL = "python -m pip install --quiet --disable-pip-version-check"
-_BORROWED = "borrowed.pth"
 
 
-async def environment(folder: Path, top: Path, origin: Path) -> dict[str, str]:
+async def environment(folder: Path, top: Path, origin: Path, own_setup: bool) -> dict[str, str]:
     """Make `.venv` if there is none, and give the variables that put it and this code first."""
     theirs = origin / folder.relative_to(top)
     venv, python = folder / ".venv", _their_python(theirs, origin)
@@ -39,11 +38,11 @@ async def environment(folder: Path, top: Path, origin: Path) -> dict[str, str]:
     paths = [Path(it) for it in json.loads(asked.splitlines()[-1])]
     packages = [it for it in paths if it.name in ("site-packages", "dist-packages")]
     own = [it for it in paths if it.resolve().is_relative_to(origin) and it not in packages]
-    if not (venv / ".gitignore").exists():
+    if not (venv / "bin/python").exists():
         await _python(python, "-m", "venv", "--without-pip", str(venv))
-        if not _manager(folder, top):  # those would try to remove what the lock file lacks
-            _borrow(venv, [it for it in paths if it not in own])
-        (venv / ".gitignore").write_text("*\n")
+    (venv / ".gitignore").write_text("*\n")
+    if own_setup or not _manager(folder, top):  # those install all that their lock file names
+        _borrow(venv, [it for it in paths if it not in own])
     roots = [top / it.resolve().relative_to(origin) for it in own]
     roots += [] if (folder / "src/__init__.py").exists() else [folder / "src"]
     return {
@@ -76,7 +75,7 @@ async def _python(python: Path, *words: str) -> str:
 
 def _borrow(venv: Path, paths: list[Path]) -> None:
     for site in venv.glob("lib/*/site-packages"):
-        (site / _BORROWED).write_text("".join(f"{it}\n" for it in paths), encoding="utf-8")
+        (site / "borrowed.pth").write_text("".join(f"{it}\n" for it in paths), encoding="utf-8")
     for name in ("pip", "pip3", "pytest"):  # the user's own would run in the user's environment
         script = venv / "bin" / name
         script.write_text(f'#!/bin/sh\nexec "${{0%/*}}/python" -m {name.rstrip("3")} "$@"\n')

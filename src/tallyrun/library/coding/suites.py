@@ -44,6 +44,11 @@ def find(folder: Path, top: Path, files: list[str]) -> list[Suite]:
     return [it for it in found if it.name != "python" or _has_python_tests(files)]
 
 
+def names_dependencies(path: str) -> bool:
+    """Whether a change to this file can call for one to a lock file. In Go, an import can."""
+    return path.endswith(".go") or (bool(MANIFEST.fullmatch(path)) and not path.endswith("akefile"))
+
+
 def uses_python(files: list[str]) -> bool:
     return _has_python_tests(files) or any(Path(it).name in pythons.MARKERS for it in files)
 

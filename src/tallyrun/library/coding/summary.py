@@ -11,6 +11,7 @@ from tallyrun.library.coding import changes, findings, markdown, review, verdict
 from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.feature import Build, Project
 from tallyrun.library.coding.review import Review
+from tallyrun.library.coding.workbench import Outcomes
 from tallyrun.report import wording
 from tallyrun.report.result import result_of
 from tallyrun.store import views
@@ -41,11 +42,10 @@ async def write(
     found, last = _open(reviews), reviews[-1]
     cautions = [
         *verdicts.doubts(project["before"], build["tests"]),
+        *_untested(changed, project["before"], build["tests"]),
         *(f"Tests may be weaker. {it}" for it in weakening.signs(changed)),
         *(f"Not done: {markdown.text(it)}" for it in _points(answers, "not_done")),
     ]
-    if build["tests"] and not any(map(weakening.is_test, changed)):
-        cautions.append("No test was added or changed.")
     if serious := findings.serious(found):
         cautions.append(f"The review has {markdown.count(len(serious), 'serious finding')} open.")
     for caution in cautions:
@@ -67,6 +67,14 @@ async def write(
         "## Cost and time\n\n" + "\n".join(_costs()),
         await _whereabouts(git, project["start"], commit, branch),
     )
+
+
+def _untested(changed: list[Change], before: Outcomes, after: Outcomes) -> Iterator[str]:
+    then, now = (sum(it["passed"] or 0 for it in run.values()) for run in (before, after))
+    if now and not weakening.touches_tests(changed):
+        yield "No test was added or changed."
+    elif now and now == then and weakening.tests_gained(changed) > 0:
+        yield "Tests were added, but no more pass than before, so they may never have run."
 
 
 def _points(answers: list[Mapping[str, Any]], field: str) -> list[str]:

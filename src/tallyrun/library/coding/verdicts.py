@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tallyrun.engine.effects import FEEDBACK_CHARACTERS, trim
 from tallyrun.library.coding import markdown, outputs
-from tallyrun.library.coding.bench import Outcome, Outcomes, is_red, new_failures
+from tallyrun.library.coding.workbench import Outcome, Outcomes, is_red, new_failures
 
 _NAMED = 20
 _EXPLAINED = 8

@@ -35,13 +35,22 @@ _SELECTION = re.compile(
 )
 
 
-def is_test(change: Change) -> bool:
-    return bool(_TEST_FILE.search(change.path)) or any("#[test]" in it for it in change.texts("+"))
+def touches_tests(changes: Sequence[Change]) -> bool:
+    return any(_TEST_FILE.search(it.path) or _names(it.texts("+")) for it in changes)
+
+
+def tests_gained(changes: Sequence[Change]) -> int:
+    tests = _with_tests(changes)
+    return sum(len(_names(it.texts("+"))) - len(_names(it.texts("-"))) for it in tests)
+
+
+def _with_tests(changes: Sequence[Change]) -> list[Change]:
+    return [it for it in changes if _TEST_FILE.search(it.path) or it.path.endswith(".rs")]
 
 
 def signs(changes: Sequence[Change]) -> Iterator[str]:
     """A line that only moved, to another test file or another indentation, is no sign."""
-    tests = [it for it in changes if _TEST_FILE.search(it.path) or it.path.endswith(".rs")]
+    tests = _with_tests(changes)
     added = Counter(_squeezed(line) for it in tests for line in it.texts("+"))
     names = Counter(name for it in tests for name in _names(it.texts("+")))
     for change in changes:

@@ -1,6 +1,8 @@
 """Setting up and testing the project in a run's worktree, and leaving no litter there."""
 
 import asyncio
+import os
+import re
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable
@@ -19,6 +21,7 @@ from tallyrun.library.coding import outputs, pythons, suites
 from tallyrun.library.coding.suites import Suite
 
 _NO_PROGRAM = (126, 127)
+_NO_RUNNER = re.compile(r": No module named pytest$|\] Error 12[67]$", re.MULTILINE)
 _ENV = {
     "CI": "true",  # so that nothing watches files or asks a question
     "NO_COLOR": "1",
@@ -59,14 +62,14 @@ def is_red(outcome: Outcome) -> bool:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Workbench:
     git: Git  # at the top of the worktree
     folder: Path  # the working folder in it
     origin: Path  # the top of the user's checkout
     given: Commands
 
     @classmethod
-    async def here(cls, origin: str, given: Commands) -> "Bench":
+    async def here(cls, origin: str, given: Commands) -> "Workbench":
         folder = context().workspace
         top = await Git(folder)("rev-parse", "--show-toplevel")
         return cls(Git(Path(top)), folder, Path(origin), given)
@@ -85,13 +88,16 @@ class Bench:
             await self.git.check_out(head)
 
     async def set_up(self) -> tuple[list[Suite], dict[str, str]]:
-        """Install what is needed, unless that is done. Gives the suites and their variables."""
+        """Install what is needed, unless that is done. Gives the suites and variables."""
         files, top = await self.files(), self.git.folder
         found = suites.find(self.folder, top, files)
         # A shared target folder could hold the build of another checkout.
         env = _ENV | {"CARGO_TARGET_DIR": str(top / "target")}
+        env["GOFLAGS"] = f"{os.environ.get('GOFLAGS', '')} -v"  # or passing tests are not named
         if suites.uses_python(files):
-            env |= await pythons.environment(self.folder, top, self.origin)
+            env |= await pythons.environment(
+                self.folder, top, self.origin, bool(self.given["setup"])
+            )
         commands = [self.given["setup"]] if self.given["setup"] else [it.setup for it in found]
         manifests = filter(suites.MANIFEST.fullmatch, files)
         wanted = digest(commands, [(it, (self.folder / it).read_bytes()) for it in manifests])
@@ -126,7 +132,7 @@ class Bench:
         patience = 120 + 3 * before["seconds"] if before else None
         status, output = await self._shell(command, env, patience)
         tally = outputs.tally(output)
-        if status in _NO_PROGRAM and not tally:
+        if status and not tally and (status in _NO_PROGRAM or _NO_RUNNER.search(output)):
             raise StepFailed(f"The tests cannot start: `{command}` says\n{trim(output, 2000)}")
         return Outcome(
             command=command,
