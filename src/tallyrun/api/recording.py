@@ -112,7 +112,7 @@ class _Recorder:
         uses = [use for it in launches if it.commit_id or not last.commit_id for use in it.tools]
         shell = any(use["name"] == "Bash" and use["outcome"] != "denied" for use in uses)
         patch = await self._patch(last, base) if shell else None
-        reply = {
+        reply: dict[str, Any] = {
             "$tools": [await self._use(use, last.path, patch is not None) for use in uses],
             "$patch": patch,
         }

@@ -20,8 +20,8 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Find every mistake in a pipeline and forecast its cost, without running or spending."""
-    from tallyrun import settings
     from tallyrun.api import forecasting, project
+    from tallyrun.api.options import settings_for
     from tallyrun.cli import forecast
     from tallyrun.engine.preflight import preflight
     from tallyrun.forecast import graph
@@ -29,7 +29,8 @@ def check(
 
     if mermaid and as_json:
         raise UsageError("Give only one of --mermaid and --json.")
-    loaded, chosen = project.load(pipeline), settings.load(Path.cwd(), runtime=runtime)
+    loaded = project.load(pipeline)
+    chosen = settings_for(Path.cwd(), {"runtime": runtime}, loaded.pipeline.project_settings)
     preflight(loaded.pipeline, make_runtime(chosen))
     for warning in loaded.warnings:
         terminal.say(str(warning))

@@ -6,7 +6,6 @@ from tallyrun.engine.events import Question
 from tallyrun.engine.jobs import success
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
-from tallyrun.errors import StepFailed
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.store.records import StepRecord
 
@@ -29,5 +28,6 @@ class Approval:
                 earlier, outcome="paused", error=str(pause), details={"question": self.text}
             )
         if not decision.approved:
-            raise StepFailed(f"It was rejected{decision.comment and ': '}{decision.comment or '.'}")
+            error = f"It was rejected{decision.comment and ': '}{decision.comment or '.'}"
+            return replace(earlier, outcome="failed", error=error, details={"question": self.text})
         return success(place, decision.comment, question=self.text)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, Select, exists, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from tallyrun.definition.loader import Loaded
 from tallyrun.engine.jobs import digest
@@ -28,38 +29,42 @@ def version(snapshot: Mapping[str, Any]) -> str:
 def history(store: Store, loaded: Loaded, runtime: str) -> History:
     samples, capped = [], 0
     with store.transaction() as db:
-        for run in db.execute(_whole_runs(loaded, runtime)).all():
+        for run, snapshot in islice(_whole_runs(db, loaded, runtime), MOST_RUNS):
             if run.reason == "budget":
                 capped += 1
             else:
-                seconds = _covered(_work(db, run.id))
+                inputs = db.scalar(select(runs.c.inputs).where(runs.c.id == run.id)) or {}
                 usd = round(run.usd, 9)  # the order of a sum must not decide what is in a range
-                samples.append(Sample(version(run.definition), run.inputs, usd, seconds))
+                samples.append(Sample(version(snapshot), inputs, usd, _covered(_work(db, run.id))))
     return History(samples[::-1], capped)
 
 
-def _whole_runs(loaded: Loaded, runtime: str) -> Select[Any]:
-    """The latest runs of this file that did, or were stopped from doing, all of its work."""
+def _whole_runs(db: Connection, loaded: Loaded, runtime: str) -> Iterator[tuple[Any, Any]]:
+    """The runs of this file that did, or were stopped from doing, all its work. Newest first.
+
+    The JSON is read here, since Postgres cannot look inside any that holds a NUL.
+    """
     query = (
         select(
-            *runs.c["id", "reason", "inputs", "definition"],
-            func.coalesce(accounts.c.spent, 0.0).label("usd"),
+            *runs.c["id", "reason", "options"], func.coalesce(accounts.c.spent, 0.0).label("usd")
         )
         .outerjoin(accounts, accounts.c.name == runs.c.id)
         .where(
             runs.c.pipeline == loaded.pipeline.name,
             runs.c.runtime == runtime,
             runs.c.outcome.in_(("complete", "degraded")) | (runs.c.reason == "budget"),
-            runs.c.options["limit"].as_integer().is_(None),
-            runs.c.options["ancestor", "run"].as_string().is_(None),
-            runs.c.definition["root"].as_string() == loaded.snapshot["root"],
         )
         .order_by(runs.c.started.desc())
-        .limit(MOST_RUNS)
+        .limit(10 * MOST_RUNS)
     )
-    # A run may have begun on a script and been resumed on a model.
-    pretend = exists().where(charges.c.run == runs.c.id, charges.c.day.startswith("pretend"))
-    return query if runtime == "script" else query.where(~pretend)
+    if runtime != "script":  # a run may have begun on a script and been resumed on a model
+        pretend = (charges.c.run == runs.c.id) & charges.c.day.startswith("pretend")
+        query = query.where(~exists().where(pretend))
+    for run in db.execute(query).all():
+        if not (run.options.get("limit") or run.options.get("ancestor")):
+            snapshot = db.scalar(select(runs.c.definition).where(runs.c.id == run.id))
+            if snapshot and snapshot["root"] == loaded.snapshot["root"]:
+                yield run, snapshot
 
 
 def _work(db: Connection, run: str) -> Iterator[tuple[float, float]]:
@@ -67,14 +72,11 @@ def _work(db: Connection, run: str) -> Iterator[tuple[float, float]]:
     yield from db.execute(
         select(calls.c.started, calls.c.ended).where(calls.c.run == run, calls.c.ended.is_not(None))
     )
-    yield from db.execute(
-        select(steps.c.started, steps.c.ended).where(
-            steps.c.run == run,
-            steps.c.ended.is_not(None),
-            steps.c.key != "",  # not a fan-out or a nested pipeline, which may hold an approval
-            steps.c.details["question"].as_string().is_(None),
-        )
-    )
+    # A fan-out or a nested pipeline has no key, and may hold an approval.
+    own = (steps.c.run == run, steps.c.ended.is_not(None), steps.c.key != "")
+    for step in db.execute(select(*steps.c["started", "ended", "details"]).where(*own)):
+        if "question" not in step.details:
+            yield step.started, step.ended
 
 
 def _covered(spans: Iterable[tuple[float, float]]) -> float:

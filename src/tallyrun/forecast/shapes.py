@@ -155,8 +155,8 @@ class Foresight:
             case nodes.Slice(step=None, stop=nodes.Const(value=int(stop))):
                 return stop
             case nodes.Slice(step=None, stop=nodes.Name(name=name)):
-                stop = self.values.get(name)
-                return stop if isinstance(stop, int) and stop >= 0 else math.inf
+                known = self.values.get(name)
+                return known if isinstance(known, int) and known >= 0 else math.inf
         return math.inf
 
 
