@@ -6,9 +6,30 @@ from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import settings
+from support import postgres as server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="give every test a store on Postgres")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _no_skip_in_ci((yield))
+
+
+def _no_skip_in_ci(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"In CI a skip fails. {report.longrepr[2]}"
+    return report
 
 
 def pytest_configure():
@@ -29,10 +50,27 @@ def pytest_configure():
 
 
 @pytest.fixture(autouse=True)
-def project(tmp_path, tmp_path_factory, monkeypatch):
+def project(request, tmp_path, tmp_path_factory, monkeypatch):
     """Each test starts in an empty project folder, with a home and a store of its own."""
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TALLYRUN_HOME", str(home / "state"))
     monkeypatch.chdir(tmp_path)
+    if request.config.getoption("--postgres"):
+        request.getfixturevalue("database")
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if missing := server.missing():
+        pytest.skip(missing)
+    with server.Postgres(fsync="off") as running:
+        yield running
+
+
+@pytest.fixture
+def database(postgres, monkeypatch):
+    """The test's store is a new Postgres database, with this URL."""
+    monkeypatch.setenv("TALLYRUN_DATABASE", url := postgres.create())
+    return url

@@ -103,6 +103,7 @@ class Settings(BaseSettings):
     billing: Literal["auto", "subscription", "api"] = "auto"
     quota_reserve: float = Field(0, ge=0, lt=1)  # the part of a subscription's quota left alone
     database: SecretStr | None = None
+    machine: str | None = Field(None, min_length=1)  # in a cluster; by default from the host name
     claude: Claude = Claude()
     api: Api = Api()
     search: Search = Search()

@@ -9,7 +9,9 @@ from tallyrun import settings
 from tallyrun.report.result import Result, result_of
 from tallyrun.store import leases, views
 from tallyrun.store.database import Store
-from tallyrun.store.journal import ask_to_stop
+from tallyrun.store.journal import ask_to_stop, calling
+from tallyrun.store.machines import folder_of
+from tallyrun.store.records import RunRecord
 
 
 @contextmanager
@@ -23,7 +25,28 @@ def open_store() -> Iterator[Store]:
 def show(run: str = "last") -> Result:
     """A run as it stands, by its id, the start or end of its id, or "last"."""
     with open_store() as store:
-        return result_of(store, views.find_run(store, run))
+        return with_folder(store, views.find_run(store, run))
+
+
+def with_folder(store: Store, run: RunRecord) -> Result:
+    """If other machines worked on a run that has stopped, this one's copy of its folder is made."""
+    if run.ended and (run.cluster or run.machine != store.machine):
+        report = folder_of(store, run) / "report.html"  # which is written last
+        if not report.exists() or report.stat().st_mtime < run.ended:
+            return write_folder(store, run)
+    return result_of(store, run)
+
+
+def write_folder(store: Store, run: RunRecord) -> Result:
+    from tallyrun.cluster.mirror import Mirror
+    from tallyrun.report.folder import Folder
+
+    result = result_of(store, run)
+    folder = Folder(store, run)
+    folder.open()
+    Mirror(store, run.id, result.folder).download()
+    folder.close(result)
+    return result
 
 
 def cancel(run: str = "last", wait: float = 30) -> Result:
@@ -32,7 +55,9 @@ def cancel(run: str = "last", wait: float = 30) -> Result:
         id = views.find_run(store, run).id
         ask_to_stop(store, id)
         deadline = time.monotonic() + wait
-        while (record := views.find_run(store, id)).lease and time.monotonic() < deadline:
+        while (record := views.find_run(store, id)).lease or calling(store, id):
+            if time.monotonic() > deadline:
+                break
             time.sleep(0.1)
             leases.reap(store)
         return result_of(store, record)

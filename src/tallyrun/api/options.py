@@ -16,6 +16,7 @@ class Options(TypedDict, total=False):
     runtime: str | None
     script: str | Path | None  # a file of answers; implies the script runtime
     wait: bool  # stay through a quota pause, and go on when it is over
+    detach: bool  # on a cluster, return as soon as the run is left to workers
     on_event: Watcher | None
     decide: Decider | None  # answers `approve` steps; without it they pause the run
 
@@ -26,6 +27,7 @@ class RunOptions(Options, total=False):
     limit: int | None  # try each fan-out on only its first items
     workspace: str | Path | None  # by default the current folder
     id: str | None  # by default a new one
+    cluster: bool  # have workers make its agent calls, and see it through if this process dies
 
 
 class ResumeOptions(Options, total=False):

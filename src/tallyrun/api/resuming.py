@@ -3,22 +3,22 @@
 from pathlib import Path
 
 from tallyrun import library
+from tallyrun.api import clustered, project
 from tallyrun.api import options as choices
-from tallyrun.api import project
 from tallyrun.api.driving import Driver
-from tallyrun.api.history import open_store
+from tallyrun.api.history import open_store, write_folder
 from tallyrun.api.options import Options, ResumeOptions, RunOptions
 from tallyrun.api.starting import begin
 from tallyrun.definition.loader import restore
 from tallyrun.engine import outcomes
 from tallyrun.errors import UsageError, suggest
-from tallyrun.report.folder import Folder
-from tallyrun.report.result import Result, result_of
+from tallyrun.report.result import Result
 from tallyrun.store import views
 from tallyrun.store.ancestry import Ancestor
 from tallyrun.store.database import Store
 from tallyrun.store.journal import Journal
 from tallyrun.store.leases import Lease
+from tallyrun.store.machines import has_workspace
 from tallyrun.store.records import RunRecord
 
 
@@ -27,30 +27,51 @@ async def take_up(run: str, options: ResumeOptions) -> Result:
         record = views.find_run(store, run)
         step = options.get("from_step")
         if record.outcome == "complete" and not step:
-            return _write_folder(store, record)
-        if not Path(record.workspace).is_dir():
-            raise UsageError(f"The run's workspace {record.workspace} is gone. Put it back first.")
-        if not (options.get("runtime") or options.get("script")):
-            options = {**options, "runtime": record.runtime, "script": record.options["script"]}
+            return write_folder(store, record)
+        if options.get("detach") and not record.cluster:
+            raise UsageError(f"{record.id} was not started with --cluster. Leave out --detach.")
+        if here := has_workspace(store, record.machine, record.workspace):
+            if not (options.get("runtime") or options.get("script")):
+                options = {**options, "runtime": record.runtime, "script": record.options["script"]}
+        elif step or not record.cluster:
+            raise _no_workspace(store, record)
         if step:
             return await _branch_off(store, record, step, options)
-        return await _continue(store, record, options)
+        return await _continue(store, record, options, here)
 
 
-async def _continue(store: Store, record: RunRecord, options: ResumeOptions) -> Result:
+def _no_workspace(store: Store, record: RunRecord) -> UsageError:
+    if record.machine == store.machine:
+        return UsageError(f"The run's workspace {record.workspace} is gone. Put it back first.")
+    return UsageError(
+        f"The run's workspace is on {record.machine}, so do this there. If this is that machine "
+        f"under a new name, set TALLYRUN_MACHINE={record.machine}."
+    )
+
+
+async def _continue(store: Store, record: RunRecord, options: ResumeOptions, here: bool) -> Result:
     pipeline = restore(dict(record.definition), library.FUNCTIONS)
-    chosen = choices.settings_for(Path(record.workspace), options, pipeline.project_settings)
-    driver = Driver(pipeline, chosen, options)
-    kept = {**record.options, "script": choices.script_of(chosen)}
+    driver = chosen = None
+    runtime, kept = record.runtime, dict(record.options)
+    if here or options.get("runtime") or options.get("script"):
+        project_file = here and pipeline.project_settings
+        chosen = choices.settings_for(Path(record.workspace), options, project_file)
+        runtime, kept["script"] = chosen.runtime, choices.script_of(chosen)
+        if here and not options.get("detach"):
+            driver = Driver(pipeline, chosen, options)
+    if record.cluster:
+        kept["order"] = await clustered.next_order(store, record, chosen, options, bool(driver))
     if record.outcome == "degraded":
         kept["limit"] = None  # the items left out are part of what it lacks
     cap = choices.cap(options, record.cap_usd)
     with Lease(store) as lease:
         journal = Journal(lease, record.id)
-        journal.claim(cap_usd=cap, runtime=chosen.runtime, options=kept)
+        journal.claim(cap_usd=cap, runtime=runtime, options=kept)
         stored = views.steps_of(store, record.id)
-        journal.reopen(list(outcomes.to_retry(driver.pipeline, record.outcome, stored)))
-        return await driver.drive(journal, resumed=True, redo=options.get("redo", False))
+        journal.reopen(list(outcomes.to_retry(pipeline, record.outcome, stored)))
+        if driver:
+            return await driver.drive(journal, resumed=True, redo=options.get("redo", False))
+    return await clustered.leave_to_workers(store, record.id, options)
 
 
 async def _branch_off(store: Store, record: RunRecord, step: str, options: Options) -> Result:
@@ -66,16 +87,9 @@ async def _branch_off(store: Store, record: RunRecord, step: str, options: Optio
         "date": record.date,
         "workspace": record.workspace,
         "limit": record.options.get("limit"),
+        "cluster": record.cluster,
     }
     same["usd"] = choices.cap(options, record.cap_usd)
-    for name in ("runtime", "script", "on_event", "decide"):
+    for name in ("runtime", "script", "detach", "on_event", "decide"):
         same[name] = options.get(name)  # type: ignore[typeddict-item]
     return await begin(loaded, inputs, same, Ancestor(record.id, step))
-
-
-def _write_folder(store: Store, record: RunRecord) -> Result:
-    result = result_of(store, record)
-    folder = Folder(store, record)
-    folder.open()
-    folder.close(result)
-    return result

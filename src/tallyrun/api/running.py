@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
-from tallyrun.api import history, project
+from tallyrun.api import clustered, history, project
 from tallyrun.api.options import Options, ResumeOptions, RunOptions, tell
 from tallyrun.api.resuming import take_up
 from tallyrun.api.starting import begin
@@ -56,6 +56,8 @@ async def go_on(run: str, options: ResumeOptions) -> Result:
 async def _wait_out_quota(result: Result, options: Options) -> Result:
     while options.get("wait") and result.reason == "quota" and (until := result.resume_at):
         tell(options, Notice(f"Waiting for the quota to reset, at {time.ctime(until)}."))
+        if followed := await clustered.follow_if_on_cluster(result.run, options):
+            return followed
         # By the wall clock, which goes on while a laptop sleeps. The provider's may be behind it.
         while (left := until + 1 - time.time()) > 0:
             await asyncio.sleep(min(left, 10))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tallyrun.api import clustered
 from tallyrun.api import options as choices
 from tallyrun.api.driving import Driver
 from tallyrun.api.options import RunOptions
@@ -40,11 +41,17 @@ async def begin(
         record = replace(record, options={**record.options, "ancestor": vars(ancestor)})
     if loaded.pipeline.worktree:
         await _check_repository(record, ancestor)
-    _make_folder(Path(record.folder), chosen.home)
-    with Store(chosen) as store, Lease(store) as lease:
-        journal = Journal(lease, record.id)
-        journal.create(record)
-        return await driver.drive(journal)
+    with Store(chosen) as store:
+        record = replace(record, machine=store.machine)
+        if options.get("cluster") or options.get("detach"):
+            record = clustered.enlisted(store, record, chosen, options)
+        _make_folder(Path(record.folder))
+        with Lease(store) as lease:
+            journal = Journal(lease, record.id)
+            journal.create(record)
+            if not options.get("detach"):
+                return await driver.drive(journal)
+        return await clustered.leave_to_workers(store, record.id, options)
 
 
 def _new_run(
@@ -90,9 +97,8 @@ async def _check_repository(record: RunRecord, ancestor: Ancestor | None) -> Non
         raise UsageError(str(error)) from None
 
 
-def _make_folder(folder: Path, home: Path) -> None:
+def _make_folder(folder: Path) -> None:
     try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(

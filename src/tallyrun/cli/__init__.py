@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tallyrun.cli import (
+    claude_code,
     doctor,
     files,
     history,
@@ -14,9 +15,11 @@ from tallyrun.cli import (
     knowledge,
     mcp,
     new,
+    relay,
     running,
     schedules,
     serve,
+    worker,
 )
 from tallyrun.cli.terminal import say
 from tallyrun.errors import TallyrunError, UsageError
@@ -43,11 +46,15 @@ for command in (
     doctor.doctor,
     schedules.tick,
     serve.serve,
+    worker.worker,
     mcp.mcp,
+    claude_code.install,
+    claude_code.export,
 ):
     app.command()(command)
 app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(schedules.app, name="schedule")
+app.add_typer(relay.app, name="relay", hidden=True)
 
 
 def _version(asked: bool) -> None:

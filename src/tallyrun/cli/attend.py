@@ -21,7 +21,7 @@ MOST_NOTES = 20
 Work = Callable[[Watcher, Decider], Awaitable[Result]]
 
 
-def attend(work: Work, as_json: bool) -> None:
+def attend(work: Work, as_json: bool, detached: bool = False) -> None:
     with _stdout_to_stderr(), progress.display() as display:
         try:
             result = asyncio.run(_until_signal(work, display))
@@ -29,6 +29,10 @@ def attend(work: Work, as_json: bool) -> None:
             if display.run is None:
                 raise typer.Exit(130) from None
             result = history.show(display.run)
+    if detached:
+        terminal.show_json(result.as_json()) if as_json else terminal.show(result.run)
+        terminal.say(f"Left to workers. See: tallyrun show {result.run}")
+        return
     if sys.stderr.isatty():
         from tallyrun.cli import tree
 

@@ -49,13 +49,12 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a run's steps and outcome, or one step's value."""
-    from tallyrun.api.history import open_store
+    from tallyrun.api.history import open_store, with_folder
     from tallyrun.cli import attend, tree
-    from tallyrun.report.result import result_of
     from tallyrun.store import views
 
     with open_store() as store:
-        result = result_of(store, views.find_run(store, run))
+        result = with_folder(store, views.find_run(store, run))
         value = views.value_of(store, result.run, step) if step else None
     paths = [it.path for it in result.steps]
     if step and step not in paths:

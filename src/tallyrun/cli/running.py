@@ -33,6 +33,8 @@ Usd = Annotated[float | None, typer.Option(help="The run's cap in dollars, all s
 Runtime = Annotated[str | None, typer.Option(help="claude, api, local or script.")]
 Script = Annotated[Path | None, typer.Option(help="Take agents' answers from this file.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Stay through a quota pause, then go on.")]
+Cluster = Annotated[bool, typer.Option("--cluster", help="Spread its agent calls over workers.")]
+Detach = Annotated[bool, typer.Option("--detach", help="On a cluster: print its id and exit.")]
 Waiting = Annotated[str | None, typer.Argument(help="The step, if several are waiting.")]
 Comment = Annotated[str, typer.Option("--comment", "-m", help="Passed on to the pipeline.")]
 
@@ -48,6 +50,8 @@ def run(
     out: Annotated[Path | None, typer.Option(help="The run's folder.")] = None,
     limit: Annotated[int | None, typer.Option(help="Try each fan-out on its first items.")] = None,
     wait: Wait = False,
+    cluster: Cluster = False,
+    detach: Detach = False,
     as_json: Json = False,
 ) -> None:
     """Run a pipeline."""
@@ -57,12 +61,13 @@ def run(
     loaded = project.load(pipeline)
     given = given_inputs(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
     options: RunOptions = {"usd": usd, "runtime": runtime, "script": script, "wait": wait}
-    options |= {"date": date, "out": out, "limit": limit}
+    options |= {"date": date, "out": out, "limit": limit, "cluster": cluster, "detach": detach}
     attend(
         lambda watch, decide: running.start(
             loaded, given, {**options, "on_event": watch, "decide": decide}
         ),
         as_json,
+        detach,
     )
 
 
@@ -79,6 +84,7 @@ def resume(
     runtime: Runtime = None,
     script: Script = None,
     wait: Wait = False,
+    detach: Detach = False,
     as_json: Json = False,
 ) -> None:
     """Go on with a paused run, or retry what a failed or degraded one lacks."""
@@ -92,6 +98,7 @@ def resume(
             "runtime": runtime,
             "script": script,
             "wait": wait,
+            "detach": detach,
         },
         as_json,
     )
@@ -150,6 +157,7 @@ def _go_on(
             record.id, {**options, "on_event": watch, "decide": deciding(decide)}
         ),
         as_json,
+        options.get("detach", False),
     )
 
 

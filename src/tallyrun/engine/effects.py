@@ -70,13 +70,13 @@ class FunctionJob:
             store=session.journal.lease.store,
             redo=session.redo,
         )
-        token = context.current.set(here)
+        token = context.current.set(session.crew.context(here) if session.crew else here)
         args, kwargs = copy.deepcopy((first, self.arguments))  # other steps share these values
         try:
             async with _time_limit(place, self.function.ref):
                 try:
                     value = await functions.call(self.function, *args, **kwargs)
-                except TallyrunError:
+                except (TallyrunError, Pause):
                     raise
                 except Exception as error:
                     raise StepFailed(functions.describe(self.function, error)) from None

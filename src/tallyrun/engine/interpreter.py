@@ -46,6 +46,9 @@ class Walk:
         session, workspace = self.session, self.place.workspace
         if not self.pipeline.worktree or isinstance(workspace, Worktree):
             return await self._steps()
+        if session.crew and (pause := session.crew.absence(self.place.path)):
+            session.pause(pause)
+            return StepRecord("paused")
         name = ".".join(filter(None, (session.run.id, ref_name(self.place.path))))
         worktree = await Worktree.of(
             workspace.path, session.settings.home.resolve() / "worktrees", name

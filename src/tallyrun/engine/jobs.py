@@ -54,6 +54,8 @@ async def perform(session: Session, place: Place, job: Job) -> StepRecord:
 
 
 async def _attempt(session: Session, place: Place, job: Job, earlier: StepRecord) -> StepRecord:
+    if session.crew:
+        await session.crew.admit(place, job)
     await place.workspace.ready()
     if not earlier.details and (inherited := _inherit(session, place, earlier.key)):
         if inherited.final:

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from tallyrun.definition.model import Pipeline
-from tallyrun.engine.events import Notice, RunStarted
+from tallyrun.engine.events import RunStarted
 from tallyrun.engine.interpreter import Walk
 from tallyrun.engine.jobs import together
 from tallyrun.engine.ledger import Cap
@@ -17,6 +17,7 @@ from tallyrun.engine.workspace import Workspace
 from tallyrun.errors import StepFailed
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.store import leases
+from tallyrun.store.journal import CANCELLED
 from tallyrun.store.records import StepRecord
 
 
@@ -39,9 +40,10 @@ async def _walk(session: Session, pipeline: Pipeline, finished: asyncio.Event) -
     run = session.run
     place = Place("", Workspace(Path(run.workspace)), (Cap("run", run.id, run.cap_usd),))
     try:
-        if any(agent_steps(pipeline)):
-            await _find_payer(session)
-        record = await Walk(session, pipeline, run.inputs, place).run()
+        if any(agent_steps(pipeline)) and not session.crew:  # whose workers pay for themselves
+            await session.find_payer()
+        walk = Walk(session, pipeline, run.inputs, place).run()
+        record = await (session.crew.oversee(walk) if session.crew else walk)
     except Pause as pause:
         session.pause(pause)
         record = StepRecord("paused")
@@ -50,16 +52,9 @@ async def _walk(session: Session, pipeline: Pipeline, finished: asyncio.Event) -
     finally:
         remarks = await session.runtime.close()
     # A runtime that saw only a part of the run cannot tell which scripted answers went unused.
-    whole = record.succeeded and not session.resumed
+    whole = record.succeeded and not session.resumed and not session.crew
     _record(session, record, *(remarks if whole else ()))
     finished.set()
-
-
-async def _find_payer(session: Session) -> None:
-    payer = await session.runtime.payer()
-    session.payer = f"{session.run.runtime}: {payer}"
-    session.journal.update(payer=payer)
-    session.emit(Notice(f"Runtime {session.run.runtime}, paid by {payer}."))
 
 
 async def _heartbeat(session: Session, finished: asyncio.Event) -> None:
@@ -70,7 +65,7 @@ async def _heartbeat(session: Session, finished: asyncio.Event) -> None:
         if finished.is_set():
             return
         if session.journal.stop_asked():
-            raise Pause("interrupted", "Cancelled. Finished work is kept.")
+            raise Pause("interrupted", CANCELLED)
         if second % (leases.SECONDS // 4) == 0:
             session.journal.lease.renew()
 

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from tallyrun.engine.events import CallEnded, CallStarted, Event
@@ -15,6 +14,7 @@ from tallyrun.report import pages, pipeline_log, reviews
 from tallyrun.report.result import Result
 from tallyrun.store import views
 from tallyrun.store.database import Store
+from tallyrun.store.machines import folder_of
 from tallyrun.store.records import CallRecord, RunRecord, Spend
 
 LOG = "subagent_log.csv"
@@ -25,7 +25,7 @@ class Folder:
     def __init__(self, store: Store, run: RunRecord) -> None:
         self._store = store
         self._run = run
-        self._path = Path(run.folder)
+        self._path = folder_of(store, run)
 
     def open(self) -> None:
         """Catch up with the store, which a crash may have left ahead of these files."""
@@ -59,7 +59,7 @@ class Folder:
         """Every draft of a step that was reviewed, reworked, or failed its checks."""
         paths = {step.path for step in reviews.reviewed(result.steps)}
         for call in views.calls_of(self._store, self._run.id) if paths else ():
-            if call.path in paths and call.answer:
+            if call.path in paths and call.answer and call.outcome == "answered":
                 value = reviews.draft_of(call.answer)
                 self._write_value(f"drafts/{_file_name(call.path)}/round{call.round}", value)
 
@@ -122,6 +122,8 @@ def _transcript(call: CallRecord) -> Iterator[str]:
         shown = _fenced(f"{use['name']} {_json(use['arguments'])}")
         yield f"## Tool call: {use['outcome']}\n\n{shown}\n\n{_fenced(use['result'])}"
     if call.answer:
+        if sent := call.answer.get("edits"):
+            yield f"## Edits, from which the answer was made\n\n{_fenced(sent)}"
         data = call.answer["data"]
         yield f"## Answer\n\n{_fenced(call.answer['text'] if data is None else _json(data))}"
     if call.error:

@@ -6,6 +6,7 @@ from typing import Any
 
 from tallyrun.store import views
 from tallyrun.store.database import Store
+from tallyrun.store.machines import folder_of
 from tallyrun.store.records import RunOutcome, RunRecord, Spend, StepOutcome, StepRecord
 
 EXIT_CODES = {"complete": 0, "failed": 1, "degraded": 3, "paused": 4, "running": 4}
@@ -67,7 +68,7 @@ def result_of(store: Store, run: RunRecord) -> Result:
         cap_usd=run.cap_usd,
         payer=run.payer,
         seconds=run.ended and run.ended - run.started,
-        folder=Path(run.folder),
+        folder=folder_of(store, run),
         steps=[
             step_result(it, spend.get(path, Spend()).usd, unfinished)
             for path, it in records.items()

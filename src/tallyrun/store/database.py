@@ -15,7 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from tallyrun.errors import TallyrunError
 from tallyrun.settings import Settings
 from tallyrun.store import tables
-from tallyrun.store.postgres import SCHEMA, Postgres
+from tallyrun.store.postgres import SCHEMA, Postgres, machine_name
 
 LOCKED_SECONDS = 15
 
@@ -46,9 +46,11 @@ class Store:
         self.home = home = settings.home
         self.file = home / "tallyrun.db"
         self.postgres = None
+        self.machine = None  # its name among those that share the store
         if settings.database:
             self.postgres = Postgres(settings.database.get_secret_value())
             self.engine = self.postgres.engine
+            self.machine = settings.machine or machine_name()
         else:
             url = URL.create("sqlite", database=str(self.file))
             self.engine = create_engine(url, connect_args={"timeout": LOCKED_SECONDS})

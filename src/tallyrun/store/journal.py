@@ -1,17 +1,18 @@
 """What the owner of a run writes as it goes. Each write is on disk when it returns."""
 
+import time
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from tallyrun.errors import UsageError
 from tallyrun.store import books
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
-from tallyrun.store.records import CallRecord, RunRecord, StepRecord
-from tallyrun.store.tables import calls, runs, steps
+from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord
+from tallyrun.store.tables import calls, charges, runs, steps
 from tallyrun.store.views import CALL_COLUMNS, STEP_COLUMNS
 
 _THIS_STEP = (steps.c.run == bindparam("of")) & (steps.c.path == bindparam("at"))
@@ -27,10 +28,30 @@ _ADD_CALL = calls.insert()
 _END_CALL = calls.update().where(calls.c.id == bindparam("call"))
 
 
+CANCELLED = "Cancelled. Finished work is kept."
+
+
+class Taken(UsageError):
+    """The run has an owner already."""
+
+
+@retried
 def ask_to_stop(store: Store, run: str) -> None:
     """The run's owner looks for this. A paused run is no longer due to be taken up."""
+    this = runs.update().where(runs.c.id == run)
+    paused = {"outcome": "paused", "reason": "interrupted", "notes": [CANCELLED]}
     with store.transaction() as db:
-        db.execute(runs.update().where(runs.c.id == run), {"stop": True, "resume_at": None})
+        db.execute(this, {"stop": True, "resume_at": None})
+        queued = this.where(runs.c.outcome == "running", runs.c.lease.is_(None))  # for a worker
+        db.execute(queued, {**paused, "ended": time.time()})
+
+
+@retried
+def calling(store: Store, run: str) -> bool:
+    """Whether any process has an agent at work for the run."""
+    running = select(calls.c.id).where(calls.c.run == run, calls.c.outcome == "running")
+    with store.transaction() as db:
+        return db.scalar(running.limit(1)) is not None
 
 
 class Journal:
@@ -44,9 +65,9 @@ class Journal:
             db.execute(runs.insert(), {**vars(record), "lease": self.lease.id})
 
     @retried
-    def claim(self, **changes: Any) -> None:
+    def claim(self, *only_if: ColumnElement[bool], **changes: Any) -> None:
         """Become the run's one owner."""
-        free = runs.update().where(runs.c.id == self.run, runs.c.lease.is_(None))
+        free = runs.update().where(runs.c.id == self.run, runs.c.lease.is_(None), *only_if)
         reset: dict[str, Any] = {
             "outcome": "running",
             "reason": None,
@@ -57,7 +78,7 @@ class Journal:
         }
         with self.lease.transaction() as db:
             if not db.execute(free, {**reset, **changes, "lease": self.lease.id}).rowcount:
-                raise UsageError(
+                raise Taken(
                     f"Another process is running {self.run}. Wait for it, or stop it first."
                 )
 
@@ -92,6 +113,17 @@ class Journal:
         with self.lease.store.transaction() as db:
             rows = db.execute(_CALLS, {"run": self.run, "path": path, "round": round, "key": key})
             return [CallRecord(**row._asdict()) for row in rows]
+
+    @retried
+    def spend(self, call: int) -> Spend:
+        its = select(charges).where(charges.c.run == self.run, charges.c.call == call)
+        with self.lease.store.transaction() as db:
+            rows = db.execute(its).all()
+        each = (
+            Spend(it.usd, it.usd * it.assumed, it.input_tokens, it.output_tokens, it.searches)
+            for it in rows
+        )
+        return sum(each, Spend())
 
     @retried
     def stop_asked(self) -> bool:

@@ -124,6 +124,7 @@ def _end(store: Store, lease: str, *only_if: ColumnElement[bool]) -> None:
 
 def _orphan_runs(db: Connection, lease: str, moment: float) -> None:
     owned = runs.update().where(runs.c.lease == lease).values(lease=None)
+    db.execute(owned.where(runs.c.outcome != "running"))  # it was only being pruned
     db.execute(owned.where(runs.c.cluster, ~runs.c.stop), {"notes": ["It waits for a worker."]})
     # Unlike a run that a person stopped, one that died is due again from that moment.
     db.execute(

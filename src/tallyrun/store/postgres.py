@@ -1,7 +1,11 @@
 """Connecting to Postgres. No message here holds the URL, which may hold a password."""
 
+import hashlib
+import socket
 import time
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, make_url
@@ -75,6 +79,14 @@ class Postgres:
         connection.commit()
         self._ahead = float(moment) - time.time()
         self._zone = timezone(timedelta(seconds=round(wall - moment)))
+
+
+def machine_name() -> str:
+    """Two machines may have one host name, and neither must take the other's files for its own."""
+    with suppress(OSError):
+        if id := Path("/etc/machine-id").read_bytes().strip():
+            return f"{socket.gethostname()}-{hashlib.sha256(b'tallyrun' + id).hexdigest()[:4]}"
+    return socket.gethostname()
 
 
 def _parse(address: str) -> URL:

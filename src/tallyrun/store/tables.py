@@ -64,6 +64,7 @@ runs = Table(
     Column("inputs", JSON, nullable=False),
     Column("result", JSON),
     Column("definition", JSON, nullable=False),
+    Index("ix_runs_cluster", "cluster", "outcome"),
 )
 
 steps = Table(

@@ -1,0 +1,102 @@
+"""Giving a run to a cluster, and following it from any machine."""
+
+import asyncio
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tallyrun import cluster
+from tallyrun.api import history
+from tallyrun.api.options import Options, ResumeOptions, RunOptions, tell
+from tallyrun.cluster import orders, roster
+from tallyrun.engine.events import Notice, Question, RunStarted, StepEnded
+from tallyrun.errors import UsageError
+from tallyrun.report.result import Result, result_of
+from tallyrun.settings import Settings
+from tallyrun.store import leases, views
+from tallyrun.store.database import Store
+from tallyrun.store.machines import has_workspace
+from tallyrun.store.records import RunRecord
+
+POLL_SECONDS = 0.5
+PICK_UP_SECONDS = 10  # for a worker that has the workspace
+
+
+def enlisted(store: Store, run: RunRecord, chosen: Settings, options: RunOptions) -> RunRecord:
+    """A new run, as one for the cluster."""
+    if not options.get("cluster"):
+        raise UsageError("--detach leaves a run to a cluster's workers. Add --cluster.")
+    cluster.require(bool(store.postgres))
+    roster.machines(store)
+    if Path(run.folder).is_dir() and any(Path(run.folder).iterdir()):
+        raise UsageError(
+            f"{run.folder} is not empty, and a cluster copies what is in a run's folder to the "
+            "database. Give --out a new folder."
+        )
+    return replace(run, cluster=True, options={**run.options, "order": orders.of(chosen)})
+
+
+async def next_order(
+    store: Store, run: RunRecord, chosen: Settings | None, options: ResumeOptions, driving: bool
+) -> dict[str, Any]:
+    """For a resume. Unless this process is `driving`, decisions go with it."""
+    cluster.require(bool(store.postgres))
+    roster.machines(store)
+    order = {**run.options["order"], "decisions": [], "redo": not driving and options.get("redo")}
+    if chosen:  # only where the workspace is can we tell how far the project lowers the limits
+        here = has_workspace(store, run.machine, run.workspace)
+        order |= orders.of(chosen) if here else orders.answers_of(chosen)
+    if not driving and (decide := options.get("decide")):
+        for step in views.steps_of(store, run.id):
+            if step.outcome == "paused" and "question" in step.details:
+                decision = await decide(Question(step.path, step.details["question"], step.key))
+                if decision:
+                    order["decisions"].append(
+                        {"path": step.path, "key": step.key, **vars(decision)}
+                    )
+    return order
+
+
+async def follow_if_on_cluster(run: str, options: Options) -> Result | None:
+    """Workers take such a run up again by themselves."""
+    with history.open_store() as store:
+        return await follow(store, run, options) if views.find_run(store, run).cluster else None
+
+
+async def leave_to_workers(store: Store, run: str, options: Options) -> Result:
+    record = views.find_run(store, run)
+    tell(options, RunStarted(record))
+    if not (machines := roster.machines(store)):
+        tell(options, Notice("No worker is running, so the run waits. Start `tallyrun worker`."))
+    elif record.machine not in machines:
+        note = f"No worker is running on {record.machine}. Steps that need its files will wait."
+        tell(options, Notice(note))
+    return result_of(store, record) if options.get("detach") else await follow(store, run, options)
+
+
+async def follow(store: Store, run: str, options: Options) -> Result:
+    """Until it stops for longer than a moment. Cancelling this pauses it."""
+    told = {(it.path, it.ended) for it in views.steps_of(store, run)}
+    try:
+        while True:
+            leases.reap(store)
+            record = views.find_run(store, run)
+            for step in views.steps_of(store, run):
+                if step.ended and step.outcome != "paused" and (step.path, step.ended) not in told:
+                    told.add((step.path, step.ended))
+                    tell(options, StepEnded(step))
+            if not _goes_on(store, record, options):
+                return history.with_folder(store, record)
+            await asyncio.sleep(POLL_SECONDS)
+    except asyncio.CancelledError:
+        history.cancel(run)
+        raise
+
+
+def _goes_on(store: Store, run: RunRecord, options: Options) -> bool:
+    if run.reason == "workspace" and not run.stop:
+        soon = time.time() < (run.ended or 0) + PICK_UP_SECONDS
+        return soon and run.machine in roster.machines(store)
+    waited = options.get("wait") and run.reason == "quota" and run.resume_at
+    return run.outcome == "running" or bool(waited)

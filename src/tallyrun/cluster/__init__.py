@@ -1,0 +1,19 @@
+"""Several machines on one Postgres. Only a worker, or a run given to workers, imports DBOS.
+
+One process drives a run, with the same interpreter as ever. It queues each agent call that needs
+no files, a worker makes that call under its own lease, and the answer comes back through the store.
+"""
+
+from importlib.util import find_spec
+
+from tallyrun.errors import UsageError
+
+
+def require(postgres: bool) -> None:
+    if not postgres:
+        raise UsageError(
+            "A cluster needs Postgres. Set `database` in your settings, or TALLYRUN_DATABASE, to "
+            "its URL on every machine (docs/cluster.md)."
+        )
+    if not find_spec("dbos"):
+        raise UsageError("A cluster needs DBOS: pip install 'tallyrun[cluster]'.")

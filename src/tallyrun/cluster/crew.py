@@ -1,0 +1,170 @@
+"""Driving a run on a cluster: what goes to workers, what is done here, and what must wait."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from tallyrun.cluster import roster
+from tallyrun.cluster.dispatch import Dispatch
+from tallyrun.cluster.mirror import Mirror
+from tallyrun.definition.model import Function
+from tallyrun.engine.brief import Brief
+from tallyrun.engine.calls import AgentCall
+from tallyrun.engine.context import Context
+from tallyrun.engine.effects import CommandJob, Effect, FunctionJob
+from tallyrun.engine.events import Event, Notice, StepEnded
+from tallyrun.engine.jobs import Job, together
+from tallyrun.engine.loop import AgentJob
+from tallyrun.engine.session import Place, Session
+from tallyrun.engine.workspace import EmptyFolder
+from tallyrun.errors import UsageError
+from tallyrun.runtimes.protocol import Pause
+from tallyrun.store.database import StoreError
+from tallyrun.store.journal import ask_to_stop, calling
+from tallyrun.store.machines import has_workspace
+from tallyrun.store.records import StepRecord
+
+POLL_SECONDS = 0.1
+STOP_SECONDS = 5
+NO_WORKER = "No worker is running, so its agent calls wait. Start `tallyrun worker`."
+
+_NEED_NO_FILES = {"WebSearch", "WebFetch"}
+
+Portable = Callable[[Function, Mapping[str, Any]], bool]
+
+
+class HandedOver(Exception):
+    """This process has stopped driving the run. Its calls go on, for the next driver."""
+
+
+class Cluster:
+    """The engine's `Crew`. `portable` says which functions may run away from the workspace."""
+
+    def __init__(self, session: Session, portable: Portable, leaving: asyncio.Event) -> None:
+        self._session = session
+        self._store = session.journal.lease.store
+        self._portable = portable
+        self._leaving = leaving
+        self._at_home = has_workspace(self._store, session.run.machine, session.run.workspace)
+        self._dispatch = Dispatch(session)
+        self._mirror = Mirror(self._store, session.run.id, session.folder)
+        self._busy: set[str] = set()  # steps that would lose work if this process left now
+        self._unstaffed = False
+
+    def absence(self, path: str) -> Pause | None:
+        if self._at_home:
+            return None
+        run = self._session.run
+        return Pause(
+            "workspace",
+            f"{path or 'The pipeline'} needs {run.workspace} on {run.machine}. The run goes on by "
+            "itself once `tallyrun worker` is running there.",
+        )
+
+    async def admit(self, place: Place, job: Job) -> None:
+        files = isinstance(place.workspace, EmptyFolder) or any(self._needs_files(job))
+        if files and (pause := self.absence(place.path)):
+            raise pause
+        if files and not place.path.startswith(tuple(f"{path}/" for path in self._busy)):
+            if self._leaving.is_set():
+                await asyncio.Future()  # for the next driver
+            self._busy.add(place.path)
+
+    def takes(self, call: AgentCall) -> bool:
+        return _NEED_NO_FILES.issuperset(call.request.tools) and not call.request.servers
+
+    async def make(self, call: AgentCall) -> None:
+        await self._dispatch.make(call)
+
+    def context(self, usual: Context) -> Context:
+        if not (pause := self.absence(usual.path)):
+            return usual
+
+        class Away(Context):
+            def __getattribute__(self, name: str) -> Any:
+                if name in ("workspace", "folder"):
+                    raise pause
+                return super().__getattribute__(name)
+
+        return Away(**vars(usual))
+
+    def watch(self, event: Event) -> None:
+        if isinstance(event, StepEnded):
+            self._busy.discard(event.step.path)
+
+    async def oversee(self, walk: Coroutine[Any, Any, StepRecord]) -> StepRecord:
+        walked = asyncio.Event()
+        ended: list[StepRecord] = []
+
+        async def walking() -> None:
+            ended.append(await walk)
+            walked.set()
+
+        self._mirror.download()
+        try:
+            await together([walking(), self._attend(walked)])
+        except (asyncio.CancelledError, Pause):
+            with suppress(StoreError):
+                await self._stop_calls()
+            raise
+        finally:
+            with suppress(StoreError):  # then the run's outcome cannot be stored either
+                self._keep_files()
+        return ended[0]
+
+    def _needs_files(self, job: Job) -> Iterator[bool]:
+        if isinstance(job, Effect):
+            yield not job.idempotent or self._stays(job.work)
+        elif isinstance(job, AgentJob):
+            yield from (self._stays(check.work) for check in job.checks)
+            panel = (*job.panel.reviewers, job.panel.chair) if job.panel else ()
+            yield from map(_reads_files, filter(None, (job.brief, *panel)))
+
+    def _stays(self, work: CommandJob | FunctionJob) -> bool:
+        return isinstance(work, CommandJob) or not self._portable(work.function, work.arguments)
+
+    async def _attend(self, walked: asyncio.Event) -> None:
+        for tick in count():
+            if tick % 10 == 0:
+                self._look_for_workers()
+                self._keep_files()
+            self._dispatch.poll()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(walked.wait(), POLL_SECONDS)
+            if walked.is_set():
+                return
+            if self._leaving.is_set() and not self._busy:
+                raise HandedOver
+
+    def _look_for_workers(self) -> None:
+        try:
+            staffed = bool(roster.machines(self._store))
+        except UsageError as mismatch:
+            raise Pause("interrupted", str(mismatch)) from None
+        if staffed:
+            self._dispatch.open()
+        if (unstaffed := not staffed and self._dispatch.wanted > 0) != self._unstaffed:
+            self._unstaffed = unstaffed
+            self._session.journal.update(notes=[NO_WORKER] * unstaffed)
+            if unstaffed:
+                self._session.emit(Notice(NO_WORKER))
+
+    def _keep_files(self) -> None:
+        for problem in self._mirror.upload(self._session.journal.lease):
+            self._session.emit(Notice(problem))
+
+    async def _stop_calls(self) -> None:
+        """Workers look for the flag. Waiting for them makes the cost that is reported whole."""
+        run = self._session.run.id
+        self._session.journal.lease.renew()  # else the calls are another driver's by now
+        ask_to_stop(self._store, run)
+        deadline = time.monotonic() + STOP_SECONDS
+        while calling(self._store, run) and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(POLL_SECONDS)
+
+
+def _reads_files(brief: Brief) -> bool:
+    return bool(brief.context or brief.servers) or not _NEED_NO_FILES.issuperset(brief.tools)

@@ -1,0 +1,67 @@
+"""An agent call on its way to a worker, and how it ended. Both are JSON text in ASCII."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tallyrun.engine.calls import AgentCall
+from tallyrun.engine.guard import Guard
+from tallyrun.engine.ledger import Cap
+from tallyrun.engine.limits import Bounds
+from tallyrun.engine.reach import Reach
+from tallyrun.engine.session import Place, Session
+from tallyrun.engine.workspace import Workspace
+from tallyrun.runtimes.protocol import CallFailed, Pause, Request, ToolUse
+
+NO_MISHAP = "{}"  # the answer is in the store; if it is not, the call is to be sent again
+
+
+def pack(call: AgentCall) -> str:
+    request = call.request
+    return json.dumps(
+        {
+            "run": call.session.run.id,
+            "driver": call.session.journal.lease.id,
+            "request": {**vars(request), "model": request.model.id, "workspace": None},
+            "limits": vars(replace(call.guard.limits, files=(), writes=())),
+            "used": [vars(replace(use, result="")) for use in call.guard.uses],
+            "caps": [vars(cap) for cap in call.place.caps],
+            "key": call.key,
+            "why": call.why,
+            "most_output": call.most_output,
+        }
+    )
+
+
+def unpack(parcel: Mapping[str, Any], session: Session, folder: Path) -> AgentCall:
+    """The same call, under the same limits, on this machine's runtime and in an empty folder."""
+    sent = parcel["request"]
+    own = {"model": session.runtime.model(sent["model"]), "workspace": folder}
+    lists = {name: tuple(it) for name, it in sent.items() if isinstance(it, list)}
+    request = Request(**{**sent, **lists, **own})
+    if "WebSearch" in request.tools and not session.runtime.can_search():
+        raise CallFailed("It needs WebSearch, but no search back end is set. Set `search`.")
+    limits, workspace = Bounds(**parcel["limits"]), Workspace(folder)
+    guard = Guard(request.tools, limits, Reach(workspace, limits, session.private))
+    guard.recall(ToolUse(**use) for use in parcel["used"])
+    place = Place(request.path, workspace, tuple(Cap(**cap) for cap in parcel["caps"]), limits)
+    key, why, most = parcel["key"], parcel["why"], parcel["most_output"]
+    return AgentCall(session, place, guard, request, key, why, most, commits=False)
+
+
+def mishap(error: Exception, machine: str | None) -> str:
+    """What may be one machine's own fault says which machine."""
+    if not isinstance(error, Pause):
+        return json.dumps({"error": f"{error} (on {machine})"})
+    detail = f"On {machine}: {error}" if error.reason == "login" else str(error)
+    return json.dumps({"pause": {"reason": error.reason, "detail": detail, "until": error.until}})
+
+
+def raise_mishap(text: str) -> None:
+    ending = json.loads(text)
+    if "pause" in ending:
+        raise Pause(**ending["pause"])
+    if "error" in ending:
+        raise CallFailed(ending["error"])

@@ -1,0 +1,77 @@
+"""The queues, as drivers and workers both know them. Each agent call is a workflow of its own."""
+
+from collections.abc import Collection
+from typing import Any
+
+from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from sqlalchemy import ColumnElement, column, select, table
+
+from tallyrun.cluster.roster import version
+from tallyrun.store.database import Store, retried
+from tallyrun.store.tables import leases
+
+APPLICATION = "tallyrun"
+CALLS, RUNS = "calls", "runs"
+SERIALIZER = DBOSPortableJSONSerializer()  # the default is pickle
+
+# Read through the store, which waits out a restart of Postgres and gives up on a cut-off.
+_WORKFLOWS = table(
+    "workflow_status",
+    *map(column, ("workflow_uuid", "status", "executor_id", "application_version")),
+    schema="dbos",
+).c
+
+
+def runs_on(machine: str | None) -> str:
+    return f"{RUNS} on {machine}"
+
+
+def client(store: Store) -> DBOSClient:
+    return DBOSClient(
+        system_database_engine=store.engine,
+        serializer=SERIALIZER,
+        application_name=APPLICATION,
+        lazy=True,
+        retry_connection_errors=False,
+    )
+
+
+def entry(queue: str, workflow: str, **more: Any) -> EnqueueOptions:
+    options: Any = {
+        "queue_name": queue,
+        "workflow_name": workflow,
+        "app_version": version(),
+        **more,
+    }
+    return EnqueueOptions(**options)  # type: ignore[typeddict-item, no-any-return]
+
+
+def unfinished(store: Store, among: Collection[str]) -> set[str]:
+    return _unfinished(store, _WORKFLOWS.workflow_uuid.in_(among))
+
+
+def unfinished_of(store: Store, run: str) -> set[str]:
+    return _unfinished(store, _WORKFLOWS.workflow_uuid.startswith(f"{run}/", autoescape=True))
+
+
+@retried
+def _unfinished(store: Store, which: ColumnElement[bool]) -> set[str]:
+    query = select(_WORKFLOWS.workflow_uuid).where(
+        which,
+        _WORKFLOWS.status.in_(("ENQUEUED", "PENDING")),
+        _WORKFLOWS.application_version == version(),
+    )
+    with store.transaction() as db:
+        return set(db.scalars(query))
+
+
+@retried
+def dead_workers(store: Store) -> list[str]:
+    """Those that have work in hand and no lease. DBOS does not notice them by itself."""
+    query = select(_WORKFLOWS.executor_id).where(
+        _WORKFLOWS.status == "PENDING",
+        _WORKFLOWS.application_version == version(),
+        _WORKFLOWS.executor_id.not_in(select(leases.c.id)),
+    )
+    with store.transaction() as db:
+        return list(db.scalars(query.distinct()))

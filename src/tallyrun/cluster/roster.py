@@ -1,0 +1,94 @@
+"""Which workers are alive, and which runs are waiting for one."""
+
+import time
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from tallyrun.errors import UsageError
+from tallyrun.store.database import Store, retried, take_turn
+from tallyrun.store.leases import Lease, clock
+from tallyrun.store.tables import leases, runs
+
+
+@cache
+def version() -> str:
+    return metadata.version("tallyrun")
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A run that nobody is driving."""
+
+    id: str
+    machine: str
+    workspace: str
+    reason: str | None
+
+
+def enrol(lease: Lease) -> None:
+    with lease.transaction() as db:
+        take_turn(db)
+        _machines(lease.store, db)
+        mine = leases.update().where(leases.c.id == lease.id)
+        db.execute(mine, {"machine": lease.store.machine, "version": version()})
+
+
+@retried
+def withdraw(lease: Lease) -> None:
+    """No run is kept for this worker any more."""
+    with lease.transaction() as db:
+        db.execute(leases.update().where(leases.c.id == lease.id), {"machine": None})
+
+
+@retried
+def machines(store: Store) -> set[str]:
+    """Those on which a worker is taking work. UsageError if its version is not ours."""
+    with store.transaction() as db:
+        return _machines(store, db)
+
+
+def _machines(store: Store, db: Connection) -> set[str]:
+    alive = (leases.c.machine.is_not(None), leases.c.expires > clock(store))
+    found = db.execute(select(leases.c.machine, leases.c.version).where(*alive)).all()
+    for machine, theirs in found:
+        if theirs != version():
+            raise UsageError(
+                f"This is tallyrun {version()}, but the worker on {machine} is {theirs}. Install "
+                "one version everywhere: stop all workers, upgrade, then start them again."
+            )
+    return {machine for machine, _ in found}
+
+
+def due() -> ColumnElement[bool]:
+    """The runs that workers take up by themselves."""
+    ready = (runs.c.outcome == "running") | (runs.c.outcome == "paused") & (
+        (runs.c.reason == "workspace") | (runs.c.resume_at <= time.time())
+    )
+    return runs.c.cluster & runs.c.lease.is_(None) & ~runs.c.stop & ready
+
+
+@retried
+def waiting(store: Store) -> list[Waiting]:
+    query = select(*runs.c["id", "machine", "workspace", "reason"]).where(due())
+    with store.transaction() as db:
+        return [Waiting(*row) for row in db.execute(query.order_by(runs.c.started))]
+
+
+@retried
+def going(store: Store, among: set[str]) -> set[str]:
+    """The runs whose calls are still wanted."""
+    wanted = (runs.c.id.in_(among), runs.c.outcome == "running", ~runs.c.stop)
+    with store.transaction() as db:
+        return set(db.scalars(select(runs.c.id).where(*wanted)))
+
+
+@retried
+def give_up(store: Store, run: str, why: str) -> None:
+    """Leave a run to a person."""
+    paused = {"outcome": "paused", "reason": "interrupted", "resume_at": None, "ended": time.time()}
+    with store.transaction() as db:
+        this = runs.update().where(runs.c.id == run, due())
+        db.execute(this, {**paused, "notes": [f"On {store.machine}: {why}"]})

@@ -1,0 +1,236 @@
+"""`tallyrun worker`: makes agent calls, drives runs that have no driver, and buries the dead."""
+
+import asyncio
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any, NoReturn
+
+from dbos import DBOS, DBOSConfig
+from sqlalchemy.exc import DBAPIError
+
+from tallyrun import processes
+from tallyrun.cluster import queues, roster
+from tallyrun.cluster.hosting import Host
+from tallyrun.settings import Settings
+from tallyrun.store import leases
+from tallyrun.store.database import Store, StoreError, Unreachable
+from tallyrun.store.leases import Lease
+from tallyrun.store.machines import has_workspace
+from tallyrun.store.postgres import TIMEOUTS
+
+SLOTS = 5
+MOST_RUNS = 16  # that one worker drives from each queue, each in a process of its own
+MOST_DEATHS = 3
+SWEEP_SECONDS = 0.5
+SILENT_SECONDS = leases.SECONDS - 2  # so that its agents are gone before others take over
+DRIVER = "tallyrun.api.deputy"
+
+Say = Callable[[str], None]
+Work = Callable[[str], Coroutine[Any, Any, str]]
+
+
+def work(settings: Settings, slots: int | None, say: Say, *, rejoining: bool = False) -> None:
+    """Until SIGTERM or Ctrl-C, and then until the work in hand is done."""
+    with _open(settings, rejoining) as store, Lease(store) as lease:
+        asyncio.run(Worker(lease, settings, say).run(slots))
+
+
+def _open(settings: Settings, patient: bool) -> Store:
+    while True:
+        try:
+            store = Store(settings)
+            roster.machines(store)
+            assert store.postgres
+            DBOS.migrate(store.postgres.url.render_as_string(hide_password=False))
+        except Unreachable:
+            if not patient:
+                raise
+            time.sleep(1)
+        else:
+            return store
+
+
+class Worker:
+    def __init__(self, lease: Lease, settings: Settings, say: Say) -> None:
+        self._lease = lease
+        self._store = lease.store
+        self._say = say
+        self._host = Host(lease, settings, say)
+        self._client = queues.client(self._store)
+        self._drivers: set[asyncio.subprocess.Process] = set()
+        self._draining = asyncio.Event()
+        self._renewed = time.monotonic()
+
+    async def run(self, slots: int | None) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self._drain)
+        roster.enrol(self._lease)
+        threading.Thread(target=self._watchdog, daemon=True).start()
+        heartbeat = asyncio.create_task(self._heartbeat())
+        await self._launch(slots)
+        await self._sweep()
+        with suppress(StoreError):
+            roster.withdraw(self._lease)
+        await asyncio.to_thread(DBOS.destroy, workflow_completion_timeout_sec=sys.maxsize)
+        await self._host.close()
+        heartbeat.cancel()
+        self._say("Drained.")
+
+    async def _launch(self, slots: int | None) -> None:
+        own = queues.runs_on(self._store.machine)
+        DBOS(config=self._config())
+        DBOS.workflow(name="call", max_recovery_attempts=10)(self._workflow(self._host.make))
+        DBOS.workflow(name="drive")(self._workflow(self._drive))
+        DBOS.listen_queues([queues.CALLS, queues.RUNS, own])
+        DBOS.launch()
+        calls = await DBOS.register_queue_async(
+            queues.CALLS,
+            worker_concurrency=slots or SLOTS,
+            polling_interval_sec=0.1,
+            on_conflict="always_update" if slots else "never_update",
+        )
+        for name in (queues.RUNS, own):
+            await DBOS.register_queue_async(
+                name, worker_concurrency=MOST_RUNS, polling_interval_sec=SWEEP_SECONDS
+            )
+        self._say(
+            f"Worker {self._lease.id} on {self._store.machine} is ready: tallyrun "
+            f"{roster.version()}, {await calls.get_worker_concurrency_async()} calls at once."
+        )
+
+    def _config(self) -> DBOSConfig:
+        assert self._store.postgres
+        return {
+            "name": queues.APPLICATION,
+            "system_database_url": self._store.postgres.url.render_as_string(hide_password=False),
+            "application_version": roster.version(),
+            "executor_id": self._lease.id,
+            "serializer": queues.SERIALIZER,
+            "sys_db_pool_size": 3,
+            "sys_db_idle_transaction_timeout_sec": 5,
+            "db_engine_kwargs": {"connect_args": dict(TIMEOUTS), "pool_pre_ping": True},
+            "log_level": "CRITICAL",  # it retries by itself, and says so at great length
+        }
+
+    def _workflow(self, work: Work) -> Work:
+        async def workflow(given: str) -> str:
+            try:
+                return await work(given)
+            except StoreError:
+                self._renew()  # if the fault is ours, another worker gets this
+                raise
+
+        return workflow
+
+    def _drain(self) -> None:
+        if self._draining.is_set():
+            self._say("Stopping now. Other workers take over when the lease runs out.")
+            os._exit(1)
+        self._say("Draining: no new work is taken. Signal again to stop at once.")
+        self._draining.set()
+        for driver in self._drivers:
+            with suppress(ProcessLookupError):
+                driver.terminate()
+
+    async def _heartbeat(self) -> None:
+        while True:
+            self._renew()
+            with suppress(StoreError):
+                await self._host.tidy()
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    def _renew(self) -> None:
+        try:
+            self._lease.renew()
+        except StoreError:
+            self._start_over()
+        self._renewed = time.monotonic()
+
+    def _watchdog(self) -> None:
+        """In a thread, since a database that says nothing holds up the event loop."""
+        while time.monotonic() < self._renewed + SILENT_SECONDS:
+            time.sleep(0.2)
+        self._start_over()
+
+    def _start_over(self) -> NoReturn:
+        """Every child ends with this program, and nothing that it had in hand can be written."""
+        self._say("This worker cannot renew its lease, so its agents are stopped.")
+        if self._draining.is_set():
+            os._exit(1)
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "tallyrun", "worker", "--rejoin"])
+
+    async def _sweep(self) -> None:
+        forgotten = 0.0
+        while not self._draining.is_set():
+            with suppress(StoreError, DBAPIError):  # whether that is fatal, the heartbeat decides
+                leases.reap(self._store)
+                if dead := queues.dead_workers(self._store):
+                    self._say(f"Taking over from {', '.join(dead)}.")
+                    await asyncio.to_thread(DBOS.recover_workflows, dead)
+                await self._offer_runs()
+                if time.monotonic() > forgotten + 60:
+                    await _forget_old_work()
+                    forgotten = time.monotonic()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._draining.wait(), SWEEP_SECONDS)
+
+    async def _offer_runs(self) -> None:
+        """A run is driven where its workspace is or, if nobody is there, anywhere."""
+        store = self._store
+        waiting = roster.waiting(store)
+        others = roster.machines(store) - {store.machine} if waiting else set()
+        for run in waiting:
+            if has_workspace(store, run.machine, run.workspace):
+                queue = queues.runs_on(run.machine)
+            elif run.reason != "workspace" and run.machine not in others:
+                queue = queues.RUNS
+            else:
+                continue
+            once = {"deduplication_id": run.id, "duplication_policy": "return-existing"}
+            await self._client.enqueue_async(queues.entry(queue, "drive", **once), run.id)
+
+    async def _drive(self, run: str) -> str:
+        """In a process of its own, which a pipeline's functions may move, block or crash."""
+        for _ in range(MOST_DEATHS):
+            if self._draining.is_set() or run not in (it.id for it in roster.waiting(self._store)):
+                return ""
+            if not (status := await self._driver(run)):
+                return ""
+            leases.reap(self._store)
+        if not self._draining.is_set():
+            why = f"its process died {MOST_DEATHS} times, last with status {status}."
+            roster.give_up(self._store, run, f"{why} See that worker's log.")
+        return ""
+
+    async def _driver(self, run: str) -> int:
+        async with processes.process_group() as group:
+            driver = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", DRIVER, run),
+                stdin=asyncio.subprocess.DEVNULL,
+                env={**os.environ, "TALLYRUN_HOME": str(self._store.home)},
+                process_group=group,
+            )
+            self._say(f"{run}: driven by process {driver.pid}")
+            self._drivers.add(driver)
+            if self._draining.is_set():
+                driver.terminate()
+            try:
+                return await driver.wait()
+            finally:
+                self._drivers.discard(driver)
+
+
+async def _forget_old_work() -> None:
+    """DBOS keeps a copy of every prompt. All that matters of a call is in the store."""
+    before = (datetime.now(UTC) - timedelta(hours=1)).isoformat()
+    old = await DBOS.list_workflows_async(
+        completed_before=before, limit=10_000, load_input=False, load_output=False
+    )
+    if old:
+        await DBOS.delete_workflows_async([it.workflow_id for it in old])
