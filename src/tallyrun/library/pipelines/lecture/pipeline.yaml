@@ -14,6 +14,9 @@ steps:
     call: notes.py:outline
     with: {materials: "{{ materials }}"}
     idempotent: true
+    by_hand: >-
+      With no materials, the value is "". Otherwise read the text files there, and give each
+      one's name and how it begins, 4,000 characters in all.
 
   plan:
     agent: lecture-planner
@@ -60,6 +63,10 @@ steps:
     call: notes.py:share
     with: {materials: "{{ materials }}", subtopics: "{{ plan.subtopics }}"}
     idempotent: true
+    by_hand: >-
+      The value has `excerpts` (for each subtopic, up to 8,000 characters copied from the
+      materials, or ""), `files` (for each subtopic, the names of the files quoted), `unread`
+      (a list of the files that are not text) and `partly_read` (of those not quoted whole).
 
   research:
     for_each: plan.subtopics | unique(case_sensitive=true) | list
@@ -93,6 +100,12 @@ steps:
       research: "{{ steps.research.done }}"
       notes: "{{ notes }}"
     idempotent: true
+    by_hand: >-
+      The value has `pages` (each different source once, as `title`, `url` and a `number` from
+      1), `text` (for each subtopic a heading, how it is taught, and a line "Source NUMBER:
+      TITLE" for each of its pages), and four lists: `urls` (of the pages), `files` (the notes
+      quoted), `ungrounded` (subtopics whose researcher used no tool) and `missing` (those with
+      no research).
 
   blocks:
     call: timetable.py:divide
@@ -134,7 +147,36 @@ steps:
       assessment: {type: array, items: {type: string, minLength: 1}, minItems: 1}
       sources: {type: array, items: {type: integer}}
     review:
-      panel: [content-reviewer, timing-reviewer, difficulty-reviewer]
+      # With one agent for all three, the task and the draft are paid for once, through the cache.
+      panel:
+        - name: content-reviewer
+          agent: lecture-reviewer
+          prompt: >-
+            Judge the content. Is every statement correct and current? Does it cover the subtopics
+            and keep every constraint? Is each objective taught, practised and assessed? Could
+            another teacher run each exercise from these words alone, with the listed materials?
+            Does it follow the research, and is all of it in the class's language? It is serious
+            if it teaches something false, breaks a constraint or misses the request.
+        - name: timing-reviewer
+          agent: lecture-reviewer
+          prompt: >-
+            Judge how it spends its time. Code adds breaks and lunch and mends small errors in the
+            sums, so ignore those. A session's `practice` is how many of its minutes go to the
+            exercise. Walk through each session as the slowest learner, counting set-up,
+            instructions and sharing results. Does it fit its minutes, and do the sessions follow
+            the teaching blocks? Is about half of the time practice, with no more than 25 minutes
+            of listening at a stretch? Do the main objectives get the most time? Is there room for
+            questions and the assessment? It is serious if the class would overrun badly or be
+            mostly listening.
+        - name: difficulty-reviewer
+          agent: lecture-reviewer
+          prompt: >-
+            Judge whether it suits its learners. Take the seat of a typical one, who knows only
+            what the brief says. Can you set up and use every tool? For people who do not code, a
+            terminal, an API key or a script is too hard. Is each term explained before it is used?
+            Does each exercise need only what came before, and rise by one step? Would you be
+            bored? Where something is too hard or too easy, name what to use instead. It is serious
+            if a main tool or exercise is beyond these learners, or far beneath them.
       chair: final-reviewer
       pass: 80
       floor: 70
