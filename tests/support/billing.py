@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import time
 
 BYTES_A_TOKEN = 4
 SEARCH_USD = 0.01
@@ -54,10 +55,11 @@ class PromptCache:
     """Prefixes that ended at a `cache_control` mark. Nothing expires."""
 
     def __init__(self):
-        self._stored = set()
+        self._stored = {}  # from when each can be read
 
-    def use(self, body):
-        """The input side of a request's usage."""
+    def use(self, body, delay=0):
+        """The input side of a request's usage. What it writes serves once its answer begins."""
+        now = time.monotonic()
         prefix = hashlib.sha256(body["model"].encode())
         size = read = cached = 0
         lifetime, marked = "5m", set()
@@ -65,12 +67,12 @@ class PromptCache:
             bare = {key: value for key, value in block.items() if key != "cache_control"}
             prefix.update(json.dumps(bare).encode())
             size += tokens(block)
-            if prefix.digest() in self._stored:
+            if self._stored.get(prefix.digest(), math.inf) <= now:
                 read = size
             if block.get("cache_control") and size >= SHORTEST_CACHED:
                 cached, lifetime = size, block["cache_control"].get("ttl", "5m")
                 marked.add(prefix.digest())
-        self._stored |= marked
+        self._stored = dict.fromkeys(marked, now + delay) | self._stored
         read = min(read, cached)
         written = {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 0}
         return {

@@ -200,7 +200,7 @@ class MessagesApi:
             if isinstance(reply, HttpError):
                 return request, reply, None
             with self._lock:
-                message = _message(request, reply, self._cache.use(body))
+                message = _message(request, reply, self._cache.use(body, reply.delay))
             request.usage = message["usage"]
             request.usd = dollars(request.model, request.usage)
         except Exception as fault:  # a broken script must fail its test, not look like an outage

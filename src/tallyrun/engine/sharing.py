@@ -1,0 +1,115 @@
+"""Calls that begin with the same text pay for it once, through the provider's prompt cache.
+
+No text is moved or changed for this. A cache serves only what an answer has already begun on, so
+the first call goes slightly ahead of the others.
+"""
+
+import asyncio
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from tallyrun.runtimes.prices import Rates
+from tallyrun.runtimes.protocol import Request
+
+SHORTEST = 4096  # characters: about 1,024 tokens, under which providers cache nothing
+WORTH = 0.005  # dollars that siblings must save together, to be kept waiting
+HEAD_START = 5  # seconds, at most
+LIFETIME = 270  # seconds; the cache forgets after 300
+
+
+@dataclass
+class Prefix:
+    """The protocol of the same name says how runtimes use it."""
+
+    text: str
+    used: float = field(default_factory=time.monotonic)
+    _led: bool = False
+    _cached: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def wait(self) -> None:
+        if self._led:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._cached.wait(), HEAD_START)
+            self.cached()
+        self._led = True
+
+    def cached(self) -> None:
+        self._cached.set()
+
+
+@dataclass
+class Siblings:
+    """The unfinished calls that have one model, system prompt, set of tools and opening."""
+
+    size: int = 0
+    unsent: dict[int, Request] = field(default_factory=dict)
+    prefix: Prefix | None = None
+
+    def share(self, request: Request) -> Prefix | None:
+        """What this call should cache, or read from the cache. Ask as it starts."""
+        prefix, now = self.prefix, time.monotonic()
+        self.unsent.pop(id(request), None)
+        if prefix and now < prefix.used + LIFETIME and _opens(request.prompt, prefix.text):
+            prefix.used = now
+            return prefix
+        rates = request.model.price.rates(0)
+        if not self.unsent or rates.cache_read >= rates.input:
+            return None
+        # An agent with tools needs all of its cache marks for its own conversation.
+        prompts = [it.prompt for it in (request, *self.unsent.values()) if not it.tools]
+        text = _common_lines(prompts)
+        if _saving(request, rates, text, len(self.unsent)) < WORTH:
+            return None
+        self.prefix = Prefix(text)
+        return self.prefix
+
+
+class Sharing:
+    """Finds the siblings among one run's calls."""
+
+    def __init__(self) -> None:
+        self._groups: dict[object, Siblings] = {}
+
+    @contextmanager
+    def join(self, request: Request) -> Iterator[Siblings]:
+        """From before the call waits for a slot, until it ends."""
+        opening = "" if request.tools else request.prompt[: max(0, SHORTEST - len(request.system))]
+        manner = request.model.id, request.effort, request.tools, repr(request.schema)
+        key = manner, request.system, opening
+        group = self._groups.setdefault(key, Siblings())
+        group.size += 1
+        group.unsent[id(request)] = request
+        try:
+            yield group
+        finally:
+            group.unsent.pop(id(request), None)
+            group.size -= 1
+            if not group.size:
+                del self._groups[key]
+
+
+def _common_lines(prompts: list[str]) -> str:
+    """Providers refuse a blank block, so neither this nor what is left of a prompt may be one."""
+    common = os.path.commonprefix([prompt.rstrip() for prompt in prompts])
+    lines = common[: common.rfind("\n") + 1]
+    return lines if lines.strip() else ""
+
+
+def _opens(prompt: str, text: str) -> bool:
+    return prompt.startswith(text) and len(prompt.rstrip()) > len(text)
+
+
+def _saving(request: Request, rates: Rates, text: str, readers: int) -> float:
+    """Dollars, at four characters a token, less the premium on writing to the cache."""
+    shared = len(request.system) + len(text)
+    if shared < SHORTEST:
+        return 0
+    if request.tools:  # each of them would write it
+        return readers * shared * (rates.cache_write - rates.cache_read) / 4e6
+    # Claude Code cannot mark a system prompt without marking the whole of each prompt too.
+    written = shared + (0 if text else (readers + 1) * len(request.prompt))
+    gain = readers * shared * (rates.input - rates.cache_read)
+    return (gain - written * max(0, rates.cache_write - rates.input)) / 4e6
