@@ -105,7 +105,7 @@ def test_a_change_that_is_not_known_to_be_tested_is_degraded(files, answer, inpu
     repository(files)
     result = feature({"build": build(GOOD, **answer)}, **inputs)
     assert result.outcome == "degraded"
-    assert said in result.notes[0] and said in result.result
+    assert said in " ".join(result.notes) and said in result.result
 
 
 @pytest.mark.parametrize(

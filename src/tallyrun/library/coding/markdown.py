@@ -9,7 +9,7 @@ _CODE_OR_MARKUP = re.compile(r"(?<!`)`[^`]+`(?!`)|([\\`<\[]|^[#>]|(?<!\w)@)")
 
 
 def text(words: str) -> str:
-    """One line that makes no link, image, tag or mention. Code spans stay as they are."""
+    """One line with no image, tag, mention or disguised link. Code spans stay as they are."""
     line = visible(" ".join(words.split()))
     return _CODE_OR_MARKUP.sub(lambda it: _defused(it[1]) if it[1] else it[0], line)
 
