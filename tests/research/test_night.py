@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.pipelines import calls, outcomes, resume, write
-from support.smtp_server import SmtpServer, body
+from support.smtp_server import SmtpServer, body, needs_himalaya
 from support.swarms import CASCADE, SEARCHED, answers, point, swarm, synthesis
 
 import tallyrun
@@ -82,6 +82,15 @@ def test_an_empty_folder_is_no_reason_to_run_the_shipped_swarms(mail):
     result = night({})
     assert result.outcome == "failed" and calls(result) == []
     assert "has no .yaml file" in body(mail[0])
+
+
+@needs_himalaya
+def test_the_briefing_arrives_through_himalaya_too():
+    with SmtpServer() as server:
+        server.configure("himalaya")
+        assert night().outcome == "complete"
+    [message] = server.messages
+    assert "Start a trial." in body(message, "html")
 
 
 def test_a_night_with_nothing_due_says_so():
