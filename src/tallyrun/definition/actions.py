@@ -1,7 +1,7 @@
 """What each kind of step does, built from its part of the file. None means a mistake was noted."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,6 +22,7 @@ from tallyrun.definition.model import (
     Value,
 )
 from tallyrun.definition.reading import BROKEN, Reading
+from tallyrun.definition.servers import read_servers
 from tallyrun.definition.spec import CheckSpec, ReviewerSpec, ReviewSpec, Runnable, StepSpec
 from tallyrun.definition.templates import Location, Template
 from tallyrun.definition.text import as_text
@@ -37,34 +38,50 @@ def _text(reading: Reading, at: Location, source: Any) -> Template[str]:
 def _ask(reading: Reading, at: Location, spec: StepSpec) -> Ask:
     file = reading.agent((*at, "agent"), spec.agent) if spec.agent else None
     agent = file.agent if file else None
+    given = _tools(reading, (*at, "tools"), spec.tools, file, spec.mcp)
     return Ask(
         prompt=_text(reading, (*at, "prompt"), spec.prompt),
         agent=agent,
         model=reading.template(
             (*at, "model"), spec.model or model_of(agent), values.model, literal=not spec.model
         ),
-        tools=_tools(reading, (*at, "tools"), spec.tools, file),
+        tools=given,
         context=reading.template((*at, "context"), spec.context, partial(values.paths, "context")),
         sandbox=spec.sandbox,
         review=_review(reading, (*at, "review"), spec.review) if spec.review else _NO_REVIEW,
+        servers=read_servers(reading, (*at, "mcp"), spec.mcp, given),
     )
 
 
 def _tools(
-    reading: Reading, at: Location, stated: list[str] | None, file: AgentFile | None
+    reading: Reading,
+    at: Location,
+    stated: list[str] | None,
+    file: AgentFile | None,
+    servers: Collection[str] = (),
 ) -> tuple[str, ...]:
     agent = file.agent if file else None
     disallowed = agent.disallowed_tools if agent else ()
     if stated is None:
         reading.load.warnings += file.tool_warnings if file else []
-        return tools.resolve(agent.tools, disallowed) if agent else ()
+        for tool in (agent.tools or ()) if agent else ():
+            if unserved := _unserved(tool, servers):
+                reading.warn(at, f"{unserved[0]} It is left out.", unserved[1])
+        return tools.resolve(agent.tools, disallowed, servers) if agent else ()
     for n, tool in enumerate(stated):
-        if objection := tools.objection(tool):
+        if objection := tools.objection(tool) or _unserved(tool, servers):
             reading.report((*at, n), *objection)
-        elif not tools.resolve([tool], disallowed):
+        elif not tools.resolve([tool], disallowed, servers):
             cause = f"The agent's disallowedTools withholds '{tool}'."
             reading.warn((*at, n), cause, "Remove it from one list or the other.")
-    return tools.resolve(stated, disallowed)
+    return tools.resolve(stated, disallowed, servers)
+
+
+def _unserved(tool: str, servers: Collection[str]) -> tuple[str, str] | None:
+    if (server := tools.server_of(tool)) is None or server in servers:
+        return None
+    remedy = f"Name the server '{server}' under the step's `mcp`. Reviewers get no MCP tools."
+    return f"There is no tool '{tool}' here.", remedy
 
 
 def _review(reading: Reading, at: Location, spec: ReviewSpec) -> Review:

@@ -208,8 +208,10 @@ class _Reader:
         for tool in agent.tools or ():
             if objection := tools.objection(tool):
                 yield self._problem("tools", f"{objection[0]} It is left out.", objection[1])
+        servers = set(filter(None, map(tools.server_of, agent.tools or ())))
         for entry in agent.disallowed_tools:
-            for tool in tools.resolve(agent.tools):
-                if "(" in entry and entry != tool and tools.forbids(entry, tool):
+            for tool in tools.resolve(agent.tools, servers=servers):
+                partial = "(" in entry or tool.endswith("*")
+                if partial and entry != tool and tools.forbids(entry, tool):
                     cause = f"'{entry}' cannot be withheld alone, so '{tool}' is left out."
                     yield self._problem("disallowedTools", cause, "List what is allowed in tools.")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from tallyrun.definition.templates import Template
+from tallyrun.definition.templates import Location, Template
 
 Schema = Mapping[str, Any]
 
@@ -94,6 +95,27 @@ class Review:
 
 
 @dataclass(frozen=True)
+class Server:
+    """An MCP server, with a command or an address. Its variables are filled only as it starts."""
+
+    VARIABLE: ClassVar = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}", re.ASCII)
+
+    name: str
+    command: tuple[str, ...]
+    env: Mapping[str, str]
+    url: str
+    headers: Mapping[str, str]
+
+    def texts(self) -> Iterator[tuple[Location, str]]:
+        """Each text that may hold a variable, with its place in the file."""
+        yield ("url",), self.url
+        for n, word in enumerate(self.command):
+            yield ("args", n - 1) if n else ("command",), word
+        for key, pairs in (("env", self.env), ("headers", self.headers)):
+            yield from (((key, name), text) for name, text in pairs.items())
+
+
+@dataclass(frozen=True)
 class Ask:
     """An agent step. `tools` is what it really gets, under current names, patterns included."""
 
@@ -104,6 +126,7 @@ class Ask:
     context: Template[list[str]]
     sandbox: bool
     review: Review
+    servers: tuple[Server, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -154,6 +177,7 @@ class Step:
     idempotent: bool
     workspace: Literal["worktree", "empty"] | None  # one of its own, for each item
     after: tuple[str, ...]
+    by_hand: str = ""  # what the no-code form does in its place
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,17 @@ class ReviewSpec(_Spec):
     rework: Count = Field(2, description="How many times the answer may be sent back.")
 
 
+class ServerSpec(_Spec):
+    """An MCP server, as in .mcp.json. ${NAME} stands for an environment variable."""
+
+    type: Literal["stdio", "http"] | None = Field(None, description="May be left out.")
+    command: str = Field("", description="The program to start, in the workspace.")
+    args: list[str | float | bool] = Field([], description="Its arguments.")
+    env: dict[str, str | float | bool] = Field({}, description="Its environment variables.")
+    url: str = Field("", description="The address of a server that speaks streamable HTTP.")
+    headers: dict[str, str | float | bool] = Field({}, description="Sent with each request.")
+
+
 class StepSpec(Runnable):
     """One step. It has exactly one of prompt, run, call, pipeline, value and approve."""
 
@@ -121,6 +132,9 @@ class StepSpec(Runnable):
     agent: str = Field("", description="The name of the agent file to use.")
     model: str = Field("", description="haiku, sonnet, opus, auto or a model's id.")
     tools: Tools | None = Field(None, description="The agent's tools, in place of its file's.")
+    mcp: dict[str, ServerSpec] = Field(
+        {}, description="MCP servers by name. `tools` names their tools: mcp__NAME__*."
+    )
     context: Paths = Field(None, description="Files added to the system prompt.")
     sandbox: bool = Field(True, description="false lets Bash run with no sandbox.")
     review: ReviewSpec | None = Field(None, description="Checks and reviewers for the answer.")
@@ -151,6 +165,9 @@ class StepSpec(Runnable):
     limits: LimitsSpec | None = Field(None, description="This step's limits.")
     save: str | None = Field(None, description="A file in the run's folder for the value.")
     idempotent: bool = Field(False, description="The step is safe to run again after a crash.")
+    by_hand: str = Field(
+        "", description="For `tallyrun export`: what a model should do in place of `call` or `run`."
+    )
 
 
 Input = Annotated[InputSpec, BeforeValidator(_or_empty, json_schema_input_type=InputSpec | None)]

@@ -14,10 +14,13 @@ from tallyrun.definition.templates import Location, Template
 from tallyrun.errors import suggest
 
 _GOES_WITH = {
-    **dict.fromkeys(("agent", "model", "tools", "context", "sandbox", "review"), ("prompt",)),
+    **dict.fromkeys(
+        ("agent", "model", "tools", "mcp", "context", "sandbox", "review"), ("prompt",)
+    ),
     **dict.fromkeys(("env", "stdin"), ("run",)),
     **dict.fromkeys(("quorum", "concurrency"), ("for_each",)),
     "with": ("call", "pipeline"),
+    "by_hand": ("call", "run"),
 }
 _ENFORCED_ON = {
     **dict.fromkeys(values.LIMITS, ("prompt", "pipeline")),
@@ -62,6 +65,7 @@ def read_step(
         idempotent=spec.idempotent,
         workspace=spec.workspace,
         after=tuple(spec.after),
+        by_hand=spec.by_hand.strip(),
         **shared,
     )
     return step, needs

@@ -1,7 +1,8 @@
 """Which tools a step really gets. Whatever is unknown or cannot be enforced narrows the list."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
 
 from tallyrun.errors import suggest
 
@@ -10,6 +11,7 @@ DEFAULT = ("Read", "Grep", "Glob")
 _CHANGERS = ("Edit", "Write", "Bash")
 _RENAMED = {"MultiEdit": "Edit", "LS": "Glob"}
 _STARTS_AGENTS = {"Agent", "Task", "Workflow", "Skill", "SlashCommand", "TeamCreate"}
+_MCP = re.compile(r"mcp__((?:(?!__)[\w-])+)(__(?:[\w-]+\*?|\*))?", re.ASCII)
 
 
 def split(text: str) -> list[str]:
@@ -29,9 +31,22 @@ def split(text: str) -> list[str]:
 
 def _parts(tool: str) -> tuple[str, str | None]:
     """A tool's current name, and its pattern if that narrows it."""
+    if (mcp := _MCP.fullmatch(tool)) and not mcp[2]:
+        return f"{tool}__*", None
     match = re.fullmatch(r"(\w+)\((.*)\)", tool)
     name, pattern = (match[1], match[2].strip()) if match else (tool, None)
     return _RENAMED.get(name, name), None if pattern == "*" else pattern
+
+
+def server_of(tool: str) -> str | None:
+    """The MCP server that a tool belongs to."""
+    match = _MCP.fullmatch(tool)
+    return match[1] if match else None
+
+
+def gives(tools: Iterable[str], name: str) -> bool:
+    """Whether a step's resolved tools include the one that a model has called."""
+    return any(fnmatchcase(name, tool.partition("(")[0]) for tool in tools)
 
 
 def objection(tool: str) -> tuple[str, str] | None:
@@ -39,6 +54,8 @@ def objection(tool: str) -> tuple[str, str] | None:
     name, pattern = _parts(tool)
     if name in _STARTS_AGENTS:
         return f"'{name}' starts other agents, so it is never given.", "Add steps instead."
+    if server_of(tool):
+        return None
     if name not in TOOLS:
         return f"There is no tool '{tool}'.", suggest(name, TOOLS)
     if pattern is not None and name != "Bash":
@@ -54,17 +71,20 @@ def objection(tool: str) -> tuple[str, str] | None:
 def forbids(disallowed: str, tool: str) -> bool:
     """Whether a disallowed entry may cover any use of a tool. Part of a tool cannot be withheld."""
     (banned, banned_pattern), (name, pattern) = _parts(disallowed), _parts(tool)
-    if banned != "*" and banned.lower() != name.lower():
+    if not (gives([banned.lower()], name.lower()) or gives([name.lower()], banned.lower())):
         return False
     first, second = (re.split(r":?\*", each or "")[0].strip() for each in (banned_pattern, pattern))
     return first.startswith(second) or second.startswith(first)
 
 
-def resolve(stated: Iterable[str] | None, disallowed: Iterable[str] = ()) -> tuple[str, ...]:
+def resolve(
+    stated: Iterable[str] | None, disallowed: Iterable[str] = (), servers: Collection[str] = ()
+) -> tuple[str, ...]:
     """The tools given for a list as written, under their current names."""
     given = []
     for tool in DEFAULT if stated is None else stated:
-        if not objection(tool) and not any(forbids(each, tool) for each in disallowed):
+        usable = not objection(tool) and server_of(tool) in (None, *servers)
+        if usable and not any(forbids(each, tool) for each in disallowed):
             name, pattern = _parts(tool)
             given.append(f"{name}({pattern})" if pattern else name)
     return tuple(dict.fromkeys(given))

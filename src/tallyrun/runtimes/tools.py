@@ -38,19 +38,30 @@ async def use_tool(
     except ValidationError as error:
         wrong = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
         use = ToolUse(name, arguments, f"Wrong arguments. {wrong}", "error")
-    else:
-        if (refusal := await guard.refusal(name, arguments)) is not None:
-            return ToolUse(name, arguments, refusal, "denied")  # the guard knows of its own
-        try:
-            result = await run(checked)
-            use = ToolUse(name, arguments, _fit(result.text, limit), urls=result.urls)
-        except ToolError as error:
-            use = ToolUse(name, arguments, _fit(str(error), limit), "error")
+        guard.record(use)
+        return use
+    return await guarded(name, arguments, guard, lambda _: run(checked), limit)
+
+
+async def guarded(
+    name: str,
+    arguments: Mapping[str, Any],
+    guard: Guard,
+    run: Callable[[Mapping[str, Any]], Awaitable[Result]],
+    limit: int,
+) -> ToolUse:
+    if (refusal := await guard.refusal(name, arguments)) is not None:
+        return ToolUse(name, arguments, refusal, "denied")  # the guard knows of its own
+    try:
+        result = await run(arguments)
+        use = ToolUse(name, arguments, fit(result.text, limit), urls=result.urls)
+    except ToolError as error:
+        use = ToolUse(name, arguments, fit(str(error), limit), "error")
     guard.record(use)
     return use
 
 
-def _fit(text: str, limit: int) -> str:
+def fit(text: str, limit: int) -> str:
     if len(text) > limit:
         text = f"{text[:limit]}\n[Cut off after {limit:,} characters.]"
     return sendable(text)

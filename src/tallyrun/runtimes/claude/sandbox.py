@@ -3,7 +3,8 @@
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,19 @@ def sandbox_settings(request: Request, secrets: Iterable[str], *, any_command: b
         },
         "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secrets]},
     }
+
+
+@contextmanager
+def tidied(workspace: Path) -> Iterator[None]:
+    """Remove the empty folders that the sandbox makes in the workspace, unless they were there."""
+    litter = workspace / ".claude" / ".cc-writes"
+    absent = [folder for folder in (litter, litter.parent) if not folder.exists()]
+    try:
+        yield
+    finally:
+        for folder in absent:
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def _git_folders(workspace: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from tallyrun.definition.tools import gives
 from tallyrun.network import is_public
 from tallyrun.runtimes.claude import grep
 from tallyrun.runtimes.claude.account import Account
@@ -103,9 +104,8 @@ class Tools:
                 "stopped before it saw them. Update tallyrun, or take Grep from the step's tools."
             )
         if call.to_record:
-            given = any(tool.partition("(")[0] == call.name for tool in self._request.tools)
             outcome: Literal["ok", "error", "denied"] = "error" if failed else "ok"
-            if call.denied or not given:
+            if call.denied or not gives(self._request.tools, call.name):
                 outcome = "denied"
             urls = _urls(call.name, details)
             self._guard.record(ToolUse(call.name, call.arguments or {}, text, outcome, urls))

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import SecretStr
 
@@ -17,6 +17,13 @@ from tallyrun.runtimes.protocol import Answer, CallFailed, Guard, Meter, Model, 
 from tallyrun.settings import Api, Settings
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # the smallest of its family to call tools
+
+
+class _Caller(Protocol):
+    """The api runtime, or the wrapping that it gets for a tiny model."""
+
+    async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer: ...
+    async def close(self) -> list[str]: ...
 
 
 def make(settings: Settings) -> Runtime:
@@ -33,7 +40,7 @@ class LocalRuntime:
         self._settings = settings
         self._rules = ApiRuntime(self._pointed_at("http://127.0.0.1"))  # asked, never called
         self._turn = asyncio.Lock()  # one call at a time, so that each has the whole context
-        self._running: dict[str, tuple[Server, ApiRuntime]] = {}
+        self._running: dict[str, tuple[Server, _Caller]] = {}
         self._started = AsyncExitStack()
         self._notes: list[str] = []
 
@@ -79,7 +86,7 @@ class LocalRuntime:
         self._running.clear()
         return self._notes
 
-    async def _serve(self, model: str) -> tuple[Server, ApiRuntime]:
+    async def _serve(self, model: str) -> tuple[Server, _Caller]:
         running = self._running.get(model)
         if not running or running[0].process.returncode is not None:
             server = await self._started.enter_async_context(serving(model, self._settings.local))
@@ -92,7 +99,7 @@ class LocalRuntime:
             self._running[model] = server, api
         return self._running[model]
 
-    async def _finish(self, api: ApiRuntime) -> None:
+    async def _finish(self, api: _Caller) -> None:
         self._notes += await api.close()
 
     def _pointed_at(self, url: str, key: str = "") -> Settings:

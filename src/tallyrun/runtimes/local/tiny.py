@@ -9,6 +9,7 @@ from pydantic_ai.models.openai import OpenAIResponsesModelSettings
 
 from tallyrun.runtimes.api import ApiRuntime
 from tallyrun.runtimes.api.client import Question
+from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.api.openai import Connection
 from tallyrun.runtimes.local.bounds import Bounds, whole_sentences
 from tallyrun.runtimes.prices import Usage
@@ -19,10 +20,10 @@ TEXT_TOKENS = 400
 OBJECT_TOKENS = 2500
 
 
-class TinyRuntime(ApiRuntime):
+class TinyRuntime:
     def __init__(self, settings: Settings, *, max_result: int) -> None:
-        super().__init__(settings, max_result=max_result)
-        self._client = self._connection = _Capped(self._endpoint)
+        self._connection = _Capped(Endpoint.of(settings.api))
+        self._api = ApiRuntime(settings, max_result=max_result, client=self._connection)
         self._shortened: list[str] = []
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
@@ -30,19 +31,19 @@ class TinyRuntime(ApiRuntime):
         # the grammar to wait, it is treated like a provider that holds to a schema unprompted.
         self._connection.by_grammar = bool(request.tools)
         if request.schema is None:
-            given = await super().call(request, guard, meter)
+            given = await self._api.call(request, guard, meter)
             ended = whole_sentences(given.text) if given.cut_off else ""
             answer = Answer(ended) if ended else given
         else:
             bounds = Bounds(request.schema)
-            given = await super().call(replace(request, schema=bounds.schema), guard, meter)
+            given = await self._api.call(replace(request, schema=bounds.schema), guard, meter)
             answer = replace(given, data=bounds.tidy(given.data))
         if answer != given:
             self._shortened.append(request.path)
         return answer
 
     async def close(self) -> list[str]:
-        await super().close()
+        await self._api.close()
         paths = ", ".join(dict.fromkeys(self._shortened))
         return (
             [f"The model did not stop by itself, so answers were shortened: {paths}"]
