@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Connection, Table, literal, or_, select
 
 from tallyrun.store.records import StepRecord
 from tallyrun.store.tables import calls, steps
-from tallyrun.store.views import STEP_COLUMNS
+from tallyrun.store.views import STEP_COLUMNS, in_range
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Ancestor:
         """Its calls, checks and reviews, so that the new run is whole without the old."""
         for table in (steps, calls):
             # A range, as LIKE would ignore letter case and use no index.
-            below = table.c.path.between(f"{path}/round", f"{path}/rounde")
+            below = in_range(table.c.path, f"{path}/round", f"{path}/rounde")
             part = or_(table.c.path == path, below) if table is calls else below
             db.execute(table.delete().where(table.c.run == heir, part))
             self._copy(db, table, heir, part)

@@ -100,6 +100,11 @@ def tool_uses(store: Store, run: str) -> list[Mapping[str, Any]]:
         return [use for uses in db.scalars(query) for use in uses]
 
 
+def in_range(text: ColumnElement[str], first: str, last: str) -> ColumnElement[bool]:
+    """Not BETWEEN, inside which Postgres refuses the COLLATE that our text comes with."""
+    return (text >= first) & (text <= last)
+
+
 def spend_by(
     store: Store,
     group: Literal["run", "path", "model", "day", "call"],
@@ -134,7 +139,7 @@ def _spend(
             *map(func.sum, charges.c["input_tokens", "output_tokens", "searches"]),
         )
         .join_from(charges, runs, charges.c.run == runs.c.id)
-        .where(charges.c.run == run if run else charges.c.day.between(since, today(store)))
+        .where(charges.c.run == run if run else in_range(charges.c.day, since, today(store)))
         .where(*only)
         .group_by(*group)
     )
