@@ -85,12 +85,20 @@ def test_a_long_pause_does_not_squash_the_timeline():
     flow = "steps: {a: {prompt: x}, ok: {approve: '{{ a }}'}, b: {prompt: y, after: ok}}"
     run(flow, {"*": {"$answer": "Done.", "$seconds": 0.05}})
     with open_store() as store, store.transaction() as db:  # as if that was yesterday
-        calls = tables.calls
-        db.execute(calls.update().values({it: it - 86_400 for it in calls.c["started", "ended"]}))
+        for table in (tables.runs, tables.calls):
+            times = table.c["started", "ended"]
+            db.execute(table.update().values({it: it - 86_400 for it in times}))
     page = report(tallyrun.approve())
     first, second = page.select("#calls rect")
     assert float(second["x"][:-1]) == pytest.approx(float(first["width"][:-1]), abs=1)
     assert "24h00m idle" in text(page.select_one("#tiles"))
+
+
+def test_calls_taken_from_an_earlier_run_are_marked_and_not_counted():
+    run("steps: {a: {prompt: x}, b: {prompt: '{{ a }}'}}", {"*": "Done."})
+    page = report(resume(from_step="b"))
+    assert texts(page, "#calls .name") == ["a reused", "b"]
+    assert "Agent calls 1" in texts(page, "#tiles div")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from datetime import date
 import httpx2
 import psutil
 import pytest
+from support import postgres
 from support.pages import markup, parse, run_of_markup, text, texts
 from support.pipelines import calls, command, outcomes, run, until, write
 from support.serving import Server
@@ -130,7 +131,7 @@ def test_a_long_run_is_paged_and_its_texts_are_a_link_away(server):
     assert texts(call, "pre")[-2:] == [calls(result)[-1].prompt, "An answer."]
     step = get(server, server.origin + page.find("a", string="s[7]")["href"])
     assert texts(step, ".prose") == ["An answer."]
-    for missing in ("call?id=99999999999", "step?path=nope"):
+    for missing in ("call?id=999999", "step?path=nope"):
         assert server.client.get(f"runs/{result.run}/{missing}").status_code == 404
 
 
@@ -194,3 +195,17 @@ def test_a_port_in_use_is_explained():
         done = command("serve", "--port", taken.getsockname()[1])
     assert done.returncode == 2
     assert "already in use. Choose another with --host or --port." in done.stderr
+
+
+@pytest.mark.skipif(bool(postgres.missing()), reason=postgres.missing() or "")
+def test_the_pages_on_postgres(monkeypatch):
+    with postgres.Postgres() as database:
+        monkeypatch.setenv("TALLYRUN_DATABASE", database.create())
+        run_of_markup("A draft.")
+        tallyrun.approve()
+        tallyrun.resume(from_step="ask")
+        with Server() as own:
+            assert len(get(own, "?q=FLOW").select(".runs a")) == 2
+            assert texts(get(own, "runs/last"), "#reviews ins") == ["Again."]
+            assert "Nothing was spent" in text(get(own, "spend"))
+            assert own.client.get("runs/%00").status_code == 404

@@ -32,13 +32,14 @@ class RunView:
         records = views.steps_of(store, run.id)
         calls = list(views.calls_of(store, run.id, texts=pages is None))
         spend = views.spend_by(store, "call", run=run.id)
-        self.calls = len(calls)
+        made = [call for call in calls if call.started >= run.started]  # not the reused ones
+        self.calls = len(made)
         self.total = sum(spend.values(), Spend())
         self.timeline = timeline(run, records, calls, spend)
         self.costs = _costs(result)
         groups = dict.fromkeys(group_of(call.path) for call in calls)
         self.hues = {group: n % _HUES for n, group in enumerate(groups)}
-        self.reworks = sum(len(it.details.get("rounds", ())[1:]) for it in records)
+        self.reworks = len({(it.path, it.round) for it in made if it.round > 1})
         waiting = [it for it in records if it.outcome == "paused" and "question" in it.details]
         self.asks = self._page("asks", waiting)
         self.rows = self._page("calls", self.timeline.rows)

@@ -32,7 +32,7 @@ class Row:
 class Timeline:
     rows: list[Row]
     seconds: float  # the length of the axis
-    paused: float  # seconds left out of it
+    paused: float  # seconds of this run that are left out of it
 
     def ticks(self) -> Iterator[tuple[float, str]]:
         """A few round times, with their labels."""
@@ -57,7 +57,8 @@ def timeline(
     now = time.time() if run.outcome == "running" else 0
 
     def row(it: StepRecord | CallRecord) -> Row:
-        return Row(it.path, it.outcome, it.started, max(0, (it.ended or now) - it.started))
+        outcome = "reused" if it.started < run.started else it.outcome  # from an earlier run
+        return Row(it.path, outcome, it.started, max(0, (it.ended or now) - it.started))
 
     given = {it.path: it.details.get("score") for it in steps if "/round" in it.path}
     rows = []
@@ -68,15 +69,16 @@ def timeline(
     others = (it for it in steps if it.key and it.path not in agents)
     worked = (row(it) for it in others if "question" not in it.details)
     rows += (it for it in worked if it.seconds >= _SLOW)
-    return _laid_out(sorted(rows, key=lambda it: it.started))
+    return _laid_out(sorted(rows, key=lambda it: it.started), run.started)
 
 
-def _laid_out(rows: list[Row]) -> Timeline:
+def _laid_out(rows: list[Row], since: float) -> Timeline:
     origin = busy_until = rows[0].started if rows else 0
     paused = 0.0
     for row in rows:
-        if row.started - busy_until > _IDLE:
-            paused += row.started - busy_until
-        row.at = row.started - origin - paused
+        if (gap := row.started - busy_until) > _IDLE:
+            origin += gap
+            paused += gap if busy_until >= since else 0
+        row.at = row.started - origin
         busy_until = max(busy_until, row.started + row.seconds)
-    return Timeline(rows, max(busy_until - origin - paused, 0.001), paused)
+    return Timeline(rows, max(busy_until - origin, 0.001), paused)

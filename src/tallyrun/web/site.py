@@ -117,7 +117,7 @@ class Site:
 
     def _find(self, request: Request) -> RunRecord:
         try:
-            return views.find_run(self._store, request.path_params["run"])
+            return views.find_run(self._store, one_line(request.path_params["run"]))
         except UsageError as error:
             raise HTTPException(404, str(error).partition(" Choose from")[0]) from None
 
@@ -128,4 +128,4 @@ def _text(request: Request, name: str) -> str:
 
 def _number(request: Request, name: str) -> int:
     given = request.query_params.get(name, "")
-    return int(given) if re.fullmatch("[0-9]{1,15}", given) else 1
+    return int(given) if re.fullmatch("[0-9]{1,9}", given) else 1
