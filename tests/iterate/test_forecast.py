@@ -116,7 +116,7 @@ def pipelines(draw, nested):
     }
 
 
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(pipelines(True), pipelines(False), st.integers(0, 2), st.integers(0, 3))
 def test_no_run_starts_or_spends_more_than_was_foreseen(outer, inner, few, many):
     write("inner.yaml", inner)

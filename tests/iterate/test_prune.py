@@ -65,8 +65,8 @@ def test_a_scheduled_time_does_not_run_again():
     file = write("flow.yaml", "steps: {a: {run: echo >> ran}}")
     before, after = datetime(2026, 3, 1, tzinfo=UTC), datetime(2026, 3, 1, 1, 1, tzinfo=UTC)
     schedule.install(file, timer="none", cron="0 1 * * *", zone="UTC", now=before)
-    schedule.tick(now=after)
-    assert len(prune(0)) == 1
+    ticked = schedule.tick(now=after)
+    assert len(prune(0)) == 1, ticked
     schedule.tick(now=after)
     assert (stored(), Path("ran").read_text()) == (set(), "\n")
 

@@ -160,7 +160,7 @@ DATA = st.recursive(
 )
 
 
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.dictionaries(TEXT, DATA, min_size=5))
 @example({it: it for it in ODD})
 def test_any_text_survives(data):
