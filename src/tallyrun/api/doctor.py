@@ -77,7 +77,8 @@ async def examine(
     if not checkup.ok:
         return checkup
     with checkup.checking("store"), open_store() as store, Lease(store):
-        checkup.add("store", "ok", f"{store.home} can be written to")
+        places = f"{store.home} and {store.postgres.name}" if store.postgres else store.home
+        checkup.add("store", "ok", f"{places} can be written to")
     needs_agents = True
     with checkup.checking("pipeline"):
         if pipeline:

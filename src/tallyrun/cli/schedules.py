@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.running import Inputs, PipelineName, Runtime, Script, Usd, given_inputs
+from tallyrun.cli.running import Cluster, Inputs, PipelineName, Runtime, Script, Usd, given_inputs
 from tallyrun.cli.terminal import Json, say
 from tallyrun.plain import printable
 
@@ -51,6 +51,7 @@ def install(
     script: Script = None,
     name: Annotated[str | None, typer.Option(help="By default the pipeline's.")] = None,
     timer: Annotated[str | None, typer.Option(help="systemd, launchd, cron or none.")] = None,
+    cluster: Cluster = False,
 ) -> None:
     """Check a pipeline in the timer's own environment, then schedule it."""
     from tallyrun import schedule
@@ -68,6 +69,7 @@ def install(
         runtime=runtime,
         script=script,
         timer=timer,
+        cluster=cluster,
     )
     for finding in done.findings:
         say(describe(finding))

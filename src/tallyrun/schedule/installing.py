@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from zoneinfo import ZoneInfo
 
+from tallyrun import cluster
 from tallyrun.api import project
 from tallyrun.api.history import open_store
 from tallyrun.definition import times
@@ -39,6 +40,7 @@ class Choices(TypedDict, total=False):
     usd: float | None
     runtime: str | None
     script: str | Path | None
+    cluster: bool
     timer: str | None  # systemd, launchd, cron or none; by default the one that is here
     now: datetime | None  # only later times are due
 
@@ -56,6 +58,9 @@ def install(
     """Schedule a pipeline of the current folder, in place of its earlier schedule if it has one."""
     schedule = _plan(str(pipeline), inputs or {}, choices)
     with open_store() as store:
+        schedule = replace(schedule, machine=store.machine, cluster=choices.get("cluster", False))
+        if schedule.cluster:
+            cluster.require(bool(store.postgres))
         before = _installed(store).get(schedule.name)
         _refuse_clash(before, schedule)
         timer = timers.choose(choices.get("timer"), store.home)

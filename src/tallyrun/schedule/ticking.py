@@ -105,6 +105,8 @@ def _gather(store: Store, own: Collection[str]) -> tuple[list[schedules.Turn], l
         untold = [it for it in schedules.untold(db) if not it.busy and it.status != "due"]
     undelivered = []
     for turn in untold:
+        if turn.machine != store.machine and turn.status != "missed":  # that one may be down
+            continue
         with store.transaction() as db:
             ours = schedules.mark_told(db, turn)
         if ours:

@@ -61,11 +61,12 @@ def adopt(store: Store, now: float) -> None:
 
 
 def queues(store: Store, now: float) -> list[list[str]]:
-    """The runs to start or resume now. Those in one list go one after another."""
+    """The runs to start or resume here now. Those in one list go one after another."""
     with store.transaction() as db:
         lines = [schedules.unfinished(db, name) for name in schedules.installed(db)]
         lines += [[turn] for turn in schedules.unfinished(db, None)]
-    return [[turn.run for turn in line] for line in lines if _first(line, now)]
+    ready = (line for line in lines if _first(line, now) and line[0].machine == store.machine)
+    return [[turn.run for turn in line] for line in ready]
 
 
 def take(lease: Lease, run: str, now: float) -> Turn | None:

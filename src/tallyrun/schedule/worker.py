@@ -91,6 +91,7 @@ async def _start(store: Store, turn: Turn) -> None:
         "usd": schedule.usd,
         "runtime": schedule.runtime,
         "script": schedule.script,
+        "cluster": schedule.cluster,
     }
     folder = _enter(schedule.project)
     loaded = project.load(schedule.pipeline)

@@ -26,6 +26,8 @@ class ScheduleRecord:
     usd: float | None
     timer: str
     inputs: Mapping[str, Any] = field(repr=False)
+    machine: str | None = None
+    cluster: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Turn(TurnRecord):
     reason: str | None = None
     resume_at: float | None = None
     stop: bool | None = None
+    machine: str | None = None  # the one that may work on it
     cost_usd: float = 0
     held: bool = False  # by a live process
     news: str = ""
@@ -84,10 +87,12 @@ _TURNS = (
         turns,
         *runs.c["outcome", "reason", "resume_at", "stop"],
         func.coalesce(accounts.c.spent, 0.0).label("cost_usd"),
+        func.coalesce(runs.c.machine, schedules.c.machine).label("machine"),
         _HELD.label("held"),
         _NEWS.label("news"),
     )
     .outerjoin(runs, runs.c.id == turns.c.run)
+    .outerjoin(schedules, schedules.c.name == turns.c.schedule)
     .outerjoin(accounts, accounts.c.name == turns.c.run)
     .outerjoin(leases, leases.c.id == turns.c.lease)
 )
@@ -156,7 +161,9 @@ def resume_from(db: Connection, run: str, moment: float | None) -> None:
 def strays(db: Connection, start: float, end: float) -> Sequence[TurnRecord]:
     """A turn for each run that has none, and that came due again between two moments."""
     query = select(runs.c.id, runs.c.started).where(
-        runs.c.resume_at.between(start, end), runs.c.id.not_in(select(turns.c.run))
+        runs.c.resume_at.between(start, end),
+        runs.c.id.not_in(select(turns.c.run)),
+        ~runs.c.cluster,  # workers take those up
     )
     return [TurnRecord(id, None, started, "started") for id, started in db.execute(query)]
 

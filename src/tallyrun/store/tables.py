@@ -244,6 +244,8 @@ schedules = Table(
     Column("payer", Text),
     Column("usd", Double),
     Column("timer", Text, nullable=False),
+    Column("machine", Text),  # that has the project, if the store is shared
+    Column("cluster", Boolean, nullable=False),
     Column("inputs", JSON, nullable=False),
 )
 
