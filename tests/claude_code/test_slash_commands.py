@@ -53,7 +53,7 @@ def test_review_takes_the_place_of_the_clis_own(session, answers):
     write("app.py", "x = input()\n")
     finding = {"file": "app.py", "line": 1, "problem": "Unchecked", "fix": "", "severity": "minor"}
     none = {"findings": []}
-    answers({"types": none, "tests": none, "security": {"findings": [finding]}})
+    answers({"types[0]": none, "tests[0]": none, "security[0]": {"findings": [finding]}})
     said = session("/review", obedient)
     assert "Outcome: complete" in said and "Unchecked" in said.partition("Result:")[2]
 

@@ -12,6 +12,7 @@ import pytest
 from support import mcp_server
 from support.messages_api import MessagesApi, Reply, tool
 from support.pipelines import calls, start, until, write
+from support.repos import files_on, git, repository
 
 import tallyrun
 from tallyrun.api.project import load
@@ -181,6 +182,15 @@ def test_a_withheld_tool_is_not_given_through_a_wildcard():
     loaded = load(write("flow.yaml", {"steps": {"ask": step}}))
     assert loaded.pipeline.steps["ask"].action.tools == ("mcp__tracker__find",)
     assert "cannot be withheld alone" in str(loaded.warnings[0])
+
+
+def test_what_a_server_writes_in_a_worktree_reaches_the_branch(api):
+    write("flow.yaml", {**json.loads(flow().read_text()), "workspace": "worktree"})
+    repository({})
+    api.script = [Reply(use("erase")), "Done."]
+    assert tallyrun.run("flow.yaml", runtime="api").outcome == "complete"
+    [branch] = set(git("branch", "--format=%(refname:short)").split()) - {"main"}
+    assert "erased" in files_on(branch) and not Path("erased").exists()
 
 
 def test_a_file_limit_that_a_server_could_pass_is_refused(api):

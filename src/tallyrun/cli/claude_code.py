@@ -25,9 +25,7 @@ def install(
     if not prefix:
         say("In this project, /review now takes the place of Claude Code's own.")
     if not shutil.which("tallyrun"):
-        say(
-            "The commands run `tallyrun`, which is not on PATH. Add it before you start Claude Code."
-        )
+        say("The commands run `tallyrun`, which is not on PATH. Add it there first.")
 
 
 def export(

@@ -41,9 +41,8 @@ class Link:
         self._task = asyncio.create_task(self._connect())
 
     async def tools(self) -> list[ServerTool]:
-        await asyncio.wait(
-            [self._listed, self._task], timeout=START_SECONDS, return_when=asyncio.FIRST_COMPLETED
-        )
+        either: list[asyncio.Future[Any]] = [self._listed, self._task]
+        await asyncio.wait(either, timeout=START_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         if not self._listed.done():
             silence = "" if self._task.done() else f"No answer in {START_SECONDS} seconds"
             raise await self._failure("did not start", silence)
