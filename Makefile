@@ -15,7 +15,7 @@ lint: install
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-bench: install
+bench: install .cache/baselines/.done
 	scripts/isolated python -m bench $(ONLY)
 
 install: .venv/.all tests/node/node_modules
@@ -46,3 +46,9 @@ tests/node/node_modules: tests/node/package.json
 .venv/.all: pyproject.toml constraints.txt | .venv/bin/python
 	$(PIP) -e '.[all,dev]'
 	@touch $@ .venv/.local
+
+# What the benchmarks compare with stays out of our own environment.
+.cache/baselines/.done: bench/baselines/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
