@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wcmatch import glob
 
-from tallyrun.definition.model import Schema
+from tallyrun.definition.model import Schema, Server
 from tallyrun.engine.guard import Guard
 from tallyrun.engine.reach import Reach
 from tallyrun.errors import StepFailed
@@ -31,6 +31,7 @@ class Brief:
     schema: Schema | None = None
     sandbox: bool = True
     reviewing: bool = False
+    servers: tuple[Server, ...] = ()
 
     @property
     def writes(self) -> bool:

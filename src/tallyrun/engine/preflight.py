@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tallyrun.definition.model import Ask, Nested, Pipeline, Step
+from tallyrun.definition.tools import server_of
 from tallyrun.engine.routing import route
 from tallyrun.errors import FileError, Problem, UsageError
 from tallyrun.runtimes.protocol import Runtime
@@ -29,7 +30,12 @@ def preflight(pipeline: Pipeline, runtime: Runtime) -> None:
                 raise UsageError(
                     "`files` and `writes` cannot be enforced on Bash. Drop the tool or the limit."
                 )
-            runtime.check_tools(ask.tools, sandbox=ask.sandbox)
+            if stated & {"files", "writes"} and any(it.command for it in ask.servers):
+                raise UsageError(
+                    "`files` and `writes` cannot be enforced on an MCP server. Drop one of them."
+                )
+            own = tuple(tool for tool in ask.tools if not server_of(tool))
+            runtime.check_tools(own, sandbox=ask.sandbox)
             for model in sorted(_models(ask) - models):
                 models.add(model)
                 runtime.model(model)

@@ -40,6 +40,7 @@ def _agent_job(step: Step, ask: Ask, scope: Scope) -> AgentJob:
         context=tuple(ask.context.render(scope)),
         schema=step.output,
         sandbox=ask.sandbox,
+        servers=ask.servers,
     )
     review, panel = ask.review, None
     if review.panel:

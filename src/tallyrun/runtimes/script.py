@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from tallyrun import processes
 from tallyrun.definition.documents import Document, read_text, refusal
 from tallyrun.definition.explanations import explain
+from tallyrun.definition.tools import gives
 from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.prices import FREE, Price, Rates, Usage
 from tallyrun.runtimes.protocol import (
@@ -174,7 +175,7 @@ async def _use(name: str, use: Use, request: Request, guard: Guard) -> None:
     arguments, result = use.model_extra or {}, str(use.result)
     if use.outcome:
         guard.record(ToolUse(name, arguments, result, use.outcome, tuple(use.urls or ())))
-    elif not any(tool.partition("(")[0] == name for tool in request.tools):
+    elif not gives(request.tools, name):
         guard.record(
             ToolUse(name, arguments, f"This step does not have the tool {name}.", "denied")
         )

@@ -12,6 +12,7 @@ from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.files import FILE_TOOLS
 from tallyrun.runtimes.prices import FREE, price_of
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Model, Request, Runtime
+from tallyrun.runtimes.servers import server_tools
 from tallyrun.runtimes.tools import MAX_RESULT, Result
 from tallyrun.settings import Settings
 
@@ -34,9 +35,14 @@ def make(settings: Settings) -> Runtime:
 
 
 class ApiRuntime:
-    """`max_result` is the most characters that a tool returns: less, for a small context."""
+    """`max_result` is the most characters that a tool returns: less, for a small context.
 
-    def __init__(self, settings: Settings, *, max_result: int = MAX_RESULT) -> None:
+    `client` talks to the model, in place of the provider's usual one.
+    """
+
+    def __init__(
+        self, settings: Settings, *, max_result: int = MAX_RESULT, client: Client | None = None
+    ) -> None:
         if not all(map(find_spec, ("pydantic_ai", "anthropic", "openai", "markdownify"))):
             raise UsageError(
                 "The api runtime is not installed. In a clone of tallyrun, run: "
@@ -45,7 +51,7 @@ class ApiRuntime:
         self._settings = settings
         self._max_result = max_result
         self._endpoint = Endpoint.of(settings.api)
-        self._client: Client | None = None
+        self._client = client
 
     def model(self, name: str) -> Model:
         api, prices = self._settings.api, self._settings.prices
@@ -85,7 +91,9 @@ class ApiRuntime:
                 return await web.search_provider(query, client, self.model("haiku"), meter)
             return await web.search_searxng(query, self._settings.search.searxng or "")
 
-        return await agent.Call(request, guard, meter, client, search, self._max_result).run()
+        async with server_tools(request, guard) as served:
+            call = agent.Call(request, guard, meter, client, search, self._max_result, served)
+            return await call.run()
 
     async def close(self) -> list[str]:
         if self._client:

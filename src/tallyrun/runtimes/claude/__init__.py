@@ -12,6 +12,7 @@ from tallyrun.runtimes.claude.quota import Quota
 from tallyrun.runtimes.claude.sandbox import sandbox_problem
 from tallyrun.runtimes.prices import price_of
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Model, Request, Runtime
+from tallyrun.runtimes.servers import server_tools
 from tallyrun.settings import Settings
 
 __all__ = ["Cli", "find_cli", "make", "sandbox_problem"]
@@ -63,14 +64,17 @@ class ClaudeRuntime:
         sandboxed = request.sandbox and (
             commands.unlimited or (bool(commands.rules) and not self._sandbox_problem)
         )
-        launch = Launch(
-            request,
-            await self._connect(),
-            helper=self.model("haiku"),
-            sandboxed=sandboxed,
-            silence=self._settings.claude.silence,
-        )
-        return await run_agent(launch, guard, meter, self._quota)
+        connection = await self._connect()
+        async with server_tools(request, guard) as served:
+            launch = Launch(
+                request,
+                connection,
+                helper=self.model("haiku"),
+                sandboxed=sandboxed,
+                silence=self._settings.claude.silence,
+                served=tuple(served.values()),
+            )
+            return await run_agent(launch, guard, meter, self._quota)
 
     async def close(self) -> list[str]:
         return []
