@@ -1,6 +1,7 @@
 """The lecture pipeline, end to end: on the real Claude Code CLI and the mock, and a real model."""
 
 import csv
+import itertools
 import json
 import os
 import re
@@ -50,7 +51,8 @@ class Agents:
         self.words = words
         # Nobody passes until all have arrived, so these open only if the agents overlap.
         self.researchers = threading.Barrier(5, timeout=90)
-        self.reviewers = threading.Barrier(3, timeout=90)
+        self.reviewers = threading.Barrier(2, timeout=90)
+        self.reviews = itertools.count()
         self.briefs = []
 
     def __call__(self, request):
@@ -113,8 +115,9 @@ class Agents:
         return Reply(draft | {"sources": [1, 3, 99]}, output_tokens=7000)
 
     def review(self, request):
-        self.reviewers.wait()
-        if "suits its learners" in request.system and self.words["hard"] in request.prompt:
+        if next(self.reviews) % 3:  # the first goes ahead, to fill the cache
+            self.reviewers.wait()
+        if "suits its learners" in request.prompt and self.words["hard"] in request.prompt:
             return Reply({"feedback": self.words["feedback"], "score": 58}, output_tokens=1500)
         return Reply({"feedback": self.words["prose"], "score": 92}, output_tokens=1500)
 
@@ -140,6 +143,8 @@ def test_a_draft_that_is_too_hard_is_reworked_and_passes(words):
     assert run["cost_usd"] == pytest.approx(api.bill)
     assert run["cost_usd"] < run["cap_usd"] / 2
     assert sum(request.can_search for request in api.requests) == 15
+    reviews = [request.usage for request in api.requests if "You review" in request.system]
+    assert [bool(usage["cache_read_input_tokens"]) for usage in reviews] == [False, True, True] * 2
 
     first, second = agents.briefs
     assert words["feedback"] not in first and words["feedback"] in second

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
+from tallyrun.engine import edits
 from tallyrun.engine.events import CallEnded, CallStarted, Notice
 from tallyrun.engine.guard import Guard
 from tallyrun.engine.ledger import LEAST, Meter
@@ -40,11 +41,15 @@ class AgentCall:
     commits: bool  # it writes in a worktree
     least_output: int = LEAST
     commit: str | None = None
+    misfit: edits.Misfit | None = None  # why its edits were refused
 
     async def answer(self) -> Answer:
         """The stored answer if there is one, else a new one."""
-        before = len(self.guard.uses)
-        for call in self._stored():
+        before, stored, crew = len(self.guard.uses), self._stored(), self.session.crew
+        if crew and crew.takes(self):
+            await crew.make(self)
+            stored = self._stored()
+        for call in stored:
             if self.commits and not call.commit_id:
                 continue  # what its tools changed was set aside
             await self.place.workspace.restore(call.commit_id)
@@ -52,12 +57,23 @@ class AgentCall:
             self.guard.recall(ToolUse(**use) for use in call.tools)
             if call.outcome == "answered" and call.answer:
                 return Answer(**call.answer)
+        return await self._new_answer(before)
+
+    async def _new_answer(self, before: int) -> Answer:
+        """`before` counts the step's tool calls in earlier rounds."""
         self.guard.turns = 0
+        if not self.session.payer:
+            await self.session.find_payer()
         failures: list[Transient] = []
         while True:
             done = len(self.guard.uses)
             try:
-                return await self._launch(_carry_on(self.request, self.guard.uses[before:]))
+                return await self._launch(_carry_on(self._asked(), self.guard.uses[before:]))
+            except edits.Misfit as misfit:
+                if self.misfit:
+                    raise CallFailed(f"Its edits could not be used. {misfit}") from None
+                self.misfit = misfit  # it is asked once more, and loses no round
+                self.guard.turns = 0
             except _Cramped:
                 self.guard.turns = max(0, self.guard.turns - 1)
             except Transient as error:
@@ -65,6 +81,11 @@ class AgentCall:
                     self.guard.turns = max(0, self.guard.turns - 1)
                     failures.append(error)
                     await self._back_off(failures)
+
+    def _asked(self) -> Request:
+        if self.misfit:
+            return edits.insist(self.request, self.misfit)
+        return edits.invite(self.request)
 
     def _stored(self) -> list[CallRecord]:
         journal, this = self.session.journal, (self.request.path, self.request.round, self.key)
@@ -86,12 +107,15 @@ class AgentCall:
     async def _launch(self, request: Request) -> Answer:
         session = self.session
         async with AsyncExitStack() as held:
+            siblings = held.enter_context(session.sharing.join(request))
             for gate in self.place.gates:
                 await held.enter_async_context(gate)
             ticket = await held.enter_async_context(session.slots.take())
             session.check_halt()
+            if shared := siblings.share(request):
+                held.callback(shared.cached)  # nobody waits for one that has failed
             try:
-                answer = await self._recorded(request, ticket)
+                answer = await self._recorded(replace(request, shared=shared), ticket)
             except Pause as pause:
                 raise self._paused(pause) from None
             except Transient as error:
@@ -137,6 +161,8 @@ class AgentCall:
             if answer.cut_off and meter.limit and meter.limit < self.most_output:
                 self.least_output = min(self.most_output, 4 * meter.limit)
                 raise _Cramped(f"Cut off at {meter.limit} tokens, all that the cap left room for.")
+            answer = edits.whole(answer, self.request, invited=not self.misfit)
+            call = replace(call, answer=vars(answer))
             return answer
         except BaseException as error:
             call = replace(call, outcome=_ending(error), error=str(error) or None)
@@ -173,7 +199,7 @@ class AgentCall:
 
 
 def _ending(error: BaseException) -> CallOutcome:
-    if isinstance(error, Transient):
+    if isinstance(error, Transient | edits.Misfit):
         return "retried"
     if isinstance(error, Pause):
         return "paused"

@@ -16,6 +16,7 @@ class Draft:
     answer: Answer
     value: Any
     commit: str | None  # in a worktree, its files
+    well_formed: bool = False  # it passed the free checks
     faults: list[str] = field(default_factory=list)  # from requirements that it fails
     doubts: list[str] = field(default_factory=list)  # from optional checks
     verdict: Verdict | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tallyrun.definition.templates import as_text
-from tallyrun.engine import answers
+from tallyrun.engine import answers, edits
 from tallyrun.engine.brief import Brief
 from tallyrun.engine.calls import AgentCall
 from tallyrun.engine.drafts import Draft
@@ -21,7 +21,8 @@ from tallyrun.engine.routing import route
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
 from tallyrun.errors import StepFailed
-from tallyrun.runtimes.protocol import Answer, CallFailed, Request
+from tallyrun.runtimes.prices import FREE
+from tallyrun.runtimes.protocol import Answer, CallFailed, Model, Request
 from tallyrun.store.records import StepRecord
 
 MAX_DIFF = 200_000  # characters shown to a reviewer
@@ -42,7 +43,9 @@ class AgentJob:
     rework: int = 2
 
     def writes(self, workspace: Workspace) -> bool:
-        return self.brief.writes
+        """An MCP server's program may write too, and in a worktree that must be committed."""
+        programs = any(server.command for server in self.brief.servers)
+        return self.brief.writes or (programs and workspace.head is not None)
 
     async def run(self, session: Session, place: Place, earlier: StepRecord) -> StepRecord:
         return await Loop(self, session, place, earlier).run()
@@ -60,7 +63,7 @@ class Loop:
         brief, place = self.job.brief, self.place
         offered = self.session.runtime.can_search
         self.tools = tuple(tool for tool in brief.tools if tool != "WebSearch" or offered())
-        self.base = place.workspace.head if brief.writes else None
+        self.base = place.workspace.head if self.job.writes(place.workspace) else None
         reach = partial(Reach, place.workspace, state=self.session.private)
         limits = replace(place.limits, turns=min(place.limits.turns, brief.turns or sys.maxsize))
         self.guard = Guard(self.tools, limits, reach(limits))
@@ -96,6 +99,7 @@ class Loop:
         brief = self.job.brief
         failed = any(draft.fault for draft in self.drafts)
         tier, why = route(brief.model, brief.tools, reviewing=brief.reviewing, failed=failed)
+        model = self.session.runtime.model(tier)
         shell = brief.sandbox and any(tool.startswith("Bash") for tool in self.tools)
         request = Request(
             path=self.place.path,
@@ -103,13 +107,15 @@ class Loop:
             agent=brief.name,
             system=self.system,
             prompt=prompt,
-            model=self.session.runtime.model(tier),
+            model=model,
             workspace=self.place.workspace.path,
             tools=self.tools,
             schema=brief.schema,
             effort=brief.effort,
             sandbox=brief.sandbox,
+            draft=self._editable(prompt, model),
             private=tuple(self.guard.reach.hidden()) if shell else (),
+            servers=brief.servers,
         )
         files = self.drafts[-1].commit if self.drafts else self.base
         key = digest(replace(brief, prompt=prompt), self.guard.briefing(), self.place.after, files)
@@ -119,6 +125,13 @@ class Loop:
         )
         return self._draft(round, await call.answer(), call.commit)
 
+    def _editable(self, prompt: str, model: Model) -> str | None:
+        """A model that costs nothing saves nothing by edits, and is often too small for them."""
+        pays = model.price != FREE or self.session.ledger.pretend
+        if not (pays and self.drafts and self.drafts[-1].well_formed):
+            return None
+        return edits.editable(self.drafts[-1].value, prompt)
+
     def _draft(self, round: int, answer: Answer, commit: str | None) -> Draft:
         return Draft(round, answer, answers.value_of(answer, self.job.brief.schema), commit)
 
@@ -127,6 +140,7 @@ class Loop:
         if fault := answers.fault(draft.answer, draft.value, schema, words):
             draft.faults.append(fault)
             return
+        draft.well_formed = True
         for number, check in enumerate(self.job.checks, 1):
             place = self.place.child(f"round{draft.round}/check{number}")
             job = Check(check.work, draft.value, self.drafts[0].round, draft.commit)
@@ -158,6 +172,7 @@ class Loop:
     def _pass_on_pause(self, *records: StepRecord) -> None:
         if any(record.outcome == "paused" for record in records):
             self.session.check_halt()
+            raise self.session.pauses[-1].with_traceback(None)
 
     async def _rework_prompt(self, draft: Draft) -> str:
         feedback, task = draft.feedback, self.job.brief.prompt

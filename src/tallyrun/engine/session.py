@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from tallyrun.engine.events import Decider, Watcher
+from tallyrun.engine.crew import Crew
+from tallyrun.engine.events import Decider, Notice, Watcher
 from tallyrun.engine.ledger import Cap, Ledger
 from tallyrun.engine.limits import Bounds
+from tallyrun.engine.sharing import Sharing
 from tallyrun.engine.slots import Slots
 from tallyrun.engine.workspace import Workspace
 from tallyrun.runtimes.protocol import Pause, Runtime
@@ -15,6 +17,7 @@ from tallyrun.settings import Settings, user_file
 from tallyrun.store import views
 from tallyrun.store.ancestry import Ancestor
 from tallyrun.store.journal import Journal
+from tallyrun.store.machines import folder_of
 from tallyrun.store.records import RunRecord, StepRecord
 
 
@@ -30,6 +33,7 @@ class Session:
     resumed: bool = False
     redo: bool = False  # repeat effects that a crash left uncertain
     decide: Decider | None = None
+    crew: Crew | None = None
     payer: str = ""
     pauses: list[Pause] = field(default_factory=list)
     saved: set[Path] = field(default_factory=set)
@@ -39,6 +43,9 @@ class Session:
         pretend = settings.runtime == "script"
         self.slots = Slots(lease, settings.concurrency)
         self.ledger = Ledger(lease, self.slots, settings.day_usd, self.emit, pretend)
+        self.folder = folder_of(lease.store, self.run)
+        self._finding_payer = asyncio.Lock()
+        self.sharing = Sharing()
         ancestor = self.run.options.get("ancestor")
         self.ancestor = Ancestor(**ancestor) if ancestor else None
         self.private = (settings.home.resolve(), user_file().resolve())  # out of agents' reach
@@ -48,6 +55,15 @@ class Session:
         """The steps that had ended in a commit when this was first asked."""
         stored = views.steps_of(self.journal.lease.store, self.run.id) if self.resumed else ()
         return [record for record in stored if "commit" in record.details]
+
+    async def find_payer(self) -> None:
+        """Who pays for the calls that this process makes. Raises Pause if nobody can."""
+        async with self._finding_payer:
+            if not self.payer:
+                payer = await self.runtime.payer()
+                self.payer = f"{self.run.runtime}: {payer}"
+                self.journal.update(payer=payer)
+                self.emit(Notice(f"Runtime {self.run.runtime}, paid by {payer}."))
 
     def pause(self, pause: Pause) -> None:
         if pause not in self.pauses:

@@ -93,7 +93,7 @@ class Sharing:
 
 def _common_lines(prompts: list[str]) -> str:
     """Providers refuse a blank block, so neither this nor what is left of a prompt may be one."""
-    common = os.path.commonprefix([prompt.rstrip() for prompt in prompts])
+    common = os.path.commonprefix([prompt.rstrip() for prompt in prompts])  # noqa: RUF071 - no paths
     lines = common[: common.rfind("\n") + 1]
     return lines if lines.strip() else ""
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from tallyrun.definition.model import Server
 from tallyrun.runtimes.prices import Price, Usage
 
 
@@ -14,6 +15,18 @@ from tallyrun.runtimes.prices import Price, Usage
 class Model:
     id: str
     price: Price
+
+
+class Prefix(Protocol):
+    """What a call has in common with its siblings, and so should have cached."""
+
+    text: str  # the start of the prompt; if empty, only the tools and the system prompt are shared
+
+    async def wait(self) -> None:
+        """Await just before the first request. The first to come goes ahead of the others."""
+
+    def cached(self) -> None:
+        """Say that an answer has begun, so that the others can go."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,10 @@ class Request:
     schema: Mapping[str, Any] | None = None
     effort: str | None = None
     sandbox: bool = True
+    draft: str | None = None  # what the answer may be edits to; the engine applies them
+    shared: Prefix | None = None
     private: tuple[Path, ...] = ()  # folders and files that the sandbox must hide from Bash
+    servers: tuple[Server, ...] = ()  # `tools` names theirs as mcp__server__tool or mcp__server__*
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,7 @@ class Answer:
     text: str
     data: Any = None  # the object, where a schema was asked for and the model gave one
     cut_off: bool = False
+    edits: str | None = None  # what the agent sent, where the engine made this answer from it
 
 
 @dataclass(frozen=True)
@@ -65,7 +82,7 @@ class Transient(Exception):
         self.throttled = throttled
 
 
-Reason = Literal["budget", "quota", "login", "approval", "interrupted", "uncertain"]
+Reason = Literal["budget", "quota", "login", "approval", "interrupted", "uncertain", "workspace"]
 
 
 class Pause(Exception):
@@ -141,7 +158,10 @@ class Runtime(Protocol):
         """Resolve a tier (haiku, sonnet, opus) or a model's id. UsageError if it has no price."""
 
     def check_tools(self, tools: tuple[str, ...], *, sandbox: bool) -> None:
-        """Raise UsageError unless these tools, WebSearch aside, can be given and confined."""
+        """Raise UsageError unless these tools can be given and confined, WebSearch aside.
+
+        MCP tools are not asked about: they are known only once their server runs.
+        """
 
     def can_search(self) -> bool:
         """Whether WebSearch exists here. If not, the engine leaves it out of requests."""

@@ -8,6 +8,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 from pydantic_ai import (
+    CachePoint,
     ModelMessage,
     ModelRequest,
     ModelRequestPart,
@@ -27,7 +28,8 @@ from tallyrun.runtimes.api.schemas import native_output
 from tallyrun.runtimes.api.web import WebFetch, WebSearch, fetch
 from tallyrun.runtimes.files import FILE_TOOLS, use_file_tool
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request, ToolUse
-from tallyrun.runtimes.tools import Result, sendable, use_tool
+from tallyrun.runtimes.servers import ServerTool
+from tallyrun.runtimes.tools import Result, guarded, sendable, use_tool
 
 # No token is shorter than a byte, so bytes bound text. These bound what servers add to it.
 REQUEST_TOKENS = 1000  # a chat template, and the instructions on calling tools
@@ -44,6 +46,7 @@ class Call:
     client: Client
     search: Callable[[WebSearch], Awaitable[Result]]
     max_result: int
+    served: Mapping[str, ServerTool]
     _messages: list[ModelMessage] = field(default_factory=list)
     _tokens: int = 0  # at most, in the conversation so far
 
@@ -54,9 +57,11 @@ class Call:
         # none either. So with a grammar the schema waits until the tools are done with.
         waiting = schema if enforced and self.client.by_grammar and request.tools else None
         told = None if waiting or (enforced and not self.client.by_grammar) else schema
-        new = _opening(request, told)
+        new = _opening(request, told, self.client.marks_cache)
         parameters = self._offer(request.tools, schema if enforced and not waiting else None)
         answered = False
+        if request.shared:
+            await request.shared.wait()
         while True:
             if notice := self.guard.turn():
                 new.append(UserPromptPart(notice))
@@ -78,7 +83,8 @@ class Call:
         self, tools: tuple[str, ...], schema: Mapping[str, Any] | None
     ) -> ModelRequestParameters:
         output = ModelRequestParameters() if schema is None else native_output(schema)
-        offered = [_definition(_TOOLS[name]) for name in dict.fromkeys(tools)]
+        offered = [_definition(_TOOLS[name]) for name in dict.fromkeys(tools) if name in _TOOLS]
+        offered += [_served(tool) for tool in self.served.values() if tools]
         described = [(tool.name, tool.description, tool.parameters_json_schema) for tool in offered]
         self._tokens += len(json.dumps([described, dict(schema or {})]))
         return replace(output, function_tools=offered)
@@ -88,8 +94,8 @@ class Call:
     ) -> ModelResponse:
         self._messages.append(ModelRequest(new))
         at_most = self._tokens + _bytes(new) + REQUEST_TOKENS
-        model, effort = self.request.model, self.request.effort
-        question = Question(model, self._messages, parameters, at_most, effort)
+        model, effort, shared = self.request.model, self.request.effort, self.request.shared
+        question = Question(model, self._messages, parameters, at_most, effort, shared=shared)
         response, usage = await self.client.ask(question, self.meter)
         self._messages.append(response)
         # The reply is tokenised anew when it is sent back; hidden reasoning has only its count.
@@ -101,7 +107,9 @@ class Call:
         arguments = _parse(call.args_as_json_str())
         if not isinstance(arguments, dict):
             arguments = {}  # the tool then says which arguments it needs
-        if name not in self.request.tools:
+        if name in self.served:
+            use = await guarded(name, arguments, guard, self.served[name].call, limit)
+        elif name not in self.request.tools or name not in _TOOLS:
             use = ToolUse(name, arguments, f"You have no tool {name}. Do without it.", "denied")
             guard.record(use)
         elif name == "WebFetch":
@@ -113,9 +121,14 @@ class Call:
         return ToolReturnPart(name, use.result, call.tool_call_id)
 
 
-def _opening(request: Request, told: Mapping[str, Any] | None) -> list[ModelRequestPart]:
+def _opening(
+    request: Request, told: Mapping[str, Any] | None, mark: bool
+) -> list[ModelRequestPart]:
     prompt = request.prompt if told is None else f"{request.prompt}\n\n{_ask_for(told)}"
     system = [SystemPromptPart(sendable(request.system))] if request.system else []
+    if mark and request.shared and (at := len(request.shared.text)):
+        blocks = sendable(prompt[:at]), CachePoint(), sendable(prompt[at:])
+        return [*system, UserPromptPart(blocks)]
     return [*system, UserPromptPart(sendable(prompt))]
 
 
@@ -141,6 +154,15 @@ def _definition(tool: type[BaseModel]) -> ToolDefinition:
     arguments = {"type": "object", "properties": fields, "required": schema["required"]}
     return ToolDefinition(
         name=tool.__name__, description=tool.__doc__, parameters_json_schema=arguments, strict=False
+    )
+
+
+def _served(tool: ServerTool) -> ToolDefinition:
+    return ToolDefinition(
+        name=tool.name,
+        description=tool.description,
+        parameters_json_schema=tool.schema,
+        strict=False,
     )
 
 

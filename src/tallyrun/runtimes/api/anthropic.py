@@ -17,6 +17,7 @@ from tallyrun.runtimes.api.schemas import is_plain, native_output
 
 class Connection(Client):
     one_search = WebSearchTool(max_uses=1)
+    marks_cache = True
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
@@ -38,6 +39,8 @@ class Connection(Client):
         settings = AnthropicModelSettings()
         if question.parameters.function_tools:  # an agent without tools would never read it back
             settings["cache"] = True
+        if question.shared and not question.shared.text:
+            settings["anthropic_cache_instructions"] = True
         profile = self.adapter(question.model.id).profile
         if question.effort and profile.get("anthropic_supports_effort"):
             top = question.effort in ("xhigh", "max")

@@ -13,7 +13,7 @@ from pydantic_ai.settings import ModelSettings
 from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.api.failures import cost_nothing, translate
 from tallyrun.runtimes.prices import Usage
-from tallyrun.runtimes.protocol import CallFailed, Meter, Model, Transient
+from tallyrun.runtimes.protocol import CallFailed, Meter, Model, Prefix, Transient
 
 STALL_SECONDS = 300
 NO_KEY = "none"  # given none at all, the providers' clients would look for one themselves
@@ -33,6 +33,7 @@ class Question:
     prompt_tokens: int  # at most
     effort: str | None = None
     max_output: int | None = None
+    shared: Prefix | None = None
 
     @property
     def searches(self) -> int:
@@ -45,6 +46,7 @@ class Client(ABC):
 
     one_search: WebSearchTool  # the provider's own search, for one use
     by_grammar = False  # whether a schema is enforced by constraining every token
+    marks_cache = False  # whether it must be told where a shared prefix ends
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -110,6 +112,8 @@ class Client(ABC):
             model_request_parameters=question.parameters,
             instrument=False,
         ) as stream:
+            if question.shared:
+                question.shared.cached()
             async for _ in stream:
                 pass
         return stream.get()

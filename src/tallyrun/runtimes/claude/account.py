@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, replace
 from typing import Any
 
+from tallyrun.definition.tools import server_of
 from tallyrun.runtimes.prices import Usage
 from tallyrun.runtimes.protocol import Meter, Model, Request
 
@@ -68,7 +69,7 @@ class Account:
             self.budget = least
 
     def add(self, content: Any) -> None:
-        """Count a tool's result or a notice, which the next request will carry."""
+        """Count a tool's description or result, or a notice, which the next request will carry."""
         self._context += WRAPPING + _size(content)
 
     async def hold_next(self) -> bool:
@@ -194,9 +195,9 @@ class Account:
             self._charge(usage, model)
 
     def _dearest(self, prompt: int) -> Usage:
-        """The most that a request can use. An agent without tools is not given the cache."""
+        """The most that a request can use. An agent without tools caches only what it shares."""
         ways = [Usage(input=prompt, output=self.limit)]
-        if self._request.tools:
+        if self._request.tools or self._request.shared:
             ways.append(Usage(cache_write=prompt, output=self.limit))
         return max(ways, key=self._request.model.price.of)
 
@@ -238,7 +239,7 @@ def _side_worst(tool: str, limit: int, asked: int) -> Usage:
 
 
 def _first_size(request: Request) -> int:
-    names = {tool.partition("(")[0] for tool in request.tools}
+    names = {tool.partition("(")[0] for tool in request.tools if not server_of(tool)}
     tools = TOOL * len(names) + (BASH + _size(str(request.private)) if "Bash" in names else 0)
     schema = _size(request.schema) + SLACK if request.schema else 0
     return PREAMBLE + tools + schema + _size(request.system) + _size(request.prompt)

@@ -160,6 +160,8 @@ class Conversation:
         match event:
             case {"type": "message_start", "message": {"usage": counts}}:
                 self._account.began(counts)
+                if self.request.shared:
+                    self.request.shared.cached()
             # After an error the CLI makes up an ending, with no stop reason and false counts.
             case {"type": "message_delta", "delta": {"stop_reason": str(stop)}, "usage": counts}:
                 self._speech.stop = stop

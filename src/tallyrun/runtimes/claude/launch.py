@@ -10,11 +10,13 @@ from typing import Any, cast
 
 from claude_agent_sdk import ClaudeAgentOptions
 
+from tallyrun.definition.tools import server_of
 from tallyrun.processes import is_secret
 from tallyrun.runtimes.claude.bash import Commands
 from tallyrun.runtimes.claude.connection import Connection
 from tallyrun.runtimes.claude.sandbox import sandbox_settings
 from tallyrun.runtimes.protocol import Model, Request
+from tallyrun.runtimes.servers import ServerTool, variables
 
 MAX_MESSAGE = 256 * 2**20
 
@@ -35,9 +37,12 @@ _SWITCHES = {
     "FORCE_PROMPT_CACHING_5M": "1",
     # After `cd`, Grep would name files from a folder that the guard knows nothing of.
     "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
+    # We cut MCP results ourselves. The CLI would move a long one to a file that cannot be read.
+    "MAX_MCP_OUTPUT_TOKENS": "1000000",
     "ENABLE_TOOL_SEARCH": "false",
     "DISABLE_AUTOUPDATER": "1",
 }
+_WEB = {"WebSearch", "WebFetch"}
 _FLAGS = ("safe-mode", "disable-slash-commands", "no-session-persistence")
 
 
@@ -48,6 +53,7 @@ class Launch:
     helper: Model  # runs searches, and reads fetched pages
     sandboxed: bool
     silence: float
+    served: tuple[ServerTool, ...] = ()
 
     def options(self, folder: Path, group: int, limit: int, budget: float) -> ClaudeAgentOptions:
         """`folder` is for files that last as long as the process; `group` is for it to join."""
@@ -67,7 +73,7 @@ class Launch:
             system_prompt={"type": "file", "path": str(system)},
             output_format={"type": "json_schema", "schema": schema} if schema else None,
             max_budget_usd=budget,
-            tools=sorted({tool.partition("(")[0] for tool in request.tools}),
+            tools=sorted({tool.partition("(")[0] for tool in request.tools if not server_of(tool)}),
             permission_mode="dontAsk",
             settings=str(settings),
             setting_sources=[],
@@ -89,6 +95,7 @@ class Launch:
         return settings
 
     def _env(self, limit: int) -> dict[str, str]:
+        tools, shared = self.request.tools, self.request.shared
         milliseconds = str(round(self.silence * 1000))
         return {
             **self.connection.env,
@@ -98,12 +105,16 @@ class Launch:
             "ANTHROPIC_DEFAULT_HAIKU_MODEL": self.helper.id,
             "API_TIMEOUT_MS": milliseconds,
             "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS": milliseconds,
+            # Some 270 tokens on the folder and the shell. The date is still given.
+            "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1" if _WEB.issuperset(tools) else "0",
             # With no tools there is no second request to read what the first paid to cache.
-            "DISABLE_PROMPT_CACHING": "0" if self.request.tools else "1",
+            # What siblings share of a prompt has a mark of our own, which the CLI passes on.
+            "DISABLE_PROMPT_CACHING": "0" if tools or (shared and not shared.text) else "1",
         }
 
     def _for_launcher(self, group: int, env: Mapping[str, str]) -> dict[str, str]:
-        unset = [name for name in os.environ if is_secret(name) and name not in env]
+        theirs = {name for server in self.request.servers for name in variables.secrets(server)}
+        unset = [it for it in os.environ if (is_secret(it) or it in theirs) and it not in env]
         return {
             "TALLYRUN_LAUNCH_PYTHON": sys.executable,
             "TALLYRUN_LAUNCH_CLI": str(self.connection.cli.path),

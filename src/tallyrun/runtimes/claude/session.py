@@ -5,19 +5,23 @@ import json
 import logging
 import signal
 from collections import deque
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import claude_agent_sdk as sdk
 
 from tallyrun.processes import process_group, signal_group
 from tallyrun.runtimes.claude.account import Account
+from tallyrun.runtimes.claude.bridge import bridge
 from tallyrun.runtimes.claude.conversation import Conversation
 from tallyrun.runtimes.claude.hooks import hooks
 from tallyrun.runtimes.claude.launch import Launch
 from tallyrun.runtimes.claude.quota import Quota
+from tallyrun.runtimes.claude.sandbox import tidied
 from tallyrun.runtimes.claude.tools import Tools
 from tallyrun.runtimes.protocol import Answer, CallFailed, Guard, Meter, Transient
 
@@ -43,18 +47,31 @@ async def run_agent(launch: Launch, guard: Guard, meter: Meter, quota: Quota) ->
 
 async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answer:
     account = Account(meter, launch.request, launch.helper)
+    for tool in launch.served:
+        account.add([tool.name, tool.description, {"input_schema": tool.schema}])
     await account.open()
     try:
-        with TemporaryDirectory(prefix="tallyrun-") as name:
+        tidy = tidied(launch.request.workspace) if launch.sandboxed else nullcontext()
+        with tidy, TemporaryDirectory(prefix="tallyrun-") as name:
             tools = Tools(launch.request, guard, account, Path(name))
             conversation = Conversation(launch, guard, account, tools, quota)
             async with process_group() as group:
                 options = launch.options(Path(name), group, account.limit, account.budget)
+                options.mcp_servers = bridge(launch.served, conversation.fail)
                 await _Process(options, group, conversation, launch.silence).run()
             tools.record_unheard()
     finally:
         account.close()
     return conversation.answer()
+
+
+async def _marked(prompt: str, at: int) -> AsyncIterator[dict[str, Any]]:
+    """The prompt as two blocks, of which the first is cached."""
+    content = [
+        {"type": "text", "text": prompt[:at], "cache_control": {"type": "ephemeral"}},
+        {"type": "text", "text": prompt[at:]},
+    ]
+    yield {"type": "user", "message": {"role": "user", "content": content}}
 
 
 class _Process:
@@ -90,8 +107,11 @@ class _Process:
         try:
             await self._client.connect()
             started = True
+            if shared := conversation.request.shared:
+                await shared.wait()
             if (prompt := conversation.begin()) is not None:
-                await self._client.query(prompt)
+                marked = shared and shared.text and _marked(prompt, len(shared.text))
+                await self._client.query(marked or prompt)
                 async for message in self._client.receive_response():
                     if why := conversation.hear(message):
                         self._stop(why)
