@@ -42,29 +42,31 @@ class PriceOverride(_Section):
 class Claude(_Section):
     """The `claude` runtime."""
 
-    silence: float = Field(90, gt=0, le=600)  # seconds until a silent CLI or API has stalled
+    silence: float = Field(90, gt=0, le=600, description="Seconds until a silent call has stalled.")
 
 
 class Api(_Section):
     """Where the `api` runtime sends requests. Only the user chooses this, never a project."""
 
-    provider: Literal["anthropic", "openai"] = "anthropic"
-    url: str | None = None
-    key: SecretStr | None = None  # by default ANTHROPIC_API_KEY or OPENAI_API_KEY
-    free: bool = False  # the server is the user's own, so its models cost nothing
+    provider: Literal["anthropic", "openai"] = Field(
+        "anthropic", description="anthropic or openai: the protocol to speak."
+    )
+    url: str | None = Field(None, description="Another server that speaks it.")
+    key: SecretStr | None = Field(None, description="By default the provider's own variable.")
+    free: bool = Field(False, description="The server is your own, so its models cost nothing.")
 
 
 class Search(_Section):
     """A search back end for models whose provider has none."""
 
-    searxng: str | None = None
+    searxng: str | None = Field(None, description="The address of a SearXNG server.")
 
 
 class Local(_Section):
     """The embedded server."""
 
-    context: int = Field(8192, ge=512)
-    threads: int | None = Field(None, ge=1)
+    context: int = Field(8192, ge=512, description="The embedded model's context, in tokens.")
+    threads: int | None = Field(None, ge=1, description="How many threads it may use.")
 
 
 def _listed(value: Any) -> Any:
@@ -78,14 +80,20 @@ def _addresses(value: Any) -> list[str]:
 class Mail(_Section):
     """Where `send` mails to: by SMTP if there is a `host`, and otherwise through himalaya."""
 
-    to: Annotated[list[str], NoDecode, BeforeValidator(_addresses), Field(min_length=1)]
-    sender: Annotated[str, BeforeValidator(lambda it: str(mailbox(it)))] | None = None
-    host: str | None = None
-    port: int | None = Field(None, ge=1, le=65535)
-    security: Literal["starttls", "tls", "none"] | None = None
-    user: str | None = None
-    password: SecretStr | None = None
-    account: str | None = None  # himalaya's; by default its default account
+    to: Annotated[list[str], NoDecode, BeforeValidator(_addresses)] = Field(
+        min_length=1, description="Who gets the mail."
+    )
+    sender: Annotated[str, BeforeValidator(lambda it: str(mailbox(it)))] | None = Field(
+        None, description="Who it is from."
+    )
+    host: str | None = Field(None, description="An SMTP server. Without one, himalaya sends it.")
+    port: int | None = Field(None, ge=1, le=65535, description="The server's port.")
+    security: Literal["starttls", "tls", "none"] | None = Field(
+        None, description="starttls, tls or none."
+    )
+    user: str | None = Field(None, description="The name to sign in with.")
+    password: SecretStr | None = Field(None, description="Its password.")
+    account: str | None = Field(None, description="himalaya's account, if not its default one.")
 
 
 class Settings(BaseSettings):
@@ -93,23 +101,40 @@ class Settings(BaseSettings):
         env_prefix="TALLYRUN_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True
     )
 
-    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("tallyrun"))
-    runtime: RuntimeName = "claude"
-    script: Path | None = None
-    models: dict[RuntimeName, dict[Tier, str]] = {}
-    prices: dict[str, PriceOverride] = {}
-    concurrency: int = Field(5, ge=1)
-    day_usd: Dollars = 25
-    billing: Literal["auto", "subscription", "api"] = "auto"
-    quota_reserve: float = Field(0, ge=0, lt=1)  # the part of a subscription's quota left alone
-    database: SecretStr | None = None
-    machine: str | None = Field(None, min_length=1)  # in a cluster; by default from the host name
+    home: Path = Field(
+        default_factory=lambda: platformdirs.user_data_path("tallyrun"),
+        description="Where state lives; by default the platform's data folder.",
+    )
+    runtime: RuntimeName = Field("claude", description="claude, api, local or script.")
+    script: Path | None = Field(None, description="The script runtime's file of answers.")
+    models: dict[RuntimeName, dict[Tier, str]] = Field(
+        {}, description="For each runtime, the model of each tier."
+    )
+    prices: dict[str, PriceOverride] = Field(
+        {},
+        description="For a model: `input`, `output`, `cache_read` and `cache_write` in dollars for a "
+        "million tokens, and `search` for one.",
+    )
+    concurrency: int = Field(5, ge=1, description="Agents at once, over all runs.")
+    day_usd: Dollars = Field(25, description="The cap on a day's spend, over all runs.")
+    billing: Literal["auto", "subscription", "api"] = Field(
+        "auto", description="auto, subscription or api: who pays on the claude runtime."
+    )
+    quota_reserve: float = Field(
+        0, ge=0, lt=1, description="The part of a subscription's quota to leave alone."
+    )
+    database: SecretStr | None = Field(None, description="A Postgres URL, in place of SQLite.")
+    machine: str | None = Field(
+        None, min_length=1, description="This machine's name in a cluster, if not its host name."
+    )
     claude: Claude = Claude()
     api: Api = Api()
     search: Search = Search()
     local: Local = Local()
     mail: Mail | None = None
-    notify: Annotated[list[SecretStr], NoDecode, BeforeValidator(_listed)] = []  # Apprise URLs
+    notify: Annotated[list[SecretStr], NoDecode, BeforeValidator(_listed)] = Field(
+        [], description="Apprise URLs, for chat."
+    )
 
 
 class _ProjectFile(_Section):

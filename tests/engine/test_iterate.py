@@ -35,6 +35,7 @@ def test_after_one_prompt_is_edited_only_that_step_and_its_dependants_are_paid_f
     assert after.run != before.run
     assert tallyrun.show(before.run) == before
     assert paid(resume({"*": priced("newer")}, from_step="s8")) == ["s8", "s9"]
+    assert resume({f"s{n}": "any" for n in range(10)}, from_step="s9").outcome == "complete"
 
 
 def test_editing_a_reviewer_reuses_the_draft():

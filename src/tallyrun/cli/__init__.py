@@ -1,5 +1,6 @@
 """The `tallyrun` command. Each command imports what it needs, so that `--help` loads little."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -83,8 +84,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # cron often has no locale
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     try:
         app(prog_name="tallyrun")
     except TallyrunError as error:
         say(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        gc.freeze()  # or Python would walk them all once more as it exits

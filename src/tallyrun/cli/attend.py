@@ -60,7 +60,8 @@ def summary(result: Result) -> str:
     if len(result.notes) > MOST_NOTES:
         lines.append(f"  and {len(result.notes) - MOST_NOTES} more, in pipeline_log.md")
     if result.outcome in ("paused", "failed") and "`tallyrun " not in "".join(lines):
-        lines.append(f"Go on with: tallyrun resume {result.run}")
+        aim = "go on" if result.outcome == "paused" else "retry what failed"
+        lines.append(f"To {aim}: tallyrun resume {result.run}")
     return "\n".join([*lines, f"Files: {result.folder}"])
 
 

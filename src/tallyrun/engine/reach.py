@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from wcmatch import glob
@@ -41,7 +42,7 @@ class Reach:
         self._state = state
         self._files = limits.files
         self._writes = limits.writes or limits.files
-        self._matchers = {globs: self._matcher(globs) for globs in {*self._files, *self._writes}}
+        self._matcher = cache(self._compile)
 
     def resolve(self, path: str | Path) -> Path:
         target = (self.workspace / os.path.expanduser(path)).resolve()  # noqa: PTH111
@@ -96,7 +97,7 @@ class Reach:
         if not inside and not allowed:
             return "is outside the workspace"
         for globs in allowed:
-            if not self._matchers[globs](target):
+            if not self._matcher(globs)(target):
                 return f"is not among the allowed files ({', '.join(globs) or 'none'})"
         return None
 
@@ -107,7 +108,7 @@ class Reach:
     def _absolute(self, pattern: str) -> str:
         return os.path.normpath(Path(glob.escape(str(self.workspace)), os.path.expanduser(pattern)))  # noqa: PTH111
 
-    def _matcher(self, globs: Sequence[str]) -> Callable[[Path], bool]:
+    def _compile(self, globs: tuple[str, ...]) -> Callable[[Path], bool]:
         def spread(patterns: list[str]) -> list[str]:  # a folder stands for all that is in it
             return [self._absolute(it) + below for it in patterns for below in ("", "/**")]
 

@@ -52,7 +52,7 @@ async def _walk(session: Session, pipeline: Pipeline, finished: asyncio.Event) -
     finally:
         remarks = await session.runtime.close()
     # A runtime that saw only a part of the run cannot tell which scripted answers went unused.
-    whole = record.succeeded and not session.resumed and not session.crew
+    whole = record.succeeded and not (session.resumed or session.ancestor or session.crew)
     _record(session, record, *(remarks if whole else ()))
     finished.set()
 

@@ -58,11 +58,14 @@ class Journal:
     def __init__(self, lease: Lease, run: str) -> None:
         self.lease = lease
         self.run = run
+        self._written: set[str] | None = None  # the paths, while we are all that ever wrote any
 
     @retried
     def create(self, record: RunRecord) -> None:
         with self.lease.transaction() as db:
             db.execute(runs.insert(), {**vars(record), "lease": self.lease.id})
+        if not record.cluster and "ancestor" not in record.options:
+            self._written = set()
 
     @retried
     def claim(self, *only_if: ColumnElement[bool], **changes: Any) -> None:
@@ -89,6 +92,8 @@ class Journal:
 
     @retried
     def step(self, path: str) -> StepRecord | None:
+        if self._written is not None and path not in self._written:
+            return None
         with self.lease.store.transaction() as db:
             row = db.execute(_STEP, {"of": self.run, "at": path}).first()
         return StepRecord(**row._asdict()) if row else None
@@ -98,6 +103,8 @@ class Journal:
         with self.lease.transaction() as db:
             db.execute(_DROP_STEP, {"of": self.run, "at": step.path})
             db.execute(_ADD_STEP, {**vars(step), "run": self.run})
+        if self._written is not None:
+            self._written.add(step.path)
 
     @retried
     def reopen(self, paths: Collection[str]) -> None:
@@ -110,6 +117,8 @@ class Journal:
 
     @retried
     def calls(self, path: str, round: int, key: str) -> list[CallRecord]:
+        if self._written is not None:  # a walk makes each call once
+            return []
         with self.lease.store.transaction() as db:
             rows = db.execute(_CALLS, {"run": self.run, "path": path, "round": round, "key": key})
             return [CallRecord(**row._asdict()) for row in rows]

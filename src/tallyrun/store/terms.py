@@ -87,7 +87,7 @@ def claim(text: str) -> str:
     """
     said = "\n".join(word for token in _tokens(text) if (word := _meaning(token)))
     said = re.sub(rf"(?<=[{_CJK}])\n|\n(?=[{_CJK}])", "", said)  # Korean spacing varies
-    return sha256((said or text).encode()).hexdigest()[:32]
+    return sha256((said or text).encode(errors="replace")).hexdigest()[:32]
 
 
 def _tokens(text: str) -> list[str]:
