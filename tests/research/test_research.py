@@ -176,6 +176,11 @@ def test_a_fragment_that_stays_is_left_out_and_the_rest_kept():
     assert "2. *Speculation:* Seats could be lent out." in result.result
 
 
+def test_a_finding_that_an_explorer_repeats_is_printed_once():
+    twice = [("Seats could be lent out.", "")] * 2
+    assert research(second=report(*twice)).result.count("lent out") == 1
+
+
 def test_a_dead_source_and_a_private_one_degrade_the_brief(web):
     swarm("seats", sources=[{"url": f"{web.url}/gone", "private": True}, f"{web.url}/feed"])
     result = research()

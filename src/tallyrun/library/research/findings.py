@@ -13,8 +13,8 @@ def gather(reports: Sequence[Data]) -> dict[str, Any]:
     """`reports` pairs each explorer, as `item`, with its answer, as `value`."""
     evidence = run_evidence()
     pairs = [(it["item"], finding) for it in reports for finding in it["value"]["findings"]]
-    pairs = [(explorer, finding) for explorer, finding in pairs if is_whole(finding["text"])]
-    found = [_finding(n, *pair, evidence) for n, pair in enumerate(pairs, 1)]
+    distinct = {(who["role"], it["text"]): (who, it) for who, it in pairs if is_whole(it["text"])}
+    found = [_finding(n, *pair, evidence) for n, pair in enumerate(distinct.values(), 1)]
     said = {it["item"]["role"]: it["value"]["suggestion"] for it in reports}
     suggestions = {
         role: Audit(evidence).marked(it) if is_whole(it) else "None." for role, it in said.items()
