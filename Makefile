@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PIP := .venv/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench install pins schema
+.PHONY: demo test lint bench install pins generated
 
 demo: .venv/.local
 	@PATH="$(CURDIR)/.venv/bin:$$PATH" scripts/demo
@@ -20,8 +20,9 @@ bench: install .cache/baselines/.done
 
 install: .venv/.all tests/node/node_modules
 
-# Writes the published JSON Schema anew, after a change to definition/spec.py.
-schema: install
+# Writes anew what follows from the code. A test fails when these are out of date.
+generated: install
+	.venv/bin/python scripts/reference.py > docs/reference.md
 	.venv/bin/tallyrun schema > schema/pipeline.json
 
 # Writes the versions that are installed now as the pinned ones.

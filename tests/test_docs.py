@@ -60,3 +60,8 @@ def test_every_pipeline_shown_has_only_real_keys_and_every_link_leads_somewhere(
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in titles]
+
+
+def test_the_reference_follows_the_code():
+    generated = printed([sys.executable, ROOT / "scripts/reference.py"])
+    assert (ROOT / "docs/reference.md").read_text() == generated, "Run `make generated`."

@@ -112,8 +112,8 @@ class Settings(BaseSettings):
     )
     prices: dict[str, PriceOverride] = Field(
         {},
-        description="For a model: `input`, `output`, `cache_read` and `cache_write` in dollars for a "
-        "million tokens, and `search` for one.",
+        description="For a model: `input`, `output`, `cache_read` and `cache_write` in dollars "
+        "for a million tokens, and `search` for one.",
     )
     concurrency: int = Field(5, ge=1, description="Agents at once, over all runs.")
     day_usd: Dollars = Field(25, description="The cap on a day's spend, over all runs.")

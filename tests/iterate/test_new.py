@@ -68,7 +68,7 @@ def test_nothing_is_overwritten_or_half_made(name, builtin, cause):
 
 
 def test_the_published_schema_is_up_to_date():
-    assert (ROOT / "schema/pipeline.json").read_text() == json_schema.text(), "Run `make schema`."
+    assert (ROOT / "schema/pipeline.json").read_text() == json_schema.text(), "make generated"
 
 
 def test_the_schema_accepts_every_pipeline_that_ships_and_refuses_mistakes():
