@@ -246,3 +246,10 @@ def test_cost_breaks_spend_down_and_names_the_limit_that_would_cut_it():
         "flow: find. It made 4 searches an item: lower `limits.searches`."
         in command("cost", "last").stdout
     )
+
+
+def test_agents_share_a_nested_pipelines_limit_instead_of_queueing_for_it(api):
+    api.script = [Reply("ok", delay=0.2)]
+    write("inner.yaml", "limits: {usd: 0.2}\n" + fan_out(4))
+    tallyrun.run(write("flow.yaml", "steps: {n: {pipeline: inner.yaml}}"))
+    assert 4000 <= api.requests[0].max_tokens <= 5000

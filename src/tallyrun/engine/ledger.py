@@ -78,7 +78,10 @@ class Meter:
     @property
     def share(self) -> float:
         rivals = max(1, self._ledger.slots.demand - len(self._ledger.holders - {self._ticket}))
-        return min(room / (1 if cap.kind == "step" else rivals) for cap, room in self._rooms())
+        own = f":{self._call.path}"  # nobody else spends from its own step's account meanwhile
+        return min(
+            room / (1 if cap.account.endswith(own) else rivals) for cap, room in self._rooms()
+        )
 
     async def output_limit(self, worst: Callable[[int], float]) -> int:
         def affordable(usd: float) -> int:
