@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tallyrun.errors import FileError, StepFailed, TallyrunError, UsageError
+from tallyrun.installed import require_posix
 
 if TYPE_CHECKING:
     from tallyrun.api.approvals import approve, reject
@@ -42,4 +43,5 @@ def __getattr__(name: str) -> Any:
     """Importing the package, as every command does, loads none of the engine."""
     if name not in _HOMES:
         raise AttributeError(f"module 'tallyrun' has no attribute '{name}'")
+    require_posix()
     return getattr(import_module(f"tallyrun.{_HOMES[name]}"), name)

@@ -27,7 +27,7 @@ def missing():
     if not programs():
         return "Postgres is not installed (on Debian: apt-get install postgresql)"
     if not (find_spec("psycopg") and find_spec("dbos")):
-        return "the cluster extra is not installed (pip install 'tallyrun[cluster]')"
+        return "the cluster extra is not installed (pip install '.[cluster]')"
     return None
 
 

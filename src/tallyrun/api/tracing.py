@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from tallyrun.engine.events import Event, Notice, Watcher
 from tallyrun.engine.functions import in_thread
+from tallyrun.errors import UsageError
+from tallyrun.installed import require_extra
 from tallyrun.settings import Settings
 from tallyrun.store.database import Store
 
@@ -59,11 +61,12 @@ def _spans(store: Store, chosen: Settings, tell: Watcher) -> "Spans | None":
     try:
         if protocol not in ("", "http/protobuf"):
             raise ValueError(f"traces go by http/protobuf (usually to port 4318), not {protocol}")
+        require_extra("otel", "Tracing")
         from tallyrun.report.spans import Spans
 
         return Spans(store, chosen, texts=capture in ("true", "span_only", "span_and_event"))
-    except ImportError:
-        tell(Notice("No trace is sent. Install the exporter: pip install 'tallyrun[otel]'"))
+    except UsageError as error:
+        tell(Notice(f"No trace is sent. {error}"))
     except Exception as error:
         tell(Notice(f"No trace is sent: {error}. Check the OTEL_* variables."))
     return None

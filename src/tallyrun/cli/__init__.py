@@ -24,6 +24,7 @@ from tallyrun.cli import (
 )
 from tallyrun.cli.terminal import say
 from tallyrun.errors import TallyrunError, UsageError
+from tallyrun.installed import require_posix
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -79,13 +80,12 @@ def _tallyrun(
 
 
 def main() -> None:
-    if sys.platform == "win32":
-        sys.exit("tallyrun needs POSIX processes and file locks. On Windows, run it in WSL.")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # cron often has no locale
     gc.set_threshold(50_000)  # imports make many objects and no garbage
     try:
+        require_posix()
         app(prog_name="tallyrun")
     except TallyrunError as error:
         say(str(error))

@@ -1,12 +1,12 @@
 """The `serve` command."""
 
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from tallyrun.cli.terminal import say
 from tallyrun.errors import UsageError
+from tallyrun.installed import require_extra
 
 
 def serve(
@@ -18,8 +18,7 @@ def serve(
     ] = None,
 ) -> None:
     """Show runs, spend, schedules and knowledge in a browser, live."""
-    if not all(map(find_spec, ("starlette", "uvicorn", "python_multipart"))):
-        raise UsageError("`serve` needs the `web` extra. In the checkout: pip install '.[web]'")
+    require_extra("web", "`serve`")
     if not host.strip():  # which a socket takes for every address
         raise UsageError("--host is empty. Give an address, or leave it out for this machine only.")
     from tallyrun.web import server

@@ -4,9 +4,8 @@ One process drives a run, with the same interpreter as ever. It queues each agen
 no files, a worker makes that call under its own lease, and the answer comes back through the store.
 """
 
-from importlib.util import find_spec
-
 from tallyrun.errors import UsageError
+from tallyrun.installed import require_extra
 
 
 def require(postgres: bool) -> None:
@@ -15,5 +14,4 @@ def require(postgres: bool) -> None:
             "A cluster needs Postgres. Set `database` in your settings, or TALLYRUN_DATABASE, to "
             "its URL on every machine (docs/cluster.md)."
         )
-    if not find_spec("dbos"):
-        raise UsageError("A cluster needs DBOS: pip install 'tallyrun[cluster]'.")
+    require_extra("cluster", "A cluster")

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from tallyrun import network
 from tallyrun.engine.context import context
 from tallyrun.engine.functions import in_thread
-from tallyrun.errors import UsageError
+from tallyrun.installed import require_extra
 from tallyrun.library.arguments import require, require_count, require_flag, require_text
 from tallyrun.library.turns import turn
 from tallyrun.network import FetchError, Page
@@ -64,12 +64,9 @@ async def fetch(
 
 
 def _reader() -> ModuleType:
-    try:
-        from tallyrun.library import feeds
-    except ImportError as error:
-        raise UsageError(
-            f"`fetch` needs {error.name}. Install it: pip install 'tallyrun[fetch]'"
-        ) from None
+    require_extra("fetch", "`fetch`")
+    from tallyrun.library import feeds
+
     return feeds
 
 

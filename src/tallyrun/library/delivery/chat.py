@@ -6,6 +6,8 @@ from bisect import bisect
 from typing import TYPE_CHECKING
 
 from tallyrun.engine.functions import in_thread
+from tallyrun.errors import UsageError
+from tallyrun.installed import require_extra
 from tallyrun.library.delivery.message import Message, Unconfirmed, Undelivered
 
 if TYPE_CHECKING:
@@ -31,9 +33,11 @@ class Chat:
 
     def _service(self) -> "Apprise":
         try:
-            from apprise import Apprise
-        except ImportError:
-            raise Undelivered("Chat needs Apprise: pip install 'tallyrun[chat]'") from None
+            require_extra("chat", "Chat")
+        except UsageError as error:
+            raise Undelivered(str(error)) from None
+        from apprise import Apprise
+
         logging.getLogger("apprise").propagate = False  # its log can hold a token
         service = Apprise()
         if not service.add(self.identity) or len(service) != 1:

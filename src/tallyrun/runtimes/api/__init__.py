@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from tallyrun.errors import UsageError, suggest
+from tallyrun.installed import require_extra
 from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.files import FILE_TOOLS
 from tallyrun.runtimes.prices import FREE, price_of
@@ -43,11 +43,7 @@ class ApiRuntime:
     def __init__(
         self, settings: Settings, *, max_result: int = MAX_RESULT, client: Client | None = None
     ) -> None:
-        if not all(map(find_spec, ("pydantic_ai", "anthropic", "openai", "markdownify"))):
-            raise UsageError(
-                "The api runtime is not installed. In a clone of tallyrun, run: "
-                "pip install '.[api]'"
-            )
+        require_extra("api", "The api runtime")
         self._settings = settings
         self._max_result = max_result
         self._endpoint = Endpoint.of(settings.api)

@@ -3,12 +3,11 @@
 import asyncio
 from contextlib import AsyncExitStack
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, Protocol
 
 from pydantic import SecretStr
 
-from tallyrun.errors import UsageError
+from tallyrun.installed import require_extra
 from tallyrun.runtimes.api import ApiRuntime
 from tallyrun.runtimes.local.names import locate
 from tallyrun.runtimes.local.server import Server, serving
@@ -27,11 +26,7 @@ class _Caller(Protocol):
 
 
 def make(settings: Settings) -> Runtime:
-    if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub", "pydantic_ai"))):
-        raise UsageError(
-            "The local runtime is not installed. In a clone of tallyrun, run: "
-            "pip install '.[local]'"
-        )
+    require_extra("local", "The local runtime")
     return LocalRuntime(settings)
 
 
