@@ -91,6 +91,15 @@ def test_a_schema_that_the_cli_refuses_is_told_in_words(agent):
     assert agent.meter.reported == pytest.approx(agent.api.bill)
 
 
+def test_fields_that_no_tool_may_have_are_told_in_words(agent):
+    value = {"제목": "a", "due date": "b"}
+    schema = {"type": "object", "properties": {name: {"type": "string"} for name in value}}
+    assert agent([value], schema=schema).data == value
+    [request] = agent.api.requests
+    assert not request.schema.get("properties")
+    assert "제목" in request.schema["description"]
+
+
 def test_continuations_are_joined_and_counted(agent):
     cut = [Reply(text, stop="max_tokens") for text in ("One, ", "two, ")]
     assert agent([*cut, "three."]) == Answer("One, two, three.")

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 import signal
 from collections import deque
 from collections.abc import AsyncIterator
@@ -27,6 +28,9 @@ from tallyrun.runtimes.protocol import Answer, CallFailed, Guard, Meter, Transie
 
 GRACE = 0.4  # seconds for the CLI to end by itself, and as many again after SIGTERM
 
+# The CLI asks for an object through a tool, and the API takes no other names for a tool's fields.
+_FIELD = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
+
 # The SDK logs what it also raises, and Python would print that.
 logging.getLogger(sdk.__name__).addHandler(logging.NullHandler())
 
@@ -36,13 +40,14 @@ class _SchemaRefused(CallFailed):
 
 
 async def run_agent(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answer:
-    try:
-        return await _run(launch, guard, meter, quota)
-    except _SchemaRefused:
-        # The model can still read the schema, and the engine checks the answer against it.
-        told = f"Follow this JSON Schema: {json.dumps(launch.request.schema, ensure_ascii=False)}"
-        request = replace(launch.request, schema={"type": "object", "description": told})
-        return await _run(replace(launch, request=request), guard, meter, quota)
+    schema = launch.request.schema or {}
+    if all(map(_FIELD.fullmatch, schema.get("properties", ()))):
+        with suppress(_SchemaRefused):
+            return await _run(launch, guard, meter, quota)
+    # The model can still read the schema, and the engine checks the answer against it.
+    told = f"Follow this JSON Schema: {json.dumps(schema, ensure_ascii=False)}"
+    request = replace(launch.request, schema={"type": "object", "description": told})
+    return await _run(replace(launch, request=request), guard, meter, quota)
 
 
 async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answer:
