@@ -213,3 +213,9 @@ def test_words_are_counted_sensibly_in_any_script(text, words):
 def test_the_free_checks_take_any_text(text):
     assert stops_short(text) in (True, False)
     assert find_json(f"```json\n[1]\n```\n{text.replace('`', '')}") == [1]
+
+
+def test_a_prompt_that_comes_out_empty_is_never_sent():
+    result = run("steps: {a: {value: 1, when: false}, b: {prompt: ' {{ a }} '}}", {"b": "Hello."})
+    assert (result.outcome, calls(result)) == ("failed", [])
+    assert "prompt came out empty" in result.steps[-1].error

@@ -11,6 +11,7 @@ from tallyrun.engine.effects import CommandJob, Effect, FunctionJob
 from tallyrun.engine.jobs import Job
 from tallyrun.engine.loop import AgentJob, Requirement
 from tallyrun.engine.panel import Panel
+from tallyrun.errors import StepFailed
 
 Scope = Mapping[str, Any]
 
@@ -42,6 +43,8 @@ def _agent_job(step: Step, ask: Ask, scope: Scope) -> AgentJob:
         sandbox=ask.sandbox,
         servers=ask.servers,
     )
+    if not brief.prompt.strip():  # providers refuse one
+        raise StepFailed("Its prompt came out empty. Add words to it, or skip the step by `when`.")
     review, panel = ask.review, None
     if review.panel:
         panel = Panel(
