@@ -49,7 +49,7 @@ steps:
               line: {type: integer}
               problem: {type: string, minLength: 1}
               fix: {type: string}
-              severity: {enum: [serious, minor]}
+              severity: {type: string, enum: [serious, minor]}
             required: [file, line, problem, fix, severity]
             additionalProperties: false
 
