@@ -8,7 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from tallyrun.definition.model import Schema
+from tallyrun.errors import StepFailed
 from tallyrun.runtimes.protocol import Answer, ToolUse
+
+MAX_DEPTH = 100
 
 _FENCED = re.compile(r"^[ \t]*```\w*[ \t]*\r?\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
 _HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f]")
@@ -22,7 +25,25 @@ def value_of(answer: Answer, schema: Schema | None) -> Any:
     """The step's value: the text, or the object that was asked for (None if there is none)."""
     if schema is None:
         return answer.text
-    return answer.data if answer.data is not None else find_json(answer.text)
+    if answer.data is None:
+        return find_json(answer.text)
+    with suppress(ValueError):
+        return storable(answer.data)
+    return None
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """The value, if it can be stored and shown as JSON. Raises ValueError."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            storable(part, depth + 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("it holds a number that is not finite")
+    elif isinstance(value, int) and value.bit_length() > 10_000:
+        raise ValueError("it holds too large a number")
+    return value
 
 
 def find_json(text: str) -> Any:
@@ -30,7 +51,7 @@ def find_json(text: str) -> Any:
     braced = text[text.find("{") : text.rfind("}") + 1]
     for candidate in (text, *reversed(_FENCED.findall(text)), braced):
         with suppress(ValueError, RecursionError):
-            return json.loads(candidate, parse_constant=int)  # int("NaN") fails, as it should
+            return storable(json.loads(candidate))
     return None
 
 
@@ -56,7 +77,10 @@ def schema_errors(value: Any, schema: Schema) -> str:
     from jsonschema import Draft202012Validator
 
     errors = zip(range(10), Draft202012Validator(schema).iter_errors(value), strict=False)
-    return "\n".join(f"- {error.json_path}: {error.message[-300:]}" for _, error in errors)
+    try:
+        return "\n".join(f"- {error.json_path}: {error.message[-300:]}" for _, error in errors)
+    except RecursionError:
+        raise StepFailed("A $ref in its `output` leads back to itself. Correct it.") from None
 
 
 def stops_short(text: str) -> bool:

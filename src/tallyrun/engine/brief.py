@@ -9,6 +9,7 @@ from tallyrun.definition.model import Schema, Server
 from tallyrun.engine.guard import Guard
 from tallyrun.engine.reach import Reach
 from tallyrun.errors import StepFailed
+from tallyrun.plain import one_line
 
 MAX_CONTEXT = 2**20
 
@@ -39,7 +40,11 @@ class Brief:
 
     def system(self, guard: Guard, context_reach: Reach) -> str:
         files = (_quote(path, context_reach) for path in self._context_files(context_reach))
-        return "\n\n".join(filter(None, (self.body, *files, guard.briefing())))
+        try:
+            return "\n\n".join(filter(None, (self.body, *files, guard.briefing())))
+        except (OSError, RuntimeError, ValueError) as error:  # a symlink loop, or no path at all
+            cause = one_line(str(error))
+            raise StepFailed(f"A path in `context` cannot be used: {cause}. Correct it.") from None
 
     def _context_files(self, reach: Reach) -> Iterator[str]:
         for pattern in self.context:

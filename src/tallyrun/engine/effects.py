@@ -83,7 +83,7 @@ class FunctionJob:
         finally:
             context.current.reset(token)
         try:
-            value = to_jsonable_python(value, inf_nan_mode="null")
+            value = answers.storable(to_jsonable_python(value, inf_nan_mode="null"))
         except ValueError as error:
             raise StepFailed(f"{self.function.ref} must return JSON data: {error}.") from None
         details = {"remarks": here.remarks} if here.remarks else {}
@@ -129,9 +129,7 @@ class Effect:
         if self.schema is None:
             return success(place, done.stdout.rstrip("\r\n"))  # as $(...) does in a shell
         try:
-            return success(
-                place, json.loads(done.stdout.removeprefix("\ufeff"), parse_constant=int)
-            )
+            return success(place, answers.storable(json.loads(done.stdout.removeprefix("\ufeff"))))
         except (ValueError, RecursionError) as error:
             raise StepFailed(f"{self.work} must print JSON, as `output` is set: {error}.") from None
 

@@ -7,7 +7,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
@@ -23,7 +23,12 @@ _loading = threading.RLock()
 
 async def call(function: Function, *args: Any, **kwargs: Any) -> Any:
     result = await in_thread(lambda: _load(function)(*args, **kwargs))
-    return await result if inspect.isawaitable(result) else result
+    try:
+        return await result if inspect.isawaitable(result) else result
+    except (asyncio.CancelledError, KeyboardInterrupt, SystemExit) as error:
+        if (task := asyncio.current_task()) and task.cancelling():  # by us, not by the function
+            raise
+        raise _ordinary(error) from None
 
 
 async def in_thread(work: Callable[[], T]) -> T:
@@ -34,13 +39,18 @@ async def in_thread(work: Callable[[], T]) -> T:
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(work())
-            except (SystemExit, StopIteration) as error:  # these would derail the event loop
-                future.set_exception(RuntimeError(repr(error)).with_traceback(error.__traceback__))
-            except Exception as error:
-                future.set_exception(error)
+            except BaseException as error:
+                future.set_exception(_ordinary(error))
 
     threading.Thread(target=partial(contextvars.copy_context().run, run), daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+def _ordinary(error: BaseException) -> Exception:
+    """An exception that cannot derail the event loop, or pass for the run being interrupted."""
+    if isinstance(error, Exception) and not isinstance(error, StopIteration | CancelledError):
+        return error
+    return RuntimeError(repr(error)).with_traceback(error.__traceback__)
 
 
 def describe(function: Function, error: Exception) -> str:

@@ -13,11 +13,10 @@ from typing import Any
 
 from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.model import Ask, Limits, Nested, Pipeline, Step, Value
-from tallyrun.definition.templates import TemplateError
 from tallyrun.engine import outcomes, scopes
 from tallyrun.engine.effects import shaped
 from tallyrun.engine.events import StepStarted
-from tallyrun.engine.jobs import digest, note, perform, together
+from tallyrun.engine.jobs import blame, digest, note, perform, together
 from tallyrun.engine.ledger import Cap
 from tallyrun.engine.limits import bounds, overlay
 from tallyrun.engine.merging import merge
@@ -26,10 +25,8 @@ from tallyrun.engine.saving import save
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import EmptyFolder
 from tallyrun.engine.worktree import Worktree, ref_name
-from tallyrun.errors import StepFailed, UsageError
+from tallyrun.errors import StepFailed
 from tallyrun.store.records import StepRecord
-
-_MISTAKES = (TemplateError, StepFailed, UsageError)
 
 
 @dataclass
@@ -103,8 +100,8 @@ class Walk:
             if record.succeeded and len(tried) < len(items):
                 cut = f"{place.path}: only {len(tried)} of its {len(items)} items ran, by --limit"
                 record = replace(record, outcome="degraded", notes=[*record.notes, cut])
-        except _MISTAKES as error:
-            record = StepRecord("failed", error=str(error))
+        except Exception as error:
+            record = StepRecord("failed", error=blame(error))
         return note(self.session, place, replace(record, started=started))
 
     async def _items(
@@ -138,8 +135,8 @@ class Walk:
             if file and record.succeeded:
                 save(self.session, file, record.value)
             return record
-        except _MISTAKES as error:
-            return note(self.session, place, StepRecord("failed", error=str(error)))
+        except Exception as error:
+            return note(self.session, place, StepRecord("failed", error=blame(error)))
 
     async def _act(self, step: Step, scope: Scope, place: Place) -> StepRecord:
         levels = self._levels(step, scope)

@@ -4,16 +4,18 @@ import asyncio
 import hashlib
 import json
 import time
+import traceback
 from collections.abc import Awaitable, Coroutine, Iterable
 from contextlib import nullcontext
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, Protocol, TypeVar
 
+from tallyrun.definition.templates import TemplateError
 from tallyrun.engine.events import StepEnded, StepStarted
 from tallyrun.engine.limits import Bounds
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
-from tallyrun.errors import StepFailed, UsageError
+from tallyrun.errors import StepFailed, TallyrunError, UsageError
 from tallyrun.runtimes.protocol import CallFailed, Pause
 from tallyrun.store.records import StepRecord
 
@@ -91,8 +93,22 @@ async def _outcome(session: Session, so_far: StepRecord, work: Awaitable[StepRec
     except Pause as pause:
         session.pause(pause)
         return replace(so_far, outcome="paused", error=str(pause))
-    except (StepFailed, CallFailed, UsageError) as error:
-        return replace(so_far, outcome="failed", error=str(error))
+    except Exception as error:
+        return replace(so_far, outcome="failed", error=blame(error))
+
+
+def blame(error: Exception) -> str:
+    """Why a step failed. What no step is to blame for, such as the store failing, is raised on."""
+    if isinstance(error, StepFailed | CallFailed | UsageError | TemplateError):
+        return str(error)
+    if isinstance(error, TallyrunError | Pause):
+        raise error
+    # One step's surprise must not cancel the calls that its siblings are paying for.
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"Unexpected {type(error).__name__}: {str(error)[:500]} ({where.filename}:{where.lineno}). "
+        "If nothing in the pipeline explains it, report it as a fault in tallyrun."
+    )
 
 
 def note(session: Session, place: Place, record: StepRecord) -> StepRecord:

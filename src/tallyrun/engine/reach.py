@@ -32,7 +32,7 @@ _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
 def is_secret(path: Path) -> bool:
     """Whether a path's names mark it as holding keys or credentials, or as git's own."""
     in_folder = not _SECRET_FOLDERS.isdisjoint(part.lower() for part in path.parts)
-    return in_folder or bool(_SECRET_FILE.fullmatch(path.name))
+    return in_folder or bool(_SECRET_FILE.fullmatch(path.name[:255]))  # no name is longer
 
 
 class Reach:
@@ -45,6 +45,8 @@ class Reach:
         self._matcher = cache(self._compile)
 
     def resolve(self, path: str | Path) -> Path:
+        if len(str(path)) > 4096:  # no path is longer, and resolving takes quadratic time
+            raise ValueError("too long a path")
         target = (self.workspace / os.path.expanduser(path)).resolve()  # noqa: PTH111
         if target != target.resolve():  # it gave up at a loop, and left the links after it
             raise RuntimeError("symlink loop")
