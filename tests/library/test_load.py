@@ -4,6 +4,7 @@ import io
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support.pipelines import run, write
 
 from tallyrun.errors import UsageError
 from tallyrun.library.load import MAX_BYTES, load_from
@@ -13,10 +14,10 @@ ROWS = [{"town": "Ayr", "fare": "1,5"}, {"town": "부산", "fare": "007"}]
 
 @pytest.fixture
 def load(project):
-    def load(name, content):
+    def load(name, content, odd=None):
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_from(project, name)
+        return load_from(project, name, pytest.fail, odd)
 
     return load
 
@@ -74,6 +75,8 @@ def test_a_written_table_reads_back(load, rows, separator):
         ("a.csv", "topic\nrain\n\nsun, wind\n", "line 4 has 2"),
         ("a.csv", "a;b,c\n1;2,3\n", "sep=;"),
         ("a.csv", "", "empty"),
+        ("a.XLSX", b"PK\3\4\xff", "Save it as CSV"),
+        ("a.pdf", "%PDF-1.4", "does not read .pdf"),
         ("a.csv", "a,b".encode("utf-16-le"), "UTF-8"),
         ("a.json", '{\n"a": }', "a.json:2: This is not valid JSON"),
         ("a.json", '{"a": 1, "a": 2}', "twice"),
@@ -96,11 +99,12 @@ def test_folders_and_globs(load, project):
         {"path": "n/a/c.json", "name": "c.json", "content": 1},
         {"path": "n/b.md", "name": "b.md", "content": "1"},
     ]
-    assert load_from(project, "n") == load_from(project, "n/**/*.{md,json}") == expected
+    assert load_from(project, "n", print) == expected
+    assert load_from(project, "n/**/*.{md,json}", pytest.fail) == expected
     with pytest.raises(UsageError, match="holds no text or data files"):
-        load_from(project, "n/*.txt")
+        load_from(project, "n/*.txt", pytest.fail)
     with pytest.raises(UsageError, match=r"Did you mean 'b\.md'"):
-        load_from(project, "n/bb.md")
+        load_from(project, "n/bb.md", pytest.fail)
 
 
 @pytest.mark.parametrize("path", ["big.txt", "*.txt"])
@@ -108,4 +112,45 @@ def test_too_much_is_refused(project, path):
     with (project / "big.txt").open("wb") as file:
         file.truncate(MAX_BYTES + 1)
     with pytest.raises(UsageError, match="20,000,000 bytes"):
-        load_from(project, path)
+        load_from(project, path, pytest.fail)
+
+
+def test_a_file_that_a_folder_leaves_out_is_named():
+    for name in ("n/a.md", "n/talk.pdf", "n/Thumbs.db", "n/~$a.md"):
+        write(name, "text")
+    result = run("steps: {notes: {call: load, with: {path: n}}}")
+    assert (result.outcome, [it["name"] for it in result.result]) == ("degraded", ["a.md"])
+    assert "Not read: n/talk.pdf. " in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        ("Ayr;2;1,5|Oban;3;2|Total;5;3,5", ":4: This looks like a row of totals"),
+        ("Ayr;2;1,5|Oban;3;2|합계:;;$3.50", ":4: This looks like a row of totals"),
+        ("Ayr;2;1,5|Oban;3;2|;5;3,5", ":4: This looks like a row of totals"),
+        ("Ayr;2;1,5|Subtotal;;1,5|Oban;3;2", ":3: This looks like a row of totals"),
+        (";-;$|Ayr;2;1,5|Oban;3;2", ":2: This looks like a row of units"),
+        ("(name);km;EUR|Ayr;2;1,5|Oban;3;2", ":2: This looks like a row of units"),
+    ],
+)
+def test_totals_and_units_are_not_taken_for_data(load, rows, said):
+    text = f"town;way;fare|{rows}".replace("|", "\n")
+    with pytest.raises(UsageError, match=said):
+        load("a.csv", text)
+    assert [it["town"] for it in load("a.csv", text, "drop")] == ["Ayr", "Oban"]
+    assert len(load("a.csv", text, "keep")) == 3
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Shell,1,2|Total,3,4|BP,5,6",
+        "Ayr,1,2|Oban,3,4|Total outage,5,6",
+        "Ayr,n/a,soon|Oban,3,4|Wick,5,6",
+        ",n/a,|Oban,3,4|Wick,5,6",
+        "Ayr,1,2|Oban,3,4|,4,7",
+    ],
+)
+def test_data_that_only_resembles_them_is_read(load, rows):
+    assert len(load("a.csv", f"name,a,b|{rows}".replace("|", "\n"))) == 3

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from wcmatch import glob
 from tallyrun.definition.documents import MAX_DEPTH, read_text, read_yaml, refusal
 from tallyrun.engine.context import context
 from tallyrun.errors import UsageError, suggest
+from tallyrun.library.arguments import require
 from tallyrun.library.tables import read_table
 
 MAX_BYTES = 20_000_000  # for one call, over all its files
@@ -20,29 +22,33 @@ _IN_A_FOLDER = {
     *(".txt", ".text", ".md", ".markdown", ".rst", ".org", ".adoc", ".tex", ".html", ".htm"),
     *(".xml", ".yaml", ".yml", ".json", ".jsonl", ".csv", ".tsv", ".toml", ".srt", ".vtt"),
 }
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
+_DOCUMENTS = {".pdf", ".docx", ".doc", ".odt", ".rtf", ".pages", ".pptx", ".ppt"}
+_LITTER = ("thumbs.db", "desktop.ini", "~$")  # what Windows and Office leave in a folder
 _GLOB = glob.GLOBSTAR | glob.BRACE | glob.NODIR
 
 
-def load(path: str) -> Any:
+def load(path: str, odd_rows: str | None = None) -> Any:
     """YAML or JSON as data, CSV or TSV as a list of rows, and any other file as text.
 
     A glob or a folder gives a list of `{path, name, content}`, sorted by path.
     """
-    return load_from(context().workspace, path)
+    require("odd_rows", odd_rows, odd_rows in (None, "keep", "drop"), "keep or drop")
+    return load_from(context().workspace, path, context().degrade, odd_rows)
 
 
-def load_from(base: Path, path: str) -> Any:
+def load_from(base: Path, path: str, degrade: Callable[[str], None], odd: str | None = None) -> Any:
     if not isinstance(path, str) or not path.strip() or "\0" in path:
         raise UsageError("`load` needs a path. Give it a file, a folder or a glob as `path`.")
     written = os.path.expanduser(path)  # noqa: PTH111 (Path's raises for an unknown user)
     target = base / written
     if os.path.isdir(target):  # noqa: PTH112 (Path's raises for too long a name)
         found = [Path(written, each) for each in _matches("**/*", target)]
-        return _many(base, path, [each for each in found if each.suffix.lower() in _IN_A_FOLDER])
+        return _many(base, path, _readable(found, degrade), odd)
     if os.path.lexists(target):
-        return _content(target)
+        return _content(target, odd)
     if glob.is_magic(written, flags=_GLOB):
-        return _many(base, path, _matches(written, base))
+        return _many(base, path, _matches(written, base), odd)
     beside = [each.name for each in _matches("*", target.parent)]
     remedy = suggest(target.name, beside) if beside else "Paths start from the workspace."
     raise UsageError(f"There is no file {target}. {remedy}")
@@ -52,7 +58,18 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
     return sorted(map(Path, glob.iglob(pattern, flags=_GLOB, root_dir=folder)))
 
 
-def _many(base: Path, asked: str, paths: list[Path]) -> list[dict[str, Any]]:
+def _readable(found: list[Path], degrade: Callable[[str], None]) -> list[Path]:
+    files = [each for each in found if not each.name.lower().startswith(_LITTER)]
+    if others := [str(each) for each in files if each.suffix.lower() not in _IN_A_FOLDER]:
+        more = f" and {len(others) - 5} more" if len(others) > 5 else ""
+        degrade(
+            f"Not read: {', '.join(others[:5])}{more}. Save them as text, or choose the files "
+            "with a glob such as notes/**/*.md."
+        )
+    return [each for each in files if each.suffix.lower() in _IN_A_FOLDER]
+
+
+def _many(base: Path, asked: str, paths: list[Path], odd: str | None) -> list[dict[str, Any]]:
     files = [each for each in paths if (base / each).is_file()]
     if not files:  # an empty list would let a mistyped path pass for a finished job
         raise UsageError(
@@ -64,12 +81,16 @@ def _many(base: Path, asked: str, paths: list[Path]) -> list[dict[str, Any]]:
             f"'{asked}' is over {MAX_FILES:,} files or {MAX_BYTES:,} bytes. Load less at a time."
         )
     return [
-        {"path": str(each), "name": each.name, "content": _content(base / each)} for each in files
+        {"path": str(each), "name": each.name, "content": _content(base / each, odd)}
+        for each in files
     ]
 
 
-def _content(path: Path) -> Any:
+def _content(path: Path, odd: str | None) -> Any:
     suffix = path.suffix.lower()
+    if suffix in _WORKBOOKS | _DOCUMENTS:
+        form = "CSV UTF-8" if suffix in _WORKBOOKS else "plain text"
+        raise refusal(path, 1, f"`load` does not read {suffix} files.", f"Save it as {form}.")
     if suffix in (".yaml", ".yml"):
         return read_yaml(path)
     text = read_text(path, MAX_BYTES)
@@ -77,7 +98,7 @@ def _content(path: Path) -> Any:
         raise refusal(path, 1, "The file is not UTF-8 text.", "Save it as UTF-8.")
     if suffix == ".json":
         return _json(path, text)
-    return read_table(path, text) if suffix in (".csv", ".tsv") else text
+    return read_table(path, text, odd) if suffix in (".csv", ".tsv") else text
 
 
 def _json(path: Path, text: str) -> Any:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tallyrun.definition.documents import refusal
 from tallyrun.errors import FileError
+from tallyrun.library import odd_rows
 
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r"sep=(.)\n", re.IGNORECASE)  # Excel's way to name the separator
@@ -25,8 +26,11 @@ class _Row(NamedTuple):
         return sum(map(bool, self.cells))
 
 
-def read_table(path: Path, text: str) -> list[dict[str, str]]:
-    """Each row as a mapping from the header's names to its cells, which stay text."""
+def read_table(path: Path, text: str, odd: str | None = None) -> list[dict[str, str]]:
+    """Each row as a mapping from the header's names to its cells, which stay text.
+
+    `odd` says whether to keep or drop a row of units or totals. Without it, one is refused.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() - 1 :]
@@ -42,7 +46,14 @@ def read_table(path: Path, text: str) -> list[dict[str, str]]:
             remedy = "Give every column a cell, and quote cells that hold the separator."
             raise refusal(path, row.line, cause, remedy)
     columns = [(n, name) for n, name in enumerate(header.cells) if name]
-    return [{name: row.cells[n] for n, name in columns} for row in rows]
+    data = [{name: row.cells[n] for n, name in columns} for row in rows]
+    found = {} if odd == "keep" else odd_rows.find([list(it.values()) for it in data])
+    if found and not odd:
+        first = min(found)
+        cause = f"This looks like a row of {found[first]}, not of data."
+        remedy = "Remove it, or give `load` `odd_rows: drop` or `odd_rows: keep`."
+        raise refusal(path, rows[first].line, cause, remedy)
+    return [it for n, it in enumerate(data) if n not in found]
 
 
 def _table(path: Path, text: str, separator: str, most: int | None = None) -> list[_Row]:
