@@ -9,6 +9,8 @@ FUNCTIONS = {
     "fetch": "tallyrun.library.fetch:fetch",
     "remember": "tallyrun.library.memory:remember",
     "recall": "tallyrun.library.memory:recall",
+    "unseen": "tallyrun.library.seen:unseen",
+    "mark_seen": "tallyrun.library.seen:mark_seen",
     "send": "tallyrun.library.send:send",
     "citations": "tallyrun.library.citations:citations",
     "mark_citations": "tallyrun.library.citations:mark_citations",

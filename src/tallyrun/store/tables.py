@@ -221,6 +221,15 @@ term_counts = Table(
     sqlite_with_rowid=False,
 )
 
+# What `mark_seen` was given. It outlives the run, so `prune` brings no old item back.
+handled = Table(
+    "handled",
+    metadata,
+    Column("key", Text, primary_key=True),  # a digest of the topic and the item's key
+    Column("origin", Text, nullable=False),  # the run that marked it first
+    sqlite_with_rowid=False,
+)
+
 # A row is written before a delivery starts, and removed only if that surely failed.
 outbox = Table(
     "outbox",

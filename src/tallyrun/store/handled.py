@@ -1,0 +1,27 @@
+"""The items that runs have dealt with, by topic."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from tallyrun.store.database import Store, upsert
+from tallyrun.store.tables import handled
+
+_BATCH = 500  # well within what a database allows in one query
+
+
+def add(store: Store, run: str, keys: Sequence[str]) -> None:
+    if rows := [{"key": key, "origin": run} for key in sorted(keys)]:
+        with store.transaction() as db:
+            db.execute(upsert(db, handled).on_conflict_do_nothing(), rows)
+
+
+def by_others(store: Store, run: str, keys: Sequence[str]) -> set[str]:
+    """Those of the keys that another run was the first to add."""
+    query = select(handled.c.key).where(handled.c.origin != run)
+    with store.transaction() as db:
+        return {
+            key
+            for at in range(0, len(keys), _BATCH)
+            for key in db.scalars(query.where(handled.c.key.in_(keys[at : at + _BATCH])))
+        }
