@@ -21,6 +21,7 @@ SCOPE = {
         ("{{ plan.title }}\n", "조수\n"),
         (" {{ plan.count }}", " 2"),
         ("{{ '12' }}", "12"),
+        ("{{ '2028-03-06' | add_days(-7) }}", "2028-02-28"),
         ("{{ plan.items | map('upper') }}", ["A", "B"]),
         ("{{ (range(2), plan.keys() | first) }}", [[0, 1], "items"]),
         ({"a": ["{{ plan.ok }}", 1]}, {"a": [True, 1]}),

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sized
 from contextvars import ContextVar
+from datetime import date, timedelta
 from functools import wraps
 from typing import Any
 
@@ -166,6 +167,14 @@ def _to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(Budget().plain(value), ensure_ascii=False, indent=width)
 
 
+def _add_days(day: Any, days: Any) -> str:
+    try:
+        return (date.fromisoformat(_text(day)) + timedelta(days)).isoformat()
+    except (TypeError, ValueError, OverflowError):
+        cause = f"add_days cannot move {describe(day)} by {describe(days)}."
+        raise TemplateError(cause, "Give it a date as YYYY-MM-DD, and a number.") from None
+
+
 # Taking the context keeps Jinja from running these three while it compiles.
 @jinja2.pass_context
 def _write(_: Context, value: Any) -> str:
@@ -190,7 +199,7 @@ def _environment() -> tuple[_Environment, dict[str, Any]]:
     functions = {name: made.globals[name] for name in FUNCTIONS}
     made.globals.clear()  # so that every name shows as a mention
     filters: dict[str, Any] = made.filters
-    filters.update(join=_join, default=_default, d=_default, tojson=_to_json)
+    filters.update(join=_join, default=_default, d=_default, tojson=_to_json, add_days=_add_days)
     for name in (*_TEXT_FILTERS.split(), *_LIST_FILTERS.split(), "round"):
         filters[name] = _adapted(name, filters[name])
     del filters["random"], filters["pprint"]  # a resumed run must see the same text; no reprs
