@@ -34,7 +34,7 @@ FAULTS = (
     "kill the driver",
 )
 ITEMS = 12
-ROOMY, TIGHT = 10.0, 2.0  # the items cost $2.16 together
+ROOMY, TIGHT = 10.0, 1.3  # left to themselves, the items cost $1.44
 
 
 @contextmanager
@@ -78,8 +78,9 @@ class Trial:
         result = self.result
         assert self.bill - 1e-9 <= result.cost_usd <= result.cap_usd, (self.bill, result)
         assert len(self.finished) >= 4 and not self.finished & self.repeated
-        if result.cap_usd == TIGHT:
-            assert result.reason == "budget", result
+        if result.cap_usd == TIGHT:  # it may still finish, on lowered output limits
+            assert result.outcome == "complete" or result.reason == "budget", result
+            assert result.cost_usd > TIGHT / 2, result
         else:
             assert result.result == [f"answer to item {n}" for n in range(ITEMS)], result
             # Only the calls that were on the lost machine are made again.

@@ -194,7 +194,8 @@ def test_a_run_is_approved_resumed_and_served_from_other_machines(cluster):
         assert tallyrun.approve(asked.run, comment="Go on").reason == "budget"
         done = tallyrun.resume(asked.run, usd=2)
         with Server() as server:
-            assert "Shall I?" in server.client.get(f"runs/{asked.run}").text
+            page = server.client.get(f"runs/{asked.run}/step", params={"path": "draft"})
+            assert "Shall I?" in page.text
         with pytest.raises(tallyrun.UsageError, match="workspace is on laptop"):
             tallyrun.resume(asked.run, from_step="final")
     assert (done.result, done.cost_usd, calls(done, "final")[-1].prompt) == ("Yes", 2, "Go on")
@@ -251,7 +252,7 @@ def test_a_users_function_never_leaves_the_workspace():
     write("code.py", "def work(): return 1")
     steps = {
         "own": {"call": "code.py:work", "idempotent": True},
-        "send": {"call": "send", "with": {"text": "x"}},
+        "send": {"call": "send", "with": {"subject": "x", "text": "x"}},
         "load": {"call": "load", "with": {"path": "code.py"}},
         "fetch": {"call": "fetch", "with": {"url": "https://news.example/"}},
     }

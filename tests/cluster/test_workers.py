@@ -65,22 +65,27 @@ def test_a_run_waits_for_a_worker_outlives_its_submitter_and_is_drained(machines
     held = "echo once >>began; until [ -e go ]; do sleep .05; done"
     steps = {"a": {"prompt": "x"}, "held": {"run": held, "after": "a"}}
     steps |= {"slow": {"prompt": "{{ a }}"}, "last": {"run": "echo last", "after": "held"}}
+    # Its rework is queued only when the one worker has stopped taking calls.
+    check = "touch checking; until [ -e go ]; do sleep .05; done; sleep 1.5; grep -q good"
+    steps |= {"checked": {"prompt": "x", "review": {"checks": [{"run": check}]}}}
     flow = write("flow.yaml", {"steps": steps})
-    script = write("answers.yaml", {"a": "1", "slow": {"$answer": "2", "$seconds": 2}})
+    answers = {"a": "1", "slow": {"$answer": "2", "$seconds": 2}, "checked": ["bad", "good"]}
+    script = write("answers.yaml", answers)
     with start("run", flow, "--script", script, "--cluster") as submitter:
         read_until(submitter, "No worker is running")
         submitter.kill()
     assert tallyrun.show().outcome == "running"
 
     [first] = machines.workers("home")
-    until(lambda: Path("began").exists() and calls(tallyrun.show(), "slow"))
+    until(lambda: Path("began").exists() and Path("checking").exists())
+    until(lambda: calls(tallyrun.show(), "slow"))
     first.process.terminate()
     until(lambda: "Draining" in first.log)
     Path("go").touch()
-    assert first.process.wait() == 0
+    assert first.process.wait(60) == 0
     drained = tallyrun.show()
     assert (drained.outcome, drained.notes) == ("running", ["It waits for a worker."])
-    assert [it.outcome for it in calls(drained)] == ["answered"] * 2
+    assert [it.outcome for it in calls(drained)] == ["answered"] * 3
     assert "last" not in [it.path for it in drained.steps]
 
     done = tallyrun.resume(drained.run, detach=True)
@@ -88,7 +93,7 @@ def test_a_run_waits_for_a_worker_outlives_its_submitter_and_is_drained(machines
     until(lambda: tallyrun.show(done.run).reason == "workspace")
     machines.workers("home")
     until(lambda: tallyrun.show(done.run).outcome == "complete")
-    assert (Path("began").read_text(), len(calls(done))) == ("once\n", 2)
+    assert (Path("began").read_text(), len(calls(done))) == ("once\n", 4)
     assert calls(cancelled) == []
 
 

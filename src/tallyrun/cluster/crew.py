@@ -27,7 +27,7 @@ from tallyrun.store.journal import ask_to_stop, calling
 from tallyrun.store.machines import has_workspace
 from tallyrun.store.records import StepRecord
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.2
 STOP_SECONDS = 5
 NO_WORKER = "No worker is running, so its agent calls wait. Start `tallyrun worker`."
 
@@ -55,8 +55,9 @@ class Cluster:
         self._unstaffed = False
 
     def absence(self, path: str) -> Pause | None:
-        if self._at_home:
-            return None
+        return None if self._at_home else self._absent(path)
+
+    def _absent(self, path: str) -> Pause:
         run = self._session.run
         return Pause(
             "workspace",
@@ -68,8 +69,8 @@ class Cluster:
         files = isinstance(place.workspace, EmptyFolder) or any(self._needs_files(job))
         if files and (pause := self.absence(place.path)):
             raise pause
-        if files and not place.path.startswith(tuple(f"{path}/" for path in self._busy)):
-            if self._leaving.is_set():
+        if files:
+            if self._leaving.is_set() and not any(_within(place.path, it) for it in self._busy):
                 await asyncio.Future()  # for the next driver
             self._busy.add(place.path)
 
@@ -80,8 +81,9 @@ class Cluster:
         await self._dispatch.make(call)
 
     def context(self, usual: Context) -> Context:
-        if not (pause := self.absence(usual.path)):
+        if self._at_home:
             return usual
+        pause = self._absent(usual.path)
 
         class Away(Context):
             def __getattribute__(self, name: str) -> Any:
@@ -128,7 +130,7 @@ class Cluster:
 
     async def _attend(self, walked: asyncio.Event) -> None:
         for tick in count():
-            if tick % 10 == 0:
+            if tick % 5 == 0:
                 self._look_for_workers()
                 self._keep_files()
             self._dispatch.poll()
@@ -136,8 +138,12 @@ class Cluster:
                 await asyncio.wait_for(walked.wait(), POLL_SECONDS)
             if walked.is_set():
                 return
-            if self._leaving.is_set() and not self._busy:
+            if self._leaving.is_set() and all(map(self._only_waits, self._busy)):
                 raise HandedOver
+
+    def _only_waits(self, step: str) -> bool:
+        """For a worker, and the last of those may be the one that is draining."""
+        return any(_within(path, step) for path in self._dispatch.wanted)
 
     def _look_for_workers(self) -> None:
         try:
@@ -146,7 +152,7 @@ class Cluster:
             raise Pause("interrupted", str(mismatch)) from None
         if staffed:
             self._dispatch.open()
-        if (unstaffed := not staffed and self._dispatch.wanted > 0) != self._unstaffed:
+        if (unstaffed := not staffed and bool(self._dispatch.wanted)) != self._unstaffed:
             self._unstaffed = unstaffed
             self._session.journal.update(notes=[NO_WORKER] * unstaffed)
             if unstaffed:
@@ -164,6 +170,10 @@ class Cluster:
         deadline = time.monotonic() + STOP_SECONDS
         while calling(self._store, run) and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(POLL_SECONDS)
+
+
+def _within(path: str, step: str) -> bool:
+    return f"{path}/".startswith(f"{step}/")
 
 
 def _reads_files(brief: Brief) -> bool:

@@ -39,7 +39,7 @@ class Dispatch:
         self._open = asyncio.Event()
         self._inherited: dict[str, str] = {}  # workflows that an earlier driver left under way
         self._settled = asyncio.Event()
-        self.wanted = 0
+        self.wanted: set[str] = set()  # the paths of the steps that wait for a worker
 
     def open(self) -> None:
         """A worker has been seen, so the queues exist."""
@@ -51,16 +51,17 @@ class Dispatch:
     async def make(self, call: AgentCall) -> None:
         """Return when the answer is in the store, or raise what the call raised."""
         which = (call.request.path, call.request.round, call.key)
-        self.wanted += 1
+        self.wanted.add(call.request.path)
         try:
             await self._open.wait()
             while not _answered(stored := self._session.journal.calls(*which)):
                 sent = _Sent(which, {it.id: it.outcome for it in stored if it.outcome != "running"})
                 workflow = await self._see_through(call, sent)
-                if "answered" not in sent.seen.values():
-                    parcels.raise_mishap(await self._ending(workflow))
+                if "answered" in sent.seen.values():
+                    return
+                parcels.raise_mishap(await self._ending(workflow))
         finally:
-            self.wanted -= 1
+            self.wanted.discard(call.request.path)
 
     async def _see_through(self, call: AgentCall, sent: _Sent) -> str:
         name = f"{self._session.run.id}/{digest(sent.which)}"
@@ -112,8 +113,8 @@ class Dispatch:
     def _tell_news(self) -> None:
         """Watchers hear of these calls as they do of those made here."""
         by_call = {sent.which: sent for sent in self._sent.values()}
-        for id, outcome, *which in self._launches({path for path, _, _ in by_call}):
-            if (sent := by_call.get(tuple(which))) and sent.seen.get(id) != outcome:
+        for id, outcome, path, round, key in self._launches({path for path, _, _ in by_call}):
+            if (sent := by_call.get((path, round, key))) and sent.seen.get(id) != outcome:
                 for call in self._session.journal.calls(*sent.which):
                     self._tell(sent, call)
 

@@ -43,7 +43,9 @@ class Host:
         """Make a call, unless its answer is stored already, and say how it ended."""
         parcel = json.loads(sent)
         try:
-            if roster.going(self._lease.store, {parcel["run"]}):
+            if going := roster.going(self._lease.store, {parcel["run"]}):
+                [cap] = (it for it in parcel["caps"] if it["kind"] == "run")
+                cap["usd"] = going[parcel["run"]]  # a resume may have changed it since
                 guest = self._guest(parcel["run"], parcel["driver"])
                 guest.calls.add(call := asyncio.create_task(_answer(guest.session, parcel)))
                 await asyncio.wait([call])
@@ -58,9 +60,9 @@ class Host:
     async def tidy(self) -> None:
         """Stop the agents of runs that were cancelled, and the runtimes of those that left."""
         busy = {run for (run, _), guest in self._guests.items() if guest.calls}
-        going = roster.going(self._lease.store, busy) if busy else busy
+        stopped = busy.difference(roster.going(self._lease.store, busy) if busy else ())
         for (run, driver), guest in list(self._guests.items()):
-            for call in guest.calls if run in busy - going else ():
+            for call in guest.calls if run in stopped else ():
                 if not call.cancelling():
                     call.cancel()
             if not guest.calls and time.monotonic() > guest.used + IDLE_SECONDS:

@@ -78,11 +78,12 @@ def waiting(store: Store) -> list[Waiting]:
 
 
 @retried
-def going(store: Store, among: set[str]) -> set[str]:
-    """The runs whose calls are still wanted."""
+def going(store: Store, among: set[str]) -> dict[str, float]:
+    """The runs whose calls are still wanted, with their caps."""
     wanted = (runs.c.id.in_(among), runs.c.outcome == "running", ~runs.c.stop)
     with store.transaction() as db:
-        return set(db.scalars(select(runs.c.id).where(*wanted)))
+        found = db.execute(select(runs.c.id, runs.c.cap_usd).where(*wanted))
+        return {row.id: row.cap_usd for row in found}
 
 
 @retried

@@ -27,8 +27,10 @@ from tallyrun.store.postgres import TIMEOUTS
 SLOTS = 5
 MOST_RUNS = 16  # that one worker drives from each queue, each in a process of its own
 MOST_DEATHS = 3
-SWEEP_SECONDS = 0.5
+SWEEP_SECONDS = 1
+POLL_SECONDS = 0.2
 SILENT_SECONDS = leases.SECONDS - 2  # so that its agents are gone before others take over
+STUCK_SECONDS = 120  # for an event loop that is held up by something else
 DRIVER = "tallyrun.api.deputy"
 
 Say = Callable[[str], None]
@@ -46,14 +48,19 @@ def _open(settings: Settings, patient: bool) -> Store:
         try:
             store = Store(settings)
             roster.machines(store)
-            assert store.postgres
-            DBOS.migrate(store.postgres.url.render_as_string(hide_password=False))
-        except Unreachable:
+            DBOS.migrate(_url(store))
+        except (Unreachable, DBAPIError) as error:
             if not patient:
-                raise
+                cause = error.orig if isinstance(error, DBAPIError) else error
+                raise StoreError(f"The worker cannot start. {cause}") from None
             time.sleep(1)
         else:
             return store
+
+
+def _url(store: Store) -> str:
+    assert store.postgres
+    return store.postgres.url.render_as_string(hide_password=False)
 
 
 class Worker:
@@ -65,7 +72,7 @@ class Worker:
         self._client = queues.client(self._store)
         self._drivers: set[asyncio.subprocess.Process] = set()
         self._draining = asyncio.Event()
-        self._renewed = time.monotonic()
+        self._beat = time.monotonic()
 
     async def run(self, slots: int | None) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -92,12 +99,12 @@ class Worker:
         calls = await DBOS.register_queue_async(
             queues.CALLS,
             worker_concurrency=slots or SLOTS,
-            polling_interval_sec=0.1,
+            polling_interval_sec=POLL_SECONDS,
             on_conflict="always_update" if slots else "never_update",
         )
         for name in (queues.RUNS, own):
             await DBOS.register_queue_async(
-                name, worker_concurrency=MOST_RUNS, polling_interval_sec=SWEEP_SECONDS
+                name, worker_concurrency=MOST_RUNS, polling_interval_sec=SWEEP_SECONDS / 2
             )
         self._say(
             f"Worker {self._lease.id} on {self._store.machine} is ready: tallyrun "
@@ -105,10 +112,9 @@ class Worker:
         )
 
     def _config(self) -> DBOSConfig:
-        assert self._store.postgres
         return {
             "name": queues.APPLICATION,
-            "system_database_url": self._store.postgres.url.render_as_string(hide_password=False),
+            "system_database_url": _url(self._store),
             "application_version": roster.version(),
             "executor_id": self._lease.id,
             "serializer": queues.SERIALIZER,
@@ -150,11 +156,13 @@ class Worker:
             self._lease.renew()
         except StoreError:
             self._start_over()
-        self._renewed = time.monotonic()
+        self._beat = time.monotonic()
 
     def _watchdog(self) -> None:
         """In a thread, since a database that says nothing holds up the event loop."""
-        while time.monotonic() < self._renewed + SILENT_SECONDS:
+        while time.monotonic() < min(
+            self._lease.renewed + SILENT_SECONDS, self._beat + STUCK_SECONDS
+        ):
             time.sleep(0.2)
         self._start_over()
 
@@ -192,7 +200,8 @@ class Worker:
                 queue = queues.RUNS
             else:
                 continue
-            once = {"deduplication_id": run.id, "duplication_policy": "return-existing"}
+            name = f"{run.id} {roster.version()}"  # what an older worker queued, nobody will take
+            once = {"deduplication_id": name, "duplication_policy": "return-existing"}
             await self._client.enqueue_async(queues.entry(queue, "drive", **once), run.id)
 
     async def _drive(self, run: str) -> str:

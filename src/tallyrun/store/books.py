@@ -16,6 +16,14 @@ _UPDATE = tickets.update().where(tickets.c.id == bindparam("ticket"))
 _LEAVE = tickets.delete().where(tickets.c.id == bindparam("ticket"))
 _HOLDERS = select(tickets).where(tickets.c.held > 0, tickets.c.id != bindparam("ticket"))
 _SPENT = select(accounts).where(accounts.c.name.in_(bindparam("names", expanding=True)))
+_MADE = select(calls.c.run, calls.c.path, calls.c.model).where(calls.c.id == bindparam("call"))
+_CHARGE = charges.insert()
+_ADD = (
+    accounts.update()
+    .where(accounts.c.name.in_(bindparam("names", expanding=True)))
+    .values(spent=accounts.c.spent + bindparam("usd"))
+    .returning(accounts.c.name)
+)
 _PAUSE = select(quota_pauses.c.until, quota_pauses.c.detail).where(
     quota_pauses.c.payer == bindparam("payer"), quota_pauses.c.until > bindparam("now")
 )
@@ -80,7 +88,7 @@ def charge(
     db: Connection, call: int, names: Sequence[str], spend: Spend, model: str | None = None
 ) -> None:
     """Book spend to a call and to each of its accounts, of which the last is a day."""
-    made = db.execute(select(calls.c.run, calls.c.path, calls.c.model).where(calls.c.id == call))
+    made = db.execute(_MADE, {"call": call})
     row: Mapping[str, object] = {
         **made.one()._asdict(),
         **({"model": model} if model else {}),
@@ -92,12 +100,11 @@ def charge(
         "output_tokens": spend.output_tokens,
         "searches": spend.searches,
     }
-    db.execute(charges.insert(), row)
+    db.execute(_CHARGE, row)
     take_turn(db)
-    for name in names:
-        add = accounts.update().where(accounts.c.name == name)
-        if not db.execute(add.values(spent=accounts.c.spent + spend.usd)).rowcount:
-            db.execute(accounts.insert(), {"name": name, "spent": spend.usd})
+    known = db.scalars(_ADD, {"names": names, "usd": spend.usd}).all()
+    for name in set(names).difference(known):
+        db.execute(accounts.insert(), {"name": name, "spent": spend.usd})
 
 
 def write_off(db: Connection, lease: str) -> None:

@@ -116,7 +116,7 @@ class Store:
                     db.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
             else:
                 db.exec_driver_sql("BEGIN")  # the driver begins none for CREATE TABLE
-            if not inspect(db).has_table("alembic_version", self.postgres and SCHEMA):
+            if not inspect(db).has_table("alembic_version", SCHEMA if self.postgres else None):
                 _create(db)
             elif db.scalar(text("SELECT version_num FROM alembic_version")) != tables.REVISION:
                 _migrate(db)

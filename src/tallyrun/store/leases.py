@@ -2,6 +2,7 @@
 
 import fcntl
 import secrets
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -38,6 +39,9 @@ class Lease:
             .returning(leases.c.expires, *([BRIEFLY] if store.postgres else []))
         )
         self._cut_off: Unreachable | None = None
+        self._writing = threading.RLock()
+        self._over = threading.Event()
+        self.renewed = time.monotonic()
 
     def __enter__(self) -> Self:
         reap(self.store)
@@ -45,9 +49,12 @@ class Lease:
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         with self.store.transaction() as db:
             db.execute(leases.insert().values(id=self.id, expires=self._expiry))
+        if self.store.postgres:  # where workers are quick to take a busy process for dead
+            threading.Thread(target=self._keep, daemon=True).start()
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._over.set()
         # Where the store has failed, the unlocked file tells the next process to do this.
         with self._lock, suppress(StoreError):
             if not isinstance(error, StoreError):
@@ -59,8 +66,13 @@ class Lease:
 
         Disconnected means that nothing was written, so that it is safe to try again.
         """
-        if self._cut_off:  # agents that are being stopped must not each wait for the server
-            raise self._cut_off.with_traceback(None)
+        with self._writing:
+            if self._cut_off:  # agents that are being stopped must not each wait for the server
+                raise self._cut_off.with_traceback(None)
+            yield from self._transaction()
+            self.renewed = time.monotonic()
+
+    def _transaction(self) -> Iterator[Connection]:
         committing = None
         try:
             with self.store.transaction() as db:
@@ -83,12 +95,18 @@ class Lease:
         with self.transaction():
             pass
 
+    def _keep(self) -> None:
+        with suppress(StoreError):  # the owner's next write meets that too
+            while not self._over.wait(SECONDS / 4):
+                self.renew()
+
     @retried
     def _expires(self) -> float | None:
         """Each transaction writes another, so this tells whether an unanswered commit was made."""
         with self.store.transaction() as db:
             mine = select(leases.c.expires, BRIEFLY).where(leases.c.id == self.id)
-            return db.scalar(mine.with_for_update())
+            expires: float | None = db.scalar(mine.with_for_update())
+        return expires
 
 
 def clock(store: Store) -> ColumnElement[float]:

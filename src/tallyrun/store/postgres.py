@@ -1,6 +1,7 @@
 """Connecting to Postgres. No message here holds the URL, which may hold a password."""
 
 import hashlib
+import select
 import socket
 import time
 from contextlib import suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, DisconnectionError
 
 from tallyrun.errors import UsageError
 
@@ -42,7 +43,6 @@ class Postgres:
             self.engine = create_engine(
                 self.url,
                 connect_args={**TIMEOUTS, "client_encoding": "utf8"},
-                pool_pre_ping=True,
                 pool_size=2,
                 max_overflow=-1,
                 pool_recycle=600,  # each new connection reads the server's clock afresh
@@ -52,6 +52,7 @@ class Postgres:
                 "`database` needs the Postgres driver: pip install 'tallyrun[cluster]'."
             ) from None
         event.listen(self.engine, "connect", self._set_up)
+        event.listen(self.engine, "checkout", _refuse_if_closed)
         self._ahead = 0.0
         self._zone = timezone(timedelta())
         self._give_up: float | None = 0  # one that has never answered is not waited for
@@ -79,6 +80,14 @@ class Postgres:
         connection.commit()
         self._ahead = float(moment) - time.time()
         self._zone = timezone(timedelta(seconds=round(wall - moment)))
+
+
+def _refuse_if_closed(connection: Any, *_: object) -> None:
+    """An idle connection has nothing to read but its server's goodbye, so it needs no ping."""
+    waiting = select.poll()
+    waiting.register(connection.fileno(), select.POLLIN)
+    if waiting.poll(0):
+        raise DisconnectionError
 
 
 def machine_name() -> str:
