@@ -156,7 +156,7 @@ class AgentCall:
         before = len(self.guard.uses)
         try:
             session.emit(CallStarted(call))
-            answer = await self._committed(request, meter)
+            answer = Answer(**session.mask(vars(await self._committed(request, meter))))
             call = replace(call, outcome="answered", answer=vars(answer))
             if answer.cut_off and meter.limit and meter.limit < self.most_output:
                 self.least_output = min(self.most_output, 4 * meter.limit)
@@ -165,10 +165,11 @@ class AgentCall:
             call = replace(call, answer=vars(answer))
             return answer
         except BaseException as error:
+            error.args = session.mask(error.args)  # a server may quote the key that it was sent
             call = replace(call, outcome=_ending(error), error=str(error) or None)
             raise
         finally:
-            tools = [vars(use) for use in self.guard.uses[before:]]
+            tools = [session.mask(vars(use)) for use in self.guard.uses[before:]]
             call = replace(call, output_limit=meter.limit, tools=tools, commit_id=self.commit)
             call = replace(call, ended=time.time())
             meter.close()

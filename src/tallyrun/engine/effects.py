@@ -19,8 +19,9 @@ from tallyrun.engine import answers, context, functions
 from tallyrun.engine.jobs import success
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
-from tallyrun.errors import StepFailed, TallyrunError, UsageError
+from tallyrun.errors import StepFailed, UsageError
 from tallyrun.runtimes.protocol import Pause
+from tallyrun.store.database import StoreError
 from tallyrun.store.records import StepRecord
 
 FEEDBACK_CHARACTERS = 8000
@@ -76,7 +77,7 @@ class FunctionJob:
             async with _time_limit(place, self.function.ref):
                 try:
                     value = await functions.call(self.function, *args, **kwargs)
-                except (TallyrunError, Pause):
+                except (StepFailed, UsageError, StoreError, Pause):
                     raise
                 except Exception as error:
                     raise StepFailed(functions.describe(self.function, error)) from None
@@ -124,7 +125,7 @@ class Effect:
             return await self.work.call(session, place)
         done = await self.work.finish(place)
         if done.status:
-            said = trim(done.stdout + done.stderr, 2000).strip()
+            said = trim(session.mask(done.stdout + done.stderr), 2000).strip()
             raise StepFailed(f"{self.work} exited with {done.status}{said and ': '}{said or '.'}")
         if self.schema is None:
             return success(place, done.stdout.rstrip("\r\n"))  # as $(...) does in a shell
@@ -154,7 +155,7 @@ class Check:
             feedback = "\n".join(map(as_text, said)) if isinstance(said, list) else as_text(said)
         else:
             done = await replace(self.work, stdin=as_text(self.draft)).finish(place)
-            output = trim(done.stdout + done.stderr, FEEDBACK_CHARACTERS).strip()
+            output = trim(session.mask(done.stdout + done.stderr), FEEDBACK_CHARACTERS).strip()
             if done.status in (126, 127):  # the shell found no such program, which no rework mends
                 raise StepFailed(output)
             feedback = f"{self.work} exited with {done.status}.\n{output}" if done.status else ""

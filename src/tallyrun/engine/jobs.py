@@ -49,10 +49,17 @@ async def perform(session: Session, place: Place, job: Job) -> StepRecord:
         record = await _outcome(session, earlier, _attempt(session, place, job, earlier))
         if writes:
             record = await _outcome(session, record, place.workspace.settle(place.path, record))
-        final = record.outcome != "paused"
-        return _finish(
-            session, place, replace(record, key=key, final=final, started=earlier.started)
-        )
+        record = replace(record, key=key, final=record.outcome != "paused", started=earlier.started)
+        return _finish(session, place, _masked(session, place, record))
+
+
+def _masked(session: Session, place: Place, record: StepRecord) -> StepRecord:
+    """Before it is stored or handed on, so that a resumed run sees the same value."""
+    masked = StepRecord(**session.mask(vars(record)))
+    if masked.value == record.value:
+        return masked
+    remarks = [*masked.details.get("remarks", ()), f"A secret in {place.path}'s value was hidden."]
+    return replace(masked, details={**masked.details, "remarks": remarks})
 
 
 async def _attempt(session: Session, place: Place, job: Job, earlier: StepRecord) -> StepRecord:

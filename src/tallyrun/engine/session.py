@@ -9,6 +9,7 @@ from tallyrun.engine.crew import Crew
 from tallyrun.engine.events import Decider, Notice, Watcher
 from tallyrun.engine.ledger import Cap, Ledger
 from tallyrun.engine.limits import Bounds
+from tallyrun.engine.masking import Mask
 from tallyrun.engine.sharing import Sharing
 from tallyrun.engine.slots import Slots
 from tallyrun.engine.workspace import Workspace
@@ -46,6 +47,7 @@ class Session:
         self.folder = folder_of(lease.store, self.run)
         self._finding_payer = asyncio.Lock()
         self.sharing = Sharing()
+        self.mask = Mask(settings)
         ancestor = self.run.options.get("ancestor")
         self.ancestor = Ancestor(**ancestor) if ancestor else None
         self.private = (settings.home.resolve(), user_file().resolve())  # out of agents' reach

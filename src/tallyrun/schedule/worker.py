@@ -14,6 +14,7 @@ from tallyrun.api.doctor import payer_of
 from tallyrun.api.history import open_store
 from tallyrun.api.options import RunOptions, settings_for
 from tallyrun.definition import times
+from tallyrun.engine.masking import screened
 from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.schedule import payers, turns
 from tallyrun.store import leases, schedules, views
@@ -126,6 +127,7 @@ def _enter(folder: str) -> Path:
 
 if __name__ == "__main__":
     try:
-        asyncio.run(work(sys.argv[2:], float(sys.argv[1])))
+        with screened():
+            asyncio.run(work(sys.argv[2:], float(sys.argv[1])))
     except TallyrunError as error:
         sys.exit(str(error))
