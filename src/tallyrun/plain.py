@@ -1,4 +1,4 @@
-"""Text from agents and the web, made safe to show."""
+"""Text made fit to show, whoever wrote it."""
 
 import re
 
@@ -18,3 +18,17 @@ def one_line(text: str, most: int = 200) -> str:
 def file_stem(title: str) -> str:
     """A title as a file's name, safe and short enough on any file system. It may be empty."""
     return "-".join(re.findall(r"\w+", title.lower()))[:50].rstrip("-")
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+
+
+def fence(text: str, least: int) -> str:
+    """Backticks that nothing in the text can close."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def code_block(text: str) -> str:
+    marks = fence(text, 3)
+    return f"{marks}\n{text}\n{marks}"

@@ -1,7 +1,6 @@
 """orchestrator.md: a pipeline's flow, in words that a model follows."""
 
 import json
-import re
 import shlex
 from collections.abc import Iterator
 from graphlib import TopologicalSorter
@@ -13,6 +12,7 @@ from tallyrun.claude_code.writing import shipped
 from tallyrun.definition.model import Approve, Ask, Call, Command, Pipeline, Reviewer, Step, Value
 from tallyrun.definition.templates import Template
 from tallyrun.definition.text import as_text
+from tallyrun.plain import code_block
 
 CALL = "python3 .claude/scripts/call.py"
 _NOT_ASKED = ("usd", "timeout")  # an agent can see neither
@@ -158,6 +158,4 @@ def _json(value: Any) -> str:
 
 
 def _fenced(source: Any) -> str:
-    text = as_text(source).rstrip("\n")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
+    return code_block(as_text(source).rstrip("\n"))

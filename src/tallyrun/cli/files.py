@@ -9,6 +9,7 @@ from tallyrun.cli import terminal
 from tallyrun.cli.running import Inputs, PipelineName, Runtime, given_inputs
 from tallyrun.cli.terminal import Json
 from tallyrun.errors import UsageError
+from tallyrun.plain import counted
 
 
 def check(
@@ -41,7 +42,7 @@ def check(
     elif as_json:
         terminal.show_json({"pipeline": loaded.pipeline.name, **found.as_json()})
     else:
-        steps = graph.counted(len(loaded.pipeline.steps), "step")
+        steps = counted(len(loaded.pipeline.steps), "step")
         terminal.show(f"{loaded.pipeline.path}: no mistakes in {steps}.\n\n")
         forecast.show(found)
 

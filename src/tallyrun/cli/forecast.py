@@ -8,8 +8,8 @@ from tallyrun.cli import terminal
 from tallyrun.engine.limits import Bounds
 from tallyrun.forecast import graph
 from tallyrun.forecast.ceilings import Ceilings
-from tallyrun.forecast.graph import counted
 from tallyrun.forecast.ranges import FEWEST, Range
+from tallyrun.plain import counted
 from tallyrun.report.wording import dollars, duration
 
 _BASES = {

@@ -11,6 +11,7 @@ import typer
 from tallyrun.cli import terminal
 from tallyrun.cli.terminal import Json, RunName
 from tallyrun.errors import UsageError
+from tallyrun.plain import counted
 
 
 def script(
@@ -75,5 +76,5 @@ def prune(
         elif it.worktrees and not dry_run:
             terminal.say(f"Edits stay in git: git for-each-ref 'refs/tallyrun/{it.run}*/*'")
     verb = "Would delete" if dry_run else "Deleted"
-    terminal.say(f"{verb} {len(gone)} run{'s' * (len(gone) != 1)}.")
+    terminal.say(f"{verb} {counted(len(gone), 'run')}.")
     raise typer.Exit(len(gone) < len(found))

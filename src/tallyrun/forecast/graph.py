@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tallyrun.definition.model import Approve, Ask, Call, Command, Nested, Value
 from tallyrun.forecast.ceilings import Ceiling, Ceilings
+from tallyrun.plain import counted
 
 
 def waits(level: Ceilings) -> dict[str, list[str]]:
@@ -53,10 +54,6 @@ def _action(it: Ceiling) -> Iterator[str]:
             yield "value"
         case Approve():
             yield "approval"
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
 
 
 def _up_to(most: float, noun: str) -> str:

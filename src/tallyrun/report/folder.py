@@ -10,6 +10,7 @@ from typing import Any
 
 from tallyrun.engine.events import CallEnded, CallStarted, Event
 from tallyrun.errors import TallyrunError
+from tallyrun.plain import code_block
 from tallyrun.report import pages, pipeline_log, reviews
 from tallyrun.report.result import Result
 from tallyrun.store import views
@@ -116,23 +117,18 @@ def _row(call: CallRecord, spend: Spend | None = None) -> str:
 def _transcript(call: CallRecord) -> Iterator[str]:
     yield f"# {call.path}, round {call.round}: {call.outcome}"
     yield f"{call.agent} on {call.model} ({call.why})"
-    yield f"## System prompt\n\n{_fenced(call.system)}"
-    yield f"## Prompt\n\n{_fenced(call.prompt)}"
+    yield f"## System prompt\n\n{code_block(call.system)}"
+    yield f"## Prompt\n\n{code_block(call.prompt)}"
     for use in call.tools:
-        shown = _fenced(f"{use['name']} {_json(use['arguments'])}")
-        yield f"## Tool call: {use['outcome']}\n\n{shown}\n\n{_fenced(use['result'])}"
+        shown = code_block(f"{use['name']} {_json(use['arguments'])}")
+        yield f"## Tool call: {use['outcome']}\n\n{shown}\n\n{code_block(use['result'])}"
     if call.answer:
         if sent := call.answer.get("edits"):
-            yield f"## Edits, from which the answer was made\n\n{_fenced(sent)}"
+            yield f"## Edits, from which the answer was made\n\n{code_block(sent)}"
         data = call.answer["data"]
-        yield f"## Answer\n\n{_fenced(call.answer['text'] if data is None else _json(data))}"
+        yield f"## Answer\n\n{code_block(call.answer['text'] if data is None else _json(data))}"
     if call.error:
-        yield f"## Error\n\n{_fenced(call.error)}"
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
-    return f"{fence}\n{text}\n{fence}"
+        yield f"## Error\n\n{code_block(call.error)}"
 
 
 def _json(value: Any) -> str:

@@ -15,7 +15,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, Stric
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
-from tallyrun.plain import one_line, printable
+from tallyrun.plain import counted, one_line, printable
 from tallyrun.report import wording
 from tallyrun.report.result import Result
 from tallyrun.report.reviews import outline
@@ -77,7 +77,7 @@ def environment(*more: Path) -> Environment:
         markdown=_markdown,
         moment=_moment,
         share=lambda part, whole: f"{min(100, 100 * part / whole) if whole else 0:.2f}%",
-        counted=lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",
+        counted=counted,
         json=_json,
     )
     return made

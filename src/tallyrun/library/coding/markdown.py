@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from tallyrun.library.coding.parts import visible
+from tallyrun.plain import fence
 
 _CODE_OR_MARKUP = re.compile(r"(?<!`)`[^`]+`(?!`)|([\\`<\[]|^[#>]|(?<!\w)@)")
 
@@ -19,9 +20,9 @@ def _defused(mark: str) -> str:
 
 
 def code(words: str) -> str:
-    fence = "`" * (max(map(len, re.findall("`+", words)), default=0) + 1)
-    pad = " " if len(fence) > 1 else ""
-    return f"{fence}{pad}{visible(words)}{pad}{fence}"
+    marks = fence(words, 1)
+    pad = " " if len(marks) > 1 else ""
+    return f"{marks}{pad}{visible(words)}{pad}{marks}"
 
 
 def section(heading: str, items: Iterable[str]) -> str:
@@ -32,7 +33,3 @@ def section(heading: str, items: Iterable[str]) -> str:
 
 def document(*blocks: str) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -15,6 +15,7 @@ from tallyrun.errors import StepFailed
 from tallyrun.library.coding import bases, changes, findings, markdown, parts
 from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.findings import Finding
+from tallyrun.plain import counted
 
 _CONTEXT_LINES = 8
 _HARMLESS = ("lock file", "media")  # not reading these leaves no gap in a review
@@ -138,9 +139,9 @@ def report(review: Review) -> str:
     minor = [it for it in found if it["severity"] != "serious"]
     whole = not review["gaps"] and all(it["why"] in _HARMLESS for it in review["unread"])
     verdict = f"{len(serious)} serious, {len(minor)} minor." if found else "No findings."
-    dropped = markdown.count(review["dropped"], "finding")
+    dropped = counted(review["dropped"], "finding")
     return markdown.document(
-        f"# Review of {markdown.count(review['files'], 'file')} against {base}",
+        f"# Review of {counted(review['files'], 'file')} against {base}",
         verdict if whole else f"**The review is incomplete.** {verdict}",
         markdown.section("Serious", map(findings.describe, serious)),
         markdown.section("Minor", map(findings.describe, minor)),
@@ -151,4 +152,4 @@ def report(review: Review) -> str:
 
 def gate(review: Review) -> None:
     if serious := findings.serious(review["findings"]):
-        raise StepFailed(f"The review has {markdown.count(len(serious), 'serious finding')}.")
+        raise StepFailed(f"The review has {counted(len(serious), 'serious finding')}.")

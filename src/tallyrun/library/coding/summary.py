@@ -12,6 +12,7 @@ from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.feature import Build, Project
 from tallyrun.library.coding.review import Review
 from tallyrun.library.coding.workbench import Outcomes
+from tallyrun.plain import counted
 from tallyrun.report import wording
 from tallyrun.report.result import result_of
 from tallyrun.store import views
@@ -47,10 +48,10 @@ async def write(
         *(f"Not done: {markdown.text(it)}" for it in _points(answers, "not_done")),
     ]
     if serious := findings.serious(found):
-        cautions.append(f"The review has {markdown.count(len(serious), 'serious finding')} open.")
+        cautions.append(f"The review has {counted(len(serious), 'serious finding')} open.")
     for caution in cautions:
         here.degrade(caution)
-    fixed = len(reviews) > 1 and markdown.count(
+    fixed = len(reviews) > 1 and counted(
         len(findings.serious(reviews[0]["findings"])), "serious finding"
     )
     return markdown.document(

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tallyrun.library.coding import markdown
 from tallyrun.library.coding.changes import Change
+from tallyrun.plain import counted
 
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|specs?|testdata)/"
@@ -67,9 +68,9 @@ def _in_tests(change: Change, added: Counter[str], names: Counter[str]) -> Itera
     removed = change.texts("-")
     if gone := Counter(_names(removed)) - names:
         listed = ", ".join(map(markdown.code, list(gone)[:10]))
-        yield f"{markdown.count(gone.total(), 'test')} deleted or renamed ({listed})."
+        yield f"{counted(gone.total(), 'test')} deleted or renamed ({listed})."
     elif lost := Counter(map(_squeezed, filter(_ASSERTION.match, removed))) - added:
-        yield f"{markdown.count(lost.total(), 'assertion')} removed or changed."
+        yield f"{counted(lost.total(), 'assertion')} removed or changed."
     elif change.status == "deleted" and not _names(removed) and _TEST_FILE.search(change.path):
         yield "the file was deleted."
     if sum(1 for it in change.texts("+") if _SKIP.search(it)) > sum(
