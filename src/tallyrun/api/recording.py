@@ -20,12 +20,12 @@ from tallyrun.errors import FileError, UsageError
 from tallyrun.runtimes.files import FILE_TOOLS
 from tallyrun.store import views
 from tallyrun.store.database import Store
+from tallyrun.store.paths import review_of
 from tallyrun.store.records import CallRecord, RunRecord
 
 LONGEST_INPUT = 2000  # characters, in the command that replays it
 
 _EDITS = ("Edit", "Write")
-_REVIEWER = re.compile(r"(.+)/round(\d+)/[^/]+")
 _PLAIN = re.compile(r"[^\W\d][\w ./\[\]-]*(?<! )|\$\w+")
 
 
@@ -78,8 +78,8 @@ class _Recorder:
 
     def _counts(self, path: str, round: int, answered: bool) -> bool:
         """A step that was done again may have needed fewer rounds than the first time."""
-        step, reviewer = self.steps.get(path), _REVIEWER.fullmatch(path)
-        if reviewer and not self._counts(reviewer[1], int(reviewer[2]), True):
+        step, review = self.steps.get(path), review_of(path)
+        if review and not self._counts(*review, True):
             return False
         if step is None or "rounds" not in step.details:
             return True

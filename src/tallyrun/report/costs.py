@@ -1,6 +1,5 @@
 """Where the money went, and the limit that would cut the largest part."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from datetime import date, timedelta
 
 from tallyrun.store import views
 from tallyrun.store.database import Store
+from tallyrun.store.paths import owner, without_items
 from tallyrun.store.records import CallRecord, Spend
 
 
@@ -43,7 +43,7 @@ def costs(store: Store, run: str | None, days: int) -> Costs:
 
 
 def _step(path: str) -> str:
-    return re.sub(r"\[\d+\]|/round\d+/.*", "", path)
+    return without_items(owner(path))
 
 
 def _ranked(spend: Mapping[str, Spend]) -> dict[str, Spend]:
@@ -66,7 +66,7 @@ def _advice(store: Store, name: str, run: str) -> str:
 
 def _levers(calls: list[CallRecord], total: Spend) -> Iterator[str]:
     """What drove a step's cost in one run, likeliest first."""
-    items = len({call.path.partition("/round")[0] for call in calls})
+    items = len({owner(call.path) for call in calls})
     uses = [use["name"] for call in calls for use in call.tools if use["outcome"] != "denied"]
     tools = {
         "searches": uses.count("WebSearch"),

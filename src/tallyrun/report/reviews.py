@@ -1,6 +1,5 @@
 """A step's rounds: the scores, what the reviewers said, and how the draft changed."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,9 +11,9 @@ from tallyrun.report.changes import Piece, abridged, changes
 from tallyrun.report.result import StepResult
 from tallyrun.store import browsing
 from tallyrun.store.database import Store
+from tallyrun.store.paths import review_of
 
 _DEEPEST = 40  # columns of indent; what is nested further stays JSON
-_MEMBER = re.compile(r"(.+/round\d+)/[^/]+")
 
 
 @dataclass(frozen=True)
@@ -54,8 +53,8 @@ def reviews(
 ) -> Iterator[Review]:
     members = defaultdict(list)
     for step in steps:
-        if found := _MEMBER.fullmatch(step.path):
-            members[found[1]].append(step.path)
+        if review := review_of(step.path):
+            members[review].append(step.path)
     for step in shown:
         rounds = list(_rounds(store, run, step, members))
         names = dict.fromkeys(name for round in rounds for name in round.scores)
@@ -63,13 +62,13 @@ def reviews(
 
 
 def _rounds(
-    store: Store, run: str, step: StepResult, members: Mapping[str, list[str]]
+    store: Store, run: str, step: StepResult, members: Mapping[tuple[str, int], list[str]]
 ) -> Iterator[Round]:
     answers = browsing.answers(store, run, step.path)
     drafts = {number: outline(draft_of(answer)) for number, answer in answers.items()}
     for round in step.details["rounds"]:
         number = round["round"]
-        paths = members.get(f"{step.path}/round{number}")
+        paths = members.get((step.path, number))
         said = browsing.values(store, run, paths) if paths else {}
         old, new = drafts.get(number - 1), drafts.get(number)
         yield Round(

@@ -1,10 +1,10 @@
 """When each agent worked, and each slow command or function, on one axis."""
 
-import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from tallyrun.store.paths import owner, review_of, without_items
 from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord
 
 _IDLE = 10  # seconds in which nothing ran; a longer stretch is a pause, and is left out
@@ -45,7 +45,7 @@ class Timeline:
 
 def group_of(path: str) -> str:
     """A step's items go together, and so do all of its checks and reviewers."""
-    return re.sub(r"/round\d+/.*", " review", re.sub(r"\[\d+\]", "", path))
+    return without_items(owner(path)) + (" review" if review_of(path) else "")
 
 
 def timeline(
@@ -60,7 +60,7 @@ def timeline(
         outcome = "reused" if it.started < run.started else it.outcome  # from an earlier run
         return Row(it.path, outcome, it.started, max(0, (it.ended or now) - it.started))
 
-    given = {it.path: it.details.get("score") for it in steps if "/round" in it.path}
+    given = {it.path: it.details.get("score") for it in steps if review_of(it.path)}
     rows = []
     for call in calls:
         rows.append(made := row(call))
