@@ -1,6 +1,6 @@
 """Does the likely range hold what it says? Seeded histories of runs on the real engine.
 
-    scripts/isolated python -m bench forecast
+    make bench ONLY=forecast
 
 Each history is a series of runs of one pipeline (a plan, a fan-out, a reviewed draft) whose
 scripted costs and times are drawn at random. Every run is held against the range that

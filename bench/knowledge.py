@@ -1,6 +1,6 @@
 """How fast are search, recall and remember with many findings?
 
-    scripts/isolated python -m bench.knowledge [FINDINGS]
+    make bench ONLY=knowledge
 
 The findings are seeded: 20 words each, drawn by Zipf's law from 20,000 made-up ones, a third of
 the findings in Korean with particles. The commonest words are in most findings of their language.
@@ -9,7 +9,6 @@ the findings in Korean with particles. The commonest words are in most findings 
 import json
 import os
 import random
-import sys
 import time
 from contextlib import chdir
 from functools import partial
@@ -100,7 +99,3 @@ def main(count=100_000):
         for name, work in cases(store, english, korean):
             took, cpu = zip(*(timed(work) for _ in range(REPEATS)), strict=True)
             print(f"{name:40}  {median(took):6.3f}  {max(took):7.3f}  {median(cpu):10.3f}")
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))

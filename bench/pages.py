@@ -1,6 +1,6 @@
 """How quick are the pages? Each is timed at 10,000 runs, one of which has 1,000 steps.
 
-    scripts/isolated python bench/pages.py
+    make bench ONLY=pages
 
 The large run is real, on the script runtime. The others are copies of a small run's rows, spread
 over 90 days, with ten charges each. A page's time is the median of five requests over loopback.
@@ -8,18 +8,14 @@ over 90 days, with ten charges each. A page's time is the median of five request
 
 import os
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from contextlib import chdir
 from dataclasses import replace
 from datetime import date
 from functools import partial
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.pipelines import calls, run
 from support.serving import Server
@@ -114,7 +110,3 @@ def main() -> None:
         mock.patch.dict(os.environ, TALLYRUN_HOME=f"{folder}/state"),
     ):
         measure()
-
-
-if __name__ == "__main__":
-    main()
