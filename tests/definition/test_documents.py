@@ -1,7 +1,7 @@
 import pytest
 from pydantic import BaseModel, ConfigDict
 
-from tallyrun.definition.documents import read_model, read_yaml
+from tallyrun.definition.documents import Document, read_yaml
 from tallyrun.errors import FileError
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 12))
@@ -72,10 +72,13 @@ class Harbour(BaseModel):
     berths: dict[str, list[Berth]]
 
 
-def test_a_model_is_checked_line_by_line(write):
-    assert read_model(write("a.yaml", "berths: {}"), Harbour) == Harbour(berths={})
+def test_a_model_is_checked_line_by_line(project):
+    file = project / "a.yaml"
+    assert Document(file, "berths: {}").validate(Harbour) == Harbour(berths={})
+    wrong = Document(file, "berths:\n  x:\n  - length: 1\n    lenght: 2\n  - {}")
+    wrong.validate(Harbour)
     with pytest.raises(FileError) as caught:
-        read_model(write("a.yaml", "berths:\n  x:\n  - length: 1\n    lenght: 2\n  - {}"), Harbour)
+        wrong.raise_problems()
     assert [(p.line, p.cause, p.remedy) for p in caught.value.problems] == [
         (4, "Unknown key 'lenght'.", "Did you mean 'length'?"),
         (5, "'length' is missing.", "Add it."),

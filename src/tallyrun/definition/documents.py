@@ -52,15 +52,6 @@ def read_yaml(path: Path) -> Any:
     return document.data
 
 
-def read_model(path: Path, model: type[M]) -> M:
-    """A YAML file as an instance of the model. Raises FileError with every mistake."""
-    document = Document(path, read_text(path))
-    instance = document.validate(model)
-    document.raise_problems()
-    assert instance is not None
-    return instance
-
-
 class _TooMany(Exception):
     pass
 
