@@ -72,6 +72,24 @@ def test_without_a_repository_or_a_commit_nothing_starts():
         run(BUILD)
 
 
+def test_a_git_that_is_too_old_is_named_as_the_cause(project, monkeypatch):
+    old = write(
+        "old/git",
+        """\
+        #!/bin/sh
+        case "$*" in
+            *--end-of-options*) exit 1 ;;
+            *--show-toplevel) pwd ;;
+            *version) echo git version 2.25.1 ;;
+        esac
+    """,
+    )
+    old.chmod(0o755)
+    monkeypatch.setenv("PATH", str(project / "old"), prepend=":")
+    with pytest.raises(tallyrun.UsageError, match=r"git version 2\.25\.1.* 2\.30 or later"):
+        run(BUILD)
+
+
 def test_the_best_drafts_files_are_the_ones_kept():
     repository(FILES)
     pipeline = BUILD.replace("rework: 1", "rework: 1, panel: [{name: r, prompt: x}]")

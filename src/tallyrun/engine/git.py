@@ -10,6 +10,8 @@ from tallyrun import processes
 from tallyrun.engine.reach import is_secret
 from tallyrun.errors import StepFailed
 
+OLDEST = (2, 30)  # for `rev-parse --end-of-options`
+
 _QUIET = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false"),
     *("commit.gpgSign=false", "gc.auto=0", "maintenance.auto=false", "submodule.recurse=false"),
@@ -163,5 +165,13 @@ async def repository(folder: Path) -> Git:
             "`git init` and a first commit."
         ) from None
     if not await git.resolve("HEAD^{commit}"):
+        await _require_version(git)  # an old git fails that question too
         raise GitFailed(f"{git.folder} has no commits yet. Make a first one with `git commit`.")
     return git
+
+
+async def _require_version(git: Git) -> None:
+    said = await git("version")
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST:
+        needed = ".".join(map(str, OLDEST))
+        raise GitFailed(f"This is {said}, and tallyrun needs {needed} or later. Upgrade git.")
