@@ -261,3 +261,13 @@ def test_mistakes_in_the_settings_have_a_line_and_a_remedy():
     assert ":2: 'to' is not valid. Write a mail address as" in address
     assert key.endswith(":3: Unknown key 'pasword'. Did you mean 'password'?")
     assert number.endswith(":4: 'password' must be text. Put it in quotes.")
+
+
+@pytest.mark.parametrize(
+    ("name", "greeting"),
+    [("a.example.com",) * 2, ("laptop", "[127.0.0.1]"), ("맥.local", "[127.0.0.1]")],
+)
+def test_the_greeting_is_a_domain_or_an_address(name, greeting, mail, monkeypatch):
+    monkeypatch.setattr("socket.gethostname", lambda: name)
+    mail.configure()
+    assert (run(flow()).outcome, mail.greeting) == ("complete", greeting)

@@ -25,6 +25,7 @@ class SmtpServer:
     def __init__(self, tls=None, starttls=None):
         self.messages = []
         self.recipients = []  # of each message, as its envelope names them
+        self.greeting = None  # the name that the last client gave in EHLO
         self.logins = []  # each password that was offered
         self.refuse = set()  # addresses
         self.after_data = "accept"  # or, having kept the message, "hang up" or "stall"
@@ -92,6 +93,7 @@ class SmtpServer:
         return AuthResult(success=False, handled=False, message=f"535 No login with {password}")
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        self.greeting = session.host_name
         if address in self.refuse:
             return "550 No such user"
         envelope.rcpt_tos.append(address)

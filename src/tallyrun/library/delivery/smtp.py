@@ -1,6 +1,7 @@
 """Mail straight to an SMTP server."""
 
 import base64
+import re
 import smtplib
 import socket
 import ssl
@@ -62,7 +63,7 @@ class Smtp(Recipient):
     @contextmanager
     def _session(self) -> Iterator[smtplib.SMTP]:
         mail, host, security = self.settings, self.settings.host or "", self._security()
-        port, me = mail.port or _PORTS[security], socket.gethostname()
+        port, me = mail.port or _PORTS[security], _own_name()
         if security == "tls":
             trust = ssl.create_default_context()
             server: smtplib.SMTP = smtplib.SMTP_SSL(host, port, me, timeout=SECONDS, context=trust)
@@ -110,6 +111,12 @@ class Smtp(Recipient):
         remedies = (remedy for kind, remedy in _REMEDIES.items() if isinstance(error, kind))
         remedy = next(remedies, "Check `mail.host` and `mail.port`.")
         return f"{self.settings.host}: {one_line(said).rstrip('.')}. {remedy}"
+
+
+def _own_name() -> str:
+    """EHLO takes a full domain name or an address. smtplib would wait on DNS for one."""
+    name = socket.gethostname()
+    return name if re.fullmatch(r"[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)+", name) else "[127.0.0.1]"
 
 
 def _reply(code: int, said: bytes | str) -> str:
