@@ -5,11 +5,11 @@ the first call goes slightly ahead of the others.
 """
 
 import asyncio
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from tallyrun.runtimes.prices import Rates
 from tallyrun.runtimes.protocol import Request
@@ -93,8 +93,10 @@ class Sharing:
 
 def _common_lines(prompts: list[str]) -> str:
     """Providers refuse a blank block, so neither this nor what is left of a prompt may be one."""
-    common = os.path.commonprefix([prompt.rstrip() for prompt in prompts])  # noqa: RUF071 - no paths
-    lines = common[: common.rfind("\n") + 1]
+    texts = sorted(prompt.rstrip() for prompt in prompts) or [""]
+    # What the first and the last in order share, all share.
+    pairs = zip(texts[0].split("\n")[:-1], texts[-1].split("\n")[:-1], strict=False)
+    lines = "".join(f"{line}\n" for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
     return lines if lines.strip() else ""
 
 
