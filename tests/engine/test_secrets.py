@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from support.pipelines import command, run, write
+import pytest
+from support.pipelines import calls, command, run, write
 
 from tallyrun.engine.masking import Mask
 from tallyrun.settings import Settings, user_file
@@ -63,3 +64,36 @@ def test_a_database_password_is_hidden_and_a_common_word_is_not():
         ["[hidden: database]"] * 2
     )
     assert Mask(Settings(database="postgresql://me:postgres@db/x"))("postgres") == "postgres"
+
+
+def chosen(path, step):
+    """Run a step on a path that an agent gave."""
+    write(".env", "hunter2"), write("notes.md", "Open."), write(user_file(), "# hunter2")
+    write(Path.home() / ".tool/login.txt", "hunter2"), write(Path.home() / "notes.md", "Open.")
+    if not Path("link.md").is_symlink():
+        Path("link.md").symlink_to(".env")
+    read = {"$tools": [{"Read": {"file_path": path}}], "$answer": "Read."}
+    answers = {"pick": path, **({"use": read} if "prompt" in step else {})}
+    result = run({"steps": {"pick": {"prompt": "Go"}, "use": step}}, answers)
+    return f"{result.result} {result.notes} {calls(result)}"
+
+
+USES = [
+    {"call": "load", "with": {"path": "{{ pick }}"}},
+    {"prompt": "Go", "context": "{{ pick }}"},
+    {"prompt": "Go", "tools": ["Read"], "limits": {"files": "{{ pick }}"}},
+]
+
+
+@pytest.mark.parametrize("step", USES, ids=["load", "context", "files"])
+def test_a_path_from_an_agent_opens_nothing_private(step):
+    for path in (".env", "link.md", "~/.tool/login.txt", str(user_file())):
+        assert "hunter2" not in chosen(path, step)
+    assert "Open." in chosen("~/notes.md", step)
+
+
+def test_a_glob_leaves_out_secret_files_and_the_pipeline_can_ask_for_one():
+    said = chosen("*.md", USES[0])
+    assert ("Open." in said, "1 of 2 files were not read" in said) == (True, True)
+    assert "hunter2" in chosen("x", {"call": "load", "with": {"path": ".env", "private": True}})
+    assert "hunter2" in chosen("x", {"prompt": "Go", "context": [".env"]})

@@ -13,6 +13,7 @@ from typing import Any
 
 from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.model import Ask, Limits, Nested, Pipeline, Step, Value
+from tallyrun.definition.templates import Template
 from tallyrun.engine import outcomes, scopes
 from tallyrun.engine.effects import shaped
 from tallyrun.engine.events import StepStarted
@@ -21,6 +22,7 @@ from tallyrun.engine.ledger import Cap
 from tallyrun.engine.limits import bounds, overlay
 from tallyrun.engine.merging import merge
 from tallyrun.engine.prepare import Scope, prepare
+from tallyrun.engine.reach import smuggled
 from tallyrun.engine.saving import save
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import EmptyFolder
@@ -61,7 +63,7 @@ class Walk:
     async def _steps(self) -> StepRecord:
         pipeline, run, branch = self.pipeline, self.session.run, self.place.workspace.branch
         self.scope = {**self.inputs, **scopes.builtins(run.id, run.date, run.folder, branch)}
-        self.limits = pipeline.limits.render(self.scope)
+        self.limits = self._stated(pipeline.limits, self.scope)
         if self.callers:  # the outermost pipeline's `usd` is the run's cap
             self.place = self._capped(self.place, f"{self.place.path}/", self.limits.usd)
         if pipeline.concurrency:
@@ -155,11 +157,19 @@ class Walk:
                 record = await Walk(self.session, action.pipeline, inputs, place, levels).run()
                 record = replace(record, started=started)
             case _:
-                return await perform(self.session, place, prepare(step, action, scope))
+                return await perform(self.session, place, prepare(step, action, scope, place))
         return note(self.session, place, shaped(record, step.output))
 
     def _levels(self, step: Step, scope: Scope) -> tuple[Limits, ...]:
-        return (*self.callers, overlay(self.limits, step.limits.render(scope)))
+        return (*self.callers, overlay(self.limits, self._stated(step.limits, scope)))
+
+    def _stated(self, template: Template[Limits], scope: Scope) -> Limits:
+        limits = template.render(scope)
+        for name in ("files", "writes"):
+            if paths := getattr(limits, name):
+                closed = set(smuggled(paths, template.source[name], self.place.workspace.path))
+                limits = replace(limits, **{name: tuple(it for it in paths if it not in closed)})
+        return limits
 
     def _capped(self, place: Place, account: str, usd: float | None) -> Place:
         if usd is None:

@@ -11,16 +11,18 @@ from tallyrun.engine.effects import CommandJob, Effect, FunctionJob
 from tallyrun.engine.jobs import Job
 from tallyrun.engine.loop import AgentJob, Requirement
 from tallyrun.engine.panel import Panel
+from tallyrun.engine.reach import smuggled
+from tallyrun.engine.session import Place
 from tallyrun.errors import StepFailed
 
 Scope = Mapping[str, Any]
 
 
-def prepare(step: Step, action: Ask | Command | Call | Approve, scope: Scope) -> Job:
+def prepare(step: Step, action: Ask | Command | Call | Approve, scope: Scope, place: Place) -> Job:
     if isinstance(action, Approve):
         return Approval(action.text.render(scope))
     if isinstance(action, Ask):
-        return _agent_job(step, action, scope)
+        return _agent_job(step, action, scope, place)
     standard = isinstance(action, Call) and action.function.standard
     return Effect(_work(action, scope), step.output, step.idempotent or standard)
 
@@ -32,7 +34,7 @@ def _work(action: Command | Call, scope: Scope) -> CommandJob | FunctionJob:
     return CommandJob(argv, action.env.render(scope), action.stdin.render(scope))
 
 
-def _agent_job(step: Step, ask: Ask, scope: Scope) -> AgentJob:
+def _agent_job(step: Step, ask: Ask, scope: Scope, place: Place) -> AgentJob:
     brief = Brief(
         name=ask.agent.name if ask.agent else step.name,
         prompt=ask.prompt.render(scope),
@@ -45,6 +47,10 @@ def _agent_job(step: Step, ask: Ask, scope: Scope) -> AgentJob:
     )
     if not brief.prompt.strip():  # providers refuse one
         raise StepFailed("Its prompt came out empty. Add words to it, or skip the step by `when`.")
+    for path in smuggled(brief.context, ask.context.source, place.workspace.path):
+        raise StepFailed(
+            f"The context file {path} may hold secrets. To use it, write its name out in `context`."
+        )
     review, panel = ask.review, None
     if review.panel:
         panel = Panel(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -33,6 +33,20 @@ def is_secret(path: Path) -> bool:
     """Whether a path's names mark it as holding keys or credentials, or as git's own."""
     in_folder = not _SECRET_FOLDERS.isdisjoint(part.lower() for part in path.parts)
     return in_folder or bool(_SECRET_FILE.fullmatch(path.name[:255]))  # no name is longer
+
+
+def is_private(path: str | Path, workspace: Path) -> bool:
+    """Secret by name or, as programs keep their logins so, hidden and outside the workspace."""
+    way = Path(os.path.relpath(workspace / os.path.expanduser(path), workspace))  # noqa: PTH111
+    hidden = any(part.startswith(".") and part != ".." for part in way.parts)
+    return is_secret(way) or (hidden and way.parts[0] == "..")
+
+
+def smuggled(paths: Iterable[str], source: object, workspace: Path) -> list[str]:
+    """Private paths that a template filled in. Naming a file opens it, so no agent's word may."""
+    written = source if isinstance(source, list) else [source]
+    named = (it for it in paths if not it.startswith("!"))
+    return [it for it in named if is_private(it, workspace) and it not in written]
 
 
 class Reach:

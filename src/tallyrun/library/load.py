@@ -4,16 +4,19 @@ import json
 import math
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from wcmatch import glob
 
 from tallyrun.definition.documents import MAX_DEPTH, read_text, read_yaml, refusal
-from tallyrun.engine.context import context
+from tallyrun.engine.context import Context, context
+from tallyrun.engine.reach import is_private
 from tallyrun.errors import UsageError, suggest
 from tallyrun.library.arguments import require
 from tallyrun.library.tables import read_table
+from tallyrun.settings import user_file
 
 MAX_BYTES = 20_000_000  # for one call, over all its files
 MAX_FILES = 10_000
@@ -28,27 +31,56 @@ _LITTER = ("thumbs.db", "desktop.ini", "~$")  # what Windows and Office leave in
 _GLOB = glob.GLOBSTAR | glob.BRACE | glob.NODIR
 
 
-def load(path: str, odd_rows: str | None = None) -> Any:
+def load(path: str, odd_rows: str | None = None, private: bool = False) -> Any:
     """YAML or JSON as data, CSV or TSV as a list of rows, and any other file as text.
 
     A glob or a folder gives a list of `{path, name, content}`, sorted by path.
     """
     require("odd_rows", odd_rows, odd_rows in (None, "keep", "drop"), "keep or drop")
-    return load_from(context().workspace, path, context().degrade, odd_rows)
+    require("private", private, isinstance(private, bool), "true or false")
+    here = context()
+    closed = None if private else partial(_closed, here)
+    return load_from(here.workspace, path, here.degrade, odd_rows, closed)
 
 
-def load_from(base: Path, path: str, degrade: Callable[[str], None], odd: str | None = None) -> Any:
+def _closed(here: Context, file: Path) -> bool:
+    """The path may be an agent's words, and what is loaded may go into a prompt."""
+    target = Path(os.path.realpath(file))
+    if target.is_relative_to(folder := here.folder.resolve()):
+        return is_private(target, folder)
+    workspace, state = here.workspace.resolve(), here.settings.home.resolve()
+    in_worktree = target.is_relative_to(workspace) and workspace.is_relative_to(state)
+    ours = target == user_file().resolve() or (target.is_relative_to(state) and not in_worktree)
+    return ours or is_private(target, workspace)
+
+
+def load_from(
+    base: Path,
+    path: str,
+    degrade: Callable[[str], None],
+    odd: str | None = None,
+    closed: Callable[[Path], bool] | None = None,
+) -> Any:
+    def opened(paths: list[Path]) -> list[Path]:
+        shut = {each for each in paths if closed and closed(base / each)}
+        if shut:
+            said = f"{min(shut)} may hold secrets. To load such files, add `private: true`."
+            if len(shut) == len(paths):
+                raise UsageError(said)
+            degrade(f"{len(shut)} of {len(paths)} files were not read: {said}")
+        return [each for each in paths if each not in shut]
+
     if not isinstance(path, str) or not path.strip() or "\0" in path:
         raise UsageError("`load` needs a path. Give it a file, a folder or a glob as `path`.")
     written = os.path.expanduser(path)  # noqa: PTH111 (Path's raises for an unknown user)
     target = base / written
     if os.path.isdir(target):  # noqa: PTH112 (Path's raises for too long a name)
         found = [Path(written, each) for each in _matches("**/*", target)]
-        return _many(base, path, _readable(found, degrade), odd)
+        return _many(base, path, opened(_readable(found, degrade)), odd)
     if os.path.lexists(target):
-        return _content(target, odd)
+        return _content(opened([target])[0], odd)
     if glob.is_magic(written, flags=_GLOB):
-        return _many(base, path, _matches(written, base), odd)
+        return _many(base, path, opened(_matches(written, base)), odd)
     beside = [each.name for each in _matches("*", target.parent)]
     remedy = suggest(target.name, beside) if beside else "Paths start from the workspace."
     raise UsageError(f"There is no file {target}. {remedy}")
