@@ -78,6 +78,14 @@ def test_a_client_starts_a_run_follows_it_and_cannot_approve_it():
         ({"pipeline": "pipelines/greet.yaml"}, "no pipeline"),
         ({"pipeline": "loose"}, "no pipeline"),
         ({"pipeline": "required", "inputs": {"budget": 6}}, "is $5, and only the user"),
+        (
+            {"pipeline": "feature", "inputs": {"request": "x", "test": "true"}},
+            "give the input 'test'",
+        ),
+        (
+            {"pipeline": "feature", "inputs": {"request": "x", "setup": ""}},
+            "give the input 'setup'",
+        ),
         ({"only": ["required"]}, "no pipeline"),
     ],
 )

@@ -122,7 +122,7 @@ def _input(reading: Reading, name: str, spec: InputSpec) -> Input | None:
     with reading.noting((*at, "type")):
         kind = schemas.type_name(spec.type) if spec.type else inputs.type_of(spec.default)
         required = "default" not in spec.model_fields_set
-        declared = Input(name, spec.description, kind, required, None)
+        declared = Input(name, spec.description, kind, required, None, spec.user_only)
         if spec.default is None:
             return declared
         with reading.noting((*at, "default")):

@@ -187,6 +187,7 @@ class Input:
     type: str  # a JSON Schema type name
     required: bool
     default: Any
+    user_only: bool = False
 
 
 @dataclass(frozen=True)

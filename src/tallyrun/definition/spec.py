@@ -62,6 +62,7 @@ class InputSpec(_Spec):
         "By default the type of `default`, else string.",
     )
     default: Any = Field(None, description="Used when none is given. null makes it optional.")
+    user_only: bool = Field(False, description="An MCP client may not give it, as for a command.")
 
 
 class Runnable(_Spec):

@@ -37,6 +37,9 @@ def usual_cap(pipeline: Pipeline) -> float:
 
 def allowed_cap(pipeline: Pipeline, inputs: Mapping[str, Any], usd: float | None) -> float:
     """The run's cap. Raises UsageError if `usd` or an input asks for more than is usual."""
+    for name, declared in pipeline.inputs.items():
+        if declared.user_only and name in inputs:
+            raise UsageError(f"Only the user can give the input '{name}'. {_ASK}")
     usual = ceilings(pipeline, known_inputs(pipeline, {}))
     asked = ceilings(pipeline, bind_inputs(pipeline, inputs))
     most = _run_cap(usual)

@@ -3,8 +3,14 @@ description: From one sentence to a tested, reviewed branch
 inputs:
   request: {description: What to build}
   approve: {description: Show the plan and wait for approval, default: false}
-  setup: {description: "The shell command that installs dependencies, if not the usual", default: ""}
-  test: {description: "The shell command that runs the tests, if not the usual", default: ""}
+  setup:
+    description: The shell command that installs dependencies, if not the usual
+    default: ""
+    user_only: true
+  test:
+    description: The shell command that runs the tests, if not the usual
+    default: ""
+    user_only: true
   rework: {description: How often failing tests may go back to the builder, default: 3}
 
 workspace: worktree
