@@ -1,6 +1,7 @@
 """YAML files as plain data that remembers its lines, and their check against a pydantic model."""
 
 import math
+import re
 import warnings
 from copy import deepcopy
 from pathlib import Path
@@ -12,7 +13,7 @@ from ruamel.yaml.composer import Composer, MaxDepthExceededError
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from tallyrun.definition.explanations import QUOTE_TEMPLATE, explain, syntax_problem
+from tallyrun.definition.explanations import QUOTE_TEMPLATE, RETYPE, explain, syntax_problem
 from tallyrun.definition.templates import Location
 from tallyrun.errors import FileError, Problem
 
@@ -24,6 +25,7 @@ MAX_VALUES = 100_000  # with every alias written out
 MAX_CHARACTERS = 10 * MAX_BYTES  # likewise
 
 _TAG = "tag:yaml.org,2002:"
+_NUMBER_SIGN = re.compile(r" #\d")
 
 
 def refusal(path: Path, line: int, cause: str, remedy: str) -> FileError:
@@ -36,13 +38,16 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
             raise refusal(path, 1, "This is not a regular file.", "Name a file.")
         if path.stat().st_size > limit:
             raise refusal(path, 1, f"The file is over {limit:,} bytes.", "Split it up.")
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise refusal(path, line, "The file is not UTF-8 text.", "Save it as UTF-8.") from None
     except (OSError, ValueError) as error:
         cause = f"The file cannot be read: {getattr(error, 'strerror', error)}."
         raise refusal(path, 1, cause, "Check its name and permissions.") from None
+    if "\0" in text:  # as in UTF-16 with no mark
+        raise refusal(path, 1, "The file is not UTF-8 text.", "Save it as UTF-8.")
+    return text
 
 
 def read_yaml(path: Path) -> Any:
@@ -72,7 +77,7 @@ class Document:
     """One YAML 1.2 text. Bad syntax raises FileError; lesser mistakes gather in `problems`."""
 
     def __init__(self, path: Path, text: str) -> None:
-        self.path = path
+        self.path, self._text = path, text
         self.problems: list[Problem] = []
         self._nodes: dict[Location, tuple[Node, Node]] = {}  # each value's key, and the value
         self._values = self._characters = 0
@@ -170,6 +175,13 @@ class Document:
         if isinstance(node, MappingNode):
             pairs = self._pairs(node, len(at)).items()
             return {name: self._build(*pair, (*at, name)) for name, pair in pairs}
+        if (
+            not node.style
+            and " " in node.value
+            and _NUMBER_SIGN.match(self._text, node.end_mark.index)
+        ):
+            cause = "YAML drops the rest of this line from the #, as a comment."
+            self.report(at, cause, "Put the text in quotes, or a space after the #.")
         try:
             return self._scalar(node)
         except (ValueError, LookupError):
@@ -184,6 +196,8 @@ class Document:
             self._count(key, depth)
             if not isinstance(key, ScalarNode):
                 raise refusal(self.path, line, "YAML reads this as a mapping.", QUOTE_TEMPLATE)
+            if not key.style and key.value[:1].isspace():  # it would land at the wrong depth
+                raise refusal(self.path, line, "This line's indent is not plain spaces.", RETYPE)
             if key.tag == _TAG + "merge":
                 for each in value.value if isinstance(value, SequenceNode) else [value]:
                     if not isinstance(each, MappingNode):

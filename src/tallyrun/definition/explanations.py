@@ -11,6 +11,8 @@ from tallyrun.definition.templates import Location
 from tallyrun.errors import Problem, suggest
 
 QUOTE_TEMPLATE = 'Put quotes round a value that starts with {{, as in "{{ name }}".'
+RETYPE = "Type its spaces again: pasted text can hold no-break or wide ones."
+_ODD_SPACE = re.compile(r"(?:^ *-?|:)[^\S \t\r]")
 _EXPECTED = {
     "string_type": "text",
     "bool_type": "true or false",
@@ -28,7 +30,12 @@ def syntax_problem(path: Path, text: str, error: Exception) -> Problem:
     mark = getattr(error, "context_mark" if unclosed else "problem_mark", None)
     line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
     written = text.split("\n")[min(line, text.count("\n"))]
-    if re.search(r"(:|-|\[|,)\s*\{[{%]", written):
+    above = text.split("\n")[min(line, text.count("\n")) - 1]
+    if line and _ODD_SPACE.search(above):  # the parser notices a line late
+        line, written = line - 1, above
+    if _ODD_SPACE.search(written):
+        found, remedy = "a space here is not a plain one", RETYPE
+    elif re.search(r"(:|-|\[|,)\s*\{[{%]", written):
         remedy = QUOTE_TEMPLATE
     elif "\t" in written:
         remedy = "Indent with spaces, not tabs."

@@ -126,8 +126,6 @@ def _content(path: Path, odd: str | None) -> Any:
     if suffix in (".yaml", ".yml"):
         return read_yaml(path)
     text = read_text(path, MAX_BYTES)
-    if "\0" in text:
-        raise refusal(path, 1, "The file is not UTF-8 text.", "Save it as UTF-8.")
     if suffix == ".json":
         return _json(path, text)
     return read_table(path, text, odd) if suffix in (".csv", ".tsv") else text
