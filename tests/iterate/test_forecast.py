@@ -249,3 +249,8 @@ def test_the_flowchart_nests_leaves_out_implied_arrows_and_keeps_names_as_text()
         "  s0 --> s1",
         "  s1 --> s3",
     ]
+
+
+@pytest.mark.parametrize(("name", "most"), [("night", 956), ("feature", 612)])
+def test_the_built_ins_bound_their_fan_outs(name, most):
+    assert json.loads(command("check", name, "--json").stdout)["most_agents"] == most

@@ -110,3 +110,12 @@ def test_a_base_that_is_not_known_is_never_guessed(base, said):
     git("switch", "-q", "--detach"), git("branch", "-D", "main")
     result = review({}, base=base)
     assert result.outcome == "failed" and said in result.notes[0]
+
+
+def test_a_change_with_too_many_parts_is_refused_before_any_agent():
+    repository({"a.py": TEXT})
+    for name in ("b.py", "c.py"):
+        write(name, ("x" * 1999 + "\n") * 800)
+    result = review({})
+    assert (result.outcome, calls(result)) == ("failed", [])
+    assert "parts" in result.notes[0] and "50" in result.notes[0]

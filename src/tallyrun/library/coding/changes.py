@@ -70,12 +70,12 @@ async def between(git: Git, old: str, new: str, context: int = 0) -> list[Change
     listing = ("diff-tree", "-r", "-M", "--raw", "--no-abbrev", "--ignore-submodules=none")
     changes = list(_listed(iter(await git.names(*listing, old, new))))
     if len(changes) > MAX_FILES:
-        raise StepFailed(_too_big(f"{len(changes):,} files", f"{MAX_FILES:,}"))
+        raise StepFailed(too_big(f"{len(changes):,} files", f"{MAX_FILES:,}"))
     sizes = await _sizes(git, changes)
     changes = [replace(it, unread=_unread(it, sizes)) for it in changes]
     total = sum(sizes.get(blob, 0) for it in changes if not it.unread for blob in it.blobs)
     if total > MAX_TOTAL:
-        raise StepFailed(_too_big(f"{total // 2**20} MB of files", f"{MAX_TOTAL // 2**20}"))
+        raise StepFailed(too_big(f"{total // 2**20} MB of files", f"{MAX_TOTAL // 2**20}"))
     empty = await git("hash-object", "-w", "--stdin")
     turns = asyncio.Semaphore(8)
 
@@ -92,7 +92,7 @@ async def between(git: Git, old: str, new: str, context: int = 0) -> list[Change
     return await together(map(read, changes))
 
 
-def _too_big(size: str, most: str) -> str:
+def too_big(size: str, most: str) -> str:
     return f"The change has {size}, and the limit is {most}. Check the base, or split the change."
 
 

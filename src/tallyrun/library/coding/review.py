@@ -17,6 +17,7 @@ from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.findings import Finding
 from tallyrun.plain import counted
 
+MOST_PARTS = 50  # the reviewers' `limits.items`
 _CONTEXT_LINES = 8
 _HARMLESS = ("lock file", "media")  # not reading these leaves no gap in a review
 
@@ -52,6 +53,8 @@ async def collect(base: str) -> Diff:
     loose = [git.folder / it for it in map(unquote, await git.untracked()) if is_secret(it)]
     worth_reading = any(not it.unread for it in changed)
     pieces = parts.split(changed, inside) if worth_reading else []
+    if len(pieces) > MOST_PARTS:
+        raise StepFailed(changes.too_big(f"{len(pieces):,} parts", str(MOST_PARTS)))
     titles = "\n".join(parts.title(it, inside) for it in changed)
     secret = [it for it in changed if it.unread == "secret" and it.status != "deleted"]
     return Diff(

@@ -17,6 +17,7 @@ steps:
     for_each: roster
     when: item.due
     quorum: 1
+    limits: {items: 50}
     pipeline: ../research/swarm.yaml
     with: {file: "{{ item.file }}"}
 

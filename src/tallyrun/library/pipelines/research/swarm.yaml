@@ -12,6 +12,7 @@ steps:
 
   explorers:
     for_each: swarm.explorers
+    limits: {items: 8}
     value:
       role: "{{ item.role }}"
       mode: "{{ item.mode }}"
@@ -20,6 +21,7 @@ steps:
 
   sources:
     for_each: swarm.sources
+    limits: {items: 20}
     quorum: 0
     call: fetch
     with: {url: "{{ item.url }}", private: "{{ item.private }}"}

@@ -37,7 +37,7 @@ steps:
 
         {{ notes }}
         {%- endif %}
-      limits: {files: "{{ diff.readable }}"}
+      limits: {files: "{{ diff.readable }}", items: 50}
       review: {rework: 1}
       output:
         findings:
