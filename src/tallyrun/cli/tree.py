@@ -157,7 +157,10 @@ class LiveTree(Lines):
 
     def draw(self) -> Table:
         with self.lock:
-            return self.root.table(max(5, self.console.height - 4))
+            table = self.root.table(max(5, self.console.height - 4))
+        # Room for the terminal's echo of ^C, which would otherwise wrap and strand the top row.
+        table.width = self.console.width - len("^C^C")
+        return table
 
 
 @contextmanager
