@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -44,6 +45,11 @@ def is_secret(variable: str) -> bool:
 def environment() -> dict[str, str]:
     """What a command inherits."""
     return {name: value for name, value in os.environ.items() if not is_secret(name)}
+
+
+def python(module: str, *words: str) -> list[str]:
+    """The command that runs a module of ours. With -P, no file in its folder can pass for one."""
+    return [sys.executable, "-P", "-m", module, *words]
 
 
 @asynccontextmanager

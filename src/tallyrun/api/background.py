@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from tallyrun import processes
 from tallyrun.api.history import open_store
 from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.store import views
@@ -45,7 +46,7 @@ def _launch(workspace: Path, order: Mapping[str, Any]) -> str:
     with open_store() as store:
         env = {**os.environ, "TALLYRUN_HOME": str(store.home)}
     said = subprocess.run(
-        [sys.executable, "-P", "-m", __name__],  # -P: no module of the workspace shadows ours
+        processes.python(__name__),
         input=json.dumps(order),
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

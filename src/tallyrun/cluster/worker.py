@@ -171,7 +171,7 @@ class Worker:
         self._say("This worker cannot renew its lease, so its agents are stopped.")
         if self._draining.is_set():
             os._exit(1)
-        os.execv(sys.executable, [sys.executable, "-P", "-m", "tallyrun", "worker", "--rejoin"])
+        os.execv(sys.executable, processes.python("tallyrun", "worker", "--rejoin"))
 
     async def _sweep(self) -> None:
         forgotten = 0.0
@@ -220,7 +220,7 @@ class Worker:
     async def _driver(self, run: str) -> int:
         async with processes.process_group() as group:
             driver = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", DRIVER, run),
+                *processes.python(DRIVER, run),
                 stdin=asyncio.subprocess.DEVNULL,
                 env={**os.environ, "TALLYRUN_HOME": str(self._store.home)},
                 process_group=group,

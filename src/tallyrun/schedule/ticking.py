@@ -3,13 +3,13 @@
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from tallyrun import processes
 from tallyrun.api.history import open_store
 from tallyrun.errors import TallyrunError
 from tallyrun.report.result import EXIT_CODES
@@ -65,8 +65,7 @@ def _launch(store: Store, runs: list[str], now: float) -> subprocess.Popen[bytes
             if output.tell() > MAX_LOG:
                 output.truncate(0)
             return subprocess.Popen(
-                # -P: no file in the current folder may pass for a module of ours
-                [sys.executable, "-P", "-m", "tallyrun.schedule.worker", str(now), *runs],
+                processes.python("tallyrun.schedule.worker", str(now), *runs),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from tallyrun.processes import environment, process_group
+from tallyrun.processes import environment, process_group, python
 from tallyrun.runtimes.protocol import CallFailed
 from tallyrun.settings import Local
 
@@ -34,7 +34,7 @@ async def serving(model: str, options: Local) -> AsyncIterator[Server]:
     with TemporaryFile() as log:
         async with process_group() as group:
             child = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", f"{__package__}.serve"),  # -P: no code from the cwd
+                *python(f"{__package__}.serve"),
                 env=_environment(),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
