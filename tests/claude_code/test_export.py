@@ -8,13 +8,13 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from support.agents import read_agent
 from support.messages_api import Reply, tool
 from support.pipelines import command, log, write
 
 from tallyrun import FileError, UsageError
 from tallyrun.api.project import load
 from tallyrun.claude_code.export import export
-from tallyrun.definition.agents import read_agent
 
 PLAN = {
     **dict.fromkeys(("topic", "audience", "level"), "Knots"),

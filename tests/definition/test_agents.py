@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.agents import read_agent
 
-from tallyrun.definition.agents import list_agents, parse_agent, read_agent
+from tallyrun.definition.agents import list_agents, parse_agent
 from tallyrun.errors import FileError
 
 NOT_YAML = "description: Use when: the kiln is hot\n"

@@ -33,14 +33,6 @@ class AgentFile:
     tool_warnings: list[Problem] = field(default_factory=list)  # moot if a step lists its own
 
 
-def read_agent(path: Path) -> Agent:
-    """Raises FileError for a file that cannot be used."""
-    file = parse_agent(path, read_text(path))
-    if file.agent is None:
-        raise FileError(file.problems)
-    return file.agent
-
-
 def list_agents(folders: Sequence[Path]) -> tuple[list[Agent], list[Problem]]:
     """The usable agents by name, and every error and warning. The first folder with a name wins."""
     chosen: dict[str, Agent | None] = {}

@@ -1,0 +1,12 @@
+"""Reading one agent file by itself."""
+
+from tallyrun.definition.agents import parse_agent
+from tallyrun.definition.documents import read_text
+from tallyrun.errors import FileError
+
+
+def read_agent(path):
+    file = parse_agent(path, read_text(path))
+    if file.agent is None:
+        raise FileError(file.problems)
+    return file.agent
