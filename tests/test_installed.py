@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tallyrun.api.history import open_store
 from tallyrun.errors import UsageError
 from tallyrun.installed import EXTRAS, require_extra
 
@@ -38,3 +39,10 @@ def test_windows_is_told_before_any_import_fails(use):
     done = subprocess.run([sys.executable, "-c", ON_WINDOWS + use], capture_output=True, text=True)
     assert done.returncode
     assert done.stderr.endswith("On Windows, run it in WSL.\n")
+
+
+def test_an_old_sqlite_is_named_before_anything_is_stored(monkeypatch):
+    monkeypatch.delenv("TALLYRUN_DATABASE", raising=False)
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    with pytest.raises(UsageError, match=r"needs 3\.35 or later"), open_store():
+        pass

@@ -25,13 +25,26 @@ def require_posix() -> None:
         )
 
 
-def require_extra(extra: str, user: str) -> None:
-    """`user` is what needs it, as the subject of a sentence."""
-    if not all(map(_found, EXTRAS[extra])):
+def require_sqlite() -> None:
+    import sqlite3
+
+    if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING
         raise UsageError(
-            f"{user} needs the `{extra}` extra. In a clone of tallyrun, run: "
-            f"pip install '.[{extra}]'"
+            f"This Python has SQLite {sqlite3.sqlite_version}, and tallyrun needs 3.35 or later. "
+            "Install it with a newer Python, such as one from `uv python install`."
         )
+
+
+def require_extra(extra: str, user: str) -> None:
+    if not all(map(_found, EXTRAS[extra])):
+        raise missing_extra(extra, user)
+
+
+def missing_extra(extra: str, user: str) -> UsageError:
+    """`user` is what needs it, as the subject of a sentence."""
+    return UsageError(
+        f"{user} needs the `{extra}` extra. In a clone of tallyrun, run: pip install '.[{extra}]'"
+    )
 
 
 def _found(module: str) -> bool:

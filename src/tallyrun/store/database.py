@@ -13,6 +13,7 @@ from sqlalchemy.dialects.sqlite import Insert
 from sqlalchemy.exc import DBAPIError
 
 from tallyrun.errors import TallyrunError
+from tallyrun.installed import require_sqlite
 from tallyrun.settings import Settings
 from tallyrun.store import tables
 from tallyrun.store.postgres import SCHEMA, Postgres, machine_name
@@ -52,6 +53,7 @@ class Store:
             self.engine = self.postgres.engine
             self.machine = settings.machine or machine_name()
         else:
+            require_sqlite()
             url = URL.create("sqlite", database=str(self.file))
             self.engine = create_engine(url, connect_args={"timeout": LOCKED_SECONDS})
             event.listen(self.engine, "connect", _configure)

@@ -13,6 +13,7 @@ from sqlalchemy import URL, Connection, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, DisconnectionError
 
 from tallyrun.errors import UsageError
+from tallyrun.installed import missing_extra
 
 SCHEMA = "tallyrun"
 PATIENCE = 15  # seconds; less than a lease lasts, so that a restart costs nobody their lease
@@ -48,9 +49,7 @@ class Postgres:
                 pool_recycle=600,  # each new connection reads the server's clock afresh
             )
         except ImportError:
-            raise UsageError(
-                "`database` needs the Postgres driver: pip install 'tallyrun[cluster]'."
-            ) from None
+            raise missing_extra("cluster", "The `database` setting") from None
         event.listen(self.engine, "connect", self._set_up)
         event.listen(self.engine, "checkout", _refuse_if_closed)
         self._ahead = 0.0
