@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -25,6 +26,7 @@ from tallyrun.cli import (
 from tallyrun.cli.terminal import say
 from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.installed import require_posix
+from tallyrun.plain import one_line
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -79,16 +81,44 @@ def _tallyrun(
     """
 
 
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+def _ready_streams() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # it is closed, and the next file to be opened would take its number
+            null = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(null, True)
+            setattr(sys, name, os.fdopen(null, "r" if name == "stdin" else "w", encoding="utf-8"))
+        elif name != "stdin" and isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # cron often has no locale
+
+
+def _require_text() -> None:
+    try:
+        words = [os.getcwd(), *sys.argv[1:]]  # noqa: PTH109
+    except FileNotFoundError:
+        raise UsageError("The current folder is gone. Change to one that exists.") from None
+    for word in words:
+        try:
+            os.fsencode(word).decode()
+        except UnicodeError:
+            raise UsageError(
+                f"'{one_line(word)}' is not UTF-8 text. Retype or rename it."
+            ) from None
+
+
+def main() -> None:
+    _ready_streams()
     gc.set_threshold(50_000)  # imports make many objects and no garbage
     try:
         require_posix()
+        _require_text()
         app(prog_name="tallyrun")
     except TallyrunError as error:
         say(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:  # such as a full disk under a redirected result
+        say(f"Cannot use {error.filename or 'a file or stream'}: {error.strerror or error}.")
+        sys.stdout = None  # or Python would try once more to write what is left
+        sys.exit(1)
     finally:
         gc.freeze()  # or Python would walk them all once more as it exits
