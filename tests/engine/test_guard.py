@@ -228,3 +228,8 @@ def test_whatever_is_allowed_really_lies_inside(project, parts):
     path = "/".join(parts)
     if Guard(["Read"], Bounds(), Reach(Workspace(workspace), Bounds(), ())).readable(Path(path)):
         assert not (workspace / path).is_file() or (workspace / path).read_text() == "inside"
+
+
+def test_an_exclusion_holds_in_any_letter_case():
+    uses = read("private/a.txt"), read("PRIVATE/a.txt"), read("public/a.txt")
+    assert allowed(*uses, files=["!private"]) == [False, False, True]

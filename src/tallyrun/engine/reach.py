@@ -130,9 +130,9 @@ class Reach:
 
         wanted = [it for it in globs if not it.startswith("!")]
         unwanted = [it[1:] for it in globs if it.startswith("!")]
-        matcher = glob.compile(
-            spread(wanted or (["**"] if unwanted else [])), exclude=spread(unwanted), flags=_FLAGS
-        )
+        allows = glob.compile(spread(wanted or (["**"] if unwanted else [])), flags=_FLAGS).match
+        # On macOS, a name in any letter case opens the same file.
+        excludes = glob.compile(spread(unwanted), flags=_FLAGS | glob.IGNORECASE).match
         # A name such as app/[id].tsx, handed on from an earlier step, means itself.
         literal = {self.workspace / it for it in wanted}
-        return lambda path: path in literal or matcher.match(path)
+        return lambda path: path in literal or (allows(path) and not excludes(path))
