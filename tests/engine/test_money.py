@@ -10,7 +10,18 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.messages_api import HttpError, MessagesApi, Reply, tool
-from support.pipelines import calls, command, log, most_at_once, outcomes, resume, run, start, write
+from support.pipelines import (
+    calls,
+    command,
+    log,
+    most_at_once,
+    outcomes,
+    read_until,
+    resume,
+    run,
+    start,
+    write,
+)
 
 import tallyrun
 from tallyrun.api.history import open_store
@@ -89,6 +100,21 @@ def test_two_processes_share_the_days_cap_and_the_slots(monkeypatch):
     for row in sorted(rows, key=lambda row: (row["time"], row["event"] == "start")):
         running += 1 if row["event"] == "start" else -1
         assert running <= 2
+
+
+def test_a_run_says_when_it_waits_for_another(monkeypatch):
+    monkeypatch.setenv("TALLYRUN_CONCURRENCY", "1")
+    write("flow.yaml", ONE)
+    write("slow.yaml", {"a": {"$answer": "Done.", "$seconds": 60}})
+    with start("run", "flow.yaml", "--script", "slow.yaml") as first:
+        read_until(first, "started on")
+
+        def make_way(event):
+            if "other runs" in getattr(event, "text", ""):
+                first.terminate()
+
+        assert run(ONE, {"a": "Done."}, on_event=make_way).outcome == "complete"
+    assert first.returncode == 4
 
 
 def test_a_scripts_dollars_do_not_use_up_the_real_day(api, monkeypatch):

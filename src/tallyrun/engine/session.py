@@ -42,7 +42,7 @@ class Session:
     def __post_init__(self) -> None:
         lease, settings = self.journal.lease, self.settings
         pretend = settings.runtime == "script"
-        self.slots = Slots(lease, settings.concurrency)
+        self.slots = Slots(lease, settings.concurrency, self.emit)
         self.ledger = Ledger(lease, self.slots, settings.day_usd, self.emit, pretend)
         self.folder = folder_of(lease.store, self.run)
         self._finding_payer = asyncio.Lock()

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from tallyrun.engine.events import Notice, Watcher
 from tallyrun.store import books, leases
 from tallyrun.store.database import retried
 from tallyrun.store.leases import Lease
@@ -13,9 +14,10 @@ POLL_SECONDS = 0.2
 
 
 class Slots:
-    def __init__(self, lease: Lease, size: int) -> None:
+    def __init__(self, lease: Lease, size: int, emit: Watcher | None = None) -> None:
         self._lease = lease
         self._size = size
+        self._emit = emit
         self._allowed = float(size)  # less while the provider is throttling us
         self._queued = asyncio.Semaphore(size)  # so that a wide fan-out cannot starve other runs
         self._changed = asyncio.Event()
@@ -36,6 +38,10 @@ class Slots:
             async with self._queued:
                 ticket, ahead = self._join()
                 try:
+                    # The semaphore keeps this run's own tickets below that many.
+                    if ahead >= self._size and self._emit:
+                        self._emit(Notice("Waiting for agent slots that other runs are using."))
+                        self._emit = None  # once is enough
                     while ahead >= int(self._allowed):
                         await self.change()
                         ahead = self._ahead(ticket)
