@@ -15,6 +15,15 @@ def one_line(text: str, most: int = 200) -> str:
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
+def trim(text: str, most: int) -> str:
+    """The start and, since that is where tools sum up, more of the end."""
+    if len(text) <= most:
+        return text
+    return (
+        f"{text[: most // 4]}\n[{len(text) - most} characters left out]\n{text[most // 4 - most :]}"
+    )
+
+
 def file_stem(title: str) -> str:
     """A title as a file's name, safe and short enough on any file system. It may be empty."""
     return "-".join(re.findall(r"\w+", title.lower()))[:50].rstrip("-")

@@ -20,6 +20,7 @@ from tallyrun.engine.jobs import success
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
 from tallyrun.errors import StepFailed, UsageError
+from tallyrun.plain import trim
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.store.database import StoreError
 from tallyrun.store.records import StepRecord
@@ -169,15 +170,6 @@ def shaped(record: StepRecord, schema: Schema | None) -> StepRecord:
             record, outcome="failed", error=f"Its value does not fit `output`:\n{errors}"
         )
     return record
-
-
-def trim(text: str, most: int) -> str:
-    """The start and, since that is where tools sum up, more of the end."""
-    if len(text) <= most:
-        return text
-    return (
-        f"{text[: most // 4]}\n[{len(text) - most} characters left out]\n{text[most // 4 - most :]}"
-    )
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from tallyrun.engine import answers, edits
 from tallyrun.engine.brief import Brief
 from tallyrun.engine.calls import AgentCall
 from tallyrun.engine.drafts import Draft
-from tallyrun.engine.effects import Check, CommandJob, FunctionJob, trim
+from tallyrun.engine.effects import Check, CommandJob, FunctionJob
 from tallyrun.engine.guard import Guard
 from tallyrun.engine.jobs import digest, perform, success, together
 from tallyrun.engine.ledger import ROOMY
@@ -21,6 +21,7 @@ from tallyrun.engine.routing import route
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
 from tallyrun.errors import StepFailed
+from tallyrun.plain import trim
 from tallyrun.runtimes.prices import FREE
 from tallyrun.runtimes.protocol import Answer, CallFailed, Model, Request
 from tallyrun.store.records import StepRecord

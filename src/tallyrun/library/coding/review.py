@@ -8,14 +8,13 @@ from typing import Any, TypedDict
 from wcmatch import glob
 
 from tallyrun.engine.context import context
-from tallyrun.engine.effects import trim
 from tallyrun.engine.git import repository, unquote
 from tallyrun.engine.reach import is_secret
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import bases, changes, findings, markdown, parts
 from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.findings import Finding
-from tallyrun.plain import counted
+from tallyrun.plain import counted, trim
 
 MOST_PARTS = 50  # the reviewers' `limits.items`
 _CONTEXT_LINES = 8

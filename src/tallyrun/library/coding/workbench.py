@@ -13,12 +13,12 @@ from typing import NotRequired, TypedDict
 
 from tallyrun import processes
 from tallyrun.engine.context import context
-from tallyrun.engine.effects import trim
 from tallyrun.engine.git import Git
 from tallyrun.engine.jobs import digest
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import outputs, pythons, suites
 from tallyrun.library.coding.suites import Suite
+from tallyrun.plain import trim
 
 _NO_PROGRAM = (126, 127)
 _NO_RUNNER = re.compile(r": No module named pytest$|\] Error 12[67]$", re.MULTILINE)
