@@ -176,7 +176,7 @@ class Document:
             pairs = self._pairs(node, len(at)).items()
             return {name: self._build(*pair, (*at, name)) for name, pair in pairs}
         if (
-            not node.style
+            not getattr(node, "style", None)
             and " " in node.value
             and _NUMBER_SIGN.match(self._text, node.end_mark.index)
         ):

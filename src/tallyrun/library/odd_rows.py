@@ -11,7 +11,7 @@ _BRACKETED = re.compile(r"[(\[].{1,20}[)\]]")
 _NO_VALUE = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "tbd", "unknown"}
 _TOTAL = re.compile(
     r"((grand|sub)[ -]?)?(total[es]?|sum|summe|gesamt|итого|합계|총계|소계|合計|合计|总计)"
-    r"\b\W*\d*\W*",
+    r"\b\W*+\d*\W*",
     re.IGNORECASE,
 )
 
