@@ -10,6 +10,8 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from functools import cache, partial
 from importlib import import_module
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -71,9 +73,10 @@ def _load(function: Function) -> Any:
 @cache
 def _execute(path: str, source: str) -> ModuleType:
     """Run the text that was stored with the run, not what the file may say by now."""
-    module = ModuleType(f"tallyrun_code_{digest(path, source)}")
+    name = f"tallyrun_code_{digest(path, source)}"
+    module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, path)))
     module.__file__ = path
-    sys.modules[module.__name__] = module
+    sys.modules[name] = module
     if (folder := path.rpartition("/")[0]) not in sys.path:
         sys.path.append(folder)  # as for a script: it can import its neighbours
     exec(compile(source, path, "exec", dont_inherit=True), vars(module))
