@@ -8,6 +8,8 @@ from typing import Any
 from tallyrun.definition.documents import Document, refusal
 from tallyrun.errors import FileError
 
+MAX_LINES, MAX_CHARACTERS = 1000, 100_000
+
 _KNOWN = (
     "name|description|(?i:(?:(?:dis)?allowed[-_]?)?tools|max[-_]?turns)|model"
     "|effort|hooks|mcpServers|permissionMode|color|skills|memory|background|isolation"
@@ -38,6 +40,9 @@ def split(path: Path, text: str) -> tuple[list[Field], str]:
     if not (closing := _CLOSING.search(text, opening.end())):
         raise refusal(path, 1, "The frontmatter is never closed.", "End it with a line of ---.")
     head = text[opening.end() : closing.start()]
+    if head.count("\n") > MAX_LINES or len(head) > MAX_CHARACTERS:
+        cause = f"The frontmatter is over {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters."
+        raise refusal(path, 1, cause, "Move text into the body, below the second ---.")
     fields = _as_yaml(path, head, 2)
     return _one_by_one(path, head) if fields is None else fields, text[closing.end() :].strip()
 
@@ -57,7 +62,7 @@ def _as_yaml(path: Path, text: str, line: int) -> list[Field] | None:
 def _one_by_one(path: Path, head: str) -> list[Field]:
     before, *chunks = _FIELD_START.split(head)
     fields = _as_yaml(path, before, 2)
-    if fields is None and (not chunks or re.search(r"(?im)^\W*\w*tools\W*:", before)):
+    if fields is None and (not chunks or re.search(r"(?im)^[^\w\n]*\w*tools\W*:", before)):
         raise refusal(path, 2, "The frontmatter cannot be read.", "Write lines of `key: value`.")
     fields, line = fields or [], 2 + before.count("\n")
     for chunk in chunks:
