@@ -31,7 +31,7 @@ def settings_for(run: RunRecord, own: Settings) -> Settings:
     changes |= {"runtime": run.runtime, "prices": own.prices | prices, "script": None}
     if (answers := order["answers"]) is not None:
         changes["script"] = file = own.home / "scripts" / f"{digest(answers)}.yaml"
-        file.parent.mkdir(exist_ok=True)
+        file.parent.mkdir(mode=0o700, exist_ok=True)
         with NamedTemporaryFile("w", encoding="utf-8", dir=file.parent, delete=False) as new:
             new.write(answers)
         Path(new.name).replace(file)  # another process here may be reading it

@@ -40,7 +40,7 @@ class Worktree(Workspace):
     async def of(cls, folder: Path, home: Path, name: str) -> "Worktree":
         """One that starts from the user's files as they were when this was first asked."""
         origin = await repository(folder)
-        home.mkdir(exist_ok=True)
+        home.mkdir(mode=0o700, exist_ok=True)
         ref = f"refs/tallyrun/{name}/start"
         if not (start := await origin.resolve(ref)):
             await _check_fit(origin, folder)

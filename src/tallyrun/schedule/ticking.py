@@ -61,6 +61,7 @@ def log_file(home: Path) -> Path:
 def _launch(store: Store, runs: list[str], now: float) -> subprocess.Popen[bytes]:
     log = log_file(store.home)
     try:
+        log.touch(mode=0o600)
         with log.open("ab") as output:
             if output.tell() > MAX_LOG:
                 output.truncate(0)

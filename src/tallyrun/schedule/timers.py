@@ -185,6 +185,7 @@ def write(file: Path, text: str) -> None:
     new = file.with_name(f".{file.name}.{os.getpid()}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
+        new.touch(mode=0o600)
         new.write_bytes(os.fsencode(text))
         new.replace(file)
     except OSError as error:

@@ -59,7 +59,9 @@ class Store:
             event.listen(self.engine, "connect", _configure)
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (home / "leases").mkdir(mode=0o700, exist_ok=True)
+            for name in ("leases", "runs"):  # the home may have been there, and open to all
+                (home / name).mkdir(mode=0o700, exist_ok=True)
+            (home / "upgrade.lock").touch(mode=0o600)
             with (home / "upgrade.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if not self.postgres and not self.file.exists():
