@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from wcmatch import glob
@@ -35,6 +35,7 @@ def is_secret(path: Path) -> bool:
     return in_folder or bool(_SECRET_FILE.fullmatch(path.name[:255]))  # no name is longer
 
 
+@lru_cache(maxsize=2**14)  # each item of a fan-out may bring the same long list
 def is_private(path: str | Path, workspace: Path) -> bool:
     """Secret by name or, as programs keep their logins so, hidden and outside the workspace."""
     way = Path(os.path.relpath(workspace / os.path.expanduser(path), workspace))  # noqa: PTH111
