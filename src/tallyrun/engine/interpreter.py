@@ -168,7 +168,8 @@ class Walk:
         for name in ("files", "writes"):
             if paths := getattr(limits, name):
                 closed = set(smuggled(paths, template.source[name], self.place.workspace.path))
-                limits = replace(limits, **{name: tuple(it for it in paths if it not in closed)})
+                kept: Any = tuple(it for it in paths if it not in closed)
+                limits = replace(limits, **{name: kept})
         return limits
 
     def _capped(self, place: Place, account: str, usd: float | None) -> Place:
