@@ -78,7 +78,8 @@ def test_when_every_item_returns_nothing_there_is_no_synthesis_and_the_notes_say
 
 
 def test_an_empty_list_succeeds():
-    result = run(FAN_OUT.replace("QUORUM", "3"), {"plan": {"topics": []}, "sum": "none"})
+    pipeline = FAN_OUT.replace("QUORUM", "3").replace("{{ each }}", "Sum up: {{ each }}")
+    result = run(pipeline, {"plan": {"topics": []}, "sum": "none"})
     assert (result.outcome, result.result) == ("complete", {"done": [], "missing": []})
 
 
