@@ -10,7 +10,7 @@ from tallyrun import cluster
 from tallyrun.api import history
 from tallyrun.api.options import Options, ResumeOptions, RunOptions, tell
 from tallyrun.cluster import orders, roster
-from tallyrun.engine.events import Notice, Question, RunStarted, StepEnded
+from tallyrun.engine.events import Notice, RunStarted, StepEnded
 from tallyrun.errors import UsageError
 from tallyrun.report.result import Result, result_of
 from tallyrun.settings import Settings
@@ -48,13 +48,11 @@ async def next_order(
         here = has_workspace(store, run.machine, run.workspace)
         order |= orders.of(chosen) if here else orders.answers_of(chosen)
     if not driving and (decide := options.get("decide")):
-        for step in views.steps_of(store, run.id):
-            if step.outcome == "paused" and "question" in step.details:
-                decision = await decide(Question(step.path, step.details["question"], step.key))
-                if decision:
-                    order["decisions"].append(
-                        {"path": step.path, "key": step.key, **vars(decision)}
-                    )
+        from tallyrun.api.approvals import questions  # which resumes runs, and so imports this
+
+        for asked in questions(run.id):
+            if decision := await decide(asked):
+                order["decisions"].append({"path": asked.path, "key": asked.key, **vars(decision)})
     return order
 
 

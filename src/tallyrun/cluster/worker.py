@@ -40,6 +40,9 @@ Work = Callable[[str], Coroutine[Any, Any, str]]
 def work(settings: Settings, slots: int | None, say: Say, *, rejoining: bool = False) -> None:
     """Until SIGTERM or Ctrl-C, and then until the work in hand is done."""
     with _open(settings, rejoining) as store, Lease(store) as lease:
+        with suppress(ChildProcessError):  # those that ended when this process started over
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
         asyncio.run(Worker(lease, settings, say).run(slots))
 
 
