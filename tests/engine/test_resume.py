@@ -181,3 +181,17 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing():
     assert "Free some disk space" in full.stderr
     result = resume()
     assert (result.outcome, len(calls(result, "a"))) == ("complete", 1)
+
+
+def test_a_resume_that_fails_keeps_the_earlier_result_and_shows_steps_as_they_now_stand():
+    pipeline = """
+        steps:
+          each: {for_each: range(3), prompt: x, quorum: 2}
+          sum: {prompt: "{{ each }}"}
+          last: {run: cat, stdin: "{{ sum }}"}
+    """
+    assert run(pipeline, BROKEN).result == "all"
+    failed = resume({"each[*]": "ok", "sum": {"$error": "Broken."}})
+    assert (failed.result, outcomes(failed)["last"]) == (None, "blocked")
+    assert (failed.folder / "earlier_result.md").read_text() == "all\n"
+    assert outcomes(resume(MENDED))["last"] == "complete"

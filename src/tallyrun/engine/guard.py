@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from tallyrun.definition.tools import gives
 from tallyrun.engine.limits import Bounds
 from tallyrun.engine.reach import Reach
 from tallyrun.runtimes.protocol import CallFailed, ToolUse
@@ -18,7 +19,7 @@ class Guard:
 
     def __init__(self, tools: Iterable[str], limits: Bounds, reach: Reach) -> None:
         self._tools = {tool.partition("(")[0] for tool in tools}
-        self._limits = limits
+        self.limits = limits
         self._used: dict[str, set[object]] = defaultdict(set)
         self.reach = reach
         self.turns = 0
@@ -26,7 +27,7 @@ class Guard:
 
     def briefing(self) -> str:
         """The limits in words, so that the agent can plan for them."""
-        limits, tools = self._limits, self._tools
+        limits, tools = self.limits, self._tools
         reading, writing = tools & {"Read", "Grep", "Glob"}, tools & {"Edit", "Write"}
         lines = [
             *(f"Read only these files: {', '.join(it)}" for it in limits.files if reading),
@@ -42,12 +43,12 @@ class Guard:
 
     def turn(self) -> str | None:
         self.turns += 1
-        if self.turns > self._limits.turns:
+        if self.turns > self.limits.turns:
             raise CallFailed(
-                f"It used all {self._limits.turns} turns without answering. Raise `limits.turns`, "
+                f"It used all {self.limits.turns} turns without answering. Raise `limits.turns`, "
                 "or narrow the task."
             )
-        if self._tools and self.turns == self._limits.turns:
+        if self._tools and self.turns == self.limits.turns:
             return "This is your last turn. Use no more tools, and answer with what you have."
         return None
 
@@ -79,7 +80,7 @@ class Guard:
                 self._count(use.name, use.arguments)
 
     async def _objection(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
-        if tool not in self._tools:
+        if not gives(self._tools, tool):
             return f"this step does not have the tool {tool}"
         if tool == "WebFetch":
             from tallyrun.network import private_host
@@ -99,7 +100,7 @@ class Guard:
     def _count(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
         if not (kind := _COUNTED.get(tool)):
             return None
-        used, most = self._used[kind], getattr(self._limits, kind)
+        used, most = self._used[kind], getattr(self.limits, kind)
         # A file counts once, so that a long one can be read in parts and a rework can reopen it.
         this = self.reach.resolve(arguments["file_path"]) if tool == "Read" else object()
         if this not in used and len(used) >= most:

@@ -38,6 +38,9 @@ async def perform(session: Session, place: Place, job: Job) -> StepRecord:
         job, place.after, replace(place.limits, timeout=Bounds.timeout, items=Bounds.items)
     )
     stored = session.journal.step(place.path)
+    if stored and "instead" in stored.details:  # see `note`
+        details = {name: it for name, it in stored.details.items() if name != "instead"}
+        session.journal.save(stored := replace(stored, details=details))
     earlier = stored if stored and stored.key == key else StepRecord("running")
     if earlier.final:
         session.emit(StepEnded(earlier, reused=True))
@@ -123,6 +126,8 @@ def note(session: Session, place: Place, record: StepRecord) -> StepRecord:
     stored = session.journal.step(place.path)
     if stored and stored.key:  # a job's work from an earlier walk, which a later one may yet use
         record = replace(record, path=place.path)
+        instead = {"instead": {"outcome": record.outcome, "error": record.error}}
+        session.journal.save(replace(stored, details={**stored.details, **instead}))
         session.emit(StepEnded(record))
         return record
     if stored and stored.succeeded and stored.outcome == record.outcome:

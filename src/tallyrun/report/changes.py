@@ -27,7 +27,11 @@ def changes(old: str, new: str) -> list[Piece]:
     """Without the added pieces this spells `old`, and without the removed ones `new`."""
     pieces = []
     for lines in _pairs(_LINE.findall(old), _LINE.findall(new)):
-        words = [lines] if lines[0] == lines[1] else _pairs(*map(_WORD.findall, lines))
+        words = (
+            [lines]
+            if lines[0] == lines[1]
+            else _pairs(_WORD.findall(lines[0]), _WORD.findall(lines[1]))
+        )
         for before, after in words:
             if before == after:
                 pieces.append(Piece("same", before))

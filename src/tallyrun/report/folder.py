@@ -50,6 +50,8 @@ class Folder:
             (self._path / stale).unlink(missing_ok=True)
         if result.result is not None:
             self._write_value("result", result.result)
+        elif self._run.result is not None:  # a resume set out to improve it, and has not yet
+            self._write_value("earlier_result", self._run.result)
         self._drafts(result)
         run = views.find_run(self._store, self._run.id)  # as it ended
         self._write("report.html", pages.report(self._store, run, result))

@@ -1,6 +1,6 @@
 """What a run came to."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +77,7 @@ def result_of(store: Store, run: RunRecord) -> Result:
 
 
 def step_result(record: StepRecord, usd: float, unfinished: StepOutcome = "running") -> StepResult:
+    record = replace(record, **record.details.get("instead", {}))  # as the last walk left it
     return StepResult(
         path=record.path,
         outcome=unfinished if record.outcome == "running" else record.outcome,

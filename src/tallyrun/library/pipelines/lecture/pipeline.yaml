@@ -2,7 +2,7 @@ description: A lecture plan from one sentence
 
 inputs:
   request: {description: "What to teach, to whom and for how long"}
-  materials: {description: A folder of your own notes, default: ""}
+  materials: {description: A folder of your own notes, default: "", user_only: true}
   language: {description: "The plan's language, if not the request's", default: ""}
   minutes: {description: "The exact length of a one-day class, if not the request's", default: 0}
   rework: {description: How often a draft may go back to the writer, type: integer, default: 2}
