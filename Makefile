@@ -1,13 +1,17 @@
 PYTHON ?= python3
-PIP := .venv/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PIP := $(if $(shell command -v uv),uv pip install --python .venv/bin/python,\
+	.venv/bin/python -m pip install --disable-pip-version-check) --quiet -c constraints.txt
 
-.PHONY: demo test lint bench install pins generated
+.PHONY: demo test lint pytest bench install pins generated
 
 demo: .venv/.local
 	@PATH="$(CURDIR)/.venv/bin:$$PATH" scripts/demo
 
-test: lint
-	scripts/isolated pytest -n auto --maxprocesses 4
+test: lint pytest
+
+# Three at once on two cores, as many tests spend their time waiting for a process.
+pytest: install
+	scripts/isolated pytest -q -n 3 --dist worksteal
 
 lint: install
 	.venv/bin/ruff check

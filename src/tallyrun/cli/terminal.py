@@ -1,9 +1,10 @@
 """Printing. Results go to stdout and all else to stderr; text from agents stays text."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -21,8 +22,11 @@ RunName = Annotated[
 
 
 def say(text: str) -> None:
-    with suppress(OSError):  # a closed terminal must not cost a run its work
+    try:
         print(printable(text), file=sys.stderr, flush=True)
+    except OSError:  # a closed terminal or pipe must not cost a run its work, or its exit code
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stderr.fileno())
 
 
 def show(text: str) -> None:
