@@ -32,7 +32,7 @@ generated: install
 # Writes the versions that are installed now as the pinned ones.
 pins:
 	.venv/bin/python -m pip list --format freeze --exclude-editable --exclude pip \
-		--exclude setuptools --exclude uv > constraints.txt
+		--exclude setuptools > constraints.txt
 
 # The compiler for the TypeScript sample. Without Node, its test is skipped.
 tests/node/node_modules: tests/node/package.json
