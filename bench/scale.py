@@ -1,27 +1,27 @@
 """Each command at a usual size and at ten times that, to show that growth is linear."""
 
+import subprocess
 import sys
 
-from support.pipelines import write
+from support.pipelines import run, write
 
-import tallyrun
 from bench.pages import add_runs
 from bench.timing import chain, once, scratch
 
 
 def stored_runs(count):
-    write("flow.yaml", "steps: {a: {value: 1}}")
-    add_runs(tallyrun.run("flow.yaml").run, count)
-    words = ("runs", "show", "cost", "cost --days 90", "check flow.yaml", "run flow.yaml", "tick")
+    add_runs(run("steps: {a: {prompt: x}}", {"a": "ok"}).run, count)
+    again = "run flow.yaml --script answers.yaml"
+    words = ("runs", "show", "cost", "cost --days 90", "check flow.yaml", again, "tick")
     return {it: ["tallyrun", *it.split()] for it in words}
 
 
 def steps(count):
-    run = chain(count)
-    python = f"import tallyrun; tallyrun.run('{run[2]}', script='{run[4]}')"
-    words = ("show", "resume", "script last", f"check {run[2]} --json", "resume --from s0")
+    first = chain(count)
+    python = f"import tallyrun; tallyrun.run('{first[2]}', script='{first[4]}')"
+    words = ("show", "resume", "script last", f"check {first[2]} --json", "resume --from s0")
     after = {it: ["tallyrun", *it.split()] for it in words}
-    return {"run": run, "tallyrun.run()": [sys.executable, "-c", python], **after}
+    return {"run": first, "tallyrun.run()": [sys.executable, "-c", python], **after}
 
 
 def agent_files(count):
@@ -42,6 +42,10 @@ def fan_out(count):
         "flow.yaml", f"steps: {{each: {{for_each: range({count}), prompt: 'On {{{{ item }}}}'}}}}"
     )
     script = write("answers.yaml", {"*": "Some more. " * 400})
+    # From the process itself, as a child's rusage starts at its parent's size.
+    peak = "print(*(it for it in open('/proc/self/status') if 'VmHWM' in it), end='')"
+    program = f"import tallyrun; tallyrun.run('flow.yaml', script='{script}'); {peak}"
+    subprocess.run([sys.executable, "-c", program], check=True)
     return {"run": ["tallyrun", "run", "flow.yaml", "--script", script]}
 
 

@@ -16,10 +16,9 @@ from support.pipelines import write
 class Cost(NamedTuple):
     cpu: float  # seconds, children included
     elapsed: float
-    megabytes: float  # at the peak
 
     def __str__(self):
-        return f"{self.cpu:6.2f} s CPU {self.elapsed:6.2f} s elapsed {self.megabytes:5.0f} MB"
+        return f"{self.cpu:6.2f} s CPU {self.elapsed:6.2f} s elapsed"
 
 
 @contextmanager
@@ -37,7 +36,7 @@ def once(words):
     _, status, used = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0, words
-    return Cost(used.ru_utime + used.ru_stime, time.perf_counter() - began, used.ru_maxrss / 1024)
+    return Cost(used.ru_utime + used.ru_stime, time.perf_counter() - began)
 
 
 def timed(*commands, repeats=5):

@@ -81,7 +81,8 @@ class Foresight:
     shapes: dict[str, Schema] = field(default_factory=dict)
 
     def value(self, template: Template[Any]) -> Any:
-        if template.names <= self.values.keys() | ({"range", "dict"} - self.shapes.keys()):
+        unknown = (name for name in template.names if name not in self.values)
+        if all(name in ("range", "dict") and name not in self.shapes for name in unknown):
             with suppress(TemplateError):
                 return template.render(self.values)
         return UNKNOWN

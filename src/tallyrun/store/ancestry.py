@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, Table, literal, or_, select
+from sqlalchemy import ColumnElement, Connection, Table, literal, select
 
 from tallyrun.store.records import StepRecord
 from tallyrun.store.tables import calls, steps
@@ -23,12 +23,12 @@ class Ancestor:
 
     def copy_step(self, db: Connection, heir: str, path: str) -> None:
         """Its calls, checks and reviews, so that the new run is whole without the old."""
+        # Ranges and no OR, so that each is one look-up in an index.
         for table in (steps, calls):
-            # A range, as LIKE would ignore letter case and use no index.
             below = in_range(table.c.path, f"{path}/round", f"{path}/rounde")
-            part = or_(table.c.path == path, below) if table is calls else below
-            db.execute(table.delete().where(table.c.run == heir, part))
-            self._copy(db, table, heir, part)
+            for part in (table.c.path == path, below) if table is calls else (below,):
+                db.execute(table.delete().where(table.c.run == heir, part))
+                self._copy(db, table, heir, part)
 
     def copy_call(self, db: Connection, heir: str, path: str, round: int, key: str) -> None:
         if not _within(path, self.anew):
