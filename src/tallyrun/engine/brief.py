@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from wcmatch import glob
 
 from tallyrun.definition.model import Schema, Server
+from tallyrun.definition.tools import read_only
 from tallyrun.engine.guard import Guard
 from tallyrun.engine.reach import Reach
 from tallyrun.errors import StepFailed
@@ -36,7 +37,7 @@ class Brief:
 
     @property
     def writes(self) -> bool:
-        return any(tool.partition("(")[0] in ("Edit", "Write", "Bash") for tool in self.tools)
+        return len(read_only(self.tools)) < len(self.tools)
 
     def system(self, guard: Guard, context_reach: Reach) -> str:
         files = (_quote(path, context_reach) for path in self._context_files(context_reach))

@@ -1,11 +1,11 @@
 """How outcomes add up: what stops a step, what a fan-out or a pipeline comes to, what to retry."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tallyrun.definition.model import Nested, Pipeline, Quorum, Step
 from tallyrun.definition.templates import Sections
+from tallyrun.store.paths import parents
 from tallyrun.store.records import RunOutcome, StepRecord
 
 
@@ -65,8 +65,9 @@ def to_retry(pipeline: Pipeline, ended: RunOutcome, records: Sequence[StepRecord
             if record.outcome in ("failed", "degraded") and not built_on:
                 yield record.path
         elif ended == "failed" and record.outcome == "failed":
-            around = (record.path[: it.start()] for it in re.finditer(r"[/\[]", record.path))
-            tolerated = any(outcome.get(path, "failed") != "failed" for path in around)
+            tolerated = any(
+                outcome.get(path, "failed") != "failed" for path in parents(record.path)
+            )
             if not tolerated and not _optional(pipeline, record.path):
                 yield record.path
 

@@ -1,7 +1,6 @@
 """The standard function `send`: a message to the user's mail and chat, once."""
 
 import asyncio
-import re
 from typing import Any
 
 from tallyrun.addresses import mailboxes
@@ -17,6 +16,7 @@ from tallyrun.library.turns import turn
 from tallyrun.plain import file_stem, one_line
 from tallyrun.store import views
 from tallyrun.store.outbox import Delivery
+from tallyrun.store.paths import parents
 
 MOST_CHARACTERS = 1_000_000
 MOST_RECIPIENTS = 50
@@ -79,21 +79,17 @@ async def _deliver(here: Context, target: Target, message: Message, content: str
 def _missing(here: Context, text: str) -> list[str]:
     """What the run lacks so far, less what the text already says."""
     # This step and those around it have only what an earlier try left behind.
-    around = {here.path, *_parents(here.path)}
+    around = {here.path, *parents(here.path)}
     ended = {
         it.path: it
         for it in views.steps_of(here.store, here.run)
         if it.path not in around and it.outcome not in ("running", "paused")
     }
     # A step speaks for those inside it, some of which it may have made up for.
-    outermost = (it for it in ended.values() if ended.keys().isdisjoint(_parents(it.path)))
+    outermost = (it for it in ended.values() if ended.keys().isdisjoint(parents(it.path)))
     lines = [line for it in outermost for line in shortfalls(it) if line not in text]
     shown = [one_line(line, 300) for line in lines[:MOST_MISSING]]
     return shown + [f"and {len(lines) - len(shown)} more"] * (len(lines) > len(shown))
-
-
-def _parents(path: str) -> list[str]:
-    return [path[: it.start()] for it in re.finditer(r"[/\[]", path)]
 
 
 def _write(here: Context, message: Message, content: str) -> list[str]:

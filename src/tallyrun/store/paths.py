@@ -11,6 +11,11 @@ def without_items(path: str) -> str:
     return _ITEM.sub("", path)
 
 
+def parents(path: str) -> list[str]:
+    """Every path that this one lies inside, outermost first."""
+    return [path[: it.start()] for it in re.finditer(r"[/\[]", path)]
+
+
 def review_of(path: str) -> tuple[str, int] | None:
     """For a check, a reviewer or a chair: the step that it judged, and in which round."""
     found = _REVIEW.fullmatch(path)
