@@ -13,7 +13,6 @@ from collections.abc import Callable
 from contextlib import chdir
 from dataclasses import replace
 from datetime import date
-from functools import partial
 from tempfile import TemporaryDirectory
 from unittest import mock
 
@@ -22,6 +21,7 @@ from support.serving import Server
 
 from tallyrun.api.history import open_store
 from tallyrun.report import pages
+from tallyrun.report.run_view import RunView
 from tallyrun.store import knowledge, tables, views
 
 RUNS, STEPS, FINDINGS, CHARGES, DAYS = 10_000, 1_000, 2_000, 10, 90
@@ -100,7 +100,10 @@ def measure() -> None:
             timed(name, lambda path=path: server.client.get(path).raise_for_status().text)
     with open_store() as store:
         record = views.find_run(store, large.run)
-        timed("The large run's report.html", partial(pages.report, store, record, large))
+        timed(
+            "The large run's report.html",
+            lambda: pages.report(store, RunView(store, record, large)),
+        )
 
 
 def main() -> None:

@@ -3,10 +3,13 @@
 import re
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_BACKTICKS = re.compile("`+")
 
 
 def printable(text: str) -> str:
     """Text that cannot move a terminal's cursor or reorder a line."""
+    if text.isprintable():
+        return text
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r\n", "\n"))
 
 
@@ -35,7 +38,7 @@ def counted(number: float, noun: str) -> str:
 
 def fence(text: str, least: int) -> str:
     """Backticks that nothing in the text can close."""
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(text))])
 
 
 def code_block(text: str) -> str:

@@ -11,7 +11,7 @@ from support.pipelines import calls, command, outcomes, read_until, resume, run,
 
 import tallyrun
 from tallyrun.api.history import open_store
-from tallyrun.store import database
+from tallyrun.store import sqlite
 
 TEN = """
     steps:
@@ -152,7 +152,7 @@ def test_a_frozen_owner_loses_the_run_and_its_late_result_is_refused():
 
 
 def test_a_locked_database_is_a_clear_error_and_loses_nothing(monkeypatch):
-    monkeypatch.setattr(database, "LOCKED_SECONDS", 0.1)
+    monkeypatch.setattr(sqlite, "LOCKED_SECONDS", 0.1)
     with open_store() as store:
         other = sqlite3.connect(store.file)
 

@@ -23,7 +23,8 @@ RunName = Annotated[
 
 def say(text: str) -> None:
     try:
-        print(printable(text), file=sys.stderr, flush=True)
+        sys.stderr.write(printable(text) + "\n")
+        sys.stderr.flush()
     except OSError:  # a closed terminal or pipe must not cost a run its work, or its exit code
         with Path(os.devnull).open("w") as nowhere:
             os.dup2(nowhere.fileno(), sys.stderr.fileno())

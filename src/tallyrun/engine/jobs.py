@@ -53,7 +53,8 @@ async def perform(session: Session, place: Place, job: Job) -> StepRecord:
         if writes:
             record = await _outcome(session, record, place.workspace.settle(place.path, record))
         record = replace(record, key=key, final=record.outcome != "paused", started=earlier.started)
-        return _finish(session, place, _masked(session, place, record))
+        synced = writes or "rounds" not in record.details  # else its stored calls give it again
+        return _finish(session, place, _masked(session, place, record), synced=synced)
 
 
 def _masked(session: Session, place: Place, record: StepRecord) -> StepRecord:
@@ -132,15 +133,15 @@ def note(session: Session, place: Place, record: StepRecord) -> StepRecord:
         return record
     if stored and stored.succeeded and stored.outcome == record.outcome:
         record = replace(record, started=stored.started, ended=stored.ended)
-    return _finish(session, place, record)
+    return _finish(session, place, record, synced=False)
 
 
-def _finish(session: Session, place: Place, record: StepRecord) -> StepRecord:
+def _finish(session: Session, place: Place, record: StepRecord, *, synced: bool) -> StepRecord:
     now = time.time()
     record = replace(
         record, path=place.path, started=record.started or now, ended=record.ended or now
     )
-    session.journal.save(record)
+    session.journal.save(record, synced=synced)
     session.emit(StepEnded(record))
     return record
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from wcmatch import glob
@@ -57,7 +57,10 @@ class Reach:
         self._state = state
         self._files = limits.files
         self._writes = limits.writes or limits.files
-        self._matcher = cache(self._compile)
+
+    @cached_property
+    def _matcher(self) -> Callable[[tuple[str, ...]], Callable[[Path], bool]]:
+        return cache(self._compile)
 
     def resolve(self, path: str | Path) -> Path:
         if len(str(path)) > 4096:  # no path is longer, and resolving takes quadratic time

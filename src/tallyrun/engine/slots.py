@@ -75,7 +75,7 @@ class Slots:
 
     @retried
     def _join(self) -> tuple[int, int]:
-        with self._lease.transaction() as db:
+        with self._lease.transaction(synced=False) as db:
             ticket = books.queue(db, self._lease.id)
             return ticket, books.ahead(db, ticket)
 
@@ -86,5 +86,5 @@ class Slots:
 
     @retried
     def _leave(self, ticket: int) -> None:
-        with self._lease.transaction() as db:
+        with self._lease.transaction(synced=False) as db:
             books.leave(db, ticket)

@@ -6,19 +6,22 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
 
 from tallyrun.engine.events import CallEnded, CallStarted, Event
 from tallyrun.errors import TallyrunError
 from tallyrun.plain import code_block
 from tallyrun.report import pages, pipeline_log, reviews
 from tallyrun.report.result import Result
+from tallyrun.report.run_view import RunView
 from tallyrun.store import views
 from tallyrun.store.database import Store
 from tallyrun.store.machines import folder_of
 from tallyrun.store.records import CallRecord, RunRecord, Spend
 
 LOG = "subagent_log.csv"
+_FORMULA = tuple("=+-@\t\r")  # a spreadsheet would run a cell that starts so
 _COLUMNS = "time,event,agent,duration,tokens,cost,step,round,model,outcome,why_this_model\r\n"
 
 
@@ -40,9 +43,9 @@ class Folder:
 
     def watch(self, event: Event) -> None:
         if isinstance(event, CallStarted):
-            self._write(LOG, _row(event.call), "a")
+            self._write(LOG, _row(event.call), "ab")
         elif isinstance(event, CallEnded):
-            self._write(LOG, _row(event.call, event.spend), "a")
+            self._write(LOG, _row(event.call, event.spend), "ab")
             self._transcript(event.call)
 
     def close(self, result: Result) -> None:
@@ -52,16 +55,17 @@ class Folder:
             self._write_value("result", result.result)
         elif self._run.result is not None:  # a resume set out to improve it, and has not yet
             self._write_value("earlier_result", self._run.result)
-        self._drafts(result)
-        run = views.find_run(self._store, self._run.id)  # as it ended
-        self._write("report.html", pages.report(self._store, run, result))
-        calls = list(views.calls_of(self._store, self._run.id, texts=False))
-        self._write("pipeline_log.md", pipeline_log.render(self._run, result, calls))
+        view = RunView(
+            self._store, views.find_run(self._store, self._run.id), result
+        )  # as it ended
+        self._drafts(view)
+        self._write("report.html", pages.report(self._store, view))
+        self._write("pipeline_log.md", pipeline_log.render(self._run, result, view.all_calls))
 
-    def _drafts(self, result: Result) -> None:
+    def _drafts(self, view: RunView) -> None:
         """Every draft of a step that was reviewed, reworked, or failed its checks."""
-        paths = {step.path for step in reviews.reviewed(result.steps)}
-        for call in views.calls_of(self._store, self._run.id) if paths else ():
+        paths = {step.path for step in view.reviewed.items}
+        for call in view.all_calls:
             if call.path in paths and call.answer and call.outcome == "answered":
                 value = reviews.draft_of(call.answer)
                 self._write_value(f"drafts/{_file_name(call.path)}/round{call.round}", value)
@@ -77,18 +81,24 @@ class Folder:
         else:
             self._write(f"{stem}.json", _json(value) + "\n")
 
-    def _write(self, name: str, text: str, mode: str = "w") -> None:
-        file = self._path / name
+    def _write(self, name: str, text: str, mode: Literal["wb", "ab"] = "wb") -> None:
+        file = f"{self._path}/{name}"
         try:
-            if mode == "w":
-                file.parent.mkdir(parents=True, exist_ok=True)
-            with file.open(mode, encoding="utf-8", errors="replace", newline="") as out:
-                out.write(text)
+            with _opened(file, mode) as out:
+                out.write(text.encode(errors="replace"))
         except OSError as error:
             raise TallyrunError(
                 f"Cannot write {file}: {error.strerror}. Finished work is stored. Mend that, then "
                 f"`tallyrun resume {self._run.id}`."
             ) from error
+
+
+def _opened(file: str, mode: Literal["wb", "ab"]) -> BinaryIO:
+    try:
+        return open(file, mode)  # noqa: PTH123
+    except FileNotFoundError:
+        Path(file).parent.mkdir(parents=True, exist_ok=True)
+        return open(file, mode)  # noqa: PTH123
 
 
 def _row(call: CallRecord, spend: Spend | None = None) -> str:
@@ -112,7 +122,9 @@ def _row(call: CallRecord, spend: Spend | None = None) -> str:
         call.why,
     )
     out = io.StringIO()
-    csv.writer(out).writerow(re.sub(r"^(?=[=+\-@\t\r])", "'", str(cell)) for cell in cells)
+    csv.writer(out).writerow(
+        [f"'{it}" if it.startswith(_FORMULA) else it for it in map(str, cells)]
+    )
     return out.getvalue()
 
 

@@ -17,11 +17,9 @@ from markupsafe import Markup
 
 from tallyrun.plain import counted, one_line, printable
 from tallyrun.report import wording
-from tallyrun.report.result import Result
 from tallyrun.report.reviews import outline
 from tallyrun.report.run_view import RunView
 from tallyrun.store.database import Store
-from tallyrun.store.records import RunRecord
 
 TEMPLATES = Path(__file__).with_name("templates")
 MOST_TEXT = 200_000  # characters of one text on a page; the run's folder has all of it
@@ -42,10 +40,10 @@ class _Compiled(FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
-def report(store: Store, run: RunRecord, result: Result) -> str:
+def report(store: Store, view: RunView) -> str:
     templates = _for_reports()
     templates.bytecode_cache = _Compiled(str(store.home / "compiled"))
-    return templates.get_template("report.html").render(view=RunView(store, run, result))
+    return templates.get_template("report.html").render(view=view)
 
 
 @cache

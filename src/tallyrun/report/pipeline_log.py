@@ -13,6 +13,8 @@ from tallyrun.report import wording
 from tallyrun.report.result import Result, StepResult
 from tallyrun.store.records import CallRecord, RunRecord
 
+_ACTIVE = re.compile(r"[\\|<]|(?<=\])[(:]")
+
 
 def render(run: RunRecord, result: Result, calls: Sequence[CallRecord]) -> str:
     return "\n\n".join(filter(None, _sections(run, result, calls))) + "\n"
@@ -88,4 +90,4 @@ def _table(title: str, heads: Sequence[str], rows: Iterable[Sequence[object]]) -
 
 def _text(text: str) -> str:
     """Keeps text from becoming a tag, a link, an image or another cell."""
-    return re.sub(r"[\\|<]|(?<=\])[(:]", r"\\\g<0>", one_line(text, 1000))
+    return _ACTIVE.sub(lambda found: f"\\{found[0]}", one_line(text, 1000))

@@ -77,7 +77,8 @@ def result_of(store: Store, run: RunRecord) -> Result:
 
 
 def step_result(record: StepRecord, usd: float, unfinished: StepOutcome = "running") -> StepResult:
-    record = replace(record, **record.details.get("instead", {}))  # as the last walk left it
+    if instead := record.details.get("instead"):  # as the last walk left it
+        record = replace(record, **instead)
     return StepResult(
         path=record.path,
         outcome=unfinished if record.outcome == "running" else record.outcome,

@@ -30,7 +30,7 @@ class RunView:
         self.run, self.result = run, result
         self.seconds = (run.ended or time.time()) - run.started
         records = views.steps_of(store, run.id)
-        calls = list(views.calls_of(store, run.id, texts=pages is None))
+        self.all_calls = calls = list(views.calls_of(store, run.id, texts=pages is None))
         spend = views.spend_by(store, "call", run=run.id)
         made = [call for call in calls if call.started >= run.started]  # not the reused ones
         self.calls = len(made)

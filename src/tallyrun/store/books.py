@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, bindparam, func, select
 
 from tallyrun.store.database import Store, take_turn
+from tallyrun.store.prepared import Prepared
 from tallyrun.store.records import Spend
 from tallyrun.store.tables import accounts, calls, charges, quota_pauses, tickets
 
-_QUEUE = tickets.insert()
-_AHEAD = select(func.count()).where(tickets.c.id < bindparam("ticket"))
-_UPDATE = tickets.update().where(tickets.c.id == bindparam("ticket"))
-_LEAVE = tickets.delete().where(tickets.c.id == bindparam("ticket"))
+_QUEUE = Prepared(tickets.insert().returning(tickets.c.id))
+_AHEAD = Prepared(select(func.count()).where(tickets.c.id < bindparam("ticket")))
+_HOLD = Prepared(tickets.update().where(tickets.c.id == bindparam("ticket")))
+_LEAVE = Prepared(tickets.delete().where(tickets.c.id == bindparam("ticket")))
 _HOLDERS = select(tickets).where(tickets.c.held > 0, tickets.c.id != bindparam("ticket"))
 _SPENT = select(accounts).where(accounts.c.name.in_(bindparam("names", expanding=True)))
 _MADE = select(calls.c.run, calls.c.path, calls.c.model).where(calls.c.id == bindparam("call"))
@@ -24,8 +25,10 @@ _ADD = (
     .values(spent=accounts.c.spent + bindparam("usd"))
     .returning(accounts.c.name)
 )
-_PAUSE = select(quota_pauses.c.until, quota_pauses.c.detail).where(
-    quota_pauses.c.payer == bindparam("payer"), quota_pauses.c.until > bindparam("now")
+_PAUSE = Prepared(
+    select(quota_pauses.c.until, quota_pauses.c.detail).where(
+        quota_pauses.c.payer == bindparam("payer"), quota_pauses.c.until > bindparam("now")
+    )
 )
 
 
@@ -45,16 +48,15 @@ def today(store: Store, *, pretend: bool = False) -> str:
 
 def queue(db: Connection, lease: str) -> int:
     take_turn(db)  # so that no lower id can appear after this one has counted those ahead
-    row = {"lease": lease, "held": 0, "waiting": False, "accounts": []}
-    return int(db.execute(_QUEUE, row).inserted_primary_key[0])  # type: ignore[index]
+    return int(_QUEUE(db, lease=lease, held=0, waiting=False, accounts=[])[0][0])
 
 
 def ahead(db: Connection, ticket: int) -> int:
-    return int(db.execute(_AHEAD, {"ticket": ticket}).scalar_one())
+    return int(_AHEAD(db, ticket=ticket)[0][0])
 
 
 def leave(db: Connection, ticket: int) -> None:
-    db.execute(_LEAVE, {"ticket": ticket})
+    _LEAVE(db, ticket=ticket)
 
 
 def balances(db: Connection, ticket: int, names: Sequence[str]) -> list[Balance]:
@@ -80,8 +82,7 @@ def _pretend(day: str) -> bool:
 def hold(
     db: Connection, ticket: int, call: int, names: Sequence[str], usd: float, waiting: bool = False
 ) -> None:
-    row = {"ticket": ticket, "call": call, "accounts": names, "held": usd, "waiting": waiting}
-    db.execute(_UPDATE, row)
+    _HOLD(db, ticket=ticket, call=call, accounts=names, held=usd, waiting=waiting)
 
 
 def charge(
@@ -118,8 +119,9 @@ def write_off(db: Connection, lease: str) -> None:
 
 
 def quota_pause(db: Connection, payer: str) -> tuple[float, str] | None:
-    row = db.execute(_PAUSE, {"payer": payer, "now": time.time()}).first()
-    return (row.until, row.detail) if row else None
+    """Until when, and why."""
+    rows = _PAUSE(db, payer=payer, now=time.time())
+    return (rows[0][0], rows[0][1]) if rows else None
 
 
 def pause_payer(db: Connection, payer: str, until: float, detail: str) -> None:

@@ -1,24 +1,23 @@
-"""Opening the database, bringing it up to date, and saying plainly when it fails."""
+"""The store: either database behind one kind of transaction, brought up to date as it opens."""
 
 import fcntl
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import wraps
 from importlib import import_module
-from typing import Any, ParamSpec, Self, TypeVar
+from typing import ParamSpec, Self, TypeVar
 
-from sqlalchemy import URL, Connection, Table, create_engine, event, func, inspect, select, text
+from sqlalchemy import Connection, Table, func, inspect, select, text
 from sqlalchemy.dialects.sqlite import Insert
 from sqlalchemy.exc import DBAPIError
 
 from tallyrun.errors import TallyrunError
-from tallyrun.installed import require_sqlite
 from tallyrun.settings import Settings
 from tallyrun.store import tables
 from tallyrun.store.postgres import SCHEMA, Postgres, machine_name
-
-LOCKED_SECONDS = 15
+from tallyrun.store.sqlite import Sqlite
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -50,13 +49,9 @@ class Store:
         self.machine = None  # its name among those that share the store
         if settings.database:
             self.postgres = Postgres(settings.database.get_secret_value())
-            self.engine = self.postgres.engine
             self.machine = settings.machine or machine_name()
-        else:
-            require_sqlite()
-            url = URL.create("sqlite", database=str(self.file))
-            self.engine = create_engine(url, connect_args={"timeout": LOCKED_SECONDS})
-            event.listen(self.engine, "connect", _configure)
+        self._database = self.postgres or Sqlite(self.file)
+        self.engine = self._database.engine
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             for name in ("leases", "runs"):  # the home may have been there, and open to all
@@ -77,39 +72,34 @@ class Store:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.engine.dispose()
+        self._database.close()
 
     def now(self) -> datetime:
         """On Postgres, by the server's clock and zone: all machines agree on the day."""
         return self.postgres.now() if self.postgres else datetime.now()
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self, *, synced: bool = True) -> Iterator[Connection]:
+        """Whatever is committed outlasts `kill -9`. If `synced`, it outlasts a power cut too.
+
+        A power cut can take only the unsynced transactions since the last synced one, which
+        leaves the store as an earlier crash would have. So that is for rows that cost nothing.
+        """
         db = None
         try:
-            with (self.postgres or self.engine).connect() as db, db.begin():
+            db = self._database.connect(synced)
+            with db.begin():
                 yield db
-        except DBAPIError as error:
-            cause = str(error.orig).partition("\n")[0]
+        except (DBAPIError, sqlite3.Error) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            message = self._database.explain(cause)
             if not self.postgres:
-                raise StoreError(self._explain(cause)) from error
-            lost = Disconnected if error.connection_invalidated else StoreError
-            raise (Unreachable if db is None else lost)(
-                f"Cannot use {self.postgres.name}: {cause.rstrip('.')}. Nothing stored is lost. "
-                "Check the server and the `database` setting."
-            ) from None
-
-    def _explain(self, cause: str) -> str:
-        if "locked" in cause:
-            remedy = "Close the program that is holding it"
-        elif "full" in cause or "I/O" in cause:
-            remedy = "Free some disk space"
-        else:
-            return f"Cannot use {self.file}: {cause}. Mend that, or set TALLYRUN_HOME elsewhere."
-        return (
-            f"Cannot use {self.file}: {cause}. Nothing stored is lost. {remedy}, then "
-            "`tallyrun resume` any run that this stopped."
-        )
+                raise StoreError(message) from error
+            lost = Disconnected if getattr(error, "connection_invalidated", False) else StoreError
+            raise (Unreachable if db is None else lost)(message) from None
+        finally:
+            if db:
+                self._database.release(db)
 
     def _upgrade(self) -> None:
         with self.transaction() as db:
@@ -149,11 +139,6 @@ def upsert(db: Connection, table: Table) -> Insert:
     """An INSERT that takes `on_conflict_...`, which SQLite and Postgres spell alike."""
     made: Insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert(table)
     return made
-
-
-def _configure(connection: Any, _: object) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")  # paid work must outlast a power cut too
 
 
 def _create(db: Connection) -> None:

@@ -1,4 +1,4 @@
-"""What the owner of a run writes as it goes. Each write is on disk when it returns."""
+"""What the owner of a run writes as it goes. Paid work is on disk when its write returns."""
 
 import time
 from collections.abc import Collection
@@ -11,21 +11,22 @@ from tallyrun.errors import UsageError
 from tallyrun.store import books
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
+from tallyrun.store.prepared import Prepared
 from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord
 from tallyrun.store.tables import calls, charges, runs, steps
 from tallyrun.store.views import CALL_COLUMNS, STEP_COLUMNS
 
 _THIS_STEP = (steps.c.run == bindparam("of")) & (steps.c.path == bindparam("at"))
 _STEP = select(*STEP_COLUMNS).where(_THIS_STEP)
-_DROP_STEP = steps.delete().where(_THIS_STEP)
-_ADD_STEP = steps.insert()
+_DROP_STEP = Prepared(steps.delete().where(_THIS_STEP))
+_ADD_STEP = Prepared(steps.insert())
 _CALLS = (
     select(*CALL_COLUMNS)
     .where(*(calls.c[name] == bindparam(name) for name in ("run", "path", "round", "key")))
     .order_by(calls.c.id)
 )
-_ADD_CALL = calls.insert()
-_END_CALL = calls.update().where(calls.c.id == bindparam("call"))
+_ADD_CALL = Prepared(calls.insert().returning(calls.c.id))
+_END_CALL = Prepared(calls.update().where(calls.c.id == bindparam("call")))
 
 
 CANCELLED = "Cancelled. Finished work is kept."
@@ -99,10 +100,10 @@ class Journal:
         return StepRecord(**row._asdict()) if row else None
 
     @retried
-    def save(self, step: StepRecord) -> None:
-        with self.lease.transaction() as db:
-            db.execute(_DROP_STEP, {"of": self.run, "at": step.path})
-            db.execute(_ADD_STEP, {**vars(step), "run": self.run})
+    def save(self, step: StepRecord, *, synced: bool = True) -> None:
+        with self.lease.transaction(synced=synced) as db:
+            _DROP_STEP(db, of=self.run, at=step.path)
+            _ADD_STEP(db, **vars(step), run=self.run)
         if self._written is not None:
             self._written.add(step.path)
 
@@ -153,12 +154,12 @@ class Journal:
     def open_call(self, call: CallRecord) -> CallRecord:
         row = {**vars(call), "run": self.run, "lease": self.lease.id}
         del row["id"]
-        with self.lease.transaction() as db:
-            return replace(call, id=db.execute(_ADD_CALL, row).inserted_primary_key[0])  # type: ignore[index]
+        with self.lease.transaction(synced=False) as db:  # holding money for it will sync this
+            return replace(call, id=_ADD_CALL(db, **row)[0][0])
 
     @retried
     def close_call(self, call: CallRecord) -> None:
         ending = ("outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
         row = {"call": call.id, **{name: getattr(call, name) for name in ending}}
         with self.lease.transaction() as db:
-            db.execute(_END_CALL, row)
+            _END_CALL(db, **row)

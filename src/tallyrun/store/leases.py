@@ -13,11 +13,13 @@ from sqlalchemy import ColumnElement, Connection, Double, bindparam, case, liter
 
 from tallyrun.store import books
 from tallyrun.store.database import BRIEFLY, Disconnected, Store, StoreError, Unreachable, retried
+from tallyrun.store.prepared import Prepared
 from tallyrun.store.tables import calls, leases, runs
 
 SECONDS = 20
 
-_SQLITE_CLOCK = literal_column("((julianday('now') - 2440587.5) * 86400)", Double)
+# In whole seconds, so that most renewals change nothing, and SQLite writes no page for them.
+_SQLITE_CLOCK = literal_column("CAST(strftime('%s', 'now') AS REAL)", Double)
 _POSTGRES_CLOCK = literal_column("date_part('epoch', clock_timestamp())", Double)
 
 
@@ -32,7 +34,7 @@ class Lease:
         self.store = store
         self.id = secrets.token_hex(8)
         self._expiry = clock(store) + SECONDS
-        self._renew = (
+        self._renew = Prepared(
             leases.update()
             .where(leases.c.id == bindparam("lease"))
             .values(expires=self._expiry)
@@ -61,7 +63,7 @@ class Lease:
                 _end(self.store, self.id)
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self, *, synced: bool = True) -> Iterator[Connection]:
         """Every write goes through here: it renews the lease, and is refused if that is lost.
 
         Disconnected means that nothing was written, so that it is safe to try again.
@@ -69,20 +71,20 @@ class Lease:
         with self._writing:
             if self._cut_off:  # agents that are being stopped must not each wait for the server
                 raise self._cut_off.with_traceback(None)
-            yield from self._transaction()
+            yield from self._transaction(synced)
             self.renewed = time.monotonic()
 
-    def _transaction(self) -> Iterator[Connection]:
+    def _transaction(self, synced: bool) -> Iterator[Connection]:
         committing = None
         try:
-            with self.store.transaction() as db:
-                if (expires := db.scalar(self._renew, {"lease": self.id})) is None:
+            with self.store.transaction(synced=synced) as db:
+                if not (renewed := self._renew(db, lease=self.id)):
                     raise LeaseLost(
                         f"This process was silent for over {SECONDS} seconds and lost its hold on "
                         "the run. Finished work is kept: see `tallyrun runs`, and resume the run."
                     )
                 yield db
-                committing = expires
+                committing = renewed[0][0]
         except Disconnected:
             if committing is None or committing != self._expires():
                 raise
@@ -92,7 +94,7 @@ class Lease:
 
     @retried
     def renew(self) -> None:
-        with self.transaction():
+        with self.transaction(synced=False):
             pass
 
     def _keep(self) -> None:

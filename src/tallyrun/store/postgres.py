@@ -56,8 +56,11 @@ class Postgres:
         self._zone = timezone(timedelta())
         self._give_up: float | None = 0  # one that has never answered is not waited for
 
-    def connect(self) -> Connection:
-        """Waits through a restart. That holds up the event loop, and so every agent's next move."""
+    def connect(self, synced: bool) -> Connection:
+        """Waits through a restart. That holds up the event loop, and so every agent's next move.
+
+        Every commit is synced here: the server may lose power while its clients go on.
+        """
         while True:
             try:
                 connection = self.engine.connect()
@@ -70,6 +73,18 @@ class Postgres:
             else:
                 self._give_up = None
                 return connection
+
+    def release(self, db: Connection) -> None:
+        db.close()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def explain(self, cause: str) -> str:
+        return (
+            f"Cannot use {self.name}: {cause.rstrip('.')}. Nothing stored is lost. "
+            "Check the server and the `database` setting."
+        )
 
     def now(self) -> datetime:
         return datetime.fromtimestamp(time.time() + self._ahead, self._zone)
