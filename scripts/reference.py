@@ -4,7 +4,7 @@ import typer.main
 from pydantic import BaseModel
 from pydantic_core import PydanticUndefined
 
-from tallyrun.cli import app
+from tallyrun.cli import application
 from tallyrun.definition import spec
 from tallyrun.settings import Settings
 
@@ -61,7 +61,7 @@ def sections():
     yield "# Reference"
     yield "Generated from the code by `make generated`."
     yield "## Commands"
-    yield from commands(typer.main.get_command(app), [])
+    yield from commands(typer.main.get_command(application()), [])
     yield "## Pipeline files"
     for title, model in SECTIONS.items():
         yield f"### {title}"

@@ -35,6 +35,34 @@ def test_flags_beat_variables_which_beat_the_file(load):
     assert (loaded.api.provider, loaded.api.url) == ("openai", "b")
 
 
+def test_a_variable_holds_one_key_or_the_json_of_several(load, monkeypatch):
+    monkeypatch.setenv("tallyrun_day_usd", "7")
+    loaded = load(
+        env={
+            "MAIL": '{"to": "a@example.org", "port": 1}',
+            "MAIL__PORT": "2",
+            "MAIL__PASSWORD": '{"not": "json"}',
+            "MODELS__API": '{"haiku": "Small"}',
+            "MODELS__API__OPUS": "Large",
+            "PRICES__M__INPUT": "1",
+            "PRICES__M__OUTPUT": "2",
+            "NOTIFY": "json://host/a,b",
+            "MACHINE": "",
+        }
+    )
+    assert (loaded.mail.to, loaded.mail.port, loaded.day_usd) == (["a@example.org"], 2, 7)
+    assert loaded.mail.password.get_secret_value() == '{"not": "json"}'
+    assert loaded.models == {"api": {"haiku": "Small", "opus": "Large"}}
+    assert (loaded.prices["m"].output, loaded.machine) == (2, None)
+    assert [it.get_secret_value() for it in loaded.notify] == ["json://host/a,b"]
+
+
+def test_every_section_can_be_given_as_json(load):
+    fields = settings.Settings.model_json_schema()["properties"].items()
+    sections = [name for name, it in fields if "$ref" in str(it) and name != "mail"]
+    assert load(env={name.upper(): "{}" for name in sections}).api == settings.Api()
+
+
 def test_a_project_chooses_models_and_lowers_limits(load):
     loaded = load(
         "concurrency: 2\nmodels: {api: {haiku: a, opus: b}}",

@@ -1,20 +1,13 @@
 """Settings: the user's `tallyrun.yaml`, TALLYRUN_* variables over it, then the project's file."""
 
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
-from pydantic_settings import (
-    BaseSettings,
-    EnvSettingsSource,
-    NoDecode,
-    SettingsConfigDict,
-    SettingsError,
-)
 
-from tallyrun.addresses import mailbox, mailboxes
 from tallyrun.definition.documents import Document, read_text, refusal
 from tallyrun.definition.explanations import explain
 from tallyrun.definition.places import absolute
@@ -74,16 +67,24 @@ def _listed(value: Any) -> Any:
 
 
 def _addresses(value: Any) -> list[str]:
+    from tallyrun.addresses import mailboxes
+
     return [str(each) for each in mailboxes(value)]
+
+
+def _address(value: Any) -> str:
+    from tallyrun.addresses import mailbox
+
+    return str(mailbox(value))
 
 
 class Mail(_Section):
     """Where `send` mails to: by SMTP if there is a `host`, and otherwise through himalaya."""
 
-    to: Annotated[list[str], NoDecode, BeforeValidator(_addresses)] = Field(
+    to: Annotated[list[str], BeforeValidator(_addresses)] = Field(
         min_length=1, description="Who gets the mail."
     )
-    sender: Annotated[str, BeforeValidator(lambda it: str(mailbox(it)))] | None = Field(
+    sender: Annotated[str, BeforeValidator(_address)] | None = Field(
         None, description="Who it is from."
     )
     host: str | None = Field(None, description="An SMTP server. Without one, himalaya sends it.")
@@ -96,11 +97,7 @@ class Mail(_Section):
     account: str | None = Field(None, description="himalaya's account, if not its default one.")
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="TALLYRUN_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True
-    )
-
+class Settings(_Section):
     home: Path = Field(
         default_factory=lambda: platformdirs.user_data_path("tallyrun"),
         description="Where state lives; by default the platform's data folder.",
@@ -132,9 +129,13 @@ class Settings(BaseSettings):
     search: Search = Search()
     local: Local = Local()
     mail: Mail | None = None
-    notify: Annotated[list[SecretStr], NoDecode, BeforeValidator(_listed)] = Field(
+    notify: Annotated[list[SecretStr], BeforeValidator(_listed)] = Field(
         [], description="Apprise URLs, for chat."
     )
+
+
+# How many levels of keys each of these has. A variable that names fewer holds the rest as JSON.
+_LEVELS = {"models": 2, "prices": 2, "claude": 1, "api": 1, "search": 1, "local": 1, "mail": 1}
 
 
 class _ProjectFile(_Section):
@@ -199,11 +200,21 @@ def _lowered(
 
 
 def _variables() -> dict[str, Any]:
-    try:
-        return EnvSettingsSource(Settings)()
-    except SettingsError as error:
-        name = "TALLYRUN_" + str(error).split('"')[1].upper()
-        raise UsageError(f"{name} must be JSON. Or set one key, as in {name}__KEY.") from None
+    """TALLYRUN_API__URL is `api.url`. In sorted order, it comes after TALLYRUN_API and so wins."""
+    found: dict[str, Any] = {}
+    for name, text in sorted((name.lower(), text) for name, text in os.environ.items() if text):
+        first, *keys = name.removeprefix("tallyrun_").split("__")
+        if not name.startswith("tallyrun_") or first not in Settings.model_fields:
+            continue
+        try:
+            value = json.loads(text) if len(keys) < _LEVELS.get(first, 0) else text
+        except (ValueError, RecursionError):
+            name = name.upper()
+            raise UsageError(f"{name} must be JSON. Or set one key, as in {name}__KEY.") from None
+        for key in reversed(keys):
+            value = {key: value}
+        found = _merged(found, {first: value})
+    return found
 
 
 def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -157,8 +157,9 @@ def test_without_a_login_it_says_how_to_go_on():
         (["--help"], {"pydantic", "sqlalchemy", "jinja2", "asyncio"}),
         (
             ["run", "flow.yaml", "x"],
-            {"claude_agent_sdk", "pydantic_ai", "alembic", "genai_prices", "dbos"},
+            {"claude_agent_sdk", "pydantic_ai", "alembic", "genai_prices", "dbos", "wcmatch"},
         ),
+        (["runs"], {"jinja2", "tallyrun.engine"}),
     ],
 )
 def test_heavy_imports_wait_until_they_are_needed(words, unwanted):

@@ -88,7 +88,7 @@ def completed(line):
     words = f"tallyrun {line}"
     env = {"COMP_WORDS": words, "COMP_CWORD": str(words.count(" ")), "PYTHONPROFILEIMPORTTIME": "1"}
     done = command(env={**os.environ, **env, "_TALLYRUN_COMPLETE": "complete_bash"})
-    assert not any(slow in done.stderr for slow in ("sqlalchemy", "pydantic_settings", "jinja2"))
+    assert not any(slow in done.stderr for slow in ("sqlalchemy", "ruamel", "jinja2"))
     return done.stdout.split()
 
 

@@ -4,61 +4,45 @@ import gc
 import io
 import os
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from tallyrun.cli import (
-    claude_code,
-    doctor,
-    files,
-    history,
-    keeping,
-    knowledge,
-    mcp,
-    new,
-    relay,
-    running,
-    schedules,
-    serve,
-    worker,
-)
 from tallyrun.cli.terminal import say
 from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.installed import require_posix
 from tallyrun.plain import one_line
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+# Each module of this package with its commands, in the order of `--help`.
+_COMMANDS = {
+    "running": ("run", "resume", "approve", "reject", "cancel"),
+    "files": ("check", "pipelines", "agents"),
+    "new": ("swarms", "new", "schema"),
+    "history": ("runs", "show", "cost"),
+    "keeping": ("script", "prune"),
+    "doctor": ("doctor",),
+    "schedules": ("tick",),
+    "serve": ("serve",),
+    "worker": ("worker",),
+    "mcp": ("mcp",),
+    "claude_code": ("install", "export"),
+}
+_GROUPS = {"knowledge": "knowledge", "schedule": "schedules", "relay": "relay"}  # and their modules
 
-for command in (
-    running.run,
-    running.resume,
-    running.approve,
-    running.reject,
-    running.cancel,
-    files.check,
-    files.pipelines,
-    files.agents,
-    new.swarms,
-    new.new,
-    new.schema,
-    history.runs,
-    history.show,
-    history.cost,
-    keeping.script,
-    keeping.prune,
-    doctor.doctor,
-    schedules.tick,
-    serve.serve,
-    worker.worker,
-    mcp.mcp,
-    claude_code.install,
-    claude_code.export,
-):
-    app.command()(command)
-app.add_typer(knowledge.app, name="knowledge")
-app.add_typer(schedules.app, name="schedule")
-app.add_typer(relay.app, name="relay", hidden=True)
+
+def application(wanted: str = "") -> typer.Typer:
+    """Setting up every command takes a while, so given the name of one, it has only that."""
+    app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback()(_tallyrun)
+    homes = {name: module for module, names in _COMMANDS.items() for name in names} | _GROUPS
+    for name in [wanted] if wanted in homes else homes:
+        module = import_module(f"{__name__}.{homes[name]}")
+        if name in _GROUPS:
+            app.add_typer(module.app, name=name, hidden=name == "relay")
+        else:
+            app.command()(getattr(module, name))
+    return app
 
 
 def _version(asked: bool) -> None:
@@ -69,7 +53,6 @@ def _version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _tallyrun(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
@@ -106,13 +89,19 @@ def _require_text() -> None:
             ) from None
 
 
+def _collect_late() -> None:
+    """Imports make up to 300,000 objects and no garbage, so the first collection waits for them."""
+    gc.set_threshold(400_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
+
+
 def main() -> None:
     _ready_streams()
-    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    _collect_late()
     try:
         require_posix()
         _require_text()
-        app(prog_name="tallyrun")
+        application(*sys.argv[1:2])(prog_name="tallyrun")
     except TallyrunError as error:
         say(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

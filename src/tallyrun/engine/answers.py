@@ -14,11 +14,12 @@ from tallyrun.runtimes.protocol import Answer, ToolUse
 MAX_DEPTH = 100
 
 _FENCED = re.compile(r"^[ \t]*```\w*[ \t]*\r?\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
-_HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f]")
-_THAI_LAO_KHMER = re.compile(r"[\u0e00-\u0eff\u1780-\u17ff]")
 _NOT_PROSE = re.compile(r"\s*([-*+>#|]|\d+[.)]\s)|\s{4}|\t")
 _DANGLING = re.compile(r"(\w[,，、]|\s(the|an?|and|or|but|because|of))$")
 _SENTENCE_END = re.compile(r"(?<=\w{3})[.!?]\s+|(?<=[가-힣])[.!?]\s+|[。！？]")
+# Compiled on first use, as ranges this wide take milliseconds.
+_HAN_OR_KANA = r"[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f]"
+_THAI_LAO_KHMER = r"[\u0e00-\u0eff\u1780-\u17ff]"
 
 
 def value_of(answer: Answer, schema: Schema | None) -> Any:
@@ -99,8 +100,8 @@ def stops_short(text: str) -> bool:
 
 def count_words(text: str) -> int:
     """Words between spaces, Korean's too. Scripts without spaces count by their usual length."""
-    rest, han = _HAN_OR_KANA.subn(" ", text)
-    rest, thai = _THAI_LAO_KHMER.subn(" ", rest)
+    rest, han = re.subn(_HAN_OR_KANA, " ", text)
+    rest, thai = re.subn(_THAI_LAO_KHMER, " ", rest)
     spaced = sum(any(map(str.isalnum, word)) for word in rest.split())
     return spaced + math.ceil(han / 2) + math.ceil(thai / 5)
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wcmatch import glob
-
 from tallyrun.definition.model import Schema, Server
 from tallyrun.definition.tools import read_only
 from tallyrun.engine.guard import Guard
@@ -49,6 +47,8 @@ class Brief:
 
     def _context_files(self, reach: Reach) -> Iterator[str]:
         for pattern in self.context:
+            from wcmatch import glob
+
             if glob.is_magic(pattern, flags=glob.BRACE) and not reach.resolve(pattern).exists():
                 flags = glob.GLOBSTAR | glob.NODIR
                 yield from sorted(glob.glob(pattern, root_dir=reach.workspace, flags=flags))

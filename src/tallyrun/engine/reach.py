@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-from wcmatch import glob
-
 from tallyrun.engine.limits import Bounds, Globs
 from tallyrun.engine.workspace import Workspace
 
@@ -26,7 +24,6 @@ _SECRET_FILE = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _VENDORED = {"node_modules", ".venv", "venv", "target"}
-_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
 
 
 def is_secret(path: Path) -> bool:
@@ -126,17 +123,22 @@ class Reach:
         return any(self.workspace / pattern == target for globs in allowed for pattern in globs)
 
     def _absolute(self, pattern: str) -> str:
+        from wcmatch import glob
+
         return os.path.normpath(Path(glob.escape(str(self.workspace)), os.path.expanduser(pattern)))  # noqa: PTH111
 
     def _compile(self, globs: tuple[str, ...]) -> Callable[[Path], bool]:
+        from wcmatch import glob  # most steps name no files, and it is slow to load
+
         def spread(patterns: list[str]) -> list[str]:  # a folder stands for all that is in it
             return [self._absolute(it) + below for it in patterns for below in ("", "/**")]
 
         wanted = [it for it in globs if not it.startswith("!")]
         unwanted = [it[1:] for it in globs if it.startswith("!")]
-        allows = glob.compile(spread(wanted or (["**"] if unwanted else [])), flags=_FLAGS).match
+        flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
+        allows = glob.compile(spread(wanted or (["**"] if unwanted else [])), flags=flags).match
         # On macOS, a name in any letter case opens the same file.
-        excludes = glob.compile(spread(unwanted), flags=_FLAGS | glob.IGNORECASE).match
+        excludes = glob.compile(spread(unwanted), flags=flags | glob.IGNORECASE).match
         # A name such as app/[id].tsx, handed on from an earlier step, means itself.
         literal = {self.workspace / it for it in wanted}
         return lambda path: path in literal or (allows(path) and not excludes(path))

@@ -15,7 +15,8 @@ Kind = Literal["same", "removed", "added", "skipped"]
 CONTEXT = 120  # characters kept on each side of a change
 _DEPTH = 4  # how often the stretch between two matches is searched for more
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|\s+|.")
+# Compiled on first use, as ranges this wide take milliseconds.
+_WORD = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|\s+|."
 
 
 class Piece(NamedTuple):
@@ -30,7 +31,7 @@ def changes(old: str, new: str) -> list[Piece]:
         words = (
             [lines]
             if lines[0] == lines[1]
-            else _pairs(_WORD.findall(lines[0]), _WORD.findall(lines[1]))
+            else _pairs(re.findall(_WORD, lines[0]), re.findall(_WORD, lines[1]))
         )
         for before, after in words:
             if before == after:
