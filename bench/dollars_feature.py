@@ -3,7 +3,7 @@
 from support.messages_api import tool
 
 from bench.dollars_stage import carried, edit, play, prose, reads, stage, subagent
-from tallyrun.library import PIPELINES
+from tallyrun.api import project
 
 REQUEST = "email the assignee when a task is assigned"
 TEST = "python -m pytest -q -p no:cacheprovider"
@@ -144,11 +144,15 @@ def by_tallyrun(routed):
         return here.bill()
 
 
+def reviewer_file(name):
+    """An agent for each subject, so that nobody has to type what it is to look for."""
+    ask = project.load("review").pipeline.steps[name.removesuffix("-reviewer")].action
+    subject = ask.prompt.source.partition("{{ about }}")[2]
+    return ask.agent.path.read_text().replace(ask.agent.name, name) + f"\n{subject}"
+
+
 def by_prompt(routed):
-    files = {
-        f".claude/agents/{name}.md": (PIPELINES / f"review/agents/{name}.md").read_text()
-        for name in REVIEWERS
-    }
+    files = {f".claude/agents/{name}.md": reviewer_file(name) for name in REVIEWERS}
     files[".claude/commands/feature.md"] = COMMAND.replace("MODEL", "haiku" if routed else "sonnet")
     with stage(agents) as here:
         start_repository(here, FILES | files)

@@ -83,6 +83,10 @@ class PromptCache:
         }
 
 
+def marks(body):
+    return sum("cache_control" in block for block in _blocks(body))
+
+
 def _blocks(body):
     """A request's blocks, in the order in which they are cached."""
     blocks = list(body.get("tools", []))

@@ -15,7 +15,7 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.billing import BYTES_A_TOKEN, PromptCache, dollars, tokens
+from support.billing import BYTES_A_TOKEN, PromptCache, dollars, marks, tokens
 
 OUTPUT_TOOLS = ("StructuredOutput", "final_result")
 _numbers = itertools.count(1)
@@ -209,6 +209,8 @@ class MessagesApi:
         return request, reply, message
 
     def _next(self, request):
+        if marks(request.body) > 4:
+            return HttpError(400, "A maximum of 4 blocks with cache_control may be provided.")
         script = self.script
         entry = script(request) if callable(script) else script[: request.number + 1][-1]
         return entry if isinstance(entry, Reply | HttpError) else Reply(entry)

@@ -44,7 +44,9 @@ def unpack(parcel: Mapping[str, Any], session: Session, folder: Path) -> AgentCa
     if "WebSearch" in request.tools and not session.runtime.can_search():
         raise CallFailed("It needs WebSearch, but no search back end is set. Set `search`.")
     limits, workspace = Bounds(**parcel["limits"]), Workspace(folder)
-    guard = Guard(request.tools, limits, Reach(workspace, limits, session.private))
+    guard = Guard(
+        request.tools, limits, Reach(workspace, limits, session.private), session.searches
+    )
     guard.recall(ToolUse(**use) for use in parcel["used"])
     place = Place(request.path, workspace, tuple(Cap(**cap) for cap in parcel["caps"]), limits)
     key, why, most = parcel["key"], parcel["why"], parcel["most_output"]

@@ -107,12 +107,12 @@ class AgentCall:
     async def _launch(self, request: Request) -> Answer:
         session = self.session
         async with AsyncExitStack() as held:
-            siblings = held.enter_context(session.sharing.join(request))
+            share = held.enter_context(session.sharing.join(request))
             for gate in self.place.gates:
                 await held.enter_async_context(gate)
             ticket = await held.enter_async_context(session.slots.take())
             session.check_halt()
-            if shared := siblings.share(request):
+            if shared := share():
                 held.callback(shared.cached)  # nobody waits for one that has failed
             try:
                 answer = await self._recorded(replace(request, shared=shared), ticket)

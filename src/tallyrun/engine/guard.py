@@ -8,6 +8,7 @@ from typing import Any
 from tallyrun.definition.tools import gives
 from tallyrun.engine.limits import Bounds
 from tallyrun.engine.reach import Reach
+from tallyrun.engine.searches import Searches
 from tallyrun.runtimes.protocol import CallFailed, ToolUse
 
 _COUNTED = {"Read": "reads", "Grep": "reads", "WebSearch": "searches", "WebFetch": "fetches"}
@@ -17,7 +18,10 @@ _FINISH = "Do not try another way round. Finish with what you have."
 class Guard:
     """Watches one step. Reads, searches and fetches count across its rounds; turns, in each."""
 
-    def __init__(self, tools: Iterable[str], limits: Bounds, reach: Reach) -> None:
+    def __init__(
+        self, tools: Iterable[str], limits: Bounds, reach: Reach, searches: Searches | None = None
+    ) -> None:
+        self._searches = searches
         self._tools = {tool.partition("(")[0] for tool in tools}
         self.limits = limits
         self._used: dict[str, set[object]] = defaultdict(set)
@@ -57,11 +61,15 @@ class Guard:
             objection = await self._objection(tool, arguments) or self._count(tool, arguments)
         except Exception as error:  # a guard that cannot tell says no
             objection = f"this call could not be checked ({type(error).__name__})"
-        if objection is None:
+        use = None
+        if objection:
+            use = ToolUse(tool, arguments, f"Refused: {objection}. {_FINISH}", "denied")
+        elif tool == "WebSearch" and self._searches:
+            use = await self._searches.earlier(arguments)
+        if use is None:
             return None
-        text = f"Refused: {objection}. {_FINISH}"
-        self.uses.append(ToolUse(tool, arguments, text, "denied"))
-        return text
+        self.uses.append(use)
+        return use.result
 
     def readable(self, path: Path) -> bool:
         try:
@@ -71,6 +79,8 @@ class Guard:
 
     def record(self, use: ToolUse) -> None:
         self.uses.append(use)
+        if use.name == "WebSearch" and self._searches:
+            self._searches.ended(use)
 
     def recall(self, uses: Iterable[ToolUse]) -> None:
         """Count what this step did before the run was resumed."""

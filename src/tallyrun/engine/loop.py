@@ -67,7 +67,7 @@ class Loop:
         self.base = place.workspace.head if self.job.writes(place.workspace) else None
         reach = partial(Reach, place.workspace, state=self.session.private)
         limits = replace(place.limits, turns=min(place.limits.turns, brief.turns or sys.maxsize))
-        self.guard = Guard(self.tools, limits, reach(limits))
+        self.guard = Guard(self.tools, limits, reach(limits), self.session.searches)
         self.system = brief.system(self.guard, reach(Bounds(files=(("**", *brief.context),))))
 
     async def run(self) -> StepRecord:

@@ -10,6 +10,7 @@ from tallyrun.engine.events import Decider, Notice, Watcher
 from tallyrun.engine.ledger import Cap, Ledger
 from tallyrun.engine.limits import Bounds
 from tallyrun.engine.masking import Mask
+from tallyrun.engine.searches import Searches
 from tallyrun.engine.sharing import Sharing
 from tallyrun.engine.slots import Slots
 from tallyrun.engine.workspace import Workspace
@@ -46,7 +47,8 @@ class Session:
         self.ledger = Ledger(lease, self.slots, settings.day_usd, self.emit, pretend)
         self.folder = folder_of(lease.store, self.run)
         self._finding_payer = asyncio.Lock()
-        self.sharing = Sharing()
+        self.sharing = Sharing(self.runtime.tool_size)
+        self.searches = None if pretend else Searches()  # a script has a result for each
         self.mask = Mask(settings)
         ancestor = self.run.options.get("ancestor")
         self.ancestor = Ancestor(**ancestor) if ancestor else None

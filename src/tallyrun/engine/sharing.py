@@ -6,7 +6,7 @@ the first call goes slightly ahead of the others.
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -44,51 +44,62 @@ class Prefix:
 class Siblings:
     """The unfinished calls that have one model, system prompt, set of tools and opening."""
 
+    preamble: int  # characters that come before the prompt
     size: int = 0
     unsent: dict[int, Request] = field(default_factory=dict)
     prefix: Prefix | None = None
 
     def share(self, request: Request) -> Prefix | None:
-        """What this call should cache, or read from the cache. Ask as it starts."""
         prefix, now = self.prefix, time.monotonic()
-        self.unsent.pop(id(request), None)
         if prefix and now < prefix.used + LIFETIME and _opens(request.prompt, prefix.text):
             prefix.used = now
             return prefix
         rates = request.model.price.rates(0)
         if not self.unsent or rates.cache_read >= rates.input:
             return None
-        # An agent with tools needs all of its cache marks for its own conversation.
-        prompts = [it.prompt for it in (request, *self.unsent.values()) if not it.tools]
-        text = _common_lines(prompts)
-        if _saving(request, rates, text, len(self.unsent)) < WORTH:
+        text = _common_lines([it.prompt for it in (request, *self.unsent.values())])
+        if _saving(request, rates, self.preamble, text, len(self.unsent)) < WORTH:
             return None
         self.prefix = Prefix(text)
         return self.prefix
 
 
 class Sharing:
-    """Finds the siblings among one run's calls."""
+    """Finds the siblings among one run's calls. `tool_size` is as in the Runtime protocol."""
 
-    def __init__(self) -> None:
+    def __init__(self, tool_size: int) -> None:
+        self._tool_size = tool_size
         self._groups: dict[object, Siblings] = {}
 
     @contextmanager
-    def join(self, request: Request) -> Iterator[Siblings]:
-        """From before the call waits for a slot, until it ends."""
-        opening = "" if request.tools else request.prompt[: max(0, SHORTEST - len(request.system))]
+    def join(self, request: Request) -> Iterator[Callable[[], Prefix | None]]:
+        """From before the call waits for a slot, until it ends.
+
+        Gives a function to call as it starts, for what it should cache or read from the cache.
+        """
+        preamble = len(request.system) + self._tool_size * len(request.tools)
         manner = request.model.id, request.effort, request.tools, repr(request.schema)
-        key = manner, request.system, opening
-        group = self._groups.setdefault(key, Siblings())
-        group.size += 1
-        group.unsent[id(request)] = request
+        # First those that share a long opening, then all that share enough for a cache to hold.
+        openings = request.prompt[:SHORTEST], request.prompt[: max(0, SHORTEST - preamble)]
+        keys = ((manner, request.system, opening) for opening in openings)
+        groups = {key: self._groups.setdefault(key, Siblings(preamble)) for key in keys}
+
+        def share() -> Prefix | None:
+            for group in groups.values():
+                del group.unsent[id(request)]
+            return next(filter(None, (it.share(request) for it in groups.values())), None)
+
+        for group in groups.values():
+            group.size += 1
+            group.unsent[id(request)] = request
         try:
-            yield group
+            yield share
         finally:
-            group.unsent.pop(id(request), None)
-            group.size -= 1
-            if not group.size:
-                del self._groups[key]
+            for key, group in groups.items():
+                group.unsent.pop(id(request), None)
+                group.size -= 1
+                if not group.size:
+                    del self._groups[key]
 
 
 def _common_lines(prompts: list[str]) -> str:
@@ -104,9 +115,9 @@ def _opens(prompt: str, text: str) -> bool:
     return prompt.startswith(text) and len(prompt.rstrip()) > len(text)
 
 
-def _saving(request: Request, rates: Rates, text: str, readers: int) -> float:
+def _saving(request: Request, rates: Rates, preamble: int, text: str, readers: int) -> float:
     """Dollars, at four characters a token, less the premium on writing to the cache."""
-    shared = len(request.system) + len(text)
+    shared = preamble + len(text)
     if shared < SHORTEST:
         return 0
     if request.tools:  # each of them would write it

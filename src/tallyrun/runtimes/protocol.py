@@ -106,6 +106,7 @@ class Guard(Protocol):
     async def refusal(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
         """Ask before each tool call. None allows it; a text is the result that the model gets.
 
+        That text may be a refusal, or the result of the same search made earlier.
         Arguments go by Claude Code's names (file_path, path, pattern, url, query, command).
         """
 
@@ -153,6 +154,8 @@ class Meter(Protocol):
 
 class Runtime(Protocol):
     """Making one starts no process and imports nothing heavy; the first call does."""
+
+    tool_size: int  # about how many characters it takes to describe a tool to the model
 
     def model(self, name: str) -> Model:
         """Resolve a tier (haiku, sonnet, opus) or a model's id. UsageError if it has no price."""

@@ -60,6 +60,8 @@ class Reply(BaseModel):
 
 
 class ScriptRuntime:
+    tool_size = 0
+
     def __init__(self, file: Path) -> None:
         self._file = file
         self._replies, self._search = _read(file)

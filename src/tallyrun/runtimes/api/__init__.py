@@ -40,6 +40,8 @@ class ApiRuntime:
     `client` talks to the model, in place of the provider's usual one.
     """
 
+    tool_size = 400
+
     def __init__(
         self, settings: Settings, *, max_result: int = MAX_RESULT, client: Client | None = None
     ) -> None:

@@ -11,7 +11,16 @@ from tallyrun.runtimes.claude.executable import Cli, find_cli
 from tallyrun.runtimes.claude.quota import Quota
 from tallyrun.runtimes.claude.sandbox import sandbox_problem
 from tallyrun.runtimes.prices import price_of
-from tallyrun.runtimes.protocol import Answer, Guard, Meter, Model, Request, Runtime
+from tallyrun.runtimes.protocol import (
+    Answer,
+    CallFailed,
+    Guard,
+    Meter,
+    Model,
+    Request,
+    Runtime,
+    Transient,
+)
 from tallyrun.runtimes.servers import server_tools
 from tallyrun.settings import Settings
 
@@ -26,12 +35,15 @@ def make(settings: Settings) -> Runtime:
 
 
 class ClaudeRuntime:
+    tool_size = 1500
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._tiers = TIERS | settings.models.get("claude", {})
         self._quota = Quota(settings.quota_reserve)
         self._connection: Connection | None = None
         self._connecting = asyncio.Lock()
+        self._may_mark = True
 
     def model(self, name: str) -> Model:
         name = self._tiers.get(name, name)
@@ -73,8 +85,16 @@ class ClaudeRuntime:
                 sandboxed=sandboxed,
                 silence=self._settings.claude.silence,
                 served=tuple(served.values()),
+                mark=len(request.shared.text) if request.shared and self._may_mark else 0,
             )
-            return await run_agent(launch, guard, meter, self._quota)
+            try:
+                return await run_agent(launch, guard, meter, self._quota)
+            except CallFailed as error:
+                # The API takes four marks, and a later CLI may leave none of them for us.
+                if not (launch.mark and "cache_control" in str(error)):
+                    raise
+                self._may_mark = False
+                raise Transient("The API refused to cache a shared prompt.", wait=0) from error
 
     async def close(self) -> list[str]:
         return []

@@ -24,7 +24,7 @@ class Conversation:
         self.request, self.tools = launch.request, tools
         self._error: Exception | None = None  # must reach the engine, whatever the agent says
         self._ending: Exception | None = None  # does so only if there is no answer
-        self._cli = launch.connection.cli
+        self._cli, self._prompt = launch.connection.cli, launch.prompt
         self._guard, self._account, self._quota = guard, account, quota
         self._speech = Speech()
         self._heard = asyncio.Event()
@@ -53,7 +53,7 @@ class Conversation:
             self.fail(error)
             return None
         self._let_through()
-        return f"{self.request.prompt}\n\n{notice}" if notice else self.request.prompt
+        return f"{self._prompt}\n\n{notice}" if notice else self._prompt
 
     async def go_on(self, calls: list[str]) -> str | None:
         """After these tool calls: None if no request may follow, else any notice for the model."""

@@ -54,6 +54,19 @@ class Launch:
     sandboxed: bool
     silence: float
     served: tuple[ServerTool, ...] = ()
+    mark: int = 0  # how much of the prompt to cache for siblings, by a mark of our own
+
+    @property
+    def prompt(self) -> str:
+        """An agent without a shell is told less of its surroundings, but it must know this."""
+        request = self.request
+        if self._has_shell or _WEB.issuperset(request.tools):
+            return request.prompt
+        return f"{request.prompt}\n\nYour working folder is {request.workspace}"
+
+    @property
+    def _has_shell(self) -> bool:
+        return any(tool.startswith("Bash") for tool in self.request.tools)
 
     def options(self, folder: Path, group: int, limit: int, budget: float) -> ClaudeAgentOptions:
         """`folder` is for files that last as long as the process; `group` is for it to join."""
@@ -105,8 +118,8 @@ class Launch:
             "ANTHROPIC_DEFAULT_HAIKU_MODEL": self.helper.id,
             "API_TIMEOUT_MS": milliseconds,
             "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS": milliseconds,
-            # Some 270 tokens on the folder and the shell. The date is still given.
-            "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1" if _WEB.issuperset(tools) else "0",
+            # Up to 430 tokens on the shell, git and the folder. The date is still given.
+            "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "0" if self._has_shell else "1",
             # With no tools there is no second request to read what the first paid to cache.
             # What siblings share of a prompt has a mark of our own, which the CLI passes on.
             "DISABLE_PROMPT_CACHING": "0" if tools or (shared and not shared.text) else "1",

@@ -63,7 +63,7 @@ async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answ
             async with process_group() as group:
                 options = launch.options(Path(name), group, account.limit, account.budget)
                 options.mcp_servers = bridge(launch.served, conversation.fail)
-                await _Process(options, group, conversation, launch.silence).run()
+                await _Process(options, group, conversation, launch).run()
             tools.record_unheard()
     finally:
         account.close()
@@ -85,9 +85,10 @@ class _Process:
         options: sdk.ClaudeAgentOptions,
         group: int,
         conversation: Conversation,
-        silence: float,
+        launch: Launch,
     ) -> None:
-        self._group, self._conversation, self._silence = group, conversation, silence
+        self._group, self._conversation = group, conversation
+        self._silence, self._mark = launch.silence, launch.mark
         self._stderr: deque[str] = deque(maxlen=5)
         options = replace(options, hooks=hooks(conversation), stderr=self._stderr.append)
         self._client = sdk.ClaudeSDKClient(options)
@@ -115,8 +116,7 @@ class _Process:
             if shared := conversation.request.shared:
                 await shared.wait()
             if (prompt := conversation.begin()) is not None:
-                marked = shared and shared.text and _marked(prompt, len(shared.text))
-                await self._client.query(marked or prompt)
+                await self._client.query(_marked(prompt, self._mark) if self._mark else prompt)
                 async for message in self._client.receive_response():
                     if why := conversation.hear(message):
                         self._stop(why)

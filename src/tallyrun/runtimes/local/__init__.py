@@ -31,6 +31,8 @@ def make(settings: Settings) -> Runtime:
 
 
 class LocalRuntime:
+    tool_size = ApiRuntime.tool_size
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._rules = ApiRuntime(self._pointed_at("http://127.0.0.1"))  # asked, never called
