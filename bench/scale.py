@@ -49,8 +49,18 @@ def fan_out(count):
     return {"run": ["tallyrun", "run", "flow.yaml", "--script", script]}
 
 
+def citations(count):
+    step = {"for_each": f"range({count})", "prompt": "On {{ item }}", "tools": ["WebSearch"]}
+    write("flow.yaml", {"steps": {"each": step | {"review": {"checks": [{"call": "citations"}]}}}})
+    found = " ".join(f"https://news.example/{n}" for n in range(10)) + " Some more." * 400
+    search = {"WebSearch": {"query": "q", "$result": found}}
+    script = write("answers.yaml", {"*": {"$answer": "https://news.example/1", "$tools": [search]}})
+    return {"run": ["tallyrun", "run", "flow.yaml", "--script", script]}
+
+
 def main():
     usual = {stored_runs: 1000, steps: 1000, agent_files: 100, hand_offs: 100, fan_out: 100}
+    usual[citations] = 100
     for prepare, size in usual.items():
         for count in (size, 10 * size):
             with scratch():

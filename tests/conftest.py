@@ -74,3 +74,12 @@ def database(postgres, monkeypatch):
     """The test's store is a new Postgres database, with this URL."""
     monkeypatch.setenv("TALLYRUN_DATABASE", url := postgres.create())
     return url
+
+
+@pytest.fixture(params=["SQLite", "Postgres"])
+def either(request, monkeypatch):
+    """The test runs once on each database."""
+    if request.param == "Postgres":
+        request.getfixturevalue("database")
+    else:
+        monkeypatch.delenv("TALLYRUN_DATABASE", raising=False)

@@ -39,6 +39,14 @@ def test_a_rejection_fails_the_step_and_resume_asks_again():
     assert resume().reason == "approval"
 
 
+@pytest.mark.parametrize("decide", [tallyrun.approve, tallyrun.reject])
+def test_a_misspelt_option_decides_nothing(decide):
+    run(GATED)
+    with pytest.raises(TypeError, match="Did you mean 'usd'"):
+        decide(uds=1)
+    assert tallyrun.show().reason == "approval"
+
+
 def test_a_decision_counts_only_for_the_text_that_was_seen():
     run(GATED.replace("1 + 1", "1"))
     seen = approvals.question("last")

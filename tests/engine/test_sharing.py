@@ -1,7 +1,8 @@
 """Siblings pay once for the text that they share."""
 
 import pytest
-from support.messages_api import HttpError, MessagesApi, Reply
+from support.billing import marks
+from support.messages_api import HttpError, MessagesApi, Reply, tool
 from support.pipelines import write
 
 import tallyrun
@@ -80,3 +81,41 @@ def test_only_an_agent_that_works_in_the_folder_is_told_of_it(monkeypatch, proje
     _, [request] = fan_out(monkeypatch, "claude", ["Done."], ["alone"], tools=tools)
     assert request.mentions(str(project)) == told
     assert request.mentions("Today's date")
+
+
+def looks_then_answers(request):
+    return Reply("Done." if request.turn else tool("Read", file_path="manual.md"), delay=0.3)
+
+
+@pytest.mark.parametrize("runtime", ["api", "claude"])
+def test_agents_with_tools_share_the_start_of_their_prompt(monkeypatch, runtime):
+    step = {"prompt": MANUAL + "Item {{ item }}", "tools": ["Read"], "items": ["a", "b"]}
+    result, requests = fan_out(monkeypatch, runtime, looks_then_answers, **step)
+    assert result.outcome == "complete"
+    assert cached([it for it in requests if it.turn == 0], "read") == [0, 1]
+    assert cached([it for it in requests if it.turn == 1], "read") == [1, 1]
+
+
+@pytest.mark.parametrize("tools", [[], ["Read"]])
+def test_each_opening_is_shared_by_those_that_have_it(monkeypatch, tools):
+    step = {"prompt": "{{ item[0] }}" + MANUAL + "{{ item }}", "context": ["short.md"]}
+    write("short.md", "A rule of the harbour.\n" * 200)
+    _, requests = fan_out(monkeypatch, items=["a1", "b1", "a2", "b2"], tools=tools, **step)
+    assert sorted(cached(requests, "read")) == [0, 0, 1, 1]
+
+
+def test_the_tools_alone_can_be_worth_sharing(monkeypatch):
+    _, requests = fan_out(monkeypatch, "claude", tools=["Read", "Grep", "Glob"])
+    assert [it.usage["cache_read_input_tokens"] > 1500 for it in requests] == [False, True, True]
+
+
+def test_a_cli_that_leaves_no_cache_mark_for_us_costs_no_step(monkeypatch):
+    def only_three_marks(request):
+        if marks(request.body) > 3:
+            return HttpError(400, "A maximum of 3 blocks with cache_control may be provided.")
+        return "Done."
+
+    step = {"prompt": MANUAL + "Item {{ item }}", "tools": ["Read"], "items": ["a", "b"]}
+    result, requests = fan_out(monkeypatch, "claude", only_three_marks, **step)
+    assert (result.outcome, result.assumed_usd) == ("complete", 0)
+    assert any(it.usage is None for it in requests)

@@ -183,3 +183,28 @@ def test_any_step_can_use_it_and_searching_for_a_url_is_not_seeing_it():
     feedback = calls(result)[1].prompt.partition("<feedback>")[2]
     assert made_up in feedback and FALSE in feedback and LISTED not in feedback
     assert result.result == said.replace('all"', f'all"{MISQUOTED}').replace("/up", f"/up{UNSEEN}")
+
+
+@pytest.mark.usefixtures("either")
+def test_each_check_knows_all_that_came_before_it_and_no_other_checks_known():
+    def cites(*urls, found=""):
+        search = {"WebSearch": {"query": "q", "$result": found or LISTED}}
+        return {"$answer": f"See {' and '.join(urls)} for it.", "$tools": [search]}
+
+    def checked(after, **arguments):
+        check = {"call": "citations", "with": arguments, "optional": True}
+        review = {"checks": [check], "rework": 0}
+        return {"prompt": "x", "tools": ["WebSearch"], "after": after, "review": review}
+
+    mine, later = "https://mine.example/", "https://later.example/"
+    with WebServer({"/": (200, {"content-type": "text/plain"}, TEXT.encode())}) as web:
+        steps = {
+            "first": checked([], known=[mine]),
+            "page": {"call": "fetch", "with": {"url": web.url, "private": True}, "after": "first"},
+            "second": checked("page"),
+            "third": checked("second"),
+        }
+        answers = {"first": cites(mine), "second": cites(LISTED, later, web.url, found=later)}
+        result = run({"steps": steps}, answers | {"third": cites(later, mine)})
+    [note] = result.notes
+    assert note.startswith("third:") and mine in note and later not in note

@@ -19,8 +19,10 @@ import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 from support.local_model import SMALLEST
 from support.local_model import local_settings as local_settings
+from support.pipelines import calls, write
 from support.recorders import RecordingGuard, RecordingMeter
 
+import tallyrun
 from tallyrun.errors import UsageError
 from tallyrun.runtimes import make_runtime
 from tallyrun.runtimes.local import DEFAULT_MODEL
@@ -116,11 +118,25 @@ def test_a_tiny_model_is_made_to_finish(gguf, local_settings):
         answer = await ask(runtime, prompt, schema=schema)
         jsonschema.validate(answer.data, schema)
         assert len(answer.data["essay"]) <= 400
-        shortened = await runtime.close()
         if meter.charges[0].output == meter.limit:  # as it nearly always is
-            assert essay.cut_off or (shortened and essay.text.endswith((".", "!", "?")))
+            assert essay.cut_off or (essay.shortened and essay.text.endswith((".", "!", "?")))
 
     with_runtime(local_settings, use)
+
+
+def test_a_shortened_answer_still_degrades_a_run_that_is_resumed(gguf, monkeypatch):
+    monkeypatch.setenv("TALLYRUN_MODELS__LOCAL__SONNET", str(gguf))
+    monkeypatch.setenv("TALLYRUN_LOCAL__THREADS", "1")
+    essay = {"prompt": "Write a very long essay on the history of Rome, in ten chapters."}
+    essay["output"] = {"essay": {"type": "string", "minLength": 200}}
+    steps = {"essay": essay, "ok": {"approve": "{{ essay }}"}}
+    assert tallyrun.run(write("flow.yaml", {"steps": steps}), runtime="local").reason == "approval"
+    result = tallyrun.approve()
+    note = "essay: the model did not stop by itself, so its answer was shortened"
+    shortened = calls(result)[-1].answer["shortened"]  # as it nearly always is
+    assert (result.outcome, result.notes) == (
+        ("degraded", [note]) if shortened else ("complete", [])
+    )
 
 
 def test_bounds_fill_in_only_what_a_schema_leaves_open():

@@ -1,11 +1,10 @@
 """Deciding on a run that waits for approval."""
 
-import asyncio
 from typing import Unpack
 
 from tallyrun.api.history import open_store
 from tallyrun.api.options import ResumeOptions
-from tallyrun.api.running import go_on
+from tallyrun.api.running import resume
 from tallyrun.engine.events import Decider, Decision, Question
 from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result
@@ -47,7 +46,7 @@ def approve(
 ) -> Result:
     """Approve the text that a run is showing, and go on with the run."""
     decide = deciding(question(run, step), Decision(True, comment))
-    return asyncio.run(go_on(run, {**options, "decide": decide}))
+    return _go_on(run, decide, options)
 
 
 def reject(
@@ -55,4 +54,9 @@ def reject(
 ) -> Result:
     """Reject it, which fails that step."""
     decide = deciding(question(run, step), Decision(False, comment))
-    return asyncio.run(go_on(run, {**options, "decide": decide}))
+    return _go_on(run, decide, options)
+
+
+def _go_on(run: str, decide: Decider, options: ResumeOptions) -> Result:
+    chosen: ResumeOptions = {**options, "decide": decide}
+    return resume(run, **chosen)

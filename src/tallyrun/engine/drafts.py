@@ -42,6 +42,8 @@ class Draft:
         return -len(self.doubts), *judged, self.round
 
     def notes(self) -> Iterator[str]:
+        if self.answer.shortened:
+            yield "the model did not stop by itself, so its answer was shortened"
         for doubt in self.doubts:
             yield f"it still fails an optional check: {doubt[:1000]}"
         if self.verdict and self.verdict.shortfall:

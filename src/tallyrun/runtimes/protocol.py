@@ -56,6 +56,7 @@ class Answer:
     data: Any = None  # the object, where a schema was asked for and the model gave one
     cut_off: bool = False
     edits: str | None = None  # what the agent sent, where the engine made this answer from it
+    shortened: bool = False  # the model ran on, and the runtime ended its text at a sentence
 
 
 @dataclass(frozen=True)
@@ -182,4 +183,4 @@ class Runtime(Protocol):
         """
 
     async def close(self) -> list[str]:
-        """Stop what was started. Gives anything that makes the run less than complete."""
+        """Stop what was started. Gives what was amiss, if this runtime has seen a whole run."""

@@ -22,16 +22,6 @@ def see(store: Store, run: str, texts: Iterable[tuple[str, str]]) -> None:
             db.execute(upsert(db, sightings).on_conflict_do_nothing(), rows)
 
 
-def seen(store: Store, run: str) -> dict[str, str]:
-    """The text of each URL that a run fetched. One met in a feed and as a page has both texts."""
-    query = select(*sightings.c["url", "text"]).where(sightings.c.run == run)
-    texts: dict[str, list[str]] = {}
-    with store.transaction() as db:
-        for url, text in db.execute(query.order_by(sightings.c.key)):
-            texts.setdefault(url, []).append(text)
-    return {url: "\n\n".join(each) for url, each in texts.items()}
-
-
 def kept_page(store: Store, url: str) -> Page | None:
     with store.transaction() as db:
         row = db.execute(select(pages).where(pages.c.key == _key(url))).first()

@@ -1,7 +1,7 @@
 """Reading the store. None of this needs a lease."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -98,14 +98,6 @@ def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallReco
         rows = db.execute(select(*columns).where(calls.c.run == run).order_by(calls.c.id))
         for row in _named(rows):
             yield CallRecord(**row, **blank)
-
-
-@retried
-def tool_uses(store: Store, run: str) -> list[Mapping[str, Any]]:
-    """Every tool call that a run's agents have made, without reading their prompts."""
-    query = select(calls.c.tools).where(calls.c.run == run).order_by(calls.c.id)
-    with store.transaction() as db:
-        return [use for uses in db.scalars(query) for use in uses]
 
 
 def in_range(text: ColumnElement[str], first: str, last: str) -> ColumnElement[bool]:

@@ -1,5 +1,6 @@
 """The standard functions `citations`, a check, and `mark_citations`."""
 
+from functools import lru_cache
 from typing import Any
 
 from tallyrun.definition.text import as_text
@@ -8,7 +9,8 @@ from tallyrun.library.citations.audit import Audit
 from tallyrun.library.citations.evidence import Evidence
 from tallyrun.library.citations.urls import urls_in
 from tallyrun.plain import one_line
-from tallyrun.store import sources, views
+from tallyrun.store.database import Store
+from tallyrun.store.sightings import Reader
 
 __all__ = ["Audit", "Evidence", "citations", "mark_citations", "run_evidence"]
 
@@ -42,18 +44,25 @@ def mark_citations(output: Any, known: Any = None) -> Any:
 
 def run_evidence() -> Evidence:
     """By the run's own records, never by an agent's word."""
-    here, evidence = context(), Evidence()
-    for url, text in sources.seen(here.store, here.run).items():
-        evidence.hold(url, text)
-    for use in views.tool_uses(here.store, here.run):
-        evidence.hold_result(use, here.settings.runtime)
+    here = context()
+    evidence, reader = _so_far(here.store, here.run)
+    with evidence.lock:
+        for url, text in reader.fetched():
+            evidence.hold(url, text)
+        for use in reader.tool_uses():
+            evidence.hold_result(use, here.settings.runtime)
     return evidence
+
+
+@lru_cache(maxsize=4)
+def _so_far(store: Store, run: str) -> tuple[Evidence, Reader]:
+    return Evidence(), Reader(store, run)
 
 
 def _evidence_for(output: Any, known: Any) -> Evidence:
     if not any(urls_in(as_text(output).replace("\\n", " "))):
         return Evidence()  # nothing is cited, so the store need not be read
-    evidence = run_evidence()
+    evidence = Evidence(run_evidence())
     evidence.see_links(known)
     return evidence
 

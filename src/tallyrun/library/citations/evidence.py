@@ -1,6 +1,7 @@
 """What a run has seen of the web."""
 
 import re
+import threading
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +24,11 @@ class Page:
 
 
 class Evidence:
-    def __init__(self) -> None:
+    """It adds to `shared`, which stays as it is. To change one that threads share, take `lock`."""
+
+    def __init__(self, shared: "Evidence | None" = None) -> None:
+        self.lock = threading.Lock()
+        self._shared = shared
         self._pages: dict[str, Page] = {}
         self._unread: list[str] = []  # texts whose links are not among the pages yet
         self._words = cache(_words)
@@ -50,10 +55,13 @@ class Evidence:
                 self.see_links(each)
 
     def page(self, url: str) -> Page | None:
+        if self._shared and (page := self._shared.page(url)):
+            return page
         meant = list(readings(url))
-        while self._unread and self._pages.keys().isdisjoint(meant):
-            self.see_links(self._unread.pop())
-        return next(filter(None, map(self._pages.get, meant)), None)
+        with self.lock:
+            while self._unread and self._pages.keys().isdisjoint(meant):
+                self.see_links(self._unread.pop())
+            return next(filter(None, map(self._pages.get, meant)), None)
 
     def quotable(self, urls: Iterable[str]) -> set[str]:
         """The texts that a quotation of these pages must come from. Empty if one is not held."""

@@ -39,7 +39,6 @@ class LocalRuntime:
         self._turn = asyncio.Lock()  # one call at a time, so that each has the whole context
         self._running: dict[str, tuple[Server, _Caller]] = {}
         self._started = AsyncExitStack()
-        self._notes: list[str] = []
 
     def model(self, name: str) -> Model:
         if name in ("haiku", "sonnet", "opus"):
@@ -81,7 +80,7 @@ class LocalRuntime:
     async def close(self) -> list[str]:
         await self._started.aclose()
         self._running.clear()
-        return self._notes
+        return []
 
     async def _serve(self, model: str) -> tuple[Server, _Caller]:
         running = self._running.get(model)
@@ -92,12 +91,9 @@ class LocalRuntime:
                 kind = (await asyncio.to_thread(import_module, f"{__name__}.tiny")).TinyRuntime
             # A character is about a quarter of a token, so a tool result fills a quarter at most.
             api = kind(self._pointed_at(server.url, server.key), max_result=server.context)
-            self._started.push_async_callback(self._finish, api)
+            self._started.push_async_callback(api.close)
             self._running[model] = server, api
         return self._running[model]
-
-    async def _finish(self, api: _Caller) -> None:
-        self._notes += await api.close()
 
     def _pointed_at(self, url: str, key: str = "") -> Settings:
         api = Api(provider="openai", url=url, key=SecretStr(key), free=True)

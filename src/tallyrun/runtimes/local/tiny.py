@@ -24,7 +24,6 @@ class TinyRuntime:
     def __init__(self, settings: Settings, *, max_result: int) -> None:
         self._connection = _Capped(Endpoint.of(settings.api))
         self._api = ApiRuntime(settings, max_result=max_result, client=self._connection)
-        self._shortened: list[str] = []
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
         # Shown a schema, it fills the fields with words from the schema. So, unless tools need
@@ -38,18 +37,10 @@ class TinyRuntime:
             bounds = Bounds(request.schema)
             given = await self._api.call(replace(request, schema=bounds.schema), guard, meter)
             answer = replace(given, data=bounds.tidy(given.data))
-        if answer != given:
-            self._shortened.append(request.path)
-        return answer
+        return replace(answer, shortened=answer != given)
 
     async def close(self) -> list[str]:
-        await self._api.close()
-        paths = ", ".join(dict.fromkeys(self._shortened))
-        return (
-            [f"The model did not stop by itself, so answers were shortened: {paths}"]
-            if paths
-            else []
-        )
+        return await self._api.close()
 
 
 class _Capped(Connection):

@@ -215,7 +215,7 @@ steps:
       labels: "{{ labels.texts }}"
       translation: "{{ translation }}"
       cautions:
-        not_passed: "{{ steps.draft.notes | length > 0 }}"
+        not_passed: "{{ 'did not pass review' in steps.draft.notes | join }}"
         ungrounded: "{{ evidence.ungrounded }}"
         not_researched: "{{ evidence.missing }}"
         unread: "{{ notes.unread }}"

@@ -1,0 +1,50 @@
+"""A search that a run repeats is paid for once."""
+
+import pytest
+from support.messages_api import MessagesApi, Reply, search, tool
+from support.pipelines import calls, run, write
+
+import tallyrun
+
+URL = "https://tides.example/table"
+FOUND = Reply(*search("q", [URL]), "High water is at noon.", delay=0.3)
+
+
+def searching(monkeypatch, queries, found=lambda: FOUND, **step):
+    def script(request):
+        if request.can_search:
+            return found()
+        if request.turn:
+            return f"See {URL} for it." if URL in request.tool_results[0] else "Nothing."
+        return Reply(tool("WebSearch", query=request.prompt.partition("Find ")[2]))
+
+    step = {"for_each": queries, "prompt": "Find {{ item }}", "tools": ["WebSearch"], **step}
+    with MessagesApi(script) as api:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        result = tallyrun.run(write("flow.yaml", {"steps": {"each": step}}))
+    assert result.cost_usd - result.assumed_usd == pytest.approx(api.bill)
+    return result, sum(it.can_search for it in api.requests)
+
+
+def test_agents_that_make_one_search_together_all_get_its_results(monkeypatch):
+    review = {"checks": [{"call": "citations"}]}
+    result, sent = searching(monkeypatch, ["the tides", "the  tides", "the moon"], review=review)
+    assert (result.outcome, result.result, sent) == ("complete", [f"See {URL} for it."] * 3, 2)
+    uses = [use for call in calls(result) for use in call.tools]
+    assert [(use["outcome"], use["urls"]) for use in uses] == [("ok", [URL])] * 3
+    assert all("High water is at noon." in use["result"] for use in uses)
+
+
+def test_a_search_that_found_nothing_is_made_again(monkeypatch):
+    replies = iter([Reply(*search("q", []), "No hits."), FOUND])
+    result, sent = searching(monkeypatch, ["tides", "tides"], lambda: next(replies), concurrency=1)
+    assert (result.result, sent) == (["Nothing.", f"See {URL} for it."], 2)
+
+
+def test_a_script_keeps_its_own_result_for_each_search():
+    def answer(text):
+        return {"$answer": "ok", "$tools": [{"WebSearch": {"query": "q", "$result": text}}]}
+
+    pipeline = "steps: {a: {for_each: [1, 2], prompt: x, tools: [WebSearch], concurrency: 1}}"
+    result = run(pipeline, {"a[0]": answer(URL), "a[1]": answer("other")})
+    assert [call.tools[0]["result"] for call in calls(result)] == [URL, "other"]
