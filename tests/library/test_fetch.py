@@ -9,7 +9,7 @@ from support.pipelines import resume, run, write
 from support.web_server import WebServer
 
 from tallyrun.api.history import open_store
-from tallyrun.store.sources import seen
+from tallyrun.store.sightings import Reader
 
 RSS = """<?xml version="1.0" encoding="{}"?>
 <rss version="2.0"><channel><title>News</title>
@@ -102,14 +102,17 @@ def test_a_page_gives_its_article_and_is_seen_whole_under_both_urls(web):
     ]
     whole = f"Caching pays\n\n{ARTICLE.strip()}"
     with open_store() as store:
-        assert seen(store, result.run) == {f"{web.url}/post": whole, f"{web.url}/short": whole}
+        assert dict(Reader(store, result.run).fetched()) == {
+            f"{web.url}/post": whole,
+            f"{web.url}/short": whole,
+        }
 
 
 def test_only_returned_items_are_seen_and_only_in_their_run(web):
     whole, one = serve(web, FEED), serve(web, FEED, limit=1)
     with open_store() as store:
-        assert len(seen(store, whole.run)) == 3
-        assert list(seen(store, one.run)) == ["https://a.test/new"]
+        assert len(Reader(store, whole.run).fetched()) == 3
+        assert [url for url, _ in Reader(store, one.run).fetched()] == ["https://a.test/new"]
 
 
 def test_an_unchanged_feed_is_read_from_the_store(web):

@@ -43,7 +43,10 @@ def test_a_project_and_a_prompt_cannot_configure_the_cli(agent, project):
     prompt = f"/init @note.txt @{project}/note.txt"
     agent(["OK"], prompt=prompt, system="", tools=("Read",))
     [request] = agent.api.requests
-    assert (request.prompt, request.tools) == (prompt, ["Read"])
+    assert (request.prompt, request.tools) == (
+        f"{prompt}\n\nYour working folder is {project}",
+        ["Read"],
+    )
     assert not request.mentions("PLANTED")
     assert not Path("ran").exists()
 

@@ -73,6 +73,8 @@ def _serve(llama: Any, path: Path, order: Mapping[str, Any]) -> tuple[Any, dict[
     if tiny:
         params.sampling.temp = 0.4  # higher, it wanders off the task; at 0, it loops
     if replace_template or tiny:
+        # Stopped before its work loop has begun, it hangs for ever. That loop answers this.
+        _get(server, "/lora-adapters", order["key"])
         del server
         server = _start(llama, params)
     return server, {
