@@ -1,19 +1,11 @@
-"""Each command at a usual size and at ten times that, to show that growth is linear."""
+"""Pipelines of a usual size and of ten times that, to show that growth is linear."""
 
 import subprocess
 import sys
 
-from support.pipelines import run, write
+from support.pipelines import write
 
-from bench.pages import add_runs
 from bench.timing import chain, once, scratch
-
-
-def stored_runs(count):
-    add_runs(run("steps: {a: {prompt: x}}", {"a": "ok"}).run, count)
-    again = "run flow.yaml --script answers.yaml"
-    words = ("runs", "show", "cost", "cost --days 90", "check flow.yaml", again, "tick")
-    return {it: ["tallyrun", *it.split()] for it in words}
 
 
 def steps(count):
@@ -59,8 +51,7 @@ def citations(count):
 
 
 def main():
-    usual = {stored_runs: 1000, steps: 1000, agent_files: 100, hand_offs: 100, fan_out: 100}
-    usual[citations] = 100
+    usual = {steps: 1000, agent_files: 100, hand_offs: 100, fan_out: 100, citations: 100}
     for prepare, size in usual.items():
         for count in (size, 10 * size):
             with scratch():

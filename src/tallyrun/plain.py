@@ -3,7 +3,6 @@
 import re
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_BACKTICKS = re.compile("`+")
 
 
 def printable(text: str) -> str:
@@ -38,7 +37,8 @@ def counted(number: float, noun: str) -> str:
 
 def fence(text: str, least: int) -> str:
     """Backticks that nothing in the text can close."""
-    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(text))])
+    runs = re.findall("`+", text) if "`" * least in text else ()
+    return "`" * max([least, *(len(run) + 1 for run in runs)])
 
 
 def code_block(text: str) -> str:

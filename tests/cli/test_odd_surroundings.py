@@ -32,3 +32,13 @@ def test_state_is_private_in_a_folder_that_was_open():
     home.chmod(0o755)
     run("steps: {a: {prompt: Go}}", {"a": "Done."})
     assert [it.name for it in home.iterdir() if it.stat().st_mode & 0o077] == []
+
+
+@pytest.mark.parametrize("word", ["runs", "show", "cost"])
+def test_a_reader_that_has_left_is_no_cause_for_a_message(word):
+    run("steps: {a: {prompt: Go}}", {"a": "Done."})
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        done = subprocess.run(["tallyrun", word], stdout=pipe, stderr=subprocess.PIPE, text=True)
+    assert done.stderr == ""

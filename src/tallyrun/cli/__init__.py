@@ -54,6 +54,7 @@ def _version(asked: bool) -> None:
 
 
 def _tallyrun(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
@@ -62,6 +63,7 @@ def _tallyrun(
 
     Exit codes: 0 complete, 1 failed, 2 bad file or usage, 3 degraded, 4 paused.
     """
+    context.call_on_close(sys.stdout.flush)  # here a closed pipe is quiet, as after `| head`
 
 
 def _ready_streams() -> None:

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.live import Live
-from rich.table import Column, Table
-from rich.text import Text
+from rich.segment import Segment, Segments
+from rich.style import Style
 
 from tallyrun.cli.progress import Lines
 from tallyrun.engine.events import (
@@ -77,25 +78,38 @@ class Node:
             yield lead + ("└ " if last else "├ "), node
             yield from node.rows(lead + ("  " if last else "│ "), fold=fold)
 
-    def table(self, height: int | None = None) -> Table:
+    def table(self, width: int, height: int | None = None) -> Segments:
+        """Laid out here, as Rich's own tables take a third of a millisecond for each row."""
         rows = list(self.rows())
         shown = (
             rows if height is None or len(rows) <= height else list(self.rows(fold=True))[:height]
         )
-        right = [Column(justify="right", no_wrap=True) for _ in range(2)]
-        remarks = Column(style="dim", no_wrap=True, ratio=1)
-        table = Table.grid(Column(no_wrap=True), *right, remarks, padding=(0, 2), expand=True)
-        for lead, node in [("", self), *shown]:
-            since = node.started if node.outcome == "running" else None
-            table.add_row(
-                Text.assemble((lead, "dim"), _MARKS[node.outcome], " ", one_line(node.name)),
-                wording.duration(time.time() - since if since else node.seconds),
-                wording.dollars(node.usd) if node.usd else "",
-                Text(one_line(node.remark)),
-            )
+        cells = [(lead, node, *node.cells()) for lead, node in [("", self), *shown]]
+        times, costs = max(len(it[3]) for it in cells), max(len(it[4]) for it in cells)
+        names = max(len(lead) + 2 + cell_len(name) for lead, _, name, *_ in cells)
+        names = min(names, max(10, width - times - costs - 4))
+        lines = []
+        for lead, node, name, seconds, usd in cells:
+            mark, colour = _MARKS[node.outcome]
+            facts = f" {_fitted(name, names - len(lead) - 2)}  {seconds:>{times}}  {usd:>{costs}}"
+            remark = _fitted(f"  {one_line(node.remark)}", width - names - times - costs - 4)
+            lines.append([(lead, "dim"), (mark, colour), (facts, ""), (remark.rstrip(), "dim")])
         if hidden := len(rows) - len(shown):
-            table.add_row(Text(f"and {hidden} more steps", "dim"))
-        return table
+            lines.append([(f"and {hidden} more steps", "dim")])
+        pieces = (piece for line in lines for piece in (*line, ("\n", "")))
+        return Segments(Segment(text, Style.parse(style or "none")) for text, style in pieces)
+
+    def cells(self) -> tuple[str, str, str]:
+        since = self.started if self.outcome == "running" else None
+        seconds = wording.duration(time.time() - since if since else self.seconds)
+        return one_line(self.name), seconds, wording.dollars(self.usd) if self.usd else ""
+
+
+def _fitted(text: str, width: int) -> str:
+    """Padded or cut to so many of a terminal's columns."""
+    if cell_len(text) <= width:
+        return set_cell_size(text, width)
+    return f"{set_cell_size(text, width - 1)}…" if width > 0 else ""
 
 
 def show(result: Result, *, stderr: bool = False) -> None:
@@ -108,7 +122,7 @@ def show(result: Result, *, stderr: bool = False) -> None:
             node.outcome = "running" if result.outcome == "running" else "paused"
             node.started = None
     console = Console(stderr=stderr)
-    console.print(root.table(max(5, console.height - 4) if stderr else None))
+    console.print(root.table(console.width, max(5, console.height - 4) if stderr else None))
 
 
 @dataclass
@@ -155,12 +169,11 @@ class LiveTree(Lines):
             case StepEnded(record):
                 self.root.end(step_result(record, 0))
 
-    def draw(self) -> Table:
-        with self.lock:
-            table = self.root.table(max(5, self.console.height - 4))
+    def draw(self) -> Segments:
         # Room for the terminal's echo of ^C, which would otherwise wrap and strand the top row.
-        table.width = self.console.width - len("^C^C")
-        return table
+        width = self.console.width - len("^C^C")
+        with self.lock:
+            return self.root.table(width, max(5, self.console.height - 4))
 
 
 @contextmanager

@@ -61,6 +61,12 @@ class _TooMany(Exception):
     pass
 
 
+class _Yaml(YAML):
+    def official_plug_ins(self) -> list[str]:
+        """Looking for them takes longer than reading an agent's frontmatter."""
+        return []
+
+
 class _Composer(Composer):
     """Gives up on a huge file as it goes: parsing is the slow part."""
 
@@ -81,7 +87,7 @@ class Document:
         self.problems: list[Problem] = []
         self._nodes: dict[Location, tuple[Node, Node]] = {}  # each value's key, and the value
         self._values = self._characters = 0
-        self._yaml = YAML(typ="safe", pure=True)
+        self._yaml = _Yaml(typ="safe", pure=True)
         self._yaml.Composer = _Composer
         self._yaml.max_depth = MAX_DEPTH
         root = self._compose(text)

@@ -90,7 +90,7 @@ class AgentCall:
     def _stored(self) -> list[CallRecord]:
         journal, this = self.session.journal, (self.request.path, self.request.round, self.key)
         if (ancestor := self.session.ancestor) and not journal.calls(*this):
-            with journal.lease.transaction() as db:
+            with journal.lease.transaction(synced=False) as db:
                 ancestor.copy_call(db, journal.run, *this)
         return journal.calls(*this)
 

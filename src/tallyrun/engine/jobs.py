@@ -84,7 +84,7 @@ def _inherit(session: Session, place: Place, key: str) -> StepRecord | None:
     """The same work in the run that this one was made from, if it was done on the same files."""
     if not (ancestor := session.ancestor):
         return None
-    with session.journal.lease.transaction() as db:
+    with session.journal.lease.transaction(synced=False) as db:
         record = ancestor.step(db, place.path, key)
         if record is None or not record.final:
             return record

@@ -1,12 +1,48 @@
 """A run made by `resume --from` copies from the earlier one whatever it finds that it can reuse."""
 
 from dataclasses import dataclass
+from functools import cache
 
-from sqlalchemy import ColumnElement, Connection, Table, literal, select
+from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, select
 
+from tallyrun.store.prepared import Prepared
 from tallyrun.store.records import StepRecord
 from tallyrun.store.tables import calls, steps
 from tallyrun.store.views import STEP_COLUMNS, in_range
+
+
+def _same(table: Table, *names: str) -> list[ColumnElement[bool]]:
+    return [table.c[name] == bindparam(f"its_{name}") for name in names]
+
+
+def _below(table: Table) -> ColumnElement[bool]:
+    """A range and no OR, so that it is one look-up in an index."""
+    return in_range(table.c.path, bindparam("first"), bindparam("last"))
+
+
+def _copying(table: Table, *which: ColumnElement[bool]) -> Prepared:
+    kept = [column for column in table.c if column.name not in ("id", "run")]
+    rows = select(bindparam("heir", type_=Text), *kept).where(*_same(table, "run"), *which)
+    copy = table.insert().from_select([table.c.run, *kept], rows.order_by(table.c.started))
+    return Prepared(copy)
+
+
+def _replacing(table: Table, *which: ColumnElement[bool]) -> tuple[Prepared, Prepared]:
+    drop = table.delete().where(table.c.run == bindparam("heir"), *which)
+    return Prepared(drop), _copying(table, *which)
+
+
+@cache
+def _step_copiers() -> list[Prepared]:
+    return [
+        *_replacing(steps, _below(steps)),
+        *_replacing(calls, *_same(calls, "path")),
+        *_replacing(calls, _below(calls)),
+    ]
+
+
+_STEP = select(*STEP_COLUMNS).where(*_same(steps, "run", "path", "key"))
+_COPY_CALL = _copying(calls, *_same(calls, "path", "round", "key"))
 
 
 @dataclass(frozen=True)
@@ -17,28 +53,18 @@ class Ancestor:
     def step(self, db: Connection, path: str, key: str) -> StepRecord | None:
         if _within(path, self.anew) or _within(self.anew, path):
             return None
-        same = (steps.c.run == self.run, steps.c.path == path, steps.c.key == key)
-        row = db.execute(select(*STEP_COLUMNS).where(*same)).first()
+        row = db.execute(_STEP, {"its_run": self.run, "its_path": path, "its_key": key}).first()
         return StepRecord(**row._asdict()) if row else None
 
     def copy_step(self, db: Connection, heir: str, path: str) -> None:
         """Its calls, checks and reviews, so that the new run is whole without the old."""
-        # Ranges and no OR, so that each is one look-up in an index.
-        for table in (steps, calls):
-            below = in_range(table.c.path, f"{path}/round", f"{path}/rounde")
-            for part in (table.c.path == path, below) if table is calls else (below,):
-                db.execute(table.delete().where(table.c.run == heir, part))
-                self._copy(db, table, heir, part)
+        below = {"first": f"{path}/round", "last": f"{path}/rounde"}
+        for statement in _step_copiers():
+            statement(db, heir=heir, its_run=self.run, its_path=path, **below)
 
     def copy_call(self, db: Connection, heir: str, path: str, round: int, key: str) -> None:
         if not _within(path, self.anew):
-            same = (calls.c.path == path) & (calls.c.round == round) & (calls.c.key == key)
-            self._copy(db, calls, heir, same)
-
-    def _copy(self, db: Connection, table: Table, heir: str, which: ColumnElement[bool]) -> None:
-        kept = [column for column in table.c if column.name not in ("id", "run")]
-        rows = select(literal(heir), *kept).where(table.c.run == self.run, which)
-        db.execute(table.insert().from_select([table.c.run, *kept], rows.order_by(table.c.started)))
+            _COPY_CALL(db, heir=heir, its_run=self.run, its_path=path, its_round=round, its_key=key)
 
 
 def _within(path: str, step: str) -> bool:

@@ -100,7 +100,7 @@ def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallReco
             yield CallRecord(**row, **blank)
 
 
-def in_range(text: ColumnElement[str], first: str, last: str) -> ColumnElement[bool]:
+def in_range(text: ColumnElement[str], first: object, last: object) -> ColumnElement[bool]:
     """Not BETWEEN, inside which Postgres refuses the COLLATE that our text comes with."""
     return (text >= first) & (text <= last)
 
