@@ -39,6 +39,6 @@ def test_a_reader_that_has_left_is_no_cause_for_a_message(word):
     run("steps: {a: {prompt: Go}}", {"a": "Done."})
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "w") as pipe:
+    with os.fdopen(writer, "w") as pipe:
         done = subprocess.run(["tallyrun", word], stdout=pipe, stderr=subprocess.PIPE, text=True)
     assert done.stderr == ""

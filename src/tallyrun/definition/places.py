@@ -64,6 +64,11 @@ def find_pipeline(target: str, places: Places, base: Path | None = None) -> Path
     )
 
 
+def pipeline_names(places: Places) -> list[str]:
+    """The built-ins', then the project's. No file is read."""
+    return list(_named(places.builtins) | _named(places.project / "pipelines"))
+
+
 def list_pipelines(places: Places) -> list[Listing]:
     """The built-ins, then the project's. A file that cannot be run says why as its description."""
     builtins, own = _named(places.builtins), _named(places.project / "pipelines")

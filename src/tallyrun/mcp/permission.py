@@ -8,7 +8,7 @@ from tallyrun.api import project
 from tallyrun.api.forecasting import known_inputs
 from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.model import Approve, Pipeline
-from tallyrun.definition.places import Listing, list_pipelines
+from tallyrun.definition.places import pipeline_names
 from tallyrun.engine.limits import RUN_USD
 from tallyrun.errors import UsageError, suggest
 from tallyrun.forecast.ceilings import Ceiling, Ceilings, ceilings, or_any
@@ -16,13 +16,8 @@ from tallyrun.forecast.ceilings import Ceiling, Ceilings, ceilings, or_any
 _ASK = "Leave out the input that does this, or ask the user to start the run."
 
 
-def offered(only: Collection[str]) -> dict[str, Listing]:
-    """Where a project's file has a built-in's name, the built-in."""
-    found: dict[str, Listing] = {}
-    for it in list_pipelines(project.places()):
-        if not only or it.name in only:
-            found.setdefault(it.name, it)
-    return found
+def offered(only: Collection[str]) -> list[str]:
+    return [name for name in pipeline_names(project.places()) if not only or name in only]
 
 
 def find(name: str, only: Collection[str]) -> Pipeline:

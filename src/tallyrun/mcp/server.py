@@ -45,7 +45,7 @@ class _Tools:
 
     def list_pipelines(self) -> Json:
         """List the pipelines that can be started, each with its inputs and its cap in dollars."""
-        names = list(permission.offered(self.only))
+        names = permission.offered(self.only)
         shown = [self._describe(name) for name in names[:MOST_PIPELINES]]
         return {"pipelines": shown, "left_out": len(names) - len(shown)}
 
