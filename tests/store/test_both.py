@@ -95,8 +95,8 @@ def test_state_is_private_to_the_user_whatever_the_umask(tmp_path):
 def test_an_expired_lease_is_written_off_once_and_can_write_no_more():
     with open_store() as store, Lease(store) as lease:
         journal = new_run(lease)
-        call = journal.open_call(CallRecord("a", 1, "k", "agent", "model", "", "", ""))
         with lease.transaction() as db:
+            call = journal.open_call(db, CallRecord("a", 1, "k", "agent", "model", "", "", ""))
             books.hold(db, books.queue(db, lease.id), call.id, ["r", books.today(store)], 0.5)
         expire(store, lease)
         at_once(4, lambda _: leases.reap(store))
@@ -130,7 +130,7 @@ def test_the_slots_are_never_overfull():
     inside, seen = set(), []
 
     async def use(slots, name):
-        async with slots.take():
+        async with slots.take(lambda _: None):
             inside.add(name)
             seen.append(len(inside))
             await asyncio.sleep(0.01)

@@ -8,13 +8,19 @@ import time
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection
 
 from tallyrun.engine import edits
 from tallyrun.engine.events import CallEnded, CallStarted, Notice
 from tallyrun.engine.guard import Guard
 from tallyrun.engine.ledger import LEAST, Meter
 from tallyrun.engine.session import Place, Session
+from tallyrun.engine.slots import Slot
 from tallyrun.runtimes.protocol import Answer, CallFailed, Pause, Request, ToolUse, Transient
+from tallyrun.store import books
 from tallyrun.store.records import CallOutcome, CallRecord
 
 RETRIES = 6
@@ -110,12 +116,12 @@ class AgentCall:
             share = held.enter_context(session.sharing.join(request))
             for gate in self.place.gates:
                 await held.enter_async_context(gate)
-            ticket = await held.enter_async_context(session.slots.take())
-            session.check_halt()
+            slot = await held.enter_async_context(session.slots.take(partial(self._open, request)))
             if shared := share():
                 held.callback(shared.cached)  # nobody waits for one that has failed
+                request = replace(request, shared=shared)
             try:
-                answer = await self._recorded(replace(request, shared=shared), ticket)
+                answer = await self._recorded(request, slot)
             except Pause as pause:
                 raise self._paused(pause) from None
             except Transient as error:
@@ -135,8 +141,12 @@ class AgentCall:
             self.session.journal.pause_payer(self.session.payer, pause.until, str(pause))
         return pause
 
-    async def _recorded(self, request: Request, ticket: int) -> Answer:
-        session, journal = self.session, self.session.journal
+    def _open(self, request: Request, db: Connection) -> CallRecord:
+        """A slot is free: store the call, unless nothing more may start."""
+        self.session.check_halt()
+        if limited := books.quota_pause(db, self.session.payer):
+            self.session.pause(pause := Pause("quota", limited[1], until=limited[0]))
+            raise pause
         call = CallRecord(
             path=request.path,
             round=request.round,
@@ -148,32 +158,36 @@ class AgentCall:
             prompt=request.prompt,
             started=time.time(),
         )
-        if limited := journal.quota_pause(session.payer):
-            raise Pause("quota", limited[1], until=limited[0])
-        call = journal.open_call(call)
+        return self.session.journal.open_call(db, call)
+
+    async def _recorded(self, request: Request, slot: Slot[CallRecord]) -> Answer:
+        session, call = self.session, slot.use
         output = range(self.least_output, self.most_output + 1)
-        meter = Meter(session.ledger, ticket, call, request.model, self.place.caps, output)
+        meter = Meter(session.ledger, slot.ticket, call, request.model, self.place.caps, output)
         before = len(self.guard.uses)
+        end: dict[str, Any] = {}
         try:
             session.emit(CallStarted(call))
             answer = Answer(**session.mask(vars(await self._committed(request, meter))))
-            call = replace(call, outcome="answered", answer=vars(answer))
+            end.update(outcome="answered", answer=vars(answer))
             if answer.cut_off and meter.limit and meter.limit < self.most_output:
                 self.least_output = min(self.most_output, 4 * meter.limit)
                 raise _Cramped(f"Cut off at {meter.limit} tokens, all that the cap left room for.")
             answer = edits.whole(answer, self.request, invited=not self.misfit)
-            call = replace(call, answer=vars(answer))
+            end.update(answer=vars(answer))
             return answer
         except BaseException as error:
             error.args = session.mask(error.args)  # a server may quote the key that it was sent
-            call = replace(call, outcome=_ending(error), error=str(error) or None)
+            end.update(outcome=_ending(error), error=str(error) or None)
             raise
         finally:
             tools = [session.mask(vars(use)) for use in self.guard.uses[before:]]
-            call = replace(call, output_limit=meter.limit, tools=tools, commit_id=self.commit)
-            call = replace(call, ended=time.time())
+            end.update(output_limit=meter.limit, tools=tools, commit_id=self.commit)
+            call = replace(call, ended=time.time(), **end)
             meter.close()
-            journal.close_call(call)
+            leaving = call.outcome == "answered"  # any other ending must be known to others first
+            session.journal.close_call(call, slot.ticket if leaving else None)
+            slot.left = leaving
             session.emit(CallEnded(call, meter.spend))
 
     async def _committed(self, request: Request, meter: Meter) -> Answer:

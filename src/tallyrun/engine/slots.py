@@ -2,8 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from sqlalchemy import Connection
 
 from tallyrun.engine.events import Notice, Watcher
 from tallyrun.store import books, leases
@@ -11,6 +15,15 @@ from tallyrun.store.database import retried
 from tallyrun.store.leases import Lease
 
 POLL_SECONDS = 0.2
+
+T = TypeVar("T")
+
+
+@dataclass
+class Slot(Generic[T]):
+    ticket: int
+    use: T
+    left: bool = False  # its holder has given the ticket back, in a commit of its own
 
 
 class Slots:
@@ -30,27 +43,33 @@ class Slots:
         return min(self._wanted, int(self._allowed))
 
     @asynccontextmanager
-    async def take(self) -> AsyncIterator[int]:
-        """Wait for a slot. Gives its ticket."""
+    async def take(self, begin: Callable[[Connection], T]) -> AsyncIterator[Slot[T]]:
+        """Wait for a slot. `begin` writes what it is for: if one is free, in the same commit."""
         self._wanted += 1
         try:
             await asyncio.sleep(0)  # siblings that start together all count in `demand`
             async with self._queued:
-                ticket, ahead = self._join()
+                ticket, ahead, slot = self._join(begin)
                 try:
-                    # The semaphore keeps this run's own tickets below that many.
-                    if ahead >= self._size and self._emit:
-                        self._emit(Notice("Waiting for agent slots that other runs are using."))
-                        self._emit = None  # once is enough
-                    while ahead >= int(self._allowed):
-                        await self.change()
-                        ahead = self._ahead(ticket)
-                    yield ticket
+                    if not slot:
+                        await self._wait(ticket, ahead)
+                        slot = self._begin(ticket, begin)
+                    yield slot
                 finally:
-                    self._leave(ticket)
+                    if not (slot and slot.left):
+                        self._leave(ticket)
         finally:
             self._wanted -= 1
             self.changed()
+
+    async def _wait(self, ticket: int, ahead: int) -> None:
+        # The semaphore keeps this run's own tickets below that many.
+        if ahead >= self._size and self._emit:
+            self._emit(Notice("Waiting for agent slots that other runs are using."))
+            self._emit = None  # once is enough
+        while ahead >= int(self._allowed):
+            await self.change()
+            ahead = self._ahead(ticket)
 
     def throttle(self) -> None:
         self._allowed = max(1, self._allowed / 2)
@@ -74,10 +93,16 @@ class Slots:
             self._reaped = time.monotonic()
 
     @retried
-    def _join(self) -> tuple[int, int]:
+    def _join(self, begin: Callable[[Connection], T]) -> tuple[int, int, Slot[T] | None]:
         with self._lease.transaction(synced=False) as db:
             ticket = books.queue(db, self._lease.id)
-            return ticket, books.ahead(db, ticket)
+            ahead = books.ahead(db, ticket)
+            return ticket, ahead, Slot(ticket, begin(db)) if ahead < int(self._allowed) else None
+
+    @retried
+    def _begin(self, ticket: int, begin: Callable[[Connection], T]) -> Slot[T]:
+        with self._lease.transaction(synced=False) as db:
+            return Slot(ticket, begin(db))
 
     @retried
     def _ahead(self, ticket: int) -> int:

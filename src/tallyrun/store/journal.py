@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from tallyrun.errors import UsageError
 from tallyrun.store import books
@@ -27,7 +27,7 @@ _CALLS = (
 )
 _ADD_CALL = Prepared(calls.insert().returning(calls.c.id))
 _END_CALL = Prepared(calls.update().where(calls.c.id == bindparam("call")))
-
+_ENDING = ("outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
 
 CANCELLED = "Cancelled. Finished work is kept."
 
@@ -141,25 +141,20 @@ class Journal:
             return bool(db.scalar(select(runs.c.stop).where(runs.c.id == self.run)))
 
     @retried
-    def quota_pause(self, payer: str) -> tuple[float, str] | None:
-        with self.lease.store.transaction() as db:
-            return books.quota_pause(db, payer)
-
-    @retried
     def pause_payer(self, payer: str, until: float, detail: str) -> None:
         with self.lease.transaction() as db:
             books.pause_payer(db, payer, until, detail)
 
-    @retried
-    def open_call(self, call: CallRecord) -> CallRecord:
+    def open_call(self, db: Connection, call: CallRecord) -> CallRecord:
+        """`db` need not be synced: holding money for the call will be."""
         row = {**vars(call), "run": self.run, "lease": self.lease.id}
         del row["id"]
-        with self.lease.transaction(synced=False) as db:  # holding money for it will sync this
-            return replace(call, id=_ADD_CALL(db, **row)[0][0])
+        return replace(call, id=_ADD_CALL(db, **row)[0][0])
 
     @retried
-    def close_call(self, call: CallRecord) -> None:
-        ending = ("outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
-        row = {"call": call.id, **{name: getattr(call, name) for name in ending}}
+    def close_call(self, call: CallRecord, ticket: int | None = None) -> None:
+        """With its `ticket`, the slot is given back too."""
         with self.lease.transaction() as db:
-            _END_CALL(db, **row)
+            _END_CALL(db, call=call.id, **{name: getattr(call, name) for name in _ENDING})
+            if ticket is not None:
+                books.leave(db, ticket)

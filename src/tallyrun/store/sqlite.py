@@ -1,9 +1,10 @@
 """Connecting to SQLite, and saying plainly when it fails."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, event
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
 
 from tallyrun.installed import require_sqlite
 
@@ -16,12 +17,7 @@ class Sqlite:
     def __init__(self, file: Path) -> None:
         require_sqlite()
         self.file = file
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(file)),
-            connect_args={"timeout": LOCKED_SECONDS, "check_same_thread": False},
-            poolclass=NullPool,
-        )
-        event.listen(self.engine, "connect", _set_up)
+        self.engine = _engine(file)
         self._idle: list[Connection] = []
 
     def connect(self, synced: bool) -> Connection:
@@ -53,6 +49,18 @@ class Sqlite:
             f"Cannot use {self.file}: {cause}. Nothing stored is lost. {remedy}, then "
             "`tallyrun resume` any run that this stopped."
         )
+
+
+@lru_cache(maxsize=8)
+def _engine(file: Path) -> Engine:
+    """It holds no connection, only compiled statements, which the next Store need not make anew."""
+    engine = create_engine(
+        URL.create("sqlite", database=str(file)),
+        connect_args={"timeout": LOCKED_SECONDS, "check_same_thread": False},
+        poolclass=NullPool,
+    )
+    event.listen(engine, "connect", _set_up)
+    return engine
 
 
 def _set_up(connection: Any, _: object) -> None:
