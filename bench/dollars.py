@@ -77,7 +77,8 @@ def variations(calls, name, theirs, ours, *_):
     them, us = theirs()[0], ours()[0]
     thinking = calls * THINKING * PRICES["claude-sonnet-5-"][1] / 1e6
     unsearched = times(them.usd - them.search_usd, us.usd - us.search_usd)
-    return name, unsearched, times(them.usd + thinking, us.usd + thinking)
+    ceiling = times(them.usd, us.search_usd) if us.search_usd else ""
+    return name, unsearched, times(them.usd + thinking, us.usd + thinking), ceiling
 
 
 def tokens(name, run, target):
@@ -100,7 +101,12 @@ def main():
         table("Feature", head, [dollars(*built)])
         table(
             "Variations on the first table and on the feature, both on Sonnet",
-            ["Baseline", "Searches left out", f"{THINKING:,} thinking tokens for each agent"],
+            [
+                "Baseline",
+                "Searches left out",
+                f"{THINKING:,} thinking tokens for each agent",
+                "If tallyrun paid for nothing but the searches",
+            ],
             [
                 *(variations(lecture.CALLS, *row) for row in rows[True]),
                 variations(feature.CALLS, *built),

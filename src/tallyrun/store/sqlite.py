@@ -31,7 +31,10 @@ class Sqlite:
         return db
 
     def release(self, db: Connection) -> None:
-        self._idle.append(db)
+        if db.invalidated or db.connection.in_transaction:  # as after a commit that failed
+            db.close()
+        else:
+            self._idle.append(db)
 
     def close(self) -> None:
         idle, self._idle = self._idle, []
