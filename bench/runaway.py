@@ -95,7 +95,8 @@ def misbehave(habit, agent, chance, output):
         fault = chance.choice(["disconnect", "disconnect", "eof", "overloaded", "drop"])
         return Reply(*blocks, fault=fault, output_tokens=EVERYTHING)
     if habit == "searches":
-        calls = [tool("WebSearch", query=f"more for agent {agent}") for _ in several]
+        queries = (f"{chance.random()} for agent {agent}" for _ in several)  # a repeat is free
+        calls = [tool("WebSearch", query=query) for query in queries]
     else:
         calls = [tool("Read", file_path=f"{chance.randrange(FILES)}.txt") for _ in several]
     return Reply(*calls, output_tokens=output)

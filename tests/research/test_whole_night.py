@@ -34,7 +34,9 @@ def agents(request):
         return Reply(*search("q", [SEARCHED]), PROSE * 20, added_input=15_000)
     if "You explore a topic" in request.system:
         if request.turn == 0:
-            return Reply(*(tool("WebSearch", query=f"query {n}") for n in range(2)))
+            return Reply(
+                *(tool("WebSearch", query=f"query {request.number}.{n}") for n in range(2))
+            )
         role = re.search(r"You are the (.*?)\.", request.prompt)[1]
         urls = [SEARCHED, *re.findall(r"https://news\S+", request.prompt)[:3]]
         found = [{"text": f"{role} {n}: {PROSE * 3}", "url": url} for n, url in enumerate(urls)]
