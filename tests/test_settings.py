@@ -92,6 +92,7 @@ def test_paths_are_absolute(load, project):
         ({"user": "- hush"}, "must be a mapping"),
         ({"env": {"DAY_USD": "hush"}}, "TALLYRUN_DAY_USD: "),
         ({"env": {"LOCAL__CONTEXT": "1"}}, "TALLYRUN_LOCAL__CONTEXT: "),
+        ({"env": {"DATABASE__URL": "hush"}}, "Set TALLYRUN_DATABASE itself"),
         ({"env": {"API": "hush"}}, "TALLYRUN_API must be JSON"),
         (
             {"runtime": "locl"},

@@ -206,6 +206,8 @@ def _variables() -> dict[str, Any]:
         first, *keys = name.removeprefix("tallyrun_").split("__")
         if not name.startswith("tallyrun_") or first not in Settings.model_fields:
             continue
+        if keys and first not in _LEVELS:
+            raise UsageError(f"{name.upper()} is no setting. Set TALLYRUN_{first.upper()} itself.")
         try:
             value = json.loads(text) if len(keys) < _LEVELS.get(first, 0) else text
         except (ValueError, RecursionError):

@@ -1,22 +1,30 @@
 """A search that a run repeats is paid for once."""
 
 import pytest
-from support.messages_api import MessagesApi, Reply, search, tool
+from support.messages_api import HttpError, MessagesApi, Reply, search, tool
 from support.pipelines import calls, run, write
 
 import tallyrun
+from tallyrun.engine import searches
 
 URL = "https://tides.example/table"
 FOUND = Reply(*search("q", [URL]), "High water is at noon.", delay=0.3)
 
 
-def searching(monkeypatch, queries, found=lambda: FOUND, **step):
+@pytest.fixture(autouse=True)
+def endless_patience(monkeypatch):
+    """So that waiting for a search that nobody is making hangs the test."""
+    monkeypatch.setattr(searches, "PATIENCE", 1000)
+
+
+def searching(monkeypatch, queries, found=lambda: FOUND, times=1, **step):
     def script(request):
         if request.can_search:
             return found()
-        if request.turn:
-            return f"See {URL} for it." if URL in request.tool_results[0] else "Nothing."
-        return Reply(tool("WebSearch", query=request.prompt.partition("Find ")[2]))
+        if request.turn == times:
+            return f"See {URL} for it." if URL in request.tool_results[-1] else "Nothing."
+        query = request.prompt.partition("Find ")[2].partition("\n")[0]
+        return Reply(tool("WebSearch", query=query, allowed_domains=[]))
 
     step = {"for_each": queries, "prompt": "Find {{ item }}", "tools": ["WebSearch"], **step}
     with MessagesApi(script) as api:
@@ -39,6 +47,22 @@ def test_a_search_that_found_nothing_is_made_again(monkeypatch):
     replies = iter([Reply(*search("q", []), "No hits."), FOUND])
     result, sent = searching(monkeypatch, ["tides", "tides"], lambda: next(replies), concurrency=1)
     assert (result.result, sent) == (["Nothing.", f"See {URL} for it."], 2)
+
+
+def test_an_agent_that_asks_twice_gets_new_results_for_all(monkeypatch):
+    replies = iter([Reply(*search("q", [URL]), "High wa"), FOUND, FOUND])
+    step = {"times": 2, "concurrency": 1}
+    result, sent = searching(monkeypatch, ["tides", "tides"], lambda: next(replies), **step)
+    given = [["at noon" in use["result"] for use in call.tools] for call in calls(result)]
+    assert (given, sent) == ([[False, True], [True, True]], 3)
+
+
+def test_nobody_waits_for_a_search_whose_call_has_ended(monkeypatch):
+    monkeypatch.setenv("TALLYRUN_RUNTIME", "api")
+    replies = iter([HttpError(529, headers={"retry-after": "0"}), FOUND, FOUND])
+    result, _ = searching(monkeypatch, ["tides", "tides"], lambda: next(replies))
+    assert result.result == [f"See {URL} for it."] * 2
+    assert sorted(call.outcome for call in calls(result)) == ["answered", "answered", "retried"]
 
 
 def test_a_script_keeps_its_own_result_for_each_search():

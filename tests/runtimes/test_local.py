@@ -129,14 +129,15 @@ def test_a_shortened_answer_still_degrades_a_run_that_is_resumed(gguf, monkeypat
     monkeypatch.setenv("TALLYRUN_LOCAL__THREADS", "1")
     essay = {"prompt": "Write a very long essay on the history of Rome, in ten chapters."}
     essay["output"] = {"essay": {"type": "string", "minLength": 200}}
+    essay["review"] = {"panel": [{"name": "critic", "prompt": "Be thorough."}], "pass": 0}
     steps = {"essay": essay, "ok": {"approve": "{{ essay }}"}}
     assert tallyrun.run(write("flow.yaml", {"steps": steps}), runtime="local").reason == "approval"
     result = tallyrun.approve()
-    note = "essay: the model did not stop by itself, so its answer was shortened"
-    shortened = calls(result)[-1].answer["shortened"]  # as it nearly always is
-    assert (result.outcome, result.notes) == (
-        ("degraded", [note]) if shortened else ("complete", [])
-    )
+    note = "the model did not stop by itself, so its answer was shortened"
+    notes = {"essay": f"essay: {note}", "essay/round1/critic": f"essay: critic: {note}"}
+    last = {call.path: call.answer["shortened"] for call in calls(result)}  # nearly always true
+    assert result.notes == [notes[path] for path, shortened in last.items() if shortened]
+    assert result.outcome == ("degraded" if result.notes else "complete")
 
 
 def test_bounds_fill_in_only_what_a_schema_leaves_open():

@@ -181,6 +181,7 @@ class AgentCall:
             end.update(outcome=_ending(error), error=str(error) or None)
             raise
         finally:
+            self.guard.call_ended()
             tools = [session.mask(vars(use)) for use in self.guard.uses[before:]]
             end.update(output_limit=meter.limit, tools=tools, commit_id=self.commit)
             call = replace(call, ended=time.time(), **end)

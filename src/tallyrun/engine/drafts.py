@@ -9,6 +9,8 @@ from tallyrun.engine.panel import Verdict
 from tallyrun.runtimes.protocol import Answer
 from tallyrun.store.records import StepRecord
 
+SHORTENED = "the model did not stop by itself, so its answer was shortened"
+
 
 @dataclass
 class Draft:
@@ -43,7 +45,7 @@ class Draft:
 
     def notes(self) -> Iterator[str]:
         if self.answer.shortened:
-            yield "the model did not stop by itself, so its answer was shortened"
+            yield SHORTENED
         for doubt in self.doubts:
             yield f"it still fails an optional check: {doubt[:1000]}"
         if self.verdict and self.verdict.shortfall:

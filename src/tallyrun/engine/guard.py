@@ -8,7 +8,7 @@ from typing import Any
 from tallyrun.definition.tools import gives
 from tallyrun.engine.limits import Bounds
 from tallyrun.engine.reach import Reach
-from tallyrun.engine.searches import Searches
+from tallyrun.engine.searches import Searcher, Searches
 from tallyrun.runtimes.protocol import CallFailed, ToolUse
 
 _COUNTED = {"Read": "reads", "Grep": "reads", "WebSearch": "searches", "WebFetch": "fetches"}
@@ -21,7 +21,7 @@ class Guard:
     def __init__(
         self, tools: Iterable[str], limits: Bounds, reach: Reach, searches: Searches | None = None
     ) -> None:
-        self._searches = searches
+        self._searcher = Searcher(searches, limits.timeout) if searches else None
         self._tools = {tool.partition("(")[0] for tool in tools}
         self.limits = limits
         self._used: dict[str, set[object]] = defaultdict(set)
@@ -64,8 +64,8 @@ class Guard:
         use = None
         if objection:
             use = ToolUse(tool, arguments, f"Refused: {objection}. {_FINISH}", "denied")
-        elif tool == "WebSearch" and self._searches:
-            use = await self._searches.earlier(arguments)
+        elif tool == "WebSearch" and self._searcher:
+            use = await self._searcher.earlier(arguments)
         if use is None:
             return None
         self.uses.append(use)
@@ -79,8 +79,12 @@ class Guard:
 
     def record(self, use: ToolUse) -> None:
         self.uses.append(use)
-        if use.name == "WebSearch" and self._searches:
-            self._searches.ended(use)
+        if use.name == "WebSearch" and self._searcher:
+            self._searcher.ended(use)
+
+    def call_ended(self) -> None:
+        if self._searcher:
+            self._searcher.call_ended()
 
     def recall(self, uses: Iterable[ToolUse]) -> None:
         """Count what this step did before the run was resumed."""

@@ -9,7 +9,7 @@ from tallyrun.definition.templates import as_text
 from tallyrun.engine import answers, edits
 from tallyrun.engine.brief import Brief
 from tallyrun.engine.calls import AgentCall
-from tallyrun.engine.drafts import Draft
+from tallyrun.engine.drafts import SHORTENED, Draft
 from tallyrun.engine.effects import Check, CommandJob, FunctionJob
 from tallyrun.engine.guard import Guard
 from tallyrun.engine.jobs import digest, perform, success, together
@@ -59,6 +59,7 @@ class Loop:
     place: Place
     earlier: StepRecord
     drafts: list[Draft] = field(default_factory=list)
+    shortened: set[str] = field(default_factory=set)  # the panel's members whose answers were
 
     def __post_init__(self) -> None:
         brief, place = self.job.brief, self.place
@@ -168,6 +169,8 @@ class Loop:
             for brief in briefs
         )
         self._pass_on_pause(*records)
+        cut = (it.path for it in records if f"{it.path}: {SHORTENED}" in it.notes)
+        self.shortened.update(path.rpartition("/")[2] for path in cut)
         return records
 
     def _pass_on_pause(self, *records: StepRecord) -> None:
@@ -199,6 +202,7 @@ class Loop:
         notes += (
             *answers.shortcomings(self.tools, self.guard.uses, as_text(best.value)),
             *best.notes(),
+            *(f"{member}: {SHORTENED}" for member in sorted(self.shortened)),
         )
         if self.tools != self.job.brief.tools:
             notes += ("ungrounded: it ran without WebSearch, as no search back end is set",)
