@@ -119,3 +119,14 @@ def test_a_change_with_too_many_parts_is_refused_before_any_agent():
     result = review({})
     assert (result.outcome, calls(result)) == ("failed", [])
     assert "parts" in result.notes[0] and "50" in result.notes[0]
+
+
+def test_reviewers_differ_only_after_the_diff_so_that_a_cache_can_serve_it():
+    repository({"a.py": TEXT})
+    write("a.py", "x\n")
+    made = calls(review(notes="It is a {{ clean }} up."))
+    openings = {(it.system, it.prompt.partition("Your subject is ")[0]) for it in made}
+    [(_, opening)] = openings
+    assert opening.endswith("1+|x\n</diff>\n\nIt is a {{ clean }} up.\n\n")
+    subjects = {it.path: re.search(r"Your subject is (\w+)", it.prompt)[1] for it in made}
+    assert subjects == {f"{name}[0]": name for name in ("types", "tests", "security")}
