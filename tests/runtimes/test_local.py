@@ -134,9 +134,9 @@ def test_a_shortened_answer_still_degrades_a_run_that_is_resumed(gguf, monkeypat
     assert tallyrun.run(write("flow.yaml", {"steps": steps}), runtime="local").reason == "approval"
     result = tallyrun.approve()
     note = "the model did not stop by itself, so its answer was shortened"
-    notes = {"essay": f"essay: {note}", "essay/round1/critic": f"essay: critic: {note}"}
-    last = {call.path: call.answer["shortened"] for call in calls(result)}  # nearly always true
-    assert result.notes == [notes[path] for path, shortened in last.items() if shortened]
+    notes = {"essay": f"essay: {note}", "critic": f"essay: critic: {note}"}
+    last = {call.agent: call.answer["shortened"] for call in calls(result)}  # nearly always true
+    assert result.notes == [notes[agent] for agent, shortened in last.items() if shortened]
     assert result.outcome == ("degraded" if result.notes else "complete")
 
 
