@@ -11,6 +11,7 @@ from tallyrun.cluster import roster
 from tallyrun.cluster.dispatch import Dispatch
 from tallyrun.cluster.mirror import Mirror
 from tallyrun.definition.model import Function
+from tallyrun.definition.tools import WEB
 from tallyrun.engine.brief import Brief
 from tallyrun.engine.calls import AgentCall
 from tallyrun.engine.context import Context
@@ -25,13 +26,12 @@ from tallyrun.runtimes.protocol import Pause
 from tallyrun.store.database import StoreError
 from tallyrun.store.journal import ask_to_stop, calling
 from tallyrun.store.machines import has_workspace
+from tallyrun.store.paths import within
 from tallyrun.store.records import StepRecord
 
 POLL_SECONDS = 0.2
 STOP_SECONDS = 5
 NO_WORKER = "No worker is running, so its agent calls wait. Start `tallyrun worker`."
-
-_NEED_NO_FILES = {"WebSearch", "WebFetch"}
 
 Portable = Callable[[Function, Mapping[str, Any]], bool]
 
@@ -70,12 +70,12 @@ class Cluster:
         if files and (pause := self.absence(place.path)):
             raise pause
         if files:
-            if self._leaving.is_set() and not any(_within(place.path, it) for it in self._busy):
+            if self._leaving.is_set() and not any(within(place.path, it) for it in self._busy):
                 await asyncio.Future()  # for the next driver
             self._busy.add(place.path)
 
     def takes(self, call: AgentCall) -> bool:
-        return _NEED_NO_FILES.issuperset(call.request.tools) and not call.request.servers
+        return WEB.issuperset(call.request.tools) and not call.request.servers
 
     async def make(self, call: AgentCall) -> None:
         await self._dispatch.make(call)
@@ -143,7 +143,7 @@ class Cluster:
 
     def _only_waits(self, step: str) -> bool:
         """For a worker, and the last of those may be the one that is draining."""
-        return any(_within(path, step) for path in self._dispatch.wanted)
+        return any(within(path, step) for path in self._dispatch.wanted)
 
     def _look_for_workers(self) -> None:
         try:
@@ -172,9 +172,5 @@ class Cluster:
             await asyncio.sleep(POLL_SECONDS)
 
 
-def _within(path: str, step: str) -> bool:
-    return f"{path}/".startswith(f"{step}/")
-
-
 def _reads_files(brief: Brief) -> bool:
-    return bool(brief.context or brief.servers) or not _NEED_NO_FILES.issuperset(brief.tools)
+    return bool(brief.context or brief.servers) or not WEB.issuperset(brief.tools)

@@ -8,6 +8,7 @@ from tallyrun.errors import suggest
 
 TOOLS = ("Read", "Grep", "Glob", "Edit", "Write", "Bash", "WebFetch", "WebSearch")
 DEFAULT = ("Read", "Grep", "Glob")
+WEB = frozenset({"WebSearch", "WebFetch"})  # they need no files
 _CHANGERS = ("Edit", "Write", "Bash")
 _RENAMED = {"MultiEdit": "Edit", "LS": "Glob"}
 _STARTS_AGENTS = {"Agent", "Task", "Workflow", "Skill", "SlashCommand", "TeamCreate"}

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from tallyrun.definition.model import Schema
+from tallyrun.definition.tools import WEB
 from tallyrun.errors import StepFailed
 from tallyrun.runtimes.protocol import Answer, ToolUse
 
@@ -113,7 +114,7 @@ def shortcomings(tools: Sequence[str], uses: Sequence[ToolUse], text: str) -> It
     denied = {use.name: use.result for use in reversed(uses) if use.outcome == "denied"}
     for tool in sorted(denied.keys() - allowed):
         yield f"every use of {tool} was denied ({denied[tool].partition('. ')[0][:200]})"
-    web = {"WebSearch", "WebFetch"}.intersection(tools)
+    web = WEB.intersection(tools)
     if web and not worked and (web == set(tools) or re.search(r"https?://", text)):
         yield "ungrounded: it had web tools, but nothing in its answer came from one"
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tallyrun.definition.templates import as_text
+from tallyrun.definition.tools import gives
 from tallyrun.engine import answers, edits
 from tallyrun.engine.brief import Brief
 from tallyrun.engine.calls import AgentCall
@@ -102,7 +103,7 @@ class Loop:
         failed = any(draft.fault for draft in self.drafts)
         tier, why = route(brief.model, brief.tools, reviewing=brief.reviewing, failed=failed)
         model = self.session.runtime.model(tier)
-        shell = brief.sandbox and any(tool.startswith("Bash") for tool in self.tools)
+        shell = brief.sandbox and gives(self.tools, "Bash")
         request = Request(
             path=self.place.path,
             round=round,

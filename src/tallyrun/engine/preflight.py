@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tallyrun.definition.model import Ask, Nested, Pipeline, Step
-from tallyrun.definition.tools import server_of
+from tallyrun.definition.tools import gives, server_of
 from tallyrun.engine.routing import route
 from tallyrun.errors import FileError, Problem, UsageError
 from tallyrun.runtimes.protocol import Runtime
@@ -26,7 +26,7 @@ def preflight(pipeline: Pipeline, runtime: Runtime) -> None:
     models: set[str] = set()
     for owner, step, ask, stated in agent_steps(pipeline):
         try:
-            if stated & {"files", "writes"} and any(it.startswith("Bash") for it in ask.tools):
+            if stated & {"files", "writes"} and gives(ask.tools, "Bash"):
                 raise UsageError(
                     "`files` and `writes` cannot be enforced on Bash. Drop the tool or the limit."
                 )

@@ -104,7 +104,7 @@ class Sharing:
 
 def _common_lines(prompts: list[str]) -> str:
     """Providers refuse a blank block, so neither this nor what is left of a prompt may be one."""
-    texts = sorted(prompt.rstrip() for prompt in prompts) or [""]
+    texts = sorted(prompt.rstrip() for prompt in prompts)
     # What the first and the last in order share, all share.
     pairs = zip(texts[0].split("\n")[:-1], texts[-1].split("\n")[:-1], strict=False)
     lines = "".join(f"{line}\n" for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

@@ -55,9 +55,8 @@ class Folder:
             self._write_value("result", result.result)
         elif self._run.result is not None:  # a resume set out to improve it, and has not yet
             self._write_value("earlier_result", self._run.result)
-        view = RunView(
-            self._store, views.find_run(self._store, self._run.id), result
-        )  # as it ended
+        ended = views.find_run(self._store, self._run.id)
+        view = RunView(self._store, ended, result)
         self._drafts(view)
         self._write("report.html", pages.report(self._store, view))
         self._write("pipeline_log.md", pipeline_log.render(self._run, result, view.all_calls))

@@ -5,6 +5,7 @@ from functools import cache
 
 from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, select
 
+from tallyrun.store.paths import within
 from tallyrun.store.prepared import Prepared
 from tallyrun.store.records import StepRecord
 from tallyrun.store.tables import calls, steps
@@ -41,8 +42,12 @@ def _step_copiers() -> list[Prepared]:
     ]
 
 
+@cache
+def _call_copier() -> Prepared:
+    return _copying(calls, *_same(calls, "path", "round", "key"))
+
+
 _STEP = select(*STEP_COLUMNS).where(*_same(steps, "run", "path", "key"))
-_COPY_CALL = _copying(calls, *_same(calls, "path", "round", "key"))
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Ancestor:
     anew: str  # the step that is done again whether or not it has changed
 
     def step(self, db: Connection, path: str, key: str) -> StepRecord | None:
-        if _within(path, self.anew) or _within(self.anew, path):
+        if within(path, self.anew) or within(self.anew, path):
             return None
         row = db.execute(_STEP, {"its_run": self.run, "its_path": path, "its_key": key}).first()
         return StepRecord(**row._asdict()) if row else None
@@ -63,9 +68,6 @@ class Ancestor:
             statement(db, heir=heir, its_run=self.run, its_path=path, **below)
 
     def copy_call(self, db: Connection, heir: str, path: str, round: int, key: str) -> None:
-        if not _within(path, self.anew):
-            _COPY_CALL(db, heir=heir, its_run=self.run, its_path=path, its_round=round, its_key=key)
-
-
-def _within(path: str, step: str) -> bool:
-    return path == step or path.startswith((f"{step}/", f"{step}["))
+        if not within(path, self.anew):
+            copy = _call_copier()
+            copy(db, heir=heir, its_run=self.run, its_path=path, its_round=round, its_key=key)

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
-from tallyrun.store.database import Store, upsert
+from tallyrun.store.database import Store, batches, upsert
 from tallyrun.store.tables import handled
-
-_BATCH = 500  # well within what a database allows in one query
 
 
 def add(store: Store, run: str, keys: Sequence[str]) -> None:
@@ -22,6 +20,6 @@ def by_others(store: Store, run: str, keys: Sequence[str]) -> set[str]:
     with store.transaction() as db:
         return {
             key
-            for at in range(0, len(keys), _BATCH)
-            for key in db.scalars(query.where(handled.c.key.in_(keys[at : at + _BATCH])))
+            for batch in batches(keys)
+            for key in db.scalars(query.where(handled.c.key.in_(batch)))
         }

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, case, func, select
 
 from tallyrun.plain import one_line
-from tallyrun.store.database import Store, upsert
+from tallyrun.store.database import Store, batches, upsert
 from tallyrun.store.tables import findings, postings, term_counts
 from tallyrun.store.terms import claim, terms
 
@@ -54,9 +54,9 @@ def add(store: Store, found: Sequence[Finding], origin: str) -> list[bool]:
         merged[key] = _merge(merged.get(key, replace(it, topic=key[0])), it)
     rows = [(key[1], it, terms(it.text)) for key, it in merged.items()]
     new: set[tuple[str, str]] = set()
-    for start in range(0, len(rows), _BATCH):
+    for batch in batches(rows, _BATCH):
         with store.transaction() as db:
-            new.update(_add(db, rows[start : start + _BATCH], origin))
+            new.update(_add(db, batch, origin))
     first = {key: index for index, key in reversed(list(enumerate(keys)))}
     return [key in new and first[key] == index for index, key in enumerate(keys)]
 

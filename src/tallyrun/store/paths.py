@@ -16,6 +16,11 @@ def parents(path: str) -> list[str]:
     return [path[: it.start()] for it in re.finditer(r"[/\[]", path)]
 
 
+def within(path: str, step: str) -> bool:
+    """Whether a path is that step's, or lies inside it."""
+    return path == step or path.startswith((f"{step}/", f"{step}["))
+
+
 def review_of(path: str) -> tuple[str, int] | None:
     """For a check, a reviewer or a chair: the step that it judged, and in which round."""
     found = _REVIEW.fullmatch(path)

@@ -1,14 +1,12 @@
 """Reading what a run has seen of the web, each part once: every item of a fan-out may ask."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from sqlalchemy import func, select
 
-from tallyrun.store.database import Store, retried
+from tallyrun.store.database import Store, batches, retried
 from tallyrun.store.tables import calls, sightings
-
-_AT_ONCE = 1000  # values in one IN list
 
 
 class Reader:
@@ -28,7 +26,7 @@ class Reader:
                 return []
             new = sorted(set(db.scalars(select(sightings.c.key).where(ours))) - self._keys)
             query = select(*sightings.c["url", "text"]).where(ours).order_by(sightings.c.key)
-            parts = (query.where(sightings.c.key.in_(keys)) for keys in _batches(new))
+            parts = (query.where(sightings.c.key.in_(keys)) for keys in batches(new))
             found = [(url, text) for part in parts for url, text in db.execute(part)]
         self._keys.update(new)
         return found
@@ -42,11 +40,7 @@ class Reader:
         with self._store.transaction() as db:
             new = sorted(set(map(tuple, db.execute(ended).all())) - self._calls)
             query = select(calls.c.tools).order_by(calls.c.id)
-            parts = (query.where(calls.c.id.in_(ids)) for ids in _batches([id for id, _ in new]))
+            parts = (query.where(calls.c.id.in_(ids)) for ids in batches([id for id, _ in new]))
             found = [use for part in parts for uses in db.scalars(part) for use in uses]
         self._calls.update(new)
         return found
-
-
-def _batches(values: list[Any]) -> Iterator[list[Any]]:
-    return (values[at : at + _AT_ONCE] for at in range(0, len(values), _AT_ONCE))

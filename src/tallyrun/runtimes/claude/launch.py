@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from claude_agent_sdk import ClaudeAgentOptions
 
-from tallyrun.definition.tools import server_of
+from tallyrun.definition.tools import WEB, gives, server_of
 from tallyrun.processes import is_secret
 from tallyrun.runtimes.claude.bash import Commands
 from tallyrun.runtimes.claude.connection import Connection
@@ -42,7 +42,6 @@ _SWITCHES = {
     "ENABLE_TOOL_SEARCH": "false",
     "DISABLE_AUTOUPDATER": "1",
 }
-_WEB = {"WebSearch", "WebFetch"}
 _FLAGS = ("safe-mode", "disable-slash-commands", "no-session-persistence")
 
 
@@ -60,13 +59,9 @@ class Launch:
     def prompt(self) -> str:
         """An agent without a shell is told less of its surroundings, but it must know this."""
         request = self.request
-        if self._has_shell or _WEB.issuperset(request.tools):
+        if gives(request.tools, "Bash") or WEB.issuperset(request.tools):
             return request.prompt
         return f"{request.prompt}\n\nYour working folder is {request.workspace}"
-
-    @property
-    def _has_shell(self) -> bool:
-        return any(tool.startswith("Bash") for tool in self.request.tools)
 
     def options(self, folder: Path, group: int, limit: int, budget: float) -> ClaudeAgentOptions:
         """`folder` is for files that last as long as the process; `group` is for it to join."""
@@ -119,7 +114,7 @@ class Launch:
             "API_TIMEOUT_MS": milliseconds,
             "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS": milliseconds,
             # Up to 430 tokens on the shell, git and the folder. The date is still given.
-            "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "0" if self._has_shell else "1",
+            "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "0" if gives(tools, "Bash") else "1",
             # With no tools there is no second request to read what the first paid to cache.
             # What siblings share of a prompt has a mark of our own, which the CLI passes on.
             "DISABLE_PROMPT_CACHING": "0" if tools or (shared and not shared.text) else "1",
