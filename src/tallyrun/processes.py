@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -13,17 +12,13 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
+from tallyrun.secrets import is_withheld
+
 MAX_OUTPUT = 32 * 2**20
 
 # Leads a process group and waits on a pipe that only we hold. When the pipe closes, because we
 # are done or dead, it ends the group: politely first, so that children can end their own.
 _WARDEN = "trap '' TERM; echo; read _; kill -TERM 0; kill -CONT 0; sleep 1; kill -KILL 0"
-
-_SECRET_VARIABLE = re.compile(
-    r"(ANTHROPIC|OPENAI|CLAUDE_CODE)_.*|TALLYRUN_(API|DATABASE|MAIL|NOTIFY|SEARCH).*|HF_TOKEN"
-    r"|AWS_BEARER_TOKEN_BEDROCK|.*_API_KEY|.*(SMTP|MAIL|IMAP).*PASS.*",
-    re.IGNORECASE,
-)
 
 
 class TooMuchOutput(Exception):
@@ -37,14 +32,9 @@ class Finished:
     stderr: str
 
 
-def is_secret(variable: str) -> bool:
-    """Whether an environment variable holds a model key or a mail password."""
-    return bool(_SECRET_VARIABLE.fullmatch(variable))
-
-
 def environment() -> dict[str, str]:
     """What a command inherits."""
-    return {name: value for name, value in os.environ.items() if not is_secret(name)}
+    return {name: value for name, value in os.environ.items() if not is_withheld(name)}
 
 
 def python(module: str, *words: str) -> list[str]:

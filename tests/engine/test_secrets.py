@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.pipelines import calls, command, run, write
 
-from tallyrun.engine.masking import Mask
+from tallyrun.engine.masking import mask_for
 from tallyrun.settings import Settings, user_file
 
 KEY, PASSWORD, CHAT = "sk-planted-1234", "planted/pass 99", "ntfys://planted-token@127.0.0.1/x"
@@ -59,11 +59,11 @@ def test_a_changed_value_is_remarked_on(monkeypatch):
 
 
 def test_a_database_password_is_hidden_and_a_common_word_is_not():
-    mask = Mask(Settings(database="postgresql://me:p%40ss-1234@db/x"))
+    mask = mask_for(Settings(database="postgresql://me:p%40ss-1234@db/x"))
     assert mask("postgresql://me:p%40ss-1234@db/x p@ss-1234") == " ".join(
         ["[hidden: database]"] * 2
     )
-    assert Mask(Settings(database="postgresql://me:postgres@db/x"))("postgres") == "postgres"
+    assert mask_for(Settings(database="postgresql://me:postgres@db/x"))("postgres") == "postgres"
 
 
 def chosen(path, step):

@@ -74,7 +74,7 @@ def test_calls_are_guarded_recorded_bounded_and_keep_secrets(api, runtime):
     assert any(it.startswith("Ticket 7: Leak") for it in results)
     assert "Cut off after 40,000" in max(results, key=len)[40_000:41_000]
     seen = json.JSONDecoder().raw_decode(next(it for it in results if "TOKEN" in it))[0]
-    assert seen["TOKEN"] == "${TRACKER}"
+    assert seen["TOKEN"] == "[hidden: TRACKER]"
     assert Path("server.token").read_text() == SECRET[::-1]
     assert not [
         name for name in seen if name.startswith(("ANTHROPIC", "OPENAI", "CLAUDE", "TALLY"))
@@ -112,7 +112,7 @@ def test_a_server_that_dies_in_a_call_fails_the_step(api, runtime):
         ({"command": "no-such-server"}, "No such file or directory: 'no-such-server'"),
         (
             {**LOCAL, "command": "sh", "args": ["-c", "echo bad token $TOKEN >&2"]},
-            "bad token ${TRACKER}",
+            "bad token [hidden: TRACKER]",
         ),
         ({**LOCAL, "env": {"TOKEN": "${UNSET}"}}, "needs the environment variable UNSET"),
     ],

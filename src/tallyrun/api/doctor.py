@@ -8,14 +8,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from tallyrun import processes, settings
+from tallyrun import settings
 from tallyrun.api import project
 from tallyrun.api.history import open_store
 from tallyrun.api.options import Options, settings_for
 from tallyrun.api.starting import begin
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine.events import CallEnded, Event, RunStarted
-from tallyrun.engine.preflight import agent_steps, preflight
+from tallyrun.engine.masking import mask_for
+from tallyrun.engine.preflight import agent_steps, preflight, require_secrets
 from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.library import delivery
 from tallyrun.report.result import Result
@@ -28,8 +29,6 @@ from tallyrun.store.journal import ask_to_stop
 from tallyrun.store.leases import Lease
 
 Status = Literal["ok", "warning", "failed", "skipped"]
-
-_SHORTEST_SECRET = 8  # anything shorter is a flag, such as 1
 
 
 @dataclass(frozen=True)
@@ -50,9 +49,6 @@ class Checkup:
         return all(each.status != "failed" for each in self.checks)
 
     def add(self, name: str, status: Status, detail: str) -> None:
-        for variable, value in os.environ.items():  # a server's error may quote what it was sent
-            if processes.is_secret(variable) and len(value) >= _SHORTEST_SECRET:
-                detail = detail.replace(value, f"[{variable}]")
         self.checks.append(Finding(name, status, detail))
 
     @contextmanager
@@ -88,6 +84,8 @@ async def examine(
     if needs_agents:
         await _check_agents(checkup, chosen, payer)
     await _check_delivery(checkup, chosen)
+    mask = mask_for(chosen)  # a server's error may quote what it was sent
+    checkup.checks = [replace(it, detail=mask(it.detail)) for it in checkup.checks]
     return checkup
 
 
@@ -104,6 +102,7 @@ async def payer_of(chosen: Settings) -> str:
 
 def _check_pipeline(checkup: Checkup, pipeline: Pipeline, chosen: Settings) -> None:
     preflight(pipeline, make_runtime(chosen))
+    require_secrets(pipeline)
     checkup.add("pipeline", "ok", f"{pipeline.name} has no mistakes")
 
 

@@ -11,6 +11,7 @@ from tallyrun.api.options import Options, ResumeOptions, RunOptions
 from tallyrun.api.starting import begin
 from tallyrun.definition.loader import restore
 from tallyrun.engine import outcomes
+from tallyrun.engine.preflight import require_secrets
 from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result
 from tallyrun.store import views
@@ -58,6 +59,7 @@ async def _continue(store: Store, record: RunRecord, options: ResumeOptions, her
         chosen = choices.settings_for(Path(record.workspace), options, project_file)
         runtime, kept["script"] = chosen.runtime, choices.script_of(chosen)
         if here and not options.get("detach"):
+            require_secrets(pipeline)
             driver = Driver(pipeline, chosen, options)
     if record.cluster:
         kept["order"] = await clustered.next_order(store, record, chosen, options, bool(driver))

@@ -18,6 +18,7 @@ from tallyrun.engine import scopes
 from tallyrun.engine.events import Notice
 from tallyrun.engine.git import GitFailed, repository
 from tallyrun.engine.limits import RUN_USD
+from tallyrun.engine.preflight import require_secrets, secret_names
 from tallyrun.errors import UsageError
 from tallyrun.report.result import Result
 from tallyrun.settings import Settings
@@ -34,6 +35,8 @@ async def begin(
     workspace = Path(options.get("workspace") or ".").resolve()
     chosen = choices.settings_for(workspace, options, loaded.pipeline.project_settings)
     record = _new_run(loaded, inputs, workspace, chosen, options)
+    if not options.get("detach"):
+        require_secrets(loaded.pipeline)
     driver = Driver(loaded.pipeline, chosen, options)
     for warning in loaded.warnings:
         choices.tell(options, Notice(str(warning)))
@@ -83,7 +86,12 @@ def _new_run(
         folder=str(folder),
         inputs=bound,
         definition=loaded.snapshot,
-        options={"script": choices.script_of(chosen), "limit": limit, "given": list(inputs)},
+        options={
+            "script": choices.script_of(chosen),
+            "limit": limit,
+            "given": list(inputs),
+            "secrets": secret_names(pipeline),
+        },
     )
 
 

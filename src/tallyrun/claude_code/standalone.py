@@ -97,7 +97,7 @@ def _imports(source: str) -> Iterator[str]:
 
 
 def _pastes(command: Command) -> str | None:
-    if command.argv.names or command.env.source or command.stdin.source:
+    if command.argv.names or command.env.source or command.stdin.source or command.secrets:
         return "a model would have to paste values into its command"
     return None
 

@@ -130,9 +130,9 @@ def _check(reading: Reading, at: Location, spec: CheckSpec) -> Call | Command | 
     if "call" in stated and stated <= {"call", "arguments"}:
         call = _call(reading, at, spec)
         return call and replace(call, optional=spec.optional)
-    if "run" in stated and stated <= {"run", "env"}:
+    if "run" in stated and stated <= {"run", "env", "secrets"}:
         return replace(_command(reading, at, spec), optional=spec.optional)
-    remedy = "Write `call` with an optional `with`, or `run` with an optional `env`."
+    remedy = "Write `call` with an optional `with`, or `run` with optional `env` and `secrets`."
     reading.report(at, "A check is one function or one command.", remedy)
     return None
 
@@ -146,7 +146,19 @@ def _command(reading: Reading, at: Location, spec: Runnable) -> Command:
         argv=_argv(reading, (*at, "run"), written("run", spec.run)),
         env=reading.template((*at, "env"), written("env", spec.env), values.environment, text=True),
         stdin=_text(reading, (*at, "stdin"), stdin),
+        secrets=_secrets(reading, (*at, "secrets"), spec),
     )
+
+
+def _secrets(reading: Reading, at: Location, spec: Runnable) -> tuple[str, ...]:
+    for n, name in enumerate(spec.secrets):
+        if not (name.isascii() and name.isidentifier()):  # not quoted: it may be the value itself
+            remedy = "Write only the name, as in `secrets: [TRACKER_API_KEY]`."
+            reading.report((*at, n), "This is not the name of an environment variable.", remedy)
+        elif name in spec.env:
+            cause = f"{name} is under both `env` and `secrets`."
+            reading.report((*at, n), cause, "Remove it from `env`.")
+    return tuple(sorted(set(spec.secrets)))
 
 
 def _argv(reading: Reading, at: Location, run: Any) -> Template[list[str]]:

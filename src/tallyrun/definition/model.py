@@ -71,6 +71,7 @@ class Command:
     env: Template[dict[str, str]]
     stdin: Template[str]
     optional: bool = False  # as a check
+    secrets: tuple[str, ...] = ()  # names of environment variables
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from tallyrun.definition.reading import Reading
 from tallyrun.definition.spec import ServerSpec
 from tallyrun.definition.templates import Location
 from tallyrun.definition.tools import server_of
+from tallyrun.secrets import is_credential
 
 _NAME = re.compile(r"[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*")  # a double underscore would end it
 _HEADER = re.compile(r"[\w-]+", re.ASCII)
-_HOLDS_SECRET = re.compile(r"(authorization|token|secret|password|api[-_]?key)$", re.IGNORECASE)
 _OURS = re.compile(r"(ANTHROPIC|OPENAI|CLAUDE_CODE|TALLYRUN)_.*|AWS_BEARER_TOKEN_BEDROCK")
 
 
@@ -57,13 +57,17 @@ def _wrong_shape(spec: ServerSpec) -> Iterator[tuple[Location, str, str]]:
             yield ("headers", header), f"'{header}' cannot name a header.", "Correct it."
 
 
+def _holds_secret(key: str) -> bool:
+    return key.lower().endswith("authorization") or is_credential(key.replace("-", "_"))
+
+
 def _wrong_texts(server: Server) -> Iterator[tuple[Location, str, str]]:
     for place, text in server.texts():
         key, variables = str(place[-1]), [name for name, _ in Server.VARIABLE.findall(text)]
         if re.search(r"\{\{-?\s*\w", text):
             remedy = "Put the value in the prompt, or write ${NAME} for an environment variable."
             yield place, "An MCP server's settings are never templated.", remedy
-        elif text and not variables and _HOLDS_SECRET.search(key):
+        elif text and not variables and _holds_secret(key):
             cause = f"'{key}' looks like a secret, and every run keeps a copy of this file."
             yield place, cause, "Put it in an environment variable, and write ${NAME} here."
         for variable in filter(_OURS.fullmatch, variables):

@@ -74,6 +74,9 @@ class Runnable(_Spec):
         "a string goes to the shell untemplated.",
     )
     env: dict[str, Any] = Field({}, description="Environment variables for `run`.")
+    secrets: Names = Field(
+        [], description="Variables of yours that `run` gets. Their values are hidden everywhere."
+    )
     call: str = Field(
         "", description="A function: file.py:name, package.module:name or a standard one."
     )

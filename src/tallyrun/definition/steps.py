@@ -17,7 +17,7 @@ _GOES_WITH = {
     **dict.fromkeys(
         ("agent", "model", "tools", "mcp", "context", "sandbox", "review"), ("prompt",)
     ),
-    **dict.fromkeys(("env", "stdin"), ("run",)),
+    **dict.fromkeys(("env", "secrets", "stdin"), ("run",)),
     **dict.fromkeys(("quorum", "concurrency"), ("for_each",)),
     "with": ("call", "pipeline"),
     "by_hand": ("call", "run"),

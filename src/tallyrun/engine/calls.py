@@ -20,6 +20,7 @@ from tallyrun.engine.ledger import LEAST, Meter
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.slots import Slot
 from tallyrun.runtimes.protocol import Answer, CallFailed, Pause, Request, ToolUse, Transient
+from tallyrun.secrets import LONG, Mask
 from tallyrun.store import books
 from tallyrun.store.records import CallOutcome, CallRecord
 
@@ -112,6 +113,9 @@ class AgentCall:
 
     async def _launch(self, request: Request) -> Answer:
         session = self.session
+        # A context file may hold a secret. A short one is left, as it could be any word here.
+        system, prompt = session.mask((request.system, request.prompt), shortest=LONG)
+        request = replace(request, system=system, prompt=prompt)
         async with AsyncExitStack() as held:
             share = held.enter_context(session.sharing.join(request))
             for gate in self.place.gates:
@@ -154,8 +158,8 @@ class AgentCall:
             agent=request.agent,
             model=request.model.id,
             why=self.why,
-            system=request.system,
-            prompt=request.prompt,
+            system=self.session.mask(request.system),
+            prompt=self.session.mask(request.prompt),
             started=time.time(),
         )
         return self.session.journal.open_call(db, call)
@@ -168,7 +172,8 @@ class AgentCall:
         end: dict[str, Any] = {}
         try:
             session.emit(CallStarted(call))
-            answer = Answer(**session.mask(vars(await self._committed(request, meter))))
+            answer = await self._committed(request, meter)
+            answer = replace(answer, text=session.mask(answer.text), data=session.mask(answer.data))
             end.update(outcome="answered", answer=vars(answer))
             if answer.cut_off and meter.limit and meter.limit < self.most_output:
                 self.least_output = min(self.most_output, 4 * meter.limit)
@@ -182,7 +187,7 @@ class AgentCall:
             raise
         finally:
             self.guard.call_ended()
-            tools = [session.mask(vars(use)) for use in self.guard.uses[before:]]
+            tools = [_stored_use(use, session.mask) for use in self.guard.uses[before:]]
             end.update(output_limit=meter.limit, tools=tools, commit_id=self.commit)
             call = replace(call, ended=time.time(), **end)
             meter.close()
@@ -212,6 +217,10 @@ class AgentCall:
             if len(self.guard.uses) == before:
                 raise _Silent(cause) from None
             raise CallFailed(f"{cause} Raise `limits.timeout`, or narrow the task.") from None
+
+
+def _stored_use(use: ToolUse, mask: Mask) -> dict[str, Any]:
+    return {**mask(vars(use)), "name": use.name, "outcome": use.outcome}
 
 
 def _ending(error: BaseException) -> CallOutcome:

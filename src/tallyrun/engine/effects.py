@@ -3,6 +3,8 @@
 import asyncio
 import copy
 import json
+import os
+import re
 import shlex
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -15,13 +17,14 @@ from pydantic_core import to_jsonable_python
 from tallyrun import processes
 from tallyrun.definition.model import Function, Schema
 from tallyrun.definition.templates import as_text
-from tallyrun.engine import answers, context, functions
+from tallyrun.engine import answers, context, functions, masking
 from tallyrun.engine.jobs import success
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
 from tallyrun.errors import StepFailed, UsageError
 from tallyrun.plain import trim
 from tallyrun.runtimes.protocol import Pause
+from tallyrun.secrets import is_withheld, values_of
 from tallyrun.store.database import StoreError
 from tallyrun.store.records import StepRecord
 
@@ -33,12 +36,14 @@ class CommandJob:
     argv: tuple[str, ...]
     env: Mapping[str, str]
     stdin: str
+    secrets: tuple[str, ...] = ()  # only names, since a job is hashed and stored
 
     async def finish(self, place: Place) -> processes.Finished:
+        env = {**self.env, **values_of(self.secrets)}
         try:
             async with _time_limit(place, str(self)):
                 return await processes.run(
-                    self.argv, cwd=place.workspace.path, env=self.env, stdin=self.stdin
+                    self.argv, cwd=place.workspace.path, env=env, stdin=self.stdin
                 )
         except processes.TooMuchOutput:
             most = processes.MAX_OUTPUT // 2**20
@@ -48,6 +53,14 @@ class CommandJob:
                 f"Cannot start {self}: {getattr(error, 'strerror', error)}. Check the program's "
                 "name, and pass long or binary values through `stdin`."
             ) from None
+
+    def advice(self, output: str) -> str:
+        """How to pass the variables that it or its output mentions, and that it did not get."""
+        mentioned = set(re.findall(r"\w+", " ".join((*self.argv, output))))
+        lacking = (mentioned & os.environ.keys()).difference(self.secrets, self.env)
+        if not (names := ", ".join(sorted(filter(is_withheld, lacking)))):
+            return ""
+        return f"\nThe command was not given {names}. If it needs that, add `secrets: [{names}]`."
 
     def __str__(self) -> str:
         text = self.argv[2] if self.argv[:2] == ("/bin/sh", "-c") else shlex.join(self.argv)
@@ -73,6 +86,7 @@ class FunctionJob:
             redo=session.redo,
         )
         token = context.current.set(session.crew.context(here) if session.crew else here)
+        printing = masking.printing.set(session.mask)
         args, kwargs = copy.deepcopy((first, self.arguments))  # other steps share these values
         try:
             async with _time_limit(place, self.function.ref):
@@ -84,6 +98,7 @@ class FunctionJob:
                     raise StepFailed(functions.describe(self.function, error)) from None
         finally:
             context.current.reset(token)
+            masking.printing.reset(printing)
         try:
             value = answers.storable(to_jsonable_python(value, inf_nan_mode="null"))
         except ValueError as error:
@@ -118,6 +133,7 @@ class Effect:
             record = await self._work(session, place)
         except (StepFailed, UsageError) as error:
             return StepRecord("failed", error=str(error))
+        record = masking.masked(record, session.mask, place.path)  # before an error quotes a part
         details = {"repeatable": True} if self.idempotent and self.writes(place.workspace) else {}
         return shaped(replace(record, details={**record.details, **details}), self.schema)
 
@@ -127,7 +143,8 @@ class Effect:
         done = await self.work.finish(place)
         if done.status:
             said = trim(session.mask(done.stdout + done.stderr), 2000).strip()
-            raise StepFailed(f"{self.work} exited with {done.status}{said and ': '}{said or '.'}")
+            cause = f"{self.work} exited with {done.status}{said and ': '}{said or '.'}"
+            raise StepFailed(cause + self.work.advice(said))
         if self.schema is None:
             return success(place, done.stdout.rstrip("\r\n"))  # as $(...) does in a shell
         try:
@@ -159,6 +176,7 @@ class Check:
             output = trim(session.mask(done.stdout + done.stderr), FEEDBACK_CHARACTERS).strip()
             if done.status in (126, 127):  # the shell found no such program, which no rework mends
                 raise StepFailed(output)
+            output += self.work.advice(output)
             feedback = f"{self.work} exited with {done.status}.\n{output}" if done.status else ""
         return success(place, feedback.strip() or None, passed=not feedback.strip())
 

@@ -13,6 +13,7 @@ from typing import Any, Protocol, TypeVar
 from tallyrun.definition.templates import TemplateError
 from tallyrun.engine.events import StepEnded, StepStarted
 from tallyrun.engine.limits import Bounds
+from tallyrun.engine.masking import masked
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
 from tallyrun.errors import StepFailed, TallyrunError, UsageError
@@ -54,16 +55,7 @@ async def perform(session: Session, place: Place, job: Job) -> StepRecord:
             record = await _outcome(session, record, place.workspace.settle(place.path, record))
         record = replace(record, key=key, final=record.outcome != "paused", started=earlier.started)
         synced = writes or "rounds" not in record.details  # else its stored calls give it again
-        return _finish(session, place, _masked(session, place, record), synced=synced)
-
-
-def _masked(session: Session, place: Place, record: StepRecord) -> StepRecord:
-    """Before it is stored or handed on, so that a resumed run sees the same value."""
-    masked = StepRecord(**session.mask(vars(record)))
-    if masked.value == record.value:
-        return masked
-    remarks = [*masked.details.get("remarks", ()), f"A secret in {place.path}'s value was hidden."]
-    return replace(masked, details={**masked.details, "remarks": remarks})
+        return _finish(session, place, masked(record, session.mask, place.path), synced=synced)
 
 
 async def _attempt(session: Session, place: Place, job: Job, earlier: StepRecord) -> StepRecord:

@@ -1,44 +1,43 @@
-"""Keeping the keys and passwords that tallyrun was given out of all that it stores and shows."""
+"""Keeping a run's secrets out of all that it stores and shows."""
 
-import os
-import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any, TextIO
-from urllib.parse import quote, unquote
 
-from tallyrun.engine import context
 from tallyrun.plain import printable
-from tallyrun.processes import is_secret
+from tallyrun.secrets import LONG, Mask, values_of
 from tallyrun.settings import Settings
+from tallyrun.store.records import StepRecord
 
-_CREDENTIAL = re.compile(r".*(KEY|TOKEN|TOKEN_BEDROCK|PASS|PASSWORD|SECRET)", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]*)@|[?&]password=([^&]*)")
+printing: ContextVar[Mask] = ContextVar("printing")  # set while a pipeline's function runs
 
 
-class Mask:
-    def __init__(self, settings: Settings) -> None:
-        forms = {
-            form: f"[hidden: {name}]"
-            for name, secret in _secrets(settings)
-            if _distinctive(secret.strip())
-            for form in (secret.strip(), quote(secret, safe=""))
-        }
-        self._forms = sorted(forms.items(), key=lambda it: -len(it[0]))  # a URL before its password
+def mask_for(settings: Settings, variables: Iterable[str] = ()) -> Mask:
+    """Hides these variables, and the credentials in the settings and in the environment."""
+    stated = [
+        ("api.key", settings.api.key),
+        ("mail.password", settings.mail.password if settings.mail else None),
+        ("database", settings.database),
+        *(("notify", url) for url in settings.notify),
+    ]
+    likely = [(name, secret.get_secret_value()) for name, secret in stated if secret]
+    return Mask(values_of(variables).items(), likely)
 
-    def __call__(self, value: Any) -> Any:
-        """Text or data, with each secret's name in its place."""
-        if not self._forms:
-            return value
-        if isinstance(value, str):
-            for secret, name in self._forms:
-                value = value.replace(secret, name)
-        elif isinstance(value, dict):
-            return {self(key): self(each) for key, each in value.items()}
-        elif type(value) in (list, tuple):
-            return type(value)(map(self, value))
-        return value
+
+def masked(record: StepRecord, mask: Mask, path: str) -> StepRecord:
+    """The record as it may be stored and handed on, so that a resumed run sees the same value."""
+    value = mask(record.value)
+    details = mask(dict(record.details), shortest=LONG)  # a short one could match in a commit's id
+    remarks = mask(list(details.get("remarks", ())))
+    if value != record.value:
+        remarks.append(f"A secret in {path}'s value was hidden.")
+    if remarks:
+        details["remarks"] = remarks
+    error, notes = mask((record.error, record.notes))
+    return replace(record, value=value, error=error, notes=notes, details=details)
 
 
 @contextmanager
@@ -56,8 +55,8 @@ class _Screen:
         self._stream = stream
 
     def write(self, text: str) -> int:
-        here = context.current.get(None)
-        self._stream.write(printable(Mask(here.settings)(text)) if here else text)
+        mask = printing.get(None)
+        self._stream.write(printable(mask(text)) if mask else text)
         return len(text)
 
     def flush(self) -> None:
@@ -65,21 +64,3 @@ class _Screen:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
-
-
-def _secrets(settings: Settings) -> Iterator[tuple[str, str]]:
-    for name, value in os.environ.items():
-        if is_secret(name) and _CREDENTIAL.fullmatch(name):
-            yield name, value
-    keys = {"api.key": settings.api.key, "mail.password": settings.mail and settings.mail.password}
-    yield from ((name, key.get_secret_value()) for name, key in keys.items() if key)
-    for name, urls in (("database", [settings.database]), ("notify", settings.notify)):
-        for url in (it.get_secret_value() for it in urls if it):
-            yield name, url
-            for password in map("".join, _URL_PASSWORD.findall(url)):
-                yield from ((name, password), (name, unquote(password)))
-
-
-def _distinctive(secret: str) -> bool:
-    """Hiding a password such as `postgres` would garble every text that has that word."""
-    return len(secret) >= (16 if secret.replace("-", "").isalpha() else 8)

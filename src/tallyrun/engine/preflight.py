@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from tallyrun.definition.model import Ask, Nested, Pipeline, Step
+from tallyrun.definition.model import Ask, Command, Nested, Pipeline, Step
 from tallyrun.definition.tools import gives, server_of
 from tallyrun.engine.routing import route
 from tallyrun.errors import FileError, Problem, UsageError
 from tallyrun.runtimes.protocol import Runtime
+from tallyrun.secrets import values_of
 
 
 def agent_steps(
@@ -19,6 +20,28 @@ def agent_steps(
             yield pipeline, step, step.action, names
         elif isinstance(step.action, Nested):
             yield from agent_steps(step.action.pipeline, names)
+
+
+def secret_names(pipeline: Pipeline) -> list[str]:
+    """The variables that its commands name under `secrets`, in nested pipelines too."""
+    names: set[str] = set()
+    for step in pipeline.steps.values():
+        if isinstance(step.action, Nested):
+            names.update(secret_names(step.action.pipeline))
+        works = step.action.review.checks if isinstance(step.action, Ask) else [step.action]
+        names.update(name for it in works if isinstance(it, Command) for name in it.secrets)
+    return sorted(names)
+
+
+def require_secrets(pipeline: Pipeline) -> None:
+    """A resume needs those of finished steps too: their values must still be hidden."""
+    names = secret_names(pipeline)
+    if missing := [name for name in names if name not in values_of(names)]:
+        raise UsageError(
+            f"{pipeline.name} names {', '.join(missing)} under `secrets`, but no value is set. "
+            f"Set it where tallyrun starts: `export {missing[0]}=...` in a shell, or in the "
+            "environment of the timer (docs/schedules.md) or of the worker."
+        )
 
 
 def preflight(pipeline: Pipeline, runtime: Runtime) -> None:

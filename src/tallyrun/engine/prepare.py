@@ -31,7 +31,7 @@ def _work(action: Command | Call, scope: Scope) -> CommandJob | FunctionJob:
     if isinstance(action, Call):
         return FunctionJob(action.function, action.arguments.render(scope))
     argv = tuple(action.argv.render(scope))
-    return CommandJob(argv, action.env.render(scope), action.stdin.render(scope))
+    return CommandJob(argv, action.env.render(scope), action.stdin.render(scope), action.secrets)
 
 
 def _agent_job(step: Step, ask: Ask, scope: Scope, place: Place) -> AgentJob:

@@ -11,13 +11,14 @@ from tallyrun.engine.events import RunStarted
 from tallyrun.engine.interpreter import Walk
 from tallyrun.engine.jobs import together
 from tallyrun.engine.ledger import Cap
-from tallyrun.engine.preflight import agent_steps
+from tallyrun.engine.preflight import agent_steps, require_secrets
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
-from tallyrun.errors import StepFailed
+from tallyrun.errors import StepFailed, UsageError
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.store import leases
 from tallyrun.store.journal import CANCELLED
+from tallyrun.store.machines import has_workspace
 from tallyrun.store.records import StepRecord
 
 
@@ -40,6 +41,8 @@ async def _walk(session: Session, pipeline: Pipeline, finished: asyncio.Event) -
     run = session.run
     place = Place("", Workspace(Path(run.workspace)), (Cap("run", run.id, run.cap_usd),))
     try:
+        if session.crew:
+            _check_worker(session, pipeline)
         if any(agent_steps(pipeline)) and not session.crew:  # whose workers pay for themselves
             await session.find_payer()
         walk = Walk(session, pipeline, run.inputs, place).run()
@@ -55,6 +58,16 @@ async def _walk(session: Session, pipeline: Pipeline, finished: asyncio.Event) -
     whole = record.succeeded and not (session.resumed or session.ancestor or session.crew)
     _record(session, record, *(remarks if whole else ()))
     finished.set()
+
+
+def _check_worker(session: Session, pipeline: Pipeline) -> None:
+    """Commands run where the workspace is, with the variables of the worker there."""
+    store, run = session.journal.lease.store, session.run
+    if has_workspace(store, run.machine, run.workspace):
+        try:
+            require_secrets(pipeline)
+        except UsageError as error:
+            raise Pause("login", f"On {store.machine}: {error}") from None
 
 
 async def _heartbeat(session: Session, finished: asyncio.Event) -> None:

@@ -9,7 +9,7 @@ from tallyrun.engine.crew import Crew
 from tallyrun.engine.events import Decider, Notice, Watcher
 from tallyrun.engine.ledger import Cap, Ledger
 from tallyrun.engine.limits import Bounds
-from tallyrun.engine.masking import Mask
+from tallyrun.engine.masking import mask_for
 from tallyrun.engine.searches import Searches
 from tallyrun.engine.sharing import Sharing
 from tallyrun.engine.slots import Slots
@@ -49,7 +49,7 @@ class Session:
         self._finding_payer = asyncio.Lock()
         self.sharing = Sharing(self.runtime.tool_size)
         self.searches = None if pretend else Searches()  # a script has a result for each
-        self.mask = Mask(settings)
+        self.mask = mask_for(settings, self.run.options.get("secrets", ()))
         ancestor = self.run.options.get("ancestor")
         self.ancestor = Ancestor(**ancestor) if ancestor else None
         self.private = (settings.home.resolve(), user_file().resolve())  # out of agents' reach

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tallyrun.errors import UsageError
-from tallyrun.processes import is_secret
+from tallyrun.secrets import is_credential, is_withheld
 
 _PLAIN = re.compile(
     r"PATH|PYTHONPATH|LANG|TZ|XDG_(CONFIG|DATA|CACHE)_HOME|HF_HOME|HF_HUB_OFFLINE|SSL_CERT_FILE"
@@ -28,7 +28,8 @@ def carried(home: Path, own: Mapping[str, str]) -> dict[str, str]:
     kept = {}
     for name, value in os.environ.items():
         setting, address = _SETTING.fullmatch(name), _ADDRESS.fullmatch(name)
-        if (setting and is_secret(name)) or (address and re.search("[@?]", value)):
+        secret = is_withheld(name) or is_credential(name)
+        if (setting and secret) or (address and re.search("[@?]", value)):
             if value and own.get(name) != value:
                 raise UsageError(
                     f"{name} may hold a secret, so it is not written into a timer, and the timer "

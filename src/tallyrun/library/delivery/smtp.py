@@ -1,6 +1,5 @@
 """Mail straight to an SMTP server."""
 
-import base64
 import re
 import smtplib
 import socket
@@ -12,6 +11,7 @@ from tallyrun.engine.functions import in_thread
 from tallyrun.library.delivery.message import SECONDS, Message, Recipient, Unconfirmed, Undelivered
 from tallyrun.network import is_loopback
 from tallyrun.plain import one_line
+from tallyrun.secrets import Mask
 
 _PORTS = {"tls": 465, "starttls": 587, "none": 25}
 _REMEDIES = {
@@ -105,9 +105,8 @@ class Smtp(Recipient):
             said = _reply(error.smtp_code, error.smtp_error)
         if self.settings.password:  # a server may quote what it was sent
             secret = self.settings.password.get_secret_value()
-            for form in (f"\0{self._user()}\0{secret}", secret):
-                said = said.replace(base64.b64encode(form.encode()).decode(), "***")
-            said = said.replace(secret, "***")
+            sent = (secret, f"\0{self._user()}\0{secret}")  # by AUTH LOGIN and by AUTH PLAIN
+            said = Mask(("mail.password", each) for each in sent)(said)
         remedies = (remedy for kind, remedy in _REMEDIES.items() if isinstance(error, kind))
         remedy = next(remedies, "Check `mail.host` and `mail.port`.")
         return f"{self.settings.host}: {one_line(said).rstrip('.')}. {remedy}"

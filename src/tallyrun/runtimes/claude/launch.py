@@ -11,12 +11,12 @@ from typing import Any, cast
 from claude_agent_sdk import ClaudeAgentOptions
 
 from tallyrun.definition.tools import WEB, gives, server_of
-from tallyrun.processes import is_secret
 from tallyrun.runtimes.claude.bash import Commands
 from tallyrun.runtimes.claude.connection import Connection
 from tallyrun.runtimes.claude.sandbox import sandbox_settings
 from tallyrun.runtimes.protocol import Model, Request
 from tallyrun.runtimes.servers import ServerTool, variables
+from tallyrun.secrets import is_withheld
 
 MAX_MESSAGE = 256 * 2**20
 
@@ -122,7 +122,7 @@ class Launch:
 
     def _for_launcher(self, group: int, env: Mapping[str, str]) -> dict[str, str]:
         theirs = {name for server in self.request.servers for name in variables.secrets(server)}
-        unset = [it for it in os.environ if (is_secret(it) or it in theirs) and it not in env]
+        unset = [it for it in os.environ if (is_withheld(it) or it in theirs) and it not in env]
         return {
             "TALLYRUN_LAUNCH_PYTHON": sys.executable,
             "TALLYRUN_LAUNCH_CLI": str(self.connection.cli.path),
@@ -133,7 +133,7 @@ class Launch:
     def _secrets(self) -> list[str]:
         """The variables that the CLI needs and its commands must not see."""
         env = self.connection.env
-        names = [name for name in env if is_secret(name) and name.isidentifier()]
+        names = [name for name in env if is_withheld(name) and name.isidentifier()]
         if self.connection.payer == "bedrock":
             names += ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
         return [*names, "CLAUDE_CODE_MESSAGING_TOKEN"]  # lets its holder prompt the agent

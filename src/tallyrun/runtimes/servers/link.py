@@ -34,7 +34,7 @@ class Link:
 
     def __init__(self, server: Server, request: Request, guard: Guard) -> None:
         self._server, self._request, self._guard = server, request, guard
-        self._hide = partial(variables.hide, server)
+        self._hide = variables.mask_for(server)
         self._complaints = transports.Complaints()
         self._listed: asyncio.Future[list[types.Tool]] = asyncio.Future()
         self._closing = asyncio.Event()
@@ -100,7 +100,7 @@ class Link:
                 f"The tool name '{name}' is over {MAX_NAME} characters. Give the server a shorter "
                 "name, or list only other tools."
             )
-        schema = json.loads(self._hide(json.dumps(tool.input_schema)))
+        schema = self._hide(tool.input_schema, shortest=variables.SHORTEST_SECRET)
         return ServerTool(
             name,
             self._hide(tool.description or "")[:MAX_DESCRIPTION],

@@ -1,13 +1,12 @@
 """Putting environment variables into a server's settings, and keeping them out of its words."""
 
-import json
 import os
 import re
 from dataclasses import replace
-from urllib.parse import quote
 
 from tallyrun.definition.model import Server
 from tallyrun.runtimes.protocol import CallFailed
+from tallyrun.secrets import Mask, is_credential
 
 # All that a server inherits.
 COMMON = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "TMPDIR", "USER")
@@ -42,10 +41,9 @@ def filled(server: Server) -> Server:
     )
 
 
-def hide(server: Server, text: str) -> str:
-    """The text, with each variable's name in the place of its value."""
-    for name, value in sorted(secrets(server).items(), key=lambda pair: -len(pair[1])):
-        if len(value := value.strip()) >= SHORTEST_SECRET:
-            for form in (value, json.dumps(value)[1:-1], quote(value, safe="")):
-                text = text.replace(form, f"${{{name}}}")
-    return text
+def mask_for(server: Server) -> Mask:
+    return Mask(
+        (name, value)
+        for name, value in secrets(server).items()
+        if is_credential(name) or len(value.strip()) >= SHORTEST_SECRET
+    )
