@@ -18,6 +18,10 @@ class StepFailed(TallyrunError):
     """Fails the step that is running, with this message. A pipeline's functions may raise it."""
 
 
+class CutOff(StepFailed):
+    """A command or function was stopped before its end, so it may or may not have acted."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """One mistake in a file."""

@@ -116,11 +116,11 @@ def test_a_worker_that_has_lost_its_lease_stops_its_agents(machines, database):
 
 def test_a_run_that_kills_each_of_its_drivers_is_left_to_a_person(machines, monkeypatch):
     monkeypatch.setenv("TALLYRUN_MACHINE", "home")
-    write("code.py", "import os\ndef crash(): os._exit(9)")
+    write("code.py", "import os\ndef crash(): os.kill(os.getppid(), 9)")
     left = run("steps: {a: {call: 'code.py:crash', idempotent: true}}", cluster=True, detach=True)
     [worker] = machines.workers("home")
     until(lambda: tallyrun.show(left.run).outcome == "paused", 120)
-    assert "On home: its process died 3 times, last with status 9" in tallyrun.show().notes[0]
+    assert "On home: its process died 3 times, last with status -9" in tallyrun.show().notes[0]
     assert worker.process.poll() is None
 
 

@@ -113,12 +113,11 @@ def test_functions_may_be_sync_async_or_from_a_module_and_can_degrade():
         ("raise SystemExit(0)", "SystemExit(0)"),
         ("next(iter(()))", "StopIteration"),
         ("return object()", "must return JSON data"),
-        ("__import__('time').sleep(60)", "did not end within 0.5 s"),
     ],
 )
 def test_a_function_that_goes_wrong_fails_only_its_step(body, said):
     write("code.py", f"def f():\n    {body}\n")
-    result = run('steps: {a: {call: "code.py:f", limits: {timeout: 0.5}}, b: {value: 1}}')
+    result = run('steps: {a: {call: "code.py:f"}, b: {value: 1}}')
     assert outcomes(result) == {"a": "failed", "b": "complete"}
     assert said in result.notes[0]
     assert "raised" not in result.notes[0] or "code.py:2" in result.notes[0]

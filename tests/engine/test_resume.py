@@ -138,12 +138,14 @@ def test_two_processes_cannot_own_one_run():
         process.kill()
 
 
-def test_a_frozen_owner_loses_the_run_and_its_late_result_is_refused():
+def test_a_silent_owner_whose_lock_cannot_be_seen_loses_the_run_and_its_late_result_is_refused():
     with begin("steps: {a: {prompt: x}}", {"a": {"$answer": "late", "$seconds": 1}}) as process:
         read_until(process, "a: a started")
         process.send_signal(signal.SIGSTOP)
         with open_store() as store, sqlite3.connect(store.file) as db:
             db.execute("UPDATE leases SET expires = ?", [time.time() - 1])
+        [lock] = (store.home / "leases").iterdir()
+        lock.unlink()
         assert resume({"a": "in time"}).result == "in time"
         process.send_signal(signal.SIGCONT)
         said = process.communicate()[1]

@@ -47,6 +47,7 @@ def new_run(lease, id="r"):
 
 
 def expire(store, lease):
+    (store.home / "leases" / lease.id).unlink()  # as another machine sees it
     with store.transaction() as db:
         db.execute(tables.leases.update().where(tables.leases.c.id == lease.id), {"expires": 1})
 

@@ -59,5 +59,5 @@ def cancel(run: str = "last", wait: float = 30) -> Result:
             if time.monotonic() > deadline:
                 break
             time.sleep(0.1)
-            leases.reap(store)
+            leases.reap(store, urgent=True)
         return result_of(store, record)

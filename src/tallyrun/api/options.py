@@ -27,6 +27,7 @@ class RunOptions(Options, total=False):
     limit: int | None  # try each fan-out on only its first items
     workspace: str | Path | None  # by default the current folder
     id: str | None  # by default a new one
+    rotation: int | None  # where `rotate` stands; by default it follows the date
     cluster: bool  # have workers make its agent calls, and see it through if this process dies
 
 

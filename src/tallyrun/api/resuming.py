@@ -89,6 +89,7 @@ async def _branch_off(store: Store, record: RunRecord, step: str, options: Optio
         "date": record.date,
         "workspace": record.workspace,
         "limit": record.options.get("limit"),
+        "rotation": record.options.get("rotation"),
         "cluster": record.cluster,
     }
     same["usd"] = choices.cap(options, record.cap_usd)

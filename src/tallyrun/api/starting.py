@@ -69,7 +69,7 @@ def _new_run(
     id = options.get("id") or f"{name}-{time.strftime('%Y%m%d')}-{secrets.token_hex(4)}"
     folder = Path(options.get("out") or chosen.home / "runs" / id).expanduser().resolve()
     day, bound = choices.date(options), bind_inputs(pipeline, inputs)
-    scope = {**bound, **scopes.builtins(id, day, str(folder))}
+    scope = {**bound, **scopes.builtins(id, day, str(folder), rotation=options.get("rotation"))}
     stated = pipeline.limits.render(scope).usd
     if pipeline.concurrency:
         pipeline.concurrency.render(scope)  # a bad input shows now, not in the run
@@ -91,6 +91,7 @@ def _new_run(
             "limit": limit,
             "given": list(inputs),
             "secrets": secret_names(pipeline),
+            "rotation": options.get("rotation"),
         },
     )
 

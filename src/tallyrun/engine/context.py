@@ -1,12 +1,17 @@
 """What a `call` step's function can learn about the run that called it."""
 
+from __future__ import annotations
+
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tallyrun.errors import UsageError
-from tallyrun.settings import Settings
-from tallyrun.store.database import Store
+
+if TYPE_CHECKING:  # each function process imports this module, so it must be quick
+    from tallyrun.settings import Settings
+    from tallyrun.store.database import Store
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Commands and functions, as steps and as checks."""
 
 import asyncio
-import copy
 import json
 import os
 import re
@@ -12,20 +11,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from tallyrun import processes
 from tallyrun.definition.model import Function, Schema
 from tallyrun.definition.templates import as_text
-from tallyrun.engine import answers, context, functions, masking
+from tallyrun.engine import answers, context, function_code, functions, masking
 from tallyrun.engine.jobs import success
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
-from tallyrun.errors import StepFailed, UsageError
+from tallyrun.errors import CutOff, StepFailed, UsageError
 from tallyrun.plain import trim
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.secrets import is_withheld, values_of
-from tallyrun.store.database import StoreError
 from tallyrun.store.records import StepRecord
 
 FEEDBACK_CHARACTERS = 8000
@@ -47,7 +43,7 @@ class CommandJob:
                 )
         except processes.TooMuchOutput:
             most = processes.MAX_OUTPUT // 2**20
-            raise StepFailed(f"{self} printed over {most} MB. Have it write to a file.") from None
+            raise CutOff(f"{self} printed over {most} MB. Have it write to a file.") from None
         except (OSError, ValueError) as error:
             raise StepFailed(
                 f"Cannot start {self}: {getattr(error, 'strerror', error)}. Check the program's "
@@ -85,24 +81,20 @@ class FunctionJob:
             store=session.journal.lease.store,
             redo=session.redo,
         )
-        token = context.current.set(session.crew.context(here) if session.crew else here)
-        printing = masking.printing.set(session.mask)
-        args, kwargs = copy.deepcopy((first, self.arguments))  # other steps share these values
-        try:
+        if functions.is_ours(self.function):
+            seen = session.crew.context(here) if session.crew else here
             async with _time_limit(place, self.function.ref):
-                try:
-                    value = await functions.call(self.function, *args, **kwargs)
-                except (StepFailed, UsageError, StoreError, Pause):
-                    raise
-                except Exception as error:
-                    raise StepFailed(functions.describe(self.function, error)) from None
-        finally:
-            context.current.reset(token)
-            masking.printing.reset(printing)
+                value = await functions.call(self.function, seen, first, self.arguments)
+        else:
+            async with (
+                session.functions.worker(self.function) as worker,
+                _time_limit(place, self.function.ref),
+            ):
+                value = await worker.call(self.function, here, first, self.arguments)
         try:
-            value = answers.storable(to_jsonable_python(value, inf_nan_mode="null"))
+            answers.storable(value)
         except ValueError as error:
-            raise StepFailed(f"{self.function.ref} must return JSON data: {error}.") from None
+            raise function_code.not_data(vars(self.function), error) from None
         details = {"remarks": here.remarks} if here.remarks else {}
         return success(place, value, here.notes, **details)
 
@@ -123,24 +115,34 @@ class Effect:
     async def run(self, session: Session, place: Place, earlier: StepRecord) -> StepRecord:
         if not self.idempotent:
             if earlier.details.get("begun") and not session.redo:
-                raise Pause(
-                    "uncertain",
-                    f"{place.path} was cut off and may have had its effect. If it is safe to "
-                    f"repeat: `tallyrun resume {session.run.id} --redo`.",
-                )
+                raise _uncertain(session, f"{place.path} was cut off and")
             session.journal.save(replace(earlier, outcome="running", details={"begun": True}))
         try:
             record = await self._work(session, place)
+        except CutOff as error:
+            return self._cut_off(session, place, str(error))
         except (StepFailed, UsageError) as error:
             return StepRecord("failed", error=str(error))
         record = masking.masked(record, session.mask, place.path)  # before an error quotes a part
         details = {"repeatable": True} if self.idempotent and self.writes(place.workspace) else {}
         return shaped(replace(record, details={**record.details, **details}), self.schema)
 
+    def _cut_off(self, session: Session, place: Place, cause: str) -> StepRecord:
+        """The intent stays on record, so that only `--redo` repeats the step."""
+        if self.idempotent:
+            return StepRecord("failed", error=cause)
+        pause = _uncertain(session, f"{cause} {place.path}")
+        if place.optional:
+            return StepRecord("failed", error=str(pause), details={"begun": True})
+        session.pause(pause)
+        return StepRecord("paused", error=str(pause), details={"begun": True})
+
     async def _work(self, session: Session, place: Place) -> StepRecord:
         if isinstance(self.work, FunctionJob):
             return await self.work.call(session, place)
         done = await self.work.finish(place)
+        if done.status < 0:
+            raise CutOff(f"{self.work} was killed by signal {-done.status}.")
         if done.status:
             said = trim(session.mask(done.stdout + done.stderr), 2000).strip()
             cause = f"{self.work} exited with {done.status}{said and ': '}{said or '.'}"
@@ -181,6 +183,14 @@ class Check:
         return success(place, feedback.strip() or None, passed=not feedback.strip())
 
 
+def _uncertain(session: Session, subject: str) -> Pause:
+    return Pause(
+        "uncertain",
+        f"{subject} may have had its effect. If it is safe to repeat: "
+        f"`tallyrun resume {session.run.id} --redo`.",
+    )
+
+
 def shaped(record: StepRecord, schema: Schema | None) -> StepRecord:
     """Hold a value that no agent can rework to the step's `output`."""
     if schema and record.succeeded and (errors := answers.schema_errors(record.value, schema)):
@@ -196,6 +206,6 @@ async def _time_limit(place: Place, what: str) -> AsyncIterator[None]:
         async with asyncio.timeout(place.limits.timeout):
             yield
     except TimeoutError:
-        raise StepFailed(
+        raise CutOff(
             f"{what} did not end within {place.limits.timeout:g} s. Raise `limits.timeout`."
         ) from None

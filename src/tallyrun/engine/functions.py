@@ -1,36 +1,47 @@
-"""Loading and calling a user's Python function."""
+"""Calling tallyrun's own functions, in this process. A user's go through `function_pool`."""
 
 import asyncio
 import contextvars
+import copy
 import inspect
-import sys
 import threading
-import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
-from functools import cache, partial
-from importlib import import_module
-from importlib.machinery import ModuleSpec, SourceFileLoader
-from importlib.util import module_from_spec
-from types import ModuleType
+from functools import partial
 from typing import Any, TypeVar
 
 from tallyrun.definition.model import Function
-from tallyrun.engine.jobs import digest
+from tallyrun.engine import context, function_code
+from tallyrun.errors import StepFailed, UsageError
+from tallyrun.runtimes.protocol import Pause
+from tallyrun.store.database import StoreError
 
 T = TypeVar("T")
 
-_loading = threading.RLock()
+
+def is_ours(function: Function) -> bool:
+    """Whether it ships with tallyrun. Its path may be that of another machine in a cluster."""
+    if function.path:
+        return function.path.match("tallyrun/library/pipelines/*/*.py")
+    return function.standard or str(function.module).startswith("tallyrun.")
 
 
-async def call(function: Function, *args: Any, **kwargs: Any) -> Any:
-    result = await in_thread(lambda: _load(function)(*args, **kwargs))
+async def call(
+    function: Function, here: context.Context, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Any:
+    code = vars(function)
+    args, kwargs = copy.deepcopy((args, kwargs))  # other steps share these values
+    token = context.current.set(here)
     try:
-        return await result if inspect.isawaitable(result) else result
-    except (asyncio.CancelledError, KeyboardInterrupt, SystemExit) as error:
-        if (task := asyncio.current_task()) and task.cancelling():  # by us, not by the function
-            raise
-        raise _ordinary(error) from None
+        result = await in_thread(lambda: function_code.load(code)(*args, **kwargs))
+        value = await result if inspect.isawaitable(result) else result
+    except (StepFailed, UsageError, StoreError, Pause):
+        raise
+    except Exception as error:
+        raise StepFailed(function_code.describe(code, error)) from None
+    finally:
+        context.current.reset(token)
+    return function_code.as_data(code, value)
 
 
 async def in_thread(work: Callable[[], T]) -> T:
@@ -53,31 +64,3 @@ def _ordinary(error: BaseException) -> Exception:
     if isinstance(error, Exception) and not isinstance(error, StopIteration | CancelledError):
         return error
     return RuntimeError(repr(error)).with_traceback(error.__traceback__)
-
-
-def describe(function: Function, error: Exception) -> str:
-    """An exception in one line, with the place in the user's own code."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename == str(function.path)] or frames
-    where = f" ({own[-1].filename}:{own[-1].lineno})" if own else ""
-    return f"{function.ref} raised {type(error).__name__}: {error}{where}"
-
-
-def _load(function: Function) -> Any:
-    with _loading:
-        if function.module:
-            return getattr(import_module(function.module), function.name)
-        return getattr(_execute(str(function.path), function.source or ""), function.name)
-
-
-@cache
-def _execute(path: str, source: str) -> ModuleType:
-    """Run the text that was stored with the run, not what the file may say by now."""
-    name = f"tallyrun_code_{digest(path, source)}"
-    module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, path)))
-    module.__file__ = path
-    sys.modules[name] = module
-    if (folder := path.rpartition("/")[0]) not in sys.path:
-        sys.path.append(folder)  # as for a script: it can import its neighbours
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    return module

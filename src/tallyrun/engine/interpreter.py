@@ -62,7 +62,8 @@ class Walk:
 
     async def _steps(self) -> StepRecord:
         pipeline, run, branch = self.pipeline, self.session.run, self.place.workspace.branch
-        self.scope = {**self.inputs, **scopes.builtins(run.id, run.date, run.folder, branch)}
+        names = scopes.builtins(run.id, run.date, run.folder, branch, run.options.get("rotation"))
+        self.scope = {**self.inputs, **names}
         self.limits = self._stated(pipeline.limits, self.scope)
         if self.callers:  # the outermost pipeline's `usd` is the run's cap
             self.place = self._capped(self.place, f"{self.place.path}/", self.limits.usd)
@@ -76,6 +77,8 @@ class Walk:
     async def _step(self, step: Step) -> StepRecord:
         needed = {name: await self.ended[name] for name in sorted(step.needs)}
         place = self.place.child(step.name)
+        if step.optional:
+            place = replace(place, optional=True)
         if step.after:
             before = [(it.key, it.outcome, it.value) for it in map(needed.__getitem__, step.after)]
             place = replace(place, after=digest(place.after, before))
@@ -97,6 +100,8 @@ class Walk:
                 return note(self.session, place, StepRecord("skipped"))
             items, quorum = step.for_each.render(scope), step.quorum.render(scope)
             tried = items[: self.session.run.options.get("limit")]
+            if quorum.of(len(tried)) < len(tried):
+                place = replace(place, optional=True)
             self.session.emit(StepStarted(place.path))
             record = outcomes.of_items(tried, await self._items(step, scope, place, tried), quorum)
             if record.succeeded and len(tried) < len(items):

@@ -53,7 +53,10 @@ async def _walk(session: Session, pipeline: Pipeline, finished: asyncio.Event) -
     except StepFailed as error:
         record = StepRecord("failed", notes=[str(error)])
     finally:
-        remarks = await session.runtime.close()
+        try:
+            await session.functions.close()
+        finally:
+            remarks = await session.runtime.close()
     # A runtime that saw only a part of the run cannot tell which scripted answers went unused.
     whole = record.succeeded and not (session.resumed or session.ancestor or session.crew)
     _record(session, record, *(remarks if whole else ()))

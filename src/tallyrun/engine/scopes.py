@@ -11,12 +11,14 @@ ITEM_NAMES = frozenset({"item", "index"})
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
-def builtins(run: str, day: str, folder: str, branch: str | None = None) -> dict[str, Any]:
+def builtins(
+    run: str, day: str, folder: str, branch: str | None = None, rotation: int | None = None
+) -> dict[str, Any]:
     parsed = date.fromisoformat(day)
     weekday = WEEKDAYS[parsed.weekday()]
     return {
         "run": {"id": run, "date": day, "weekday": weekday, "branch": branch, "folder": folder},
-        "rotate": partial(_rotate, parsed.toordinal()),
+        "rotate": partial(_rotate, day_number(parsed), rotation),
     }
 
 
@@ -42,6 +44,18 @@ def _facts(record: StepRecord) -> dict[str, Any]:
     }
 
 
-def _rotate(day: int, pool: Sequence[Any], offset: int = 0, days: int = 1) -> Any:
-    """One of the pool, and the next every `days` days. It follows the run's date, not the clock."""
-    return pool[((day - 1) // days + offset) % len(pool)]  # weeks begin on Monday
+def day_number(day: date) -> int:
+    """Days since a Monday long ago, so that `days=7` moves on each Monday."""
+    return day.toordinal() - 1
+
+
+def _rotate(
+    day: int, rotation: int | None, /, pool: Sequence[Any], offset: int = 0, days: int | None = None
+) -> Any:
+    """One of the pool: the next in each scheduled run, or else by the run's date.
+
+    A scheduled run has a `rotation`, which is one more than that of its schedule's last run.
+    """
+    usual = day if rotation is None else rotation
+    position = usual if days is None else day // days
+    return pool[(position + offset) % len(pool)]

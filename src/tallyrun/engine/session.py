@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tallyrun.engine.crew import Crew
 from tallyrun.engine.events import Decider, Notice, Watcher
+from tallyrun.engine.function_pool import FunctionPool
 from tallyrun.engine.ledger import Cap, Ledger
 from tallyrun.engine.limits import Bounds
 from tallyrun.engine.masking import mask_for
@@ -50,6 +51,7 @@ class Session:
         self.sharing = Sharing(self.runtime.tool_size)
         self.searches = None if pretend else Searches()  # a script has a result for each
         self.mask = mask_for(settings, self.run.options.get("secrets", ()))
+        self.functions = FunctionPool(self.mask)
         ancestor = self.run.options.get("ancestor")
         self.ancestor = Ancestor(**ancestor) if ancestor else None
         self.private = (settings.home.resolve(), user_file().resolve())  # out of agents' reach
@@ -90,6 +92,7 @@ class Place:
     limits: Bounds = field(default_factory=Bounds)
     gates: tuple[asyncio.Semaphore, ...] = ()  # each pipeline's `concurrency`, innermost first
     after: str = ""  # a digest of the steps named in `after`, whose work may reach it as files
+    optional: bool = False  # the run may go on if this fails: see `optional` and `quorum`
 
     def child(self, name: str) -> "Place":
         return replace(self, path=f"{self.path}/{name}" if self.path else name)

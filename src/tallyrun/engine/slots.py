@@ -89,7 +89,7 @@ class Slots:
                 await self._changed.wait()
                 return
         if time.monotonic() > self._reaped + POLL_SECONDS:  # once for all that wait
-            leases.reap(self._lease.store)
+            leases.reap(self._lease.store, urgent=True)
             self._reaped = time.monotonic()
 
     @retried

@@ -14,6 +14,7 @@ from tallyrun.api.doctor import payer_of
 from tallyrun.api.history import open_store
 from tallyrun.api.options import RunOptions, settings_for
 from tallyrun.definition import times
+from tallyrun.engine import scopes
 from tallyrun.engine.masking import screened
 from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.schedule import payers, turns
@@ -84,11 +85,14 @@ async def _see_through(lease: Lease, turn: Turn) -> None:
 async def _start(store: Store, turn: Turn) -> None:
     with store.transaction() as db:
         schedule = schedules.installed(db).get(turn.schedule or "")
+        last = schedules.last_rotation(db, turn.schedule or "")
     if schedule is None:  # removed just now
         return
+    day = times.local_date(schedule.cron, schedule.zone, turn.at)
     options: RunOptions = {
         "id": turn.run,
-        "date": times.local_date(schedule.cron, schedule.zone, turn.at),
+        "date": day,
+        "rotation": scopes.day_number(day) if last is None else last + 1,
         "usd": schedule.usd,
         "runtime": schedule.runtime,
         "script": schedule.script,

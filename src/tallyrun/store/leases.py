@@ -14,9 +14,10 @@ from sqlalchemy import ColumnElement, Connection, Double, bindparam, case, liter
 from tallyrun.store import books
 from tallyrun.store.database import BRIEFLY, Disconnected, Store, StoreError, Unreachable, retried
 from tallyrun.store.prepared import Prepared
-from tallyrun.store.tables import calls, leases, runs
+from tallyrun.store.tables import calls, leases, runs, schedules, turns
 
 SECONDS = 20
+ASLEEP_SECONDS = 24 * 3600  # how long another machine may sleep and still keep its own runs
 
 # In whole seconds, so that most renewals change nothing, and SQLite writes no page for them.
 _SQLITE_CLOCK = literal_column("CAST(strftime('%s', 'now') AS REAL)", Double)
@@ -28,7 +29,12 @@ class LeaseLost(StoreError):
 
 
 class Lease:
-    """Alive while it is renewed. On this machine a file lock also shows its death at once."""
+    """A process's claim on its work.
+
+    The process holds a file lock, which the kernel frees only at its death. So a frozen process, a
+    clock change, a reused process id and a container's own ids mislead nobody who sees that file.
+    Other machines cannot see it, and go by when the lease was last renewed.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -117,16 +123,36 @@ def clock(store: Store) -> ColumnElement[float]:
 
 
 @retried
-def reap(store: Store) -> None:
-    """End the leases of dead processes."""
-    expired = leases.c.expires < clock(store)
+def reap(store: Store, *, urgent: bool = False) -> None:
+    """End the leases of dead processes.
+
+    `urgent` is for a caller that cannot go on while a silent machine keeps what it holds.
+    """
     with store.transaction() as db:
-        found = db.execute(select(leases.c.id, expired)).all()
-    for lease, overdue in found:
-        if _unlocked(_lock_file(store, lease)):
+        silent = leases.c.expires < clock(store)
+        worker = leases.c.version.is_not(None)
+        found = db.execute(select(leases.c.id, silent, worker)).all()
+    for lease, overdue, is_worker in found:
+        alive = _locked(_lock_file(store, lease))
+        if alive is False:
             _end(store, lease)
-        elif overdue:
+        # A silent worker drops its own work as it wakes, so others may as well take it now.
+        elif overdue and (alive is None or is_worker):
+            patient = not urgent and _bound_to_another_machine(store, lease)
+            expired = leases.c.expires < clock(store) - (ASLEEP_SECONDS if patient else 0)
             _end(store, lease, expired)  # unless it has been renewed since
+
+
+def _bound_to_another_machine(store: Store, lease: str) -> bool:
+    """Whether it owns work that only another machine can do. Ending it would help nobody here."""
+    of_runs = select(runs.c.machine).where(runs.c.lease == lease, ~runs.c.cluster)
+    of_turns = (
+        select(schedules.c.machine)
+        .join(turns, turns.c.schedule == schedules.c.name)
+        .where(turns.c.lease == lease)
+    )
+    with store.transaction() as db:
+        return any(it != store.machine for it in db.scalars(of_runs.union(of_turns)).all())
 
 
 def _end(store: Store, lease: str, *only_if: ColumnElement[bool]) -> None:
@@ -162,10 +188,13 @@ def _lock_file(store: Store, lease: str) -> Path:
     return store.home / "leases" / lease
 
 
-def _unlocked(file: Path) -> bool:
+def _locked(file: Path) -> bool | None:
+    """Whether its owner is alive, or None if the file is not on this machine."""
     try:
         with file.open() as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except (FileNotFoundError, BlockingIOError):
-        return False
-    return True
+    except FileNotFoundError:
+        return None
+    except BlockingIOError:
+        return True
+    return False

@@ -168,6 +168,23 @@ def strays(db: Connection, start: float, end: float) -> Sequence[TurnRecord]:
     return [TurnRecord(id, None, started, "started") for id, started in db.execute(query)]
 
 
+def last_rotation(db: Connection, schedule: str) -> int | None:
+    """Where `rotate` stood in the schedule's last run. A skipped or refused time has no run."""
+    query = select(runs.c.options).join(turns, turns.c.run == runs.c.id)
+    options = db.scalar(
+        query.where(turns.c.schedule == schedule).order_by(turns.c.at.desc()).limit(1)
+    )
+    rotation: int | None = options.get("rotation") if options else None
+    return rotation
+
+
+def last_runs(db: Connection) -> set[str]:
+    """The last run of each schedule."""
+    query = select(turns.c.schedule, turns.c.run).join(runs, turns.c.run == runs.c.id)
+    rows = db.execute(query.where(turns.c.schedule.is_not(None)).order_by(turns.c.at))
+    return set({row.schedule: row.run for row in rows}.values())
+
+
 def finished_steps(db: Connection, run: str) -> int:
     return db.scalar(select(func.count()).where(steps.c.run == run, steps.c.final)) or 0
 

@@ -1,0 +1,93 @@
+"""The child process that calls a user's functions, one at a time: `python -m ... SOCKET`.
+
+It reads pickled requests from the socket, and writes a line of JSON for each. See `function_pool`.
+"""
+
+import io
+import json
+import os
+import pickle
+import socket
+import sys
+from collections.abc import Awaitable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from tallyrun.engine import context, function_code
+from tallyrun.engine.function_code import Code
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+    from tallyrun.store.database import Store
+
+
+class _Context(context.Context):
+    """Unpacks a field when it is first read, since `settings` and `store` need slow imports."""
+
+    def __init__(self, packed: Mapping[str, bytes]) -> None:
+        vars(self)["_packed"] = packed
+
+    def __getattribute__(self, name: str) -> Any:
+        own = super().__getattribute__("__dict__")
+        packed = own.get("_packed", {})
+        if name == "store":
+            return _store(packed["settings"])
+        if name in packed and name not in own:
+            own[name] = pickle.loads(packed[name])
+        return super().__getattribute__(name)
+
+
+@cache
+def _store(settings: bytes) -> "Store":
+    from tallyrun.store.database import Store
+
+    return Store(pickle.loads(settings))
+
+
+@cache
+def _loop() -> "AbstractEventLoop":
+    """One loop for all calls, so that a module can keep an async client between them."""
+    import asyncio
+
+    return asyncio.new_event_loop()
+
+
+def _answer(code: Code, arguments: bytes, packed: Mapping[str, bytes]) -> str:
+    context.current.set(here := _Context(packed))
+    try:
+        args, kwargs = pickle.loads(arguments)
+        value = function_code.load(code)(*args, **kwargs)
+        if isinstance(value, Awaitable):
+            value = _loop().run_until_complete(value)
+        value = function_code.as_data(code, value)
+        return json.dumps(
+            {"value": value, "notes": here.notes, "remarks": here.remarks}, default=str
+        )
+    except BaseException as error:
+        return json.dumps({"error": function_code.describe(code, error)})
+
+
+def _import_path(inherited: list[str], folder: str | None) -> list[str]:
+    """A file's neighbours come before any other module, except the standard library's."""
+    library = os.path.dirname(os.__file__)  # noqa: PTH120
+    standard = [it for it in sys.path if it == library or it.endswith("lib-dynload")]
+    return [*standard, folder, *inherited] if folder else inherited
+
+
+def serve(channel: socket.socket) -> None:
+    channel.set_inheritable(False)
+    for stream in (sys.stdout, sys.stderr):  # unbuffered, so that a kill loses no output
+        assert isinstance(stream, io.TextIOWrapper)
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    with channel, channel.makefile("rb") as requests:
+        sys.path[:] = _import_path(*pickle.load(requests))
+        start = os.open(".", os.O_RDONLY)
+        channel.sendall(b"{}\n")
+        while requests.peek(1):
+            os.fchdir(start)  # the last function may have moved
+            channel.sendall(_answer(*pickle.load(requests)).encode() + b"\n")
+
+
+if __name__ == "__main__":
+    serve(socket.socket(fileno=int(sys.argv.pop())))
