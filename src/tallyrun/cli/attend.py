@@ -13,7 +13,6 @@ from tallyrun.api import history
 from tallyrun.cli import progress, terminal
 from tallyrun.definition.text import as_text
 from tallyrun.engine.events import Decider, Watcher
-from tallyrun.engine.masking import screened
 from tallyrun.report import wording
 from tallyrun.report.result import Result
 
@@ -23,7 +22,7 @@ Work = Callable[[Watcher, Decider], Awaitable[Result]]
 
 
 def attend(work: Work, as_json: bool, detached: bool = False) -> None:
-    with _stdout_to_stderr(), screened(), progress.display() as display:
+    with _stdout_to_stderr(), progress.display() as display:
         try:
             result = asyncio.run(_until_signal(work, display))
         except asyncio.CancelledError:

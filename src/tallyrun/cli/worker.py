@@ -26,7 +26,5 @@ def worker(
     chosen = settings.load(Path.cwd(), project_file=False)
     cluster.require(bool(chosen.database))
     from tallyrun.cluster.worker import work
-    from tallyrun.engine.masking import screened
 
-    with screened():
-        work(chosen, slots, lambda text: say(f"{time.strftime('%F %T')} {text}"), rejoining=rejoin)
+    work(chosen, slots, lambda text: say(f"{time.strftime('%F %T')} {text}"), rejoining=rejoin)

@@ -15,7 +15,6 @@ from tallyrun.api.history import open_store
 from tallyrun.api.options import RunOptions, settings_for
 from tallyrun.definition import times
 from tallyrun.engine import scopes
-from tallyrun.engine.masking import screened
 from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.schedule import payers, turns
 from tallyrun.store import leases, schedules, views
@@ -131,7 +130,6 @@ def _enter(folder: str) -> Path:
 
 if __name__ == "__main__":
     try:
-        with screened():
-            asyncio.run(work(sys.argv[2:], float(sys.argv[1])))
+        asyncio.run(work(sys.argv[2:], float(sys.argv[1])))
     except TallyrunError as error:
         sys.exit(str(error))
