@@ -62,5 +62,5 @@ def as_data(code: Code, value: Any) -> Any:
         raise not_data(code, error) from None
 
 
-def not_data(code: Code, error: ValueError) -> StepFailed:
-    return StepFailed(f"{code['ref']} must return JSON data: {error}.")
+def not_data(code: Code, cause: object) -> StepFailed:
+    return StepFailed(f"{code['ref']} must return JSON data: {cause}.")

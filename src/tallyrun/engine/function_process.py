@@ -61,9 +61,11 @@ def _answer(code: Code, arguments: bytes, packed: Mapping[str, bytes]) -> str:
         if isinstance(value, Awaitable):
             value = _loop().run_until_complete(value)
         value = function_code.as_data(code, value)
-        return json.dumps(
-            {"value": value, "notes": here.notes, "remarks": here.remarks}, default=str
-        )
+        said = {"notes": here.notes, "remarks": here.remarks}
+        try:
+            return json.dumps({"value": value, **said}, default=str)
+        except ValueError:  # Python refuses to write an integer of thousands of digits
+            raise function_code.not_data(code, "it holds too large a number") from None
     except BaseException as error:
         return json.dumps({"error": function_code.describe(code, error)})
 
