@@ -1,8 +1,13 @@
 PYTHON ?= python3
 PIP := $(if $(shell command -v uv),uv pip install --python .venv/bin/python,\
 	.venv/bin/python -m pip install --disable-pip-version-check) --quiet -c constraints.txt
+PYTEST := scripts/isolated pytest -q -n 3 --dist worksteal
+RESOLVE := .venv/bin/uv pip compile pyproject.toml --all-extras --only-binary :all: \
+	--quiet --no-header --no-annotate
+PYTHONS := 3.11.0 3.11.5 3.12.0 3.13.0 3.14.0
+PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-apple-darwin aarch64-apple-darwin
 
-.PHONY: demo test lint pytest bench install pins generated
+.PHONY: demo test lint pytest bench install pins check-pins generated
 
 demo: .venv/.local
 	@PATH="$(CURDIR)/.venv/bin:$$PATH" scripts/demo
@@ -10,8 +15,12 @@ demo: .venv/.local
 test: lint pytest
 
 # Three at once on two cores, as many tests spend their time waiting for a process.
+# A sandbox works differently for root, so root runs the safety tests as an ordinary user too.
 pytest: install
-	scripts/isolated pytest -q -n 3 --dist worksteal
+	$(PYTEST)
+ifeq ($(shell uname) $(shell id -u),Linux 0)
+	.venv/bin/python scripts/unprivileged.py $(PYTEST) -p no:cacheprovider tests/safety
+endif
 
 lint: install
 	.venv/bin/ruff check
@@ -29,10 +38,22 @@ generated: install
 	.venv/bin/python scripts/reference.py > docs/reference.md
 	.venv/bin/tallyrun schema > schema/pipeline.json
 
-# Writes the versions that are installed now as the pinned ones.
-pins:
-	.venv/bin/python -m pip list --format freeze --exclude-editable --exclude pip \
-		--exclude setuptools > constraints.txt
+# Pins every dependency, for all Pythons and platforms, and keeps each pin that still fits.
+# To raise one: make pins UPGRADE=NAME
+pins: | .venv/bin/uv
+	$(RESOLVE) --universal --python-version $(firstword $(PYTHONS)) \
+		$(addprefix --upgrade-package ,$(UPGRADE)) --output-file constraints.txt
+	@$(MAKE) --no-print-directory check-pins
+
+# Fails if, on any of these Pythons and platforms, a package has no wheel or no pin.
+check-pins: | .venv/bin/uv
+	@for python in $(PYTHONS); do for platform in $(PLATFORMS); do \
+		echo "Python $$python on $$platform"; \
+		$(RESOLVE) -c constraints.txt --python-version $$python --python-platform $$platform \
+			--output-file .venv/resolved.txt || exit; \
+		if cut -d ' ' -f 1 constraints.txt | grep -vxFf /dev/stdin .venv/resolved.txt; then \
+			echo "These have no pin. Run: make pins"; exit 1; fi; \
+	done; done
 
 # The compiler for the TypeScript sample. Without Node, its test is skipped.
 tests/node/node_modules: tests/node/package.json
@@ -41,7 +62,10 @@ tests/node/node_modules: tests/node/package.json
 
 .venv/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tallyrun needs Python 3.11 or later: make PYTHON=python3.12 ...")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/bin/uv: | .venv/bin/python
+	$(PIP) uv
 
 .venv/.local: pyproject.toml constraints.txt | .venv/bin/python
 	@echo "Installing tallyrun into .venv"

@@ -1,5 +1,6 @@
-"""The wheel holds all that the checkout does."""
+"""The wheel holds all that the checkout does, and the pins work for anyone."""
 
+import re
 import subprocess
 import sys
 import zipfile
@@ -18,3 +19,9 @@ def test_the_wheel_has_every_file_of_the_package(project):
     assert len(files) > 100
     for file in files:
         assert packed[str(file.relative_to(source))] & 0o100 == file.stat().st_mode & 0o100
+
+
+def test_the_pins_name_only_packages_and_versions():
+    """An address or an option there would tie everyone to one person's package mirror."""
+    for line in (ROOT / "constraints.txt").read_text().splitlines():
+        assert re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/@#]+)?", line)
