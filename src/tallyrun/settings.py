@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import platformdirs
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
+from tallyrun import money
 from tallyrun.definition.documents import Document, read_text, refusal
 from tallyrun.definition.explanations import explain
 from tallyrun.definition.places import absolute
@@ -15,7 +16,11 @@ from tallyrun.errors import FileError, UsageError, suggest
 
 RuntimeName = Literal["claude", "api", "local", "script"]
 Tier = Literal["haiku", "sonnet", "opus"]
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Dollars = Annotated[
+    float,
+    Field(ge=0, allow_inf_nan=False),
+    BeforeValidator(lambda it: money.parse(it) if isinstance(it, str) else it),
+]
 
 
 class _Section(BaseModel):

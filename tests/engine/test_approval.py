@@ -1,6 +1,5 @@
 """A person decides."""
 
-import asyncio
 import json
 import os
 import pty
@@ -34,7 +33,7 @@ def test_a_rejection_fails_the_step_and_resume_asks_again():
     run(GATED)
     result = tallyrun.reject(comment="Too many.")
     assert (result.outcome, result.notes) == ("failed", ["ok failed: It was rejected: Too many."])
-    with pytest.raises(tallyrun.UsageError, match="not waiting"):
+    with pytest.raises(tallyrun.UsageError, match="already rejected"):
         tallyrun.approve()
     assert resume().reason == "approval"
 
@@ -49,10 +48,11 @@ def test_a_misspelt_option_decides_nothing(decide):
 
 def test_a_decision_counts_only_for_the_text_that_was_seen():
     run(GATED.replace("1 + 1", "1"))
-    seen = approvals.question("last")
+    seen = approvals.questions("last")[0]
     run(GATED)
-    decide = approvals.deciding(seen, Decision(True))
-    assert asyncio.run(tallyrun.aresume(decide=decide)).reason == "approval"
+    with pytest.raises(tallyrun.UsageError, match="has changed"):
+        approvals.record("last", Decision(True), seen.path, seen.key)
+    assert resume().reason == "approval"
 
 
 def test_each_waiting_step_gets_its_own_decision():

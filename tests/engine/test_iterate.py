@@ -103,7 +103,7 @@ def test_background_runs_start_take_a_decision_and_report_mistakes(project):
     until(lambda: tallyrun.show(id).reason == "approval")
     with pytest.raises(tallyrun.UsageError, match="has changed"):
         background.decide(id, "ok", "another text", True, "")
-    background.decide(id, "ok", approvals.question(id).key, True, "")
+    background.decide(id, "ok", approvals.questions(id)[0].key, True, "")
     assert until(lambda: tallyrun.show(id).result) != os.getpid()
 
 

@@ -34,7 +34,7 @@ def test_with_no_key_the_whole_item_counts():
 
 def test_a_scripted_trial_hides_nothing_from_a_real_run():
     items = [{"id": 1}]
-    new(items)
+    run(FLOW, inputs={"items": items}, for_real=False)
     real = [tallyrun.run(write("flow.yaml", FLOW), {"items": items}).result for _ in range(2)]
     assert real == [items, []]
 

@@ -22,7 +22,8 @@ def write(name, content):
 
 
 def run(pipeline, answers=None, inputs=None, **options):
-    """Run a pipeline's text on the script runtime."""
+    """Run a pipeline's text on the script runtime. It sends and remembers, unless told not to."""
+    options.setdefault("for_real", True)
     script = write("answers.yaml", answers or {})
     return tallyrun.run(write("flow.yaml", pipeline), inputs, script=script, **options)
 

@@ -82,6 +82,36 @@ def test_following_a_live_run_and_approving_it(page, gated):
     assert page.evaluate("window.sameDocument")
 
 
+def test_a_typed_cap_is_read_as_it_was_meant(page, server):
+    answers = {"a": {"$answer": "A.", "$usd": 0.47}, "b": {"$answer": "B.", "$usd": 1}}
+    paused = aside(run, "steps: {a: {prompt: x}, b: {prompt: y, after: a}}", answers, usd=1)
+    page.goto(f"{server.url}runs/{paused.run}")
+    cap = page.get_by_label("Total cap in dollars")
+    refusals = {"abc": "number of dollars", "1,000": "1000 or 1", "0.1": "already spent $0.47"}
+    for typed, refusal in [*refusals.items(), ("2,50", "")]:
+        cap.clear()
+        cap.press_sequentially(typed)
+        cap.press("Enter")
+        expect(page.locator("#problem")).to_contain_text(refusal)
+    expect(page.locator("#costs")).to_contain_text("$2.50 cap")
+    expect(page.locator("h1")).to_contain_text("complete")
+
+
+def test_a_second_person_is_told_that_the_first_decision_stands(page, server):
+    paused = aside(run, "steps: {ok: {approve: Publish it}}")
+    page.route(
+        "**/runs/" + paused.run,
+        lambda it: it.continue_() if it.request.is_navigation_request() else it.abort(),
+    )
+    page.goto(f"{server.url}runs/{paused.run}")  # which now gets no update
+    aside(tallyrun.reject, comment="Wrong figures.")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#problem")).to_contain_text("already rejected")
+    page.reload()
+    expect(page.locator("#decisions")).to_contain_text("Wrong figures.")
+    expect(page.locator("h1")).to_contain_text("failed")
+
+
 def test_cancelling_a_run_and_resuming_it(page, gated, project):
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("h1")).to_contain_text("paused")

@@ -1,62 +1,83 @@
-"""Deciding on a run that waits for approval."""
+"""Deciding on a run's questions. The decision is stored first, and then the run goes on."""
 
+import asyncio
+from contextlib import suppress
+from pathlib import Path
 from typing import Unpack
 
+from tallyrun import settings
+from tallyrun.api import history, running
 from tallyrun.api.history import open_store
-from tallyrun.api.options import ResumeOptions
-from tallyrun.api.running import resume
-from tallyrun.engine.events import Decider, Decision, Question
-from tallyrun.errors import UsageError, suggest
+from tallyrun.api.options import ResumeOptions, tell
+from tallyrun.engine.events import Decision, Notice, Question
+from tallyrun.engine.masking import Mask
+from tallyrun.errors import TallyrunError, UsageError, suggest
 from tallyrun.report.result import Result
-from tallyrun.store import views
+from tallyrun.store import decisions, views
+from tallyrun.store.journal import Taken
 
 
 def questions(run: str) -> list[Question]:
     """What a run is waiting to have approved."""
     with open_store() as store:
-        steps = views.steps_of(store, views.find_run(store, run).id)
-    waiting = (it for it in steps if it.outcome == "paused" and "question" in it.details)
-    return [Question(it.path, it.details["question"], it.key) for it in waiting]
+        return decisions.waiting(store, views.find_run(store, run).id)
 
 
-def question(run: str, step: str | None = None) -> Question:
-    found = {it.path: it for it in questions(run)}
-    if not found:
+def record(
+    run: str, decision: Decision, step: str | None = None, key: str | None = None
+) -> tuple[str, Question]:
+    """Store a decision. `key` is that of the question as it was shown. Gives the run's id too."""
+    comment = Mask(settings.load(Path.cwd()))(decision.comment)
+    with open_store() as store:
+        run = views.find_run(store, run).id
+        waiting = decisions.waiting(store, run)
+        meant = [it for it in waiting if step in (None, it.path) and key in (None, it.key)]
+        if len(meant) > 1 and key is None:
+            names = ", ".join(it.path for it in meant)
+            raise UsageError(f"Several steps are waiting. Name one of: {names}.")
+        if meant:
+            decisions.add(store, run, meant[0], decision.approved, comment)
+            return run, meant[0]
+        for earlier in reversed(decisions.of_run(store, run)):
+            if step in (None, earlier.path) and key in (None, earlier.key):
+                raise decisions.AlreadyDecided(earlier)
+    if not waiting:
         raise UsageError(f"The run '{run}' is not waiting for approval. See `tallyrun show {run}`.")
-    if step is None and len(found) > 1:
-        raise UsageError(f"Several steps are waiting. Name one of: {', '.join(found)}.")
-    if step is not None and step not in found:
-        raise UsageError(f"No step '{step}' is waiting. {suggest(step, found)}")
-    return found[step or next(iter(found))]
+    if key is not None:
+        raise UsageError("The text to approve has changed. Read it again.")
+    remedy = suggest(str(step), [it.path for it in waiting])
+    raise UsageError(f"No step '{step}' is waiting. {remedy}")
 
 
-def deciding(seen: Question, decision: Decision, otherwise: Decider | None = None) -> Decider:
-    """Gives the decision for the text that was seen, and for no other."""
-
-    async def decide(asked: Question) -> Decision | None:
-        if (asked.path, asked.key) == (seen.path, seen.key):
-            return decision
-        return await otherwise(asked) if otherwise else None
-
-    return decide
+async def go_on(run: str, options: ResumeOptions) -> Result:
+    """Resume after a decision, unless another process has the run and so acts on it."""
+    try:
+        return await running.go_on(run, options, only_if_paused=True)
+    except Taken:
+        tell(options, Notice("Your decision is stored. The process that has the run acts on it."))
+        return history.show(run)
+    except UsageError as error:
+        with suppress(TallyrunError), open_store() as store:  # for the report and the log
+            history.write_folder(store, views.find_run(store, run))
+        raise UsageError(f"Your decision is stored, but the run cannot go on. {error}") from None
 
 
 def approve(
     run: str = "last", step: str | None = None, comment: str = "", **options: Unpack[ResumeOptions]
 ) -> Result:
     """Approve the text that a run is showing, and go on with the run."""
-    decide = deciding(question(run, step), Decision(True, comment))
-    return _go_on(run, decide, options)
+    return _decide(run, step, Decision(True, comment), options)
 
 
 def reject(
     run: str = "last", step: str | None = None, comment: str = "", **options: Unpack[ResumeOptions]
 ) -> Result:
     """Reject it, which fails that step."""
-    decide = deciding(question(run, step), Decision(False, comment))
-    return _go_on(run, decide, options)
+    return _decide(run, step, Decision(False, comment), options)
 
 
-def _go_on(run: str, decide: Decider, options: ResumeOptions) -> Result:
-    chosen: ResumeOptions = {**options, "decide": decide}
-    return resume(run, **chosen)
+def _decide(run: str, step: str | None, decision: Decision, options: ResumeOptions) -> Result:
+    running.refuse_running_loop("aresume")
+    running.refuse_unknown(options, ResumeOptions)
+    run, _ = record(run, decision, step)
+    return asyncio.run(go_on(run, options))

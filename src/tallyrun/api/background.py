@@ -22,17 +22,17 @@ def start(pipeline: str, inputs: Mapping[str, Any], workspace: Path, **options: 
     return _launch(workspace, {"pipeline": pipeline, "inputs": inputs, "options": options})
 
 
-def resume(run: str, usd: float | None = None, redo: bool = False) -> str:
+def resume(run: str, usd: float | str | None = None, redo: bool = False) -> str:
     return _take_up(run, {"options": {"usd": usd, "redo": redo}})
 
 
-def decide(run: str, path: str, key: str, approved: bool, comment: str) -> str:
+def decide(run: str, path: str | None, key: str, approved: bool, comment: str) -> str:
     """`key` is that of the question as it was shown."""
-    from tallyrun.api.approvals import question
+    from tallyrun.api import approvals
+    from tallyrun.engine.events import Decision
 
-    if question(run, path).key != key:
-        raise UsageError("The text to approve has changed. Read it again.")
-    return _take_up(run, {"options": {}, "decision": [path, key, approved, comment]})
+    run, _ = approvals.record(run, Decision(approved, comment), path, key)
+    return _take_up(run, {"options": {}, "decided": True})
 
 
 def _take_up(run: str, order: Mapping[str, Any]) -> str:
@@ -70,17 +70,16 @@ def _reply(**reply: str) -> None:
 
 async def _obey(order: Mapping[str, Any]) -> None:
     from tallyrun.api import approvals, running
-    from tallyrun.engine.events import Decision, Event, Question, RunStarted
+    from tallyrun.engine.events import Event, RunStarted
 
     def watch(event: Event) -> None:
         if isinstance(event, RunStarted):
             _reply(run=event.run.id)
 
-    options = {**order["options"], "on_event": watch}
-    if "decision" in order:
-        path, key, approved, comment = order["decision"]
-        options["decide"] = approvals.deciding(Question(path, "", key), Decision(approved, comment))
-    if "run" in order:
+    options: Any = {**order["options"], "on_event": watch}
+    if "decided" in order:
+        task = asyncio.create_task(approvals.go_on(order["run"], options))
+    elif "run" in order:
         task = asyncio.create_task(running.aresume(order["run"], **options))
     else:
         task = asyncio.create_task(running.arun(order["pipeline"], order["inputs"], **options))

@@ -37,22 +37,16 @@ def enlisted(store: Store, run: RunRecord, chosen: Settings, options: RunOptions
     return replace(run, cluster=True, options={**run.options, "order": orders.of(chosen)})
 
 
-async def next_order(
+def next_order(
     store: Store, run: RunRecord, chosen: Settings | None, options: ResumeOptions, driving: bool
 ) -> dict[str, Any]:
-    """For a resume. Unless this process is `driving`, decisions go with it."""
+    """For a resume. Unless this process is `driving`, `redo` goes with it."""
     cluster.require(bool(store.postgres))
     roster.machines(store)
-    order = {**run.options["order"], "decisions": [], "redo": not driving and options.get("redo")}
+    order = {**run.options["order"], "redo": not driving and options.get("redo")}
     if chosen:  # only where the workspace is can we tell how far the project lowers the limits
         here = has_workspace(store, run.machine, run.workspace)
         order |= orders.of(chosen) if here else orders.answers_of(chosen)
-    if not driving and (decide := options.get("decide")):
-        from tallyrun.api.approvals import questions  # which resumes runs, and so imports this
-
-        for asked in questions(run.id):
-            if decision := await decide(asked):
-                order["decisions"].append({"path": asked.path, "key": asked.key, **vars(decision)})
     return order
 
 

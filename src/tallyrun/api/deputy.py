@@ -4,17 +4,14 @@ import asyncio
 import os
 import signal
 import sys
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from tallyrun import library, settings
 from tallyrun.api.driving import Driver
 from tallyrun.cluster import orders, roster
 from tallyrun.cluster.crew import HandedOver
 from tallyrun.definition.loader import restore
-from tallyrun.engine.events import Decider, Decision, Question
 from tallyrun.errors import TallyrunError
 from tallyrun.settings import Settings
 from tallyrun.store import views
@@ -43,8 +40,7 @@ async def _drive(store: Store, own: Settings, run: str, leaving: asyncio.Event) 
     if at_home:
         os.chdir(record.workspace)  # where functions find their relative paths
     pipeline = restore(dict(record.definition), library.FUNCTIONS)
-    decide = _as_decided(order.get("decisions", ()))
-    driver = Driver(pipeline, orders.settings_for(record, own), {"decide": decide}, leaving)
+    driver = Driver(pipeline, orders.settings_for(record, own), {}, leaving)
     redo = at_home and order.get("redo", False)
     with Lease(store) as lease:
         journal = Journal(lease, run)
@@ -52,15 +48,6 @@ async def _drive(store: Store, own: Settings, run: str, leaving: asyncio.Event) 
         once = {"options": {**record.options, "order": {**order, "redo": False}}} if redo else {}
         journal.claim(roster.due(), **once)
         await driver.drive(journal, resumed=True, redo=redo)
-
-
-def _as_decided(decisions: Sequence[Mapping[str, Any]]) -> Decider:
-    made = {(it["path"], it["key"]): Decision(it["approved"], it["comment"]) for it in decisions}
-
-    async def decide(asked: Question) -> Decision | None:
-        return made.get((asked.path, asked.key))
-
-    return decide
 
 
 if __name__ == "__main__":

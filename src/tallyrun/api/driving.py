@@ -16,8 +16,9 @@ from tallyrun.report.folder import Folder
 from tallyrun.report.result import Result, result_of
 from tallyrun.runtimes import make_runtime
 from tallyrun.settings import Settings
-from tallyrun.store import views
-from tallyrun.store.journal import Journal
+from tallyrun.store import decisions, views
+from tallyrun.store.database import Store
+from tallyrun.store.journal import NOT_CANCELLED, PAUSED, Journal, Taken
 
 
 @dataclass
@@ -34,6 +35,22 @@ class Driver:
         preflight(self.pipeline, self.runtime)
 
     async def drive(self, journal: Journal, *, resumed: bool = False, redo: bool = False) -> Result:
+        """A decision that came while other steps were at work takes the run further."""
+        store, run = journal.lease.store, journal.run
+        while True:
+            known = len(decisions.of_run(store, run))
+            result = await self._walk(journal, resumed, redo)
+            # Checked after the run has paused: whoever decides later sees that, and resumes it.
+            if result.outcome != "paused" or not _newly_decided(store, run, known):
+                return result
+            journal, resumed, redo = Journal(journal.lease, run), True, False
+            try:
+                journal.claim(PAUSED, NOT_CANCELLED)
+            except Taken:
+                return result
+            self.runtime = make_runtime(self.settings)
+
+    async def _walk(self, journal: Journal, resumed: bool, redo: bool) -> Result:
         store = journal.lease.store
         record = views.find_run(store, journal.run)
         folder = Folder(store, record)
@@ -66,3 +83,11 @@ class Driver:
             conclude()
             raise
         return conclude()
+
+
+def _newly_decided(store: Store, run: str, known: int) -> bool:
+    """Whether the run has more than `known` decisions, and has not acted on one of them."""
+    if len(made := decisions.of_run(store, run)) == known:
+        return False
+    steps = views.steps_of(store, run)
+    return decisions.asked(steps) != decisions.undecided(steps, made)

@@ -1,20 +1,20 @@
 """What a caller can choose about a run, and what those choices come to."""
 
 import datetime
-import math
 from pathlib import Path
 from typing import TypedDict
 
-from tallyrun import settings
+from tallyrun import money, settings
 from tallyrun.engine.events import Decider, Event, Watcher
 from tallyrun.errors import UsageError
 from tallyrun.settings import Settings
 
 
 class Options(TypedDict, total=False):
-    usd: float | None  # the run's cap, earlier spend included
+    usd: float | str | None  # the run's cap, earlier spend included
     runtime: str | None
     script: str | Path | None  # a file of answers; implies the script runtime
+    for_real: bool  # send and remember even though answers are scripted
     wait: bool  # stay through a quota pause, and go on when it is over
     detach: bool  # on a cluster, return as soon as the run is left to workers
     on_event: Watcher | None
@@ -51,9 +51,7 @@ def script_of(chosen: Settings) -> str | None:
 
 def cap(options: Options, default: float) -> float:
     given = options.get("usd")
-    if given is not None and not (math.isfinite(given) and given >= 0):
-        raise UsageError(f"The cap must be a number of dollars, not {given}. Try `--usd 5`.")
-    return default if given is None else given
+    return default if given is None else money.cap(given)
 
 
 def date(options: RunOptions) -> str:

@@ -14,20 +14,29 @@ from tallyrun.engine import outcomes
 from tallyrun.engine.preflight import require_secrets
 from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result
-from tallyrun.store import views
+from tallyrun.report.wording import dollars
+from tallyrun.store import decisions, views
 from tallyrun.store.ancestry import Ancestor
 from tallyrun.store.database import Store
-from tallyrun.store.journal import Journal
+from tallyrun.store.journal import PAUSED, Journal, Taken
 from tallyrun.store.leases import Lease
 from tallyrun.store.machines import has_workspace
 from tallyrun.store.records import RunRecord
 
 
-async def take_up(run: str, options: ResumeOptions) -> Result:
+async def take_up(run: str, options: ResumeOptions, *, only_if_paused: bool = False) -> Result:
+    """With `only_if_paused`, Taken is raised for a run that another process runs or has ended."""
     with open_store() as store:
         record = views.find_run(store, run)
         step = options.get("from_step")
+        if only_if_paused and record.outcome != "paused":
+            raise Taken(f"{record.id} is {record.outcome}.")
         if record.outcome == "complete" and not step:
+            if options.get("for_real") and record.trial:
+                raise UsageError(
+                    f"{record.id} is complete, so no step is left to do for real. Add --from with "
+                    "the step that sends or remembers."
+                )
             return write_folder(store, record)
         if options.get("detach") and not record.cluster:
             raise UsageError(f"{record.id} was not started with --cluster. Leave out --detach.")
@@ -38,7 +47,7 @@ async def take_up(run: str, options: ResumeOptions) -> Result:
             raise _no_workspace(store, record)
         if step:
             return await _branch_off(store, record, step, options)
-        return await _continue(store, record, options, here)
+        return await _continue(store, record, options, here, only_if_paused)
 
 
 def _no_workspace(store: Store, record: RunRecord) -> UsageError:
@@ -50,10 +59,15 @@ def _no_workspace(store: Store, record: RunRecord) -> UsageError:
     )
 
 
-async def _continue(store: Store, record: RunRecord, options: ResumeOptions, here: bool) -> Result:
+async def _continue(
+    store: Store, record: RunRecord, options: ResumeOptions, here: bool, only_if_paused: bool
+) -> Result:
+    cap = _new_cap(store, record, options)
     pipeline = restore(dict(record.definition), library.FUNCTIONS)
     driver = chosen = None
-    runtime, kept = record.runtime, dict(record.options)
+    runtime, kept = record.runtime, {**record.options, "scripted": record.scripted}
+    if options.get("for_real"):
+        kept["for_real"] = True
     if here or options.get("runtime") or options.get("script"):
         project_file = here and pipeline.project_settings
         chosen = choices.settings_for(Path(record.workspace), options, project_file)
@@ -62,18 +76,38 @@ async def _continue(store: Store, record: RunRecord, options: ResumeOptions, her
             require_secrets(pipeline)
             driver = Driver(pipeline, chosen, options)
     if record.cluster:
-        kept["order"] = await clustered.next_order(store, record, chosen, options, bool(driver))
+        kept["order"] = clustered.next_order(store, record, chosen, options, bool(driver))
+    if not driver:
+        await _ask_here(store, record.id, options)
     if record.outcome == "degraded":
         kept["limit"] = None  # the items left out are part of what it lacks
-    cap = choices.cap(options, record.cap_usd)
     with Lease(store) as lease:
         journal = Journal(lease, record.id)
-        journal.claim(cap_usd=cap, runtime=runtime, options=kept)
+        journal.claim(*[PAUSED] * only_if_paused, cap_usd=cap, runtime=runtime, options=kept)
         stored = views.steps_of(store, record.id)
         journal.reopen(list(outcomes.to_retry(pipeline, record.outcome, stored)))
         if driver:
             return await driver.drive(journal, resumed=True, redo=options.get("redo", False))
     return await clustered.leave_to_workers(store, record.id, options)
+
+
+def _new_cap(store: Store, record: RunRecord, options: Options) -> float:
+    cap = choices.cap(options, record.cap_usd)
+    spent = sum(it.usd for it in views.spend_by(store, "run", run=record.id).values())
+    if options.get("usd") is not None and cap < round(spent, 9):
+        raise UsageError(
+            f"The cap is the total for the whole run, which has already spent {dollars(spent)}. "
+            f"Give more than that, not {dollars(cap)}."
+        )
+    return cap
+
+
+async def _ask_here(store: Store, run: str, options: Options) -> None:
+    """A worker cannot reach this caller's decider, so it is asked before the run is handed over."""
+    if decide := options.get("decide"):
+        for question in decisions.waiting(store, run):
+            if decision := await decide(question):
+                decisions.add(store, run, question, decision.approved, decision.comment)
 
 
 async def _branch_off(store: Store, record: RunRecord, step: str, options: Options) -> Result:
@@ -93,6 +127,6 @@ async def _branch_off(store: Store, record: RunRecord, step: str, options: Optio
         "cluster": record.cluster,
     }
     same["usd"] = choices.cap(options, record.cap_usd)
-    for name in ("runtime", "script", "detach", "on_event", "decide"):
+    for name in ("runtime", "script", "for_real", "detach", "on_event", "decide"):
         same[name] = options.get(name)  # type: ignore[typeddict-item]
-    return await begin(loaded, inputs, same, Ancestor(record.id, step))
+    return await begin(loaded, inputs, same, Ancestor(record.id, step), record.scripted)

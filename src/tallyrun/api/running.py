@@ -20,13 +20,13 @@ def run(
     pipeline: str | Path, inputs: Mapping[str, Any] | None = None, **options: Unpack[RunOptions]
 ) -> Result:
     """Run a pipeline. A mistake raises UsageError; how the run went is in the Result."""
-    _refuse_running_loop("arun")
+    refuse_running_loop("arun")
     return asyncio.run(arun(pipeline, inputs, **options))
 
 
 def resume(run: str = "last", **options: Unpack[ResumeOptions]) -> Result:
     """Go on with a paused run, or retry what a failed or degraded one lacks."""
-    _refuse_running_loop("aresume")
+    refuse_running_loop("aresume")
     return asyncio.run(aresume(run, **options))
 
 
@@ -34,14 +34,14 @@ async def arun(
     pipeline: str | Path, inputs: Mapping[str, Any] | None = None, **options: Unpack[RunOptions]
 ) -> Result:
     """Like `run`. Cancelling it pauses the run."""
-    _refuse_unknown(options, RunOptions)
+    refuse_unknown(options, RunOptions)
     workspace = Path(options.get("workspace") or ".").resolve()
     return await start(project.load(pipeline, workspace), inputs or {}, options)
 
 
 async def aresume(run: str = "last", **options: Unpack[ResumeOptions]) -> Result:
     """Like `resume`. Cancelling it pauses the run."""
-    _refuse_unknown(options, ResumeOptions)
+    refuse_unknown(options, ResumeOptions)
     return await go_on(run, options)
 
 
@@ -49,8 +49,9 @@ async def start(loaded: Loaded, inputs: Mapping[str, Any], options: RunOptions) 
     return await _wait_out_quota(await begin(loaded, inputs, options), options)
 
 
-async def go_on(run: str, options: ResumeOptions) -> Result:
-    return await _wait_out_quota(await take_up(run, options), options)
+async def go_on(run: str, options: ResumeOptions, *, only_if_paused: bool = False) -> Result:
+    result = await take_up(run, options, only_if_paused=only_if_paused)
+    return await _wait_out_quota(result, options)
 
 
 async def _wait_out_quota(result: Result, options: Options) -> Result:
@@ -71,13 +72,13 @@ async def _wait_out_quota(result: Result, options: Options) -> Result:
     return result
 
 
-def _refuse_unknown(options: Mapping[str, object], kind: type) -> None:
+def refuse_unknown(options: Mapping[str, object], kind: type) -> None:
     """A misspelt `usd` must not leave a run with a higher cap than was meant."""
     for name in options.keys() - kind.__annotations__.keys():
         raise TypeError(f"Unknown option '{name}'. {suggest(name, kind.__annotations__)}")
 
 
-def _refuse_running_loop(instead: str) -> None:
+def refuse_running_loop(instead: str) -> None:
     try:
         asyncio.get_running_loop()
     except RuntimeError:

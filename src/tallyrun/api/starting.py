@@ -30,7 +30,11 @@ from tallyrun.store.records import RunRecord
 
 
 async def begin(
-    loaded: Loaded, inputs: Mapping[str, Any], options: RunOptions, ancestor: Ancestor | None = None
+    loaded: Loaded,
+    inputs: Mapping[str, Any],
+    options: RunOptions,
+    ancestor: Ancestor | None = None,
+    scripted: bool = False,
 ) -> Result:
     workspace = Path(options.get("workspace") or ".").resolve()
     chosen = choices.settings_for(workspace, options, loaded.pipeline.project_settings)
@@ -41,7 +45,9 @@ async def begin(
     for warning in loaded.warnings:
         choices.tell(options, Notice(str(warning)))
     if ancestor:
-        record = replace(record, options={**record.options, "ancestor": vars(ancestor)})
+        record = replace(
+            record, options={**record.options, "ancestor": vars(ancestor), "scripted": scripted}
+        )
     if loaded.pipeline.worktree:
         await _check_repository(record, ancestor)
     with Store(chosen) as store:
@@ -90,6 +96,7 @@ def _new_run(
             "script": choices.script_of(chosen),
             "limit": limit,
             "given": list(inputs),
+            "for_real": bool(options.get("for_real")),
             "secrets": secret_names(pipeline),
             "rotation": options.get("rotation"),
         },

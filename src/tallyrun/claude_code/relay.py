@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from tallyrun.api import approvals, background, history, project
+from tallyrun.api import background, history, project
 from tallyrun.definition.documents import read_text
 from tallyrun.errors import UsageError
 from tallyrun.report.result import Result, result_of
@@ -31,10 +31,7 @@ def start(name: str, file: str, switches: Iterable[str]) -> str:
 
 def decide(run: str, key: str, approved: bool, file: str | None) -> str:
     comment = take_text(file) if file else ""
-    for question in approvals.questions(run):
-        if question.key == key:
-            return background.decide(run, question.path, key, approved, comment)
-    raise UsageError(f"That text is not waiting for approval. See `tallyrun relay wait {run}`.")
+    return background.decide(run, None, key, approved, comment)
 
 
 def take_text(file: str) -> str:

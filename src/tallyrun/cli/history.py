@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from textwrap import indent
 from typing import Annotated
 
 import typer
@@ -51,11 +52,13 @@ def show(
     """Show a run's steps and outcome, or one step's value."""
     from tallyrun.api.history import open_store, with_folder
     from tallyrun.cli import attend, tree
-    from tallyrun.store import views
+    from tallyrun.report import wording
+    from tallyrun.store import decisions, views
 
     with open_store() as store:
         result = with_folder(store, views.find_run(store, run))
         value = views.value_of(store, result.run, step) if step else None
+        waiting = decisions.waiting(store, result.run)
     paths = [it.path for it in result.steps]
     if step and step not in paths:
         raise UsageError(f"{result.run} has no step '{step}'. {suggest(step, paths)}")
@@ -65,11 +68,10 @@ def show(
         terminal.show_json(result.as_json())
     else:
         tree.show(result)
-        for it in result.steps:
-            if it.outcome == "paused" and "question" in it.details:
-                terminal.show(
-                    f"\n{it.path} asks for approval of this:\n\n{it.details['question']}\n\n"
-                )
+        for made in result.decisions:
+            terminal.show(printable(f"\n{wording.decision(made)}\n{indent(made.text, '  > ')}\n"))
+        for asked in waiting:
+            terminal.show(f"\n{asked.path} asks for approval of this:\n\n{asked.text}\n\n")
         terminal.show(printable(attend.summary(result)))
 
 

@@ -16,6 +16,7 @@ def search(
     query: Annotated[list[str] | None, typer.Argument(help="Words. None lists the newest.")] = None,
     topic: Annotated[str | None, typer.Option(help="Only this topic.")] = None,
     most: Annotated[int, typer.Option("-n", min=1, max=1000, help="How many to list.")] = 10,
+    trial: Annotated[bool, typer.Option("--trial", help="Search what trials remembered.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the findings that fit the words best."""
@@ -23,7 +24,7 @@ def search(
     from tallyrun.store import knowledge
 
     with open_store() as store:
-        found = knowledge.search(store, " ".join(query or ()), most, topic)
+        found = knowledge.search(store, " ".join(query or ()), most, topic, trial)
     if as_json:
         terminal.show_json([it.as_json() for it in found])
     elif found:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from tallyrun.cli.running import Usd
 from tallyrun.cli.terminal import RunName, show
 
 PATIENCE = 540  # seconds: under the ten minutes that Claude Code gives a command
@@ -62,7 +63,7 @@ def wait(run: RunName, seconds: Seconds = PATIENCE) -> None:
 
 
 @app.command()
-def resume(run: RunName, usd: float | None = None, seconds: Seconds = PATIENCE) -> None:
+def resume(run: RunName, usd: Usd = None, seconds: Seconds = PATIENCE) -> None:
     """Go on with a run, and wait for it."""
     from tallyrun.api import background
 

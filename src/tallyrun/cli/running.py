@@ -1,21 +1,20 @@
 """The commands that start work: `run`, `resume`, `approve` and `reject`; and `cancel`."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tallyrun import money
 from tallyrun.cli import completion
 from tallyrun.cli.terminal import Json, RunName, say
 from tallyrun.errors import UsageError
 
 if TYPE_CHECKING:
     from tallyrun.api.options import ResumeOptions, RunOptions
-    from tallyrun.engine.events import Decider
 
 MAX_INPUT_FILE = 32 * 2**20
 
@@ -29,7 +28,15 @@ Inputs = Annotated[
     list[str] | None,
     typer.Option("--input", "-i", help="name=value, or name=@file for a file's text. Repeatable."),
 ]
-Usd = Annotated[float | None, typer.Option(help="The run's cap in dollars, all spend included.")]
+Usd = Annotated[
+    float | None,
+    typer.Option(
+        parser=money.cap, metavar="DOLLARS", help="The run's cap in dollars, all spend included."
+    ),
+]
+ForReal = Annotated[
+    bool, typer.Option("--for-real", help="Send and remember even though answers are scripted.")
+]
 Runtime = Annotated[str | None, typer.Option(help="claude, api, local or script.")]
 Script = Annotated[Path | None, typer.Option(help="Take agents' answers from this file.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Stay through a quota pause, then go on.")]
@@ -46,6 +53,7 @@ def run(
     usd: Usd = None,
     runtime: Runtime = None,
     script: Script = None,
+    for_real: ForReal = False,
     date: Annotated[str | None, typer.Option(help="The run's date, as YYYY-MM-DD.")] = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder.")] = None,
     limit: Annotated[int | None, typer.Option(help="Try each fan-out on its first items.")] = None,
@@ -62,6 +70,7 @@ def run(
     given = given_inputs(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
     options: RunOptions = {"usd": usd, "runtime": runtime, "script": script, "wait": wait}
     options |= {"date": date, "out": out, "limit": limit, "cluster": cluster, "detach": detach}
+    options["for_real"] = for_real
     attend(
         lambda watch, decide: running.start(
             loaded, given, {**options, "on_event": watch, "decide": decide}
@@ -83,6 +92,7 @@ def resume(
     ] = False,
     runtime: Runtime = None,
     script: Script = None,
+    for_real: ForReal = False,
     wait: Wait = False,
     detach: Detach = False,
     as_json: Json = False,
@@ -97,6 +107,7 @@ def resume(
             "from_step": from_step,
             "runtime": runtime,
             "script": script,
+            "for_real": for_real,
             "wait": wait,
             "detach": detach,
         },
@@ -107,14 +118,14 @@ def resume(
 def approve(
     run: RunName = "last", step: Waiting = None, comment: Comment = "", as_json: Json = False
 ) -> None:
-    """Approve what a paused run is showing, and go on with it."""
+    """Approve what a run is showing, and go on with it."""
     _decide(run, step, True, comment, as_json)
 
 
 def reject(
     run: RunName = "last", step: Waiting = None, comment: Comment = "", as_json: Json = False
 ) -> None:
-    """Reject what a paused run is showing, which fails that step."""
+    """Reject what a run is showing, which fails that step."""
     _decide(run, step, False, comment, as_json)
 
 
@@ -132,18 +143,13 @@ def _decide(run: str, step: str | None, approved: bool, comment: str, as_json: b
     from tallyrun.api import approvals
     from tallyrun.engine.events import Decision
 
-    question = approvals.question(run, step)
-    say(f"{'Approving' if approved else 'Rejecting'} {question.path}:\n\n{question.text}\n")
-    _go_on(run, {}, as_json, partial(approvals.deciding, question, Decision(approved, comment)))
+    run, question = approvals.record(run, Decision(approved, comment), step)
+    say(f"{'Approved' if approved else 'Rejected'} {question.path}:\n\n{question.text}\n")
+    _go_on(run, {}, as_json, decided=True)
 
 
-def _go_on(
-    run: str,
-    options: "ResumeOptions",
-    as_json: bool,
-    deciding: "Callable[[Decider], Decider]" = lambda at_terminal: at_terminal,
-) -> None:
-    from tallyrun.api import history, running
+def _go_on(run: str, options: "ResumeOptions", as_json: bool, decided: bool = False) -> None:
+    from tallyrun.api import approvals, history, running
     from tallyrun.cli.attend import attend
     from tallyrun.store import views
 
@@ -152,10 +158,9 @@ def _go_on(
         os.environ["TALLYRUN_HOME"] = str(store.home)  # it may have been given as a relative path
     with suppress(OSError):  # so that functions find their relative paths as they did before
         os.chdir(record.workspace)
+    go_on = approvals.go_on if decided else running.go_on
     attend(
-        lambda watch, decide: running.go_on(
-            record.id, {**options, "on_event": watch, "decide": deciding(decide)}
-        ),
+        lambda watch, decide: go_on(record.id, {**options, "on_event": watch, "decide": decide}),
         as_json,
         options.get("detach", False),
     )

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.running import Cluster, Inputs, PipelineName, Runtime, Script, Usd, given_inputs
+from tallyrun.cli.running import (
+    Cluster,
+    ForReal,
+    Inputs,
+    PipelineName,
+    Runtime,
+    Script,
+    Usd,
+    given_inputs,
+)
 from tallyrun.cli.terminal import Json, say
 from tallyrun.plain import printable
 
@@ -49,6 +58,7 @@ def install(
     usd: Usd = None,
     runtime: Runtime = None,
     script: Script = None,
+    for_real: ForReal = False,
     name: Annotated[str | None, typer.Option(help="By default the pipeline's.")] = None,
     timer: Annotated[str | None, typer.Option(help="systemd, launchd, cron or none.")] = None,
     cluster: Cluster = False,
@@ -66,6 +76,7 @@ def install(
         cron=cron,
         zone=zone,
         usd=usd,
+        for_real=for_real,
         runtime=runtime,
         script=script,
         timer=timer,

@@ -29,7 +29,6 @@ from tallyrun.engine.events import (
     StepEnded,
     StepStarted,
 )
-from tallyrun.engine.functions import in_thread
 from tallyrun.plain import one_line
 from tallyrun.report import wording
 from tallyrun.report.result import Result, StepResult, step_result
@@ -148,7 +147,7 @@ class LiveTree(Lines):
             self.live.stop()
             try:
                 await super().decide(question)
-                return await in_thread(_ask)
+                return await _ask()
             finally:
                 self.live.start()
 
@@ -183,19 +182,25 @@ def live_tree() -> Iterator[LiveTree]:
         yield tree
 
 
-def _ask() -> Decision | None:
+async def _ask() -> Decision | None:
     choices = {"y": True, "yes": True, "n": False, "no": False, "l": None, "later": None}
-    while (answer := _line("Approve? [y]es, [n]o, [l]ater: ")) is not None:
+    while (answer := await _line("Approve? [y]es, [n]o, [l]ater: ")) is not None:
         if answer.lower() in choices:
             approved = choices[answer.lower()]
-            return (
-                None if approved is None else Decision(approved, _line("Comment, if any: ") or "")
-            )
+            if approved is None:
+                return None
+            return Decision(approved, await _line("Comment, if any: ") or "")
     return None
 
 
-def _line(prompt: str) -> str | None:
-    """Unbuffered, since a thread that waits in sys.stdin would upset the interpreter's exit."""
+async def _line(prompt: str) -> str | None:
+    """Not in a thread, which would go on reading once the question is decided elsewhere."""
     print(prompt, end="", file=sys.stderr, flush=True)
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(0, typed.set)
+    try:
+        await typed.wait()
+    finally:
+        loop.remove_reader(0)
     line = os.read(0, 65536)
     return line.decode(errors="replace").strip() if line else None

@@ -7,6 +7,7 @@ from copy import deepcopy
 from os import PathLike, fspath
 from typing import Any
 
+from tallyrun import money
 from tallyrun.definition.model import Input, Pipeline
 from tallyrun.definition.templates import Budget, TemplateError
 from tallyrun.definition.text import describe
@@ -84,5 +85,7 @@ def _parse(kind: str, text: str) -> Any:
     if kind == "boolean":
         return _BOOLEANS[text.strip().lower()]
     if kind in ("integer", "number"):
+        if "," in text or "$" in text:  # a number is often a cap
+            return money.parse(text)
         return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
     return text if kind == "string" else json.loads(text)

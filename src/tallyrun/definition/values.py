@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
+from tallyrun import money
 from tallyrun.definition.model import Limits, Quorum
 from tallyrun.definition.templates import TemplateError
 from tallyrun.definition.text import as_text, describe
@@ -43,9 +44,10 @@ def score(key: str, value: Any) -> float:
 
 
 def dollars(value: Any) -> float:
-    if not (number := _number(value)) >= 0:
-        raise _wrong("usd", value, "a number of dollars, such as 0.50")
-    return number
+    try:
+        return money.parse(value)
+    except ValueError as error:
+        raise TemplateError(f"'usd' cannot be {describe(value)}.", str(error)) from None
 
 
 def seconds(value: Any) -> float:

@@ -1,33 +1,63 @@
 """The `approve` step. A decision counts only for the very text that the person saw."""
 
+import asyncio
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
-from tallyrun.engine.events import Question
+from tallyrun.engine.events import Decider, Notice, Question
 from tallyrun.engine.jobs import success
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
 from tallyrun.runtimes.protocol import Pause
-from tallyrun.store.records import StepRecord
+from tallyrun.store import decisions
+from tallyrun.store.records import DecisionRecord, StepRecord
+
+POLL_SECONDS = 1
 
 
 @dataclass(frozen=True)
 class Approval:
     text: str
+    runs_while_halted: ClassVar[bool] = True  # a person needs no money, quota or login
 
     def writes(self, workspace: Workspace) -> bool:
         return False
 
     async def run(self, session: Session, place: Place, earlier: StepRecord) -> StepRecord:
-        question = Question(place.path, self.text, earlier.key)
-        decision = await session.decide(question) if session.decide else None
-        if decision is None:
-            run = session.run.id
-            how = f"Read it and decide with `tallyrun approve {run}` or `tallyrun reject {run}`."
-            session.pause(pause := Pause("approval", f"{place.path} waits for approval. {how}"))
-            return replace(
-                earlier, outcome="paused", error=str(pause), details={"question": self.text}
-            )
-        if not decision.approved:
-            error = f"It was rejected{decision.comment and ': '}{decision.comment or '.'}"
-            return replace(earlier, outcome="failed", error=error, details={"question": self.text})
-        return success(place, decision.comment, question=self.text)
+        run = session.run.id
+        how = f"Read it and decide with `tallyrun approve {run}` or `tallyrun reject {run}`."
+        pause = Pause("approval", f"{place.path} waits for approval. {how}")
+        details = {**earlier.details, "question": session.mask(self.text)}
+        waiting = replace(earlier, outcome="paused", error=str(pause), details=details)
+        question = decisions.question_of(waiting)
+        if session.decide and not _stored(session, question):
+            session.journal.save(waiting, synced=False)  # so that it can be decided elsewhere too
+            await _ask(session, session.decide, question)
+        if (decision := _stored(session, question)) is None:
+            session.pause(pause)
+            return waiting
+        if decision.approved:
+            return success(place, decision.comment, question=self.text)
+        error = f"It was rejected{decision.comment and ': '}{decision.comment or '.'}"
+        details["rejections"] = details.get("rejections", 0) + 1
+        return replace(earlier, outcome="failed", error=error, details=details)
+
+
+def _stored(session: Session, question: Question) -> DecisionRecord | None:
+    return decisions.find(session.journal.lease.store, session.run.id, question.path, question.key)
+
+
+async def _ask(session: Session, decide: Decider, question: Question) -> None:
+    """Store the answer of the run's own decider, unless somebody decides elsewhere first."""
+    answer = asyncio.ensure_future(decide(question))
+    try:
+        while not (await asyncio.wait([answer], timeout=POLL_SECONDS))[0]:
+            if first := _stored(session, question):
+                raise decisions.AlreadyDecided(first)
+        if decision := answer.result():
+            store, comment = session.journal.lease.store, session.mask(decision.comment)
+            decisions.add(store, session.run.id, question, decision.approved, comment)
+    except decisions.AlreadyDecided as late:
+        session.emit(Notice(str(late)))
+    finally:
+        answer.cancel()

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord
+from tallyrun.store.records import Question as Question
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,6 @@ class Notice:
 
 Event = RunStarted | StepStarted | StepEnded | CallStarted | Charged | CallEnded | Notice
 Watcher = Callable[[Event], None]
-
-
-@dataclass(frozen=True)
-class Question:
-    path: str
-    text: str
-    key: str  # differs for any other text
 
 
 @dataclass(frozen=True)

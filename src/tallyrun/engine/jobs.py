@@ -67,7 +67,8 @@ async def _attempt(session: Session, place: Place, job: Job, earlier: StepRecord
             await place.workspace.restore(inherited.details.get("commit"))
             return inherited
         earlier = replace(earlier, details=inherited.details)
-    session.check_halt()
+    if not getattr(job, "runs_while_halted", False):
+        session.check_halt()
     session.emit(StepStarted(place.path))
     return await job.run(session, place, earlier)
 

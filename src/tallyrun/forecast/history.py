@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, func, select
 
 from tallyrun.definition.loader import Loaded
 from tallyrun.engine.jobs import digest
 from tallyrun.forecast.ranges import Sample
 from tallyrun.store.database import Store
-from tallyrun.store.tables import accounts, calls, charges, runs, steps
+from tallyrun.store.tables import accounts, calls, runs, steps
 
 MOST_RUNS = 100
 
@@ -57,10 +57,9 @@ def _whole_runs(db: Connection, loaded: Loaded, runtime: str) -> Iterator[tuple[
         .order_by(runs.c.started.desc())
         .limit(10 * MOST_RUNS)
     )
-    if runtime != "script":  # a run may have begun on a script and been resumed on a model
-        pretend = (charges.c.run == runs.c.id) & charges.c.day.startswith("pretend")
-        query = query.where(~exists().where(pretend))
     for run in db.execute(query).all():
+        if runtime != "script" and run.options.get("scripted"):
+            continue  # it began on a script, and was resumed on a model
         if not (run.options.get("limit") or run.options.get("ancestor")):
             snapshot = db.scalar(select(runs.c.definition).where(runs.c.id == run.id))
             if snapshot and snapshot["root"] == loaded.snapshot["root"]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from tallyrun.engine.context import context
 from tallyrun.library.arguments import require, require_count, require_text
+from tallyrun.library.trials import in_trial
 from tallyrun.plain import one_line, printable
 from tallyrun.store import knowledge
 
@@ -32,7 +33,7 @@ def remember(findings: Any, topic: str = "") -> dict[str, list[dict[str, Any]]]:
         knowledge.Finding(it["text"], topic, _sources(it["source"]), it["date"], it["date"])
         for it in kept
     ]
-    fresh = knowledge.add(here.store, rows, f"{here.run}/{here.path}")
+    fresh = knowledge.add(here.store, rows, f"{here.run}/{here.path}", in_trial(here))
     answer: dict[str, list[dict[str, Any]]] = {"new": [], "known": []}
     for it, new in zip(kept, fresh, strict=True):
         answer["new" if new else "known"].append(it)
@@ -45,8 +46,8 @@ def recall(
     """The findings that bear most on the query: at most `limit`, in at most `words` words."""
     require_text(query=query, topic="" if topic is None else topic)
     require_count(limit=limit, words=words)
-    recalled = []
-    for it in knowledge.search(context().store, query, limit, topic):
+    here, recalled = context(), []
+    for it in knowledge.search(here.store, query, limit, topic, in_trial(here)):
         size = max(len(it.text.split()), len(it.text) // WORD_CHARACTERS)
         if size <= words:
             words -= size

@@ -10,6 +10,7 @@ from typing import Any
 from tallyrun.engine.context import context
 from tallyrun.errors import UsageError, suggest
 from tallyrun.library.arguments import require, require_text
+from tallyrun.library.trials import in_trial
 from tallyrun.plain import one_line
 from tallyrun.store import handled
 
@@ -36,7 +37,7 @@ def _keyed(items: list[Any], topic: str, key: Key) -> dict[str, Any]:
     fields = key if isinstance(key, list) else [] if key is None else [key]
     require("key", key, all(isinstance(it, str) for it in fields), "a field's name, or a list")
     # A trial on scripted answers must not hide real items from the next real run.
-    scope = [topic, context().settings.runtime == "script"]
+    scope = [topic, in_trial(context())]
     keyed: dict[str, Any] = {}
     for number, item in enumerate(items, 1):
         identity = _values(item, fields, number) if fields else item

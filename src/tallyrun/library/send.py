@@ -12,6 +12,7 @@ from tallyrun.errors import StepFailed, UsageError
 from tallyrun.library import delivery
 from tallyrun.library.arguments import require, require_text
 from tallyrun.library.delivery.message import Message, Target, Unconfirmed, Undelivered
+from tallyrun.library.trials import in_trial
 from tallyrun.library.turns import turn
 from tallyrun.plain import file_stem, one_line
 from tallyrun.store import views
@@ -34,6 +35,12 @@ async def send(subject: str, text: str, to: Any = None) -> dict[str, list[str]]:
     content = digest(subject, text)
     files = await in_thread(lambda: _write(here, message, content))
     targets = _targets(here, to)
+    if targets and in_trial(here):
+        here.remark(
+            f"Not sent, as this is a trial on scripted answers: '{message.title}' is in "
+            f"{files[0]}. To send from a trial, run it with --for-real."
+        )
+        return {"sent": [], "files": files}
     if not targets:
         here.remark(f"No mail or chat is set up, so '{message.title}' is in {files[0]}")
     elif to and not here.settings.mail:

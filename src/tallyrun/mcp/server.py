@@ -23,6 +23,7 @@ from tallyrun.errors import TallyrunError, UsageError, suggest
 from tallyrun.mcp import permission
 from tallyrun.plain import one_line
 from tallyrun.report.result import Result
+from tallyrun.settings import Dollars
 from tallyrun.store import knowledge, views
 
 PAGE = 20_000  # characters of a result
@@ -53,9 +54,7 @@ class _Tools:
         self,
         pipeline: Annotated[str, Field(description="A name from list_pipelines")],
         inputs: Json | None = None,
-        usd: Annotated[
-            float | None, Field(ge=0, allow_inf_nan=False, description="A lower cap")
-        ] = None,
+        usd: Annotated[Dollars | None, Field(description="A lower cap")] = None,
     ) -> Json:
         """Start a pipeline in the background. This spends the user's money. Follow with get_run."""
         found = permission.find(pipeline, self.only)

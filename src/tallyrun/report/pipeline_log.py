@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from tallyrun.definition.text import as_text, heading
-from tallyrun.plain import one_line
+from tallyrun.plain import code_block, one_line
 from tallyrun.report import wording
 from tallyrun.report.result import Result, StepResult
 from tallyrun.store.records import CallRecord, RunRecord
@@ -37,6 +37,9 @@ def _sections(run: RunRecord, result: Result, calls: Sequence[CallRecord]) -> It
     )
     yield _list("What is missing", result.notes)
     yield _list("Inputs", (f"{name}: {as_text(value)}" for name, value in run.inputs.items()))
+    yield "## Decisions" if result.decisions else ""
+    for made in result.decisions:
+        yield f"{_text(wording.decision(made))}\n\n{code_block(made.text)}"
     for step in result.steps:
         yield _items(step)
         yield _rounds(step)

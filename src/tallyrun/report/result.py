@@ -4,12 +4,23 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tallyrun.store import views
+from tallyrun.store import decisions, views
 from tallyrun.store.database import Store
 from tallyrun.store.machines import folder_of
-from tallyrun.store.records import RunOutcome, RunRecord, Spend, StepOutcome, StepRecord
+from tallyrun.store.records import (
+    DecisionRecord,
+    RunOutcome,
+    RunRecord,
+    Spend,
+    StepOutcome,
+    StepRecord,
+)
 
 EXIT_CODES = {"complete": 0, "failed": 1, "degraded": 3, "paused": 4, "running": 4}
+STILL_A_TRIAL = (
+    "This run builds on scripted answers, so it is still a trial: it sends no message, and real "
+    "runs do not see what it remembers. For real work, start a new run."
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,8 @@ class Result:
     seconds: float | None
     folder: Path
     steps: list[StepResult] = field(repr=False)
+    decisions: list[DecisionRecord] = field(default_factory=list, repr=False)  # the oldest first
+    trial: bool = False  # it sent no message, and real runs do not see what it remembered
 
     @property
     def exit_code(self) -> int:
@@ -55,6 +68,8 @@ def result_of(store: Store, run: RunRecord) -> Result:
     records |= {path: StepRecord(unfinished, path=path) for path in spend if path not in records}
     total = sum(spend.values(), Spend())
     remarks = [line for it in records.values() for line in it.details.get("remarks", ())]
+    if run.trial and run.runtime != "script":
+        remarks.insert(0, STILL_A_TRIAL)
     return Result(
         run=run.id,
         pipeline=run.pipeline,
@@ -69,6 +84,8 @@ def result_of(store: Store, run: RunRecord) -> Result:
         payer=run.payer,
         seconds=run.ended and run.ended - run.started,
         folder=folder_of(store, run),
+        decisions=decisions.of_run(store, run.id),
+        trial=run.trial,
         steps=[
             step_result(it, spend.get(path, Spend()).usd, unfinished)
             for path, it in records.items()

@@ -10,13 +10,21 @@ from tallyrun.report import reviews
 from tallyrun.report.paging import Page, page_of
 from tallyrun.report.result import Result
 from tallyrun.report.timeline import group_of, timeline
-from tallyrun.store import browsing, views
+from tallyrun.store import browsing, decisions, views
 from tallyrun.store.database import Store
 from tallyrun.store.records import RunRecord, Spend
 
 T = TypeVar("T")
 
-PAGE_SIZES = {"calls": 100, "steps": 100, "reviews": 10, "refusals": 50, "notes": 20, "asks": 10}
+PAGE_SIZES = {
+    "calls": 100,
+    "steps": 100,
+    "reviews": 10,
+    "refusals": 50,
+    "notes": 20,
+    "asks": 10,
+    "decisions": 10,
+}
 _HUES = 6  # as many as the style sheet has
 
 
@@ -40,8 +48,10 @@ class RunView:
         groups = dict.fromkeys(group_of(call.path) for call in calls)
         self.hues = {group: n % _HUES for n, group in enumerate(groups)}
         self.reworks = len({(it.path, it.round) for it in made if it.round > 1})
-        waiting = [it for it in records if it.outcome == "paused" and "question" in it.details]
+        waiting = decisions.undecided(records, result.decisions)
+        self.waiting = {it.path for it in waiting}
         self.asks = self._page("asks", waiting)
+        self.decisions = self._page("decisions", result.decisions[::-1])
         self.rows = self._page("calls", self.timeline.rows)
         self.steps = self._page("steps", result.steps)
         self.notes = self._page("notes", result.notes)

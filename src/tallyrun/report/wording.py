@@ -1,7 +1,10 @@
 """Amounts and outcomes in words, the same in every view."""
 
+from datetime import datetime
+
 from tallyrun.plain import one_line
 from tallyrun.report.result import Result, StepResult
+from tallyrun.store.records import DecisionRecord
 from tallyrun.store.views import RunLine
 
 
@@ -26,6 +29,12 @@ def cost(result: Result) -> str:
 
 def outcome(result: Result | RunLine) -> str:
     return f"{result.outcome} ({result.reason})" if result.reason else result.outcome
+
+
+def decision(made: DecisionRecord) -> str:
+    verb = "approved" if made.approved else "rejected"
+    moment = datetime.fromtimestamp(made.time).astimezone().isoformat(" ", "seconds")
+    return f"{made.path} was {verb} at {moment}{made.comment and ': '}{made.comment}"
 
 
 def remark(step: StepResult) -> str:

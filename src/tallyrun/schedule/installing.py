@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from zoneinfo import ZoneInfo
 
-from tallyrun import cluster
+from tallyrun import cluster, money
 from tallyrun.api import project
 from tallyrun.api.history import open_store
 from tallyrun.definition import times
@@ -40,6 +40,7 @@ class Choices(TypedDict, total=False):
     usd: float | None
     runtime: str | None
     script: str | Path | None
+    for_real: bool
     cluster: bool
     timer: str | None  # systemd, launchd, cron or none; by default the one that is here
     now: datetime | None  # only later times are due
@@ -130,7 +131,7 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
     chosen = options.settings_for(
         folder, {"runtime": choices.get("runtime"), "script": choices.get("script")}
     )
-    options.cap({"usd": choices.get("usd")}, 0)
+    usd = choices.get("usd")
     preflight(pipeline, make_runtime(chosen))
     builtin = pipeline.path.is_relative_to(project.places().builtins)
     name = choices.get("name") or pipeline.name
@@ -146,7 +147,8 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
         runtime=chosen.runtime,
         script=options.script_of(chosen),
         payer=asyncio.run(payer_for(pipeline, chosen)),
-        usd=choices.get("usd"),
+        usd=None if usd is None else money.cap(usd),
+        for_real=choices.get("for_real", False),
         timer="none",
         inputs={name: bound[name] for name in given},
     )
@@ -194,6 +196,7 @@ def _examine(schedule: ScheduleRecord, script: str, env: Mapping[str, str]) -> "
 
     words = ["doctor", "--json", "--runtime", schedule.runtime]
     words += ["--script", schedule.script] if schedule.script else []
+    words += ["--for-real"] if schedule.for_real else []
     words += ["--payer", schedule.payer] if schedule.payer else []
     done = subprocess.run(
         ["/bin/sh", "-c", script, "timer", *words, "--", schedule.pipeline],

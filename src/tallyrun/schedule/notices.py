@@ -54,6 +54,7 @@ def _text(store: Store, turn: Turn) -> str:
             [*lines, "Nothing was spent. The next scheduled time is tried as usual."]
         )
     run = views.find_run(store, turn.run)
+    lines += ["This run has scripted answers, so what it says may be made up."] * run.scripted
     if turn.resume_at:
         going_on = f"It goes on by itself after {time.ctime(turn.resume_at)}."
     else:

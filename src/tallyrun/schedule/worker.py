@@ -95,6 +95,7 @@ async def _start(store: Store, turn: Turn) -> None:
         "usd": schedule.usd,
         "runtime": schedule.runtime,
         "script": schedule.script,
+        "for_real": schedule.for_real,
         "cluster": schedule.cluster,
     }
     folder = _enter(schedule.project)

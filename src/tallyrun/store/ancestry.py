@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, select
 from tallyrun.store.paths import within
 from tallyrun.store.prepared import Prepared
 from tallyrun.store.records import StepRecord
-from tallyrun.store.tables import calls, steps
+from tallyrun.store.tables import calls, decisions, steps
 from tallyrun.store.views import STEP_COLUMNS, in_range
 
 
@@ -24,7 +24,7 @@ def _below(table: Table) -> ColumnElement[bool]:
 def _copying(table: Table, *which: ColumnElement[bool]) -> Prepared:
     kept = [column for column in table.c if column.name not in ("id", "run")]
     rows = select(bindparam("heir", type_=Text), *kept).where(*_same(table, "run"), *which)
-    copy = table.insert().from_select([table.c.run, *kept], rows.order_by(table.c.started))
+    copy = table.insert().from_select([table.c.run, *kept], rows.order_by(table.c.get("started")))
     return Prepared(copy)
 
 
@@ -39,6 +39,8 @@ def _step_copiers() -> list[Prepared]:
         *_replacing(steps, _below(steps)),
         *_replacing(calls, *_same(calls, "path")),
         *_replacing(calls, _below(calls)),
+        *_replacing(decisions, *_same(decisions, "path")),
+        *_replacing(decisions, _below(decisions)),
     ]
 
 
@@ -62,7 +64,7 @@ class Ancestor:
         return StepRecord(**row._asdict()) if row else None
 
     def copy_step(self, db: Connection, heir: str, path: str) -> None:
-        """Its calls, checks and reviews, so that the new run is whole without the old."""
+        """Its calls, checks, reviews and decisions, so that the new run is whole by itself."""
         below = {"first": f"{path}/round", "last": f"{path}/rounde"}
         for statement in _step_copiers():
             statement(db, heir=heir, its_run=self.run, its_path=path, **below)

@@ -30,6 +30,8 @@ _END_CALL = Prepared(calls.update().where(calls.c.id == bindparam("call")))
 _ENDING = ("outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
 
 CANCELLED = "Cancelled. Finished work is kept."
+PAUSED = runs.c.outcome == "paused"  # conditions for `Journal.claim`
+NOT_CANCELLED = ~runs.c.stop
 
 
 class Taken(UsageError):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,6 +22,7 @@ MOST_POSTINGS = 150_000
 
 _BATCH = 500  # findings a transaction, so that running pipelines never wait long for the store
 _EVERY = ""  # the term whose count is that of all findings
+_TRIAL = "trial "  # starts each of a trial's terms; no other term holds a space
 _SHOWN = findings.c["text", "topic", "sources", "first", "last"]
 _NEWEST = (findings.c.last.desc(), findings.c.id.desc())
 
@@ -46,32 +47,35 @@ class Finding:
         return {**vars(self), "source": self.source, "date": self.date}
 
 
-def add(store: Store, found: Sequence[Finding], origin: str) -> list[bool]:
+def add(store: Store, found: Sequence[Finding], origin: str, trial: bool = False) -> list[bool]:
     """Whether each is new. Adding them again from the same origin gives the same answer."""
     keys = [(_topic(it.topic), claim(it.text)) for it in found]
     merged: dict[tuple[str, str], Finding] = {}
     for key, it in zip(keys, found, strict=True):
         merged[key] = _merge(merged.get(key, replace(it, topic=key[0])), it)
-    rows = [(key[1], it, terms(it.text)) for key, it in merged.items()]
+    rows = [(key[1], it, _indexed(terms(it.text), trial)) for key, it in merged.items()]
     new: set[tuple[str, str]] = set()
     for batch in batches(rows, _BATCH):
         with store.transaction() as db:
-            new.update(_add(db, batch, origin))
+            new.update(_add(db, batch, origin, trial))
     first = {key: index for index, key in reversed(list(enumerate(keys)))}
     return [key in new and first[key] == index for index, key in enumerate(keys)]
 
 
-def search(store: Store, query: str, limit: int = 10, topic: str | None = None) -> list[Finding]:
+def search(
+    store: Store, query: str, limit: int = 10, topic: str | None = None, trial: bool = False
+) -> list[Finding]:
     """The findings that share the rarest words with the query, the newest first among equals.
 
-    An empty query gives the newest.
+    An empty query gives the newest. Trials and real runs each see only their own findings.
     """
     chosen: Select[Any] = select(*_SHOWN).limit(max(0, min(limit, MOST_RESULTS)))
+    chosen = chosen.where(findings.c.trial == trial)
     if topic is not None:
         chosen = chosen.where(findings.c.topic == _topic(topic))
     with store.transaction() as db:
         if query.strip():
-            if not (weights := _weights(db, terms(query[:QUERY_CHARACTERS]))):
+            if not (weights := _weights(db, terms(query[:QUERY_CHARACTERS]), trial)):
                 return []
             score = func.sum(case(weights, value=postings.c.term)).label("score")
             matching = select(postings.c.finding, score).where(postings.c.term.in_(weights))
@@ -82,14 +86,21 @@ def search(store: Store, query: str, limit: int = 10, topic: str | None = None) 
 
 
 def everything(store: Store) -> Iterator[Finding]:
-    """By topic, the newest first."""
+    """Those of real runs, by topic, the newest first."""
     with store.transaction() as db:
-        for row in db.execute(select(*_SHOWN).order_by(findings.c.topic, *_NEWEST)):
+        for row in db.execute(
+            select(*_SHOWN).where(~findings.c.trial).order_by(findings.c.topic, *_NEWEST)
+        ):
             yield Finding(*row)
 
 
 def _topic(name: str) -> str:
     return one_line(name)
+
+
+def _indexed(words: Iterable[str], trial: bool) -> set[str]:
+    """Trials have their own terms in the index, so they cannot change how real findings rank."""
+    return {_TRIAL * trial + word for word in words}
 
 
 def _merge(known: Finding, again: Finding) -> Finding:
@@ -102,11 +113,12 @@ def _merge(known: Finding, again: Finding) -> Finding:
 
 
 def _add(
-    db: Connection, rows: Sequence[tuple[str, Finding, set[str]]], origin: str
+    db: Connection, rows: Sequence[tuple[str, Finding, set[str]]], origin: str, trial: bool
 ) -> list[tuple[str, str]]:
     """The topic and claim of each that is new to this origin."""
     _count(db, Counter({_EVERY: 0}))  # writing this row first makes writers take turns
     held = select(findings).where(
+        findings.c.trial == trial,
         findings.c.topic.in_({it.topic for _, it, _ in rows}),
         findings.c.claim.in_([said for said, _, _ in rows]),
     )
@@ -118,10 +130,10 @@ def _add(
             known = Finding(*(row._mapping[column] for column in _SHOWN))
             db.execute(findings.update().where(findings.c.id == row.id), vars(_merge(known, it)))
         else:
-            values = {**vars(it), "claim": said, "origin": origin}
+            values = {**vars(it), "claim": said, "origin": origin, "trial": trial}
             id = db.scalar(findings.insert().returning(findings.c.id), values)
             index += [{"term": word, "finding": id} for word in words]
-            counts.update([_EVERY, *words])
+            counts.update([*_indexed([_EVERY], trial), *words])
         if not row or row.origin == origin:
             new.append((it.topic, said))
     if index:
@@ -140,11 +152,13 @@ def _count(db: Connection, counts: Counter[str]) -> None:
     )
 
 
-def _weights(db: Connection, asked: set[str]) -> dict[str, int]:
+def _weights(db: Connection, asked: set[str], trial: bool) -> dict[str, int]:
     """Each term's inverse document frequency, in whole numbers so that equal sums are equal."""
-    rows = db.execute(select(term_counts).where(term_counts.c.term.in_([_EVERY, *asked])))
+    [every] = _indexed([_EVERY], trial)
+    wanted = term_counts.c.term.in_([every, *_indexed(asked, trial)])
+    rows = db.execute(select(term_counts).where(wanted))
     counts = {row.term: row.findings for row in rows}
-    total, room = counts.pop(_EVERY, 0), MOST_POSTINGS
+    total, room = counts.pop(every, 0), MOST_POSTINGS
     weights: dict[str, int] = {}
     for count, term in sorted((count, term) for term, count in counts.items())[:MOST_TERMS]:
         if (room := room - count) < 0 and weights:

@@ -34,6 +34,16 @@ class RunRecord:
     notes: Sequence[str] = ()
     result: Any = None
 
+    @property
+    def scripted(self) -> bool:
+        """Whether it may hold made-up answers, also from before a resume on a real runtime."""
+        return self.runtime == "script" or bool(self.options.get("scripted"))
+
+    @property
+    def trial(self) -> bool:
+        """A trial sends no message, and what it remembers is kept apart from real runs."""
+        return self.scripted and not self.options.get("for_real")
+
 
 @dataclass(frozen=True)
 class StepRecord:
@@ -51,6 +61,23 @@ class StepRecord:
     @property
     def succeeded(self) -> bool:
         return self.outcome in ("complete", "degraded")
+
+
+@dataclass(frozen=True)
+class Question:
+    path: str
+    text: str
+    key: str  # differs for any other text, and when the same text is asked again
+
+
+@dataclass(frozen=True)
+class DecisionRecord:
+    path: str
+    key: str  # the question's
+    approved: bool
+    time: float
+    comment: str
+    text: str  # what the person was shown
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class ScheduleRecord:
     inputs: Mapping[str, Any] = field(repr=False)
     machine: str | None = None
     cluster: bool = False
+    for_real: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
+    false,
 )
 from sqlalchemy import Text as AnyText
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -106,6 +107,19 @@ calls = Table(
     Column("system", JSON, nullable=False),
     Column("prompt", JSON, nullable=False),
     Index("ix_calls_run_path", "run", "path"),
+)
+
+# What people decided. Rows are only ever added, and the first one for a question stands.
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("key", Text, primary_key=True),  # the question's
+    Column("approved", Boolean, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("comment", JSON, nullable=False),
+    Column("text", JSON, nullable=False),
 )
 
 # The queue for agent slots, in order of id. A row also carries the money that its call holds.
@@ -201,7 +215,8 @@ findings = Table(
     Column("origin", Text, nullable=False),  # the run and step to which it was new
     Column("sources", JSON, nullable=False),
     Column("text", JSON, nullable=False),
-    Index("ix_findings_topic_claim", "topic", "claim", unique=True),
+    Column("trial", Boolean, nullable=False, server_default=false()),  # only trials see it
+    Index("ix_findings_topic_claim", "topic", "claim", "trial", unique=True),
 )
 
 # The search index, in plain tables so that every database gives the same results.
@@ -256,6 +271,7 @@ schedules = Table(
     Column("machine", Text),  # that has the project, if the store is shared
     Column("cluster", Boolean, nullable=False),
     Column("inputs", JSON, nullable=False),
+    Column("for_real", Boolean, nullable=False, server_default=false()),
 )
 
 # What `tick` looks after: each scheduled time, and each other run that it has taken up.

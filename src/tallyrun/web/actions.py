@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 
 from tallyrun.api import background, history
-from tallyrun.errors import UsageError
 
 Form = Mapping[str, str]
 
@@ -17,12 +16,7 @@ def _decide(approved: bool) -> Callable[[str, Form], object]:
 
 
 def _resume(run: str, form: Form) -> None:
-    given = form.get("usd", "").strip()
-    try:
-        usd = float(given) if given else None
-    except ValueError:
-        raise UsageError("The cap must be a number of dollars, such as 5 or 2.50.") from None
-    background.resume(run, usd, redo="redo" in form)
+    background.resume(run, form.get("usd", "").strip() or None, redo="redo" in form)
 
 
 def _cancel(run: str, form: Form) -> None:

@@ -20,7 +20,7 @@ from tallyrun.report.costs import costs
 from tallyrun.report.paging import Page, page_of, to_skip
 from tallyrun.report.result import result_of
 from tallyrun.report.run_view import PAGE_SIZES, RunView
-from tallyrun.store import browsing, knowledge, leases, views
+from tallyrun.store import browsing, decisions, knowledge, leases, views
 from tallyrun.store.database import Store
 from tallyrun.store.records import RunRecord, Spend
 
@@ -73,7 +73,8 @@ class Site:
         leases.reap(self._store)
         run = self._find(request)
         # A run that has stopped stays as it is, so an open tab need not have it drawn again.
-        version = f'"{run.id}-{run.ended}-{run.stop}"' if run.ended else ""
+        decided = len(decisions.of_run(self._store, run.id))
+        version = f'"{run.id}-{run.ended}-{run.stop}-{decided}"' if run.ended else ""
         if version and request.headers.get("if-none-match") == version:
             return Response(status_code=304)
         numbers = {name: _number(request, name) for name in PAGE_SIZES}

@@ -1,0 +1,77 @@
+"""A store of the first format migrates whole, on each database, when two processes open it."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from support.pipelines import start, write
+
+import tallyrun
+from tallyrun import settings
+from tallyrun.api.history import open_store
+from tallyrun.store import tables
+from tallyrun.store.postgres import SCHEMA, Postgres
+
+DUMP = Path(__file__).with_name("released") / "0001.sql"
+
+
+def rows(db, schema):
+    return {
+        name: sorted(map(repr, db.execute(sa.select(it)))) for name, it in schema.tables.items()
+    }
+
+
+def copy_to_postgres(source, schema, url):
+    server = Postgres(url)
+    with server.engine.begin() as db:
+        db.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
+        for table in schema.tables.values():
+            for column in table.c:
+                if table.name in tables.metadata.tables:
+                    column.type = tables.metadata.tables[table.name].c[column.name].type
+            table.create(db)
+            if found := source.execute(sa.select(table)).mappings().all():
+                db.execute(table.insert(), found)
+        db.exec_driver_sql("SELECT setval('calls_id_seq', 999), setval('charges_id_seq', 999)")
+    server.close()
+
+
+def test_two_processes_open_an_old_store_at_once(either, project, monkeypatch):
+    file = project / "one" / "tallyrun.db"
+    file.parent.mkdir()
+    with closing(sqlite3.connect(file)) as old:
+        old.executescript(DUMP.read_text("utf-8").replace("/PROJECT", str(project)))
+    schema, url = sa.MetaData(), settings.load(project).database
+    with sa.create_engine(f"sqlite:///{file}", poolclass=sa.NullPool).begin() as source:
+        schema.reflect(source)
+        steps = schema.tables["steps"]
+        asked = steps.c.details["question"].as_string().is_not(None)
+        rejected = {"outcome": "failed", "final": True, "error": "It was rejected: No.\0"}
+        source.execute(steps.update().where(asked, steps.c.run == "approval"), rejected)
+        source.exec_driver_sql("UPDATE runs SET outcome = 'failed' WHERE id = 'approval'")
+        if url:
+            monkeypatch.setenv("TALLYRUN_MACHINE", "here")
+            source.exec_driver_sql("UPDATE runs SET machine = 'here'")
+            copy_to_postgres(source, schema, url.get_secret_value())
+        before = rows(source, schema)
+    openers = []
+    for home in ("two" if url else "one", "one"):  # on Postgres, as if from two machines
+        monkeypatch.setenv("TALLYRUN_HOME", str(project / home))
+        openers.append(start("runs", "--json"))
+    assert [len(json.loads(it.communicate()[0])) for it in openers] == [4, 4]
+
+    with open_store() as store, store.transaction() as db:
+        assert compare_metadata(MigrationContext.configure(db), tables.metadata) == []
+        after = rows(db, schema)
+    assert after.pop("alembic_version") != before.pop("alembic_version")
+    after["steps"] = [row.replace(", 'rejections': 1", "") for row in after["steps"]]
+    assert after == before
+    write("answers.yaml", {"title": "A title"})
+    assert tallyrun.resume("approval").reason == "approval"
+    result = tallyrun.approve("approval")
+    assert (result.outcome, [it.approved for it in result.decisions]) == ("complete", [False, True])
+    assert "No." in result.decisions[0].comment
