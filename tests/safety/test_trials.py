@@ -34,7 +34,7 @@ def traces(monkeypatch):
 
         def count():
             known, new = tallyrun.run(write("reader.yaml", READER)).result
-            return len(chat.requests), known, 1 - new
+            return len(chat.posted), known, 1 - new
 
         yield count
 

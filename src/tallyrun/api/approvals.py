@@ -10,7 +10,7 @@ from tallyrun.api import history, running
 from tallyrun.api.history import open_store
 from tallyrun.api.options import ResumeOptions, tell
 from tallyrun.engine.events import Decision, Notice, Question
-from tallyrun.engine.masking import Mask
+from tallyrun.engine.masking import mask_for
 from tallyrun.errors import TallyrunError, UsageError, suggest
 from tallyrun.report.result import Result
 from tallyrun.store import decisions, views
@@ -27,9 +27,10 @@ def record(
     run: str, decision: Decision, step: str | None = None, key: str | None = None
 ) -> tuple[str, Question]:
     """Store a decision. `key` is that of the question as it was shown. Gives the run's id too."""
-    comment = Mask(settings.load(Path.cwd()))(decision.comment)
     with open_store() as store:
-        run = views.find_run(store, run).id
+        found = views.find_run(store, run)
+        mask = mask_for(settings.load(Path.cwd()), found.options.get("secrets", ()))
+        run, comment = found.id, mask(decision.comment)
         waiting = decisions.waiting(store, run)
         meant = [it for it in waiting if step in (None, it.path) and key in (None, it.key)]
         if len(meant) > 1 and key is None:

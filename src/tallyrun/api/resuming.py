@@ -104,10 +104,12 @@ def _new_cap(store: Store, record: RunRecord, options: Options) -> float:
 
 async def _ask_here(store: Store, run: str, options: Options) -> None:
     """A worker cannot reach this caller's decider, so it is asked before the run is handed over."""
+    from tallyrun.api.approvals import record  # which resumes runs, and so imports this
+
     if decide := options.get("decide"):
         for question in decisions.waiting(store, run):
             if decision := await decide(question):
-                decisions.add(store, run, question, decision.approved, decision.comment)
+                record(run, decision, question.path, question.key)
 
 
 async def _branch_off(store: Store, record: RunRecord, step: str, options: Options) -> Result:
