@@ -55,7 +55,9 @@ def fill() -> None:
         Path(name).write_text(text, encoding="utf-8")
     for name, (inputs, usd, more) in RUNS.items():
         Path("answers.yaml").write_text(ANSWERS + more, encoding="utf-8")
-        result = tallyrun.run("notes.yaml", inputs, script="answers.yaml", usd=usd, id=name)
+        result = tallyrun.run(
+            "notes.yaml", inputs, script="answers.yaml", for_real=True, usd=usd, id=name
+        )
         assert name in (result.outcome, result.reason), result
     schedule.install("notes.yaml", script="answers.yaml", timer="none")
 

@@ -24,7 +24,9 @@ def mail():
 
 
 def night(script=FINE, date=TUESDAY, **inputs):
-    return tallyrun.run("night", inputs, script=write("answers.yaml", script), date=date)
+    return tallyrun.run(
+        "night", inputs, script=write("answers.yaml", script), date=date, for_real=True
+    )
 
 
 def test_the_briefing_ties_each_action_to_its_finding(mail):

@@ -26,7 +26,7 @@ def web():
 
 def research(topic="seats", date="2026-03-02", **changes):
     script = write("answers.yaml", answers(**changes))
-    return tallyrun.run("research", {"topic": topic}, script=script, date=date)
+    return tallyrun.run("research", {"topic": topic}, script=script, date=date, for_real=True)
 
 
 def prompts(result, path):

@@ -137,7 +137,14 @@ def test_thirty_nights_give_one_briefing_each_fresh_angles_and_prompts_that_do_n
     swarm("seats")
     swarm("weekly-seats", cadence="monday")
     script = write("answers.yaml", {})
-    install("night", zone=NEW_YORK.key, script=script, timer="none", now=NIGHTS[0] - timedelta(0.5))
+    install(
+        "night",
+        zone=NEW_YORK.key,
+        script=script,
+        for_real=True,
+        timer="none",
+        now=NIGHTS[0] - timedelta(0.5),
+    )
     runs = []
     with SmtpServer() as smtp:
         smtp.configure()
