@@ -64,6 +64,7 @@ def both(searches):
     cast = partial(agents, searches)
     with WebServer() as web, stage(cast) as here:
         here.write(dict(swarm_files(web)))
+        here.env["TALLYRUN_PRIVATE_HOSTS"] = "127.0.0.1"
         # It is degraded if no explorer searched, and has nobody to deliver to.
         here.tallyrun("night", "-i", "all=true", routed=True, statuses=(0, 3))
         ours = here.bill()

@@ -61,6 +61,12 @@ def project(request, tmp_path, tmp_path_factory, monkeypatch):
     return tmp_path
 
 
+@pytest.fixture
+def loopback_sources(monkeypatch):
+    """The user allows swarms to read feeds on this machine."""
+    monkeypatch.setenv("TALLYRUN_PRIVATE_HOSTS", "127.0.0.1")
+
+
 @pytest.fixture(scope="session")
 def postgres():
     if missing := server.missing():

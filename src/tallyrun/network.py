@@ -33,6 +33,10 @@ class FetchError(TallyrunError):
     """A URL was refused, or gave no whole answer within the limits."""
 
 
+class PrivateAddress(FetchError):
+    """A host is not on the open internet, and was not allowed."""
+
+
 @dataclass(frozen=True)
 class Page:
     url: str  # after redirects
@@ -117,7 +121,7 @@ async def _addresses(url: str, private: bool | Collection[str]) -> list[Address]
     addresses = await _resolve(host)
     allowed = private if isinstance(private, bool) else host in private
     if not allowed and not all(map(is_public, addresses)):
-        raise FetchError(f"{host} is a private address.")
+        raise PrivateAddress(f"{host} is a private address.")
     return addresses
 
 

@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    StringConstraints,
+    ValidationError,
+)
 
 from tallyrun import money
 from tallyrun.definition.documents import Document, read_text, refusal
@@ -71,6 +79,15 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _hosts(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Host = Annotated[
+    str, StringConstraints(to_lower=True, pattern=r"^([\w.-]+|[\da-fA-F]*(:[\da-fA-F]*){2,})$")
+]
+
+
 def _addresses(value: Any) -> list[str]:
     from tallyrun.addresses import mailboxes
 
@@ -129,6 +146,9 @@ class Settings(_Section):
     machine: str | None = Field(
         None, min_length=1, description="This machine's name in a cluster, if not its host name."
     )
+    private_hosts: Annotated[list[Host], BeforeValidator(_hosts)] = Field(
+        [], description="Private hosts that a swarm's sources may name, each without a port."
+    )
     claude: Claude = Claude()
     api: Api = Api()
     search: Search = Search()
@@ -151,6 +171,12 @@ class _ProjectFile(_Section):
 
 def user_file() -> Path:
     return platformdirs.user_config_path("tallyrun") / "tallyrun.yaml"
+
+
+def project_settings_file(project: Path) -> Path | None:
+    """The project's own settings, if it has any."""
+    path = project / "tallyrun.yaml"
+    return path if path.exists() and path.resolve() != user_file().resolve() else None
 
 
 def load(project: Path, *, project_file: bool = True, **chosen: Any) -> Settings:

@@ -12,6 +12,7 @@ def shared(postgres, tmp_path_factory):
     with (
         MessagesApi() as api,
         mock.patch.dict(os.environ, TALLYRUN_DATABASE=postgres.create(), TALLYRUN_DAY_USD="999"),
+        mock.patch.dict(os.environ, TALLYRUN_PRIVATE_HOSTS="127.0.0.1"),
         Machines(tmp_path_factory.mktemp("machines")) as machines,
     ):
         machines.api = api

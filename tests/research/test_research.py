@@ -17,7 +17,7 @@ BROKEN = {"$error": "The model is down."}
 
 
 @pytest.fixture(autouse=True)
-def web():
+def web(loopback_sources):
     story = ("Seats", STORY, "The new plan costs $12 a seat and has no minimum term.")
     with WebServer({"/feed": feed(story)}) as server:
         swarm("seats", f"{server.url}/feed")

@@ -61,6 +61,7 @@ def agents(request):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.usefixtures("loopback_sources")
 def test_a_full_night_of_28_agents_and_the_cascade_ends_in_one_mail():
     with WebServer() as web, SmtpServer() as smtp, MessagesApi(agents) as api:
         for file in SHIPPED.iterdir():  # the shipped angles, over loopback sources

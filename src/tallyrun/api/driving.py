@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 from functools import partial
 
+from tallyrun import library
 from tallyrun.api.options import Options, tell
 from tallyrun.api.tracing import traced
 from tallyrun.definition.model import Pipeline
@@ -72,6 +73,7 @@ class Driver:
         folder.open()
         decide = self.options.get("decide")
         session = Session(record, self.settings, journal, self.runtime, emit, resumed, redo, decide)
+        session.checked_paths = library.CHECKED_PATHS
         if record.cluster:
             from tallyrun.cluster.crew import Cluster
 

@@ -28,6 +28,7 @@ class RunOptions(Options, total=False):
     workspace: str | Path | None  # by default the current folder
     id: str | None  # by default a new one
     rotation: int | None  # where `rotate` stands; by default it follows the date
+    untrusted: list[str]  # the inputs that a model or a stranger gave: see docs/limits.md
     cluster: bool  # have workers make its agent calls, and see it through if this process dies
 
 

@@ -127,6 +127,7 @@ async def _branch_off(store: Store, record: RunRecord, step: str, options: Optio
         "limit": record.options.get("limit"),
         "rotation": record.options.get("rotation"),
         "cluster": record.cluster,
+        "untrusted": record.options.get("untrusted", []),
     }
     same["usd"] = choices.cap(options, record.cap_usd)
     for name in ("runtime", "script", "for_real", "detach", "on_event", "decide"):

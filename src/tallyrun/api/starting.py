@@ -21,7 +21,7 @@ from tallyrun.engine.limits import RUN_USD
 from tallyrun.engine.preflight import require_secrets, secret_names
 from tallyrun.errors import UsageError
 from tallyrun.report.result import Result
-from tallyrun.settings import Settings
+from tallyrun.settings import Settings, project_settings_file
 from tallyrun.store.ancestry import Ancestor
 from tallyrun.store.database import Store
 from tallyrun.store.journal import Journal
@@ -44,6 +44,8 @@ async def begin(
     driver = Driver(loaded.pipeline, chosen, options)
     for warning in loaded.warnings:
         choices.tell(options, Notice(str(warning)))
+    if loaded.pipeline.project_settings and (file := project_settings_file(workspace)):
+        choices.tell(options, Notice(f"Using the project's settings in {file}."))
     if ancestor:
         record = replace(
             record, options={**record.options, "ancestor": vars(ancestor), "scripted": scripted}
@@ -97,6 +99,7 @@ def _new_run(
             "limit": limit,
             "given": list(inputs),
             "for_real": bool(options.get("for_real")),
+            "untrusted": options.get("untrusted", []),
             "secrets": secret_names(pipeline),
             "rotation": options.get("rotation"),
         },

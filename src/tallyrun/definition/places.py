@@ -45,7 +45,8 @@ def pipeline_name(path: Path) -> str:
 def find_pipeline(target: str, places: Places, base: Path | None = None) -> Path:
     """A built-in, a pipeline of the project, or a path from `base` (by default the project)."""
     builtins, own = _named(places.builtins), _named(places.project / "pipelines")
-    if target in builtins or target in own:
+    # A file's name is never looked up: pipelines/x.yaml.yaml must not stand in for x.yaml.
+    if not target.endswith(_SUFFIXES) and (target in builtins or target in own):
         paths = builtins.get(target, []) + own.get(target, [])
         if clash := _clash(target, paths, target in builtins):
             raise UsageError(clash)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +69,11 @@ class Disk(Sources):
         raise TemplateError(f"There is no agent '{name}'.", _agent_remedy(name, user, seen))
 
     def pipeline(self, target: str, user: Path) -> Path:
+        places = self._places
+        if user.is_relative_to(places.builtins):  # a project has no say in what a built-in runs
+            places = replace(places, project=user.parent)
         try:
-            path = find_pipeline(target, self._places, user.parent)
+            path = find_pipeline(target, places, user.parent)
         except UsageError as error:
             cause, _, remedy = str(error).rpartition(". ")
             raise TemplateError(f"{cause}.", remedy) from None

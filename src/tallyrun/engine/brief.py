@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from tallyrun.definition.model import Schema, Server
 from tallyrun.definition.tools import read_only
 from tallyrun.engine.guard import Guard
-from tallyrun.engine.reach import Reach
+from tallyrun.engine.origins import Untrusted
+from tallyrun.engine.reach import CONFINED, Reach, confine
 from tallyrun.errors import StepFailed
 from tallyrun.plain import one_line
 
@@ -49,11 +50,17 @@ class Brief:
         for pattern in self.context:
             from wcmatch import glob
 
-            if glob.is_magic(pattern, flags=glob.BRACE) and not reach.resolve(pattern).exists():
-                flags = glob.GLOBSTAR | glob.NODIR
-                yield from sorted(glob.glob(pattern, root_dir=reach.workspace, flags=flags))
-            else:
+            magic = glob.is_magic(pattern, flags=glob.BRACE) and not reach.resolve(pattern).exists()
+            if untrusted := isinstance(pattern, Untrusted):
+                confine(pattern, reach, glob=magic)
+            if not magic:
                 yield pattern
+                continue
+            flags = glob.GLOBSTAR | glob.BRACE | glob.NODIR | glob.GLOBTILDE
+            found = sorted(glob.glob(pattern, root_dir=reach.workspace, flags=flags))
+            if untrusted and (why := next(filter(None, map(reach.refusal, found)), None)):
+                raise StepFailed(f"A file that {one_line(pattern)} matches {why}. {CONFINED}")
+            yield from found
 
 
 def _quote(path: str, reach: Reach) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 from tallyrun.errors import UsageError
 
 if TYPE_CHECKING:  # each function process imports this module, so it must be quick
+    from tallyrun.engine.reach import Reach
     from tallyrun.settings import Settings
     from tallyrun.store.database import Store
 
@@ -25,8 +27,28 @@ class Context:
     settings: Settings
     store: Store
     redo: bool = False  # the user asked to repeat what a crash cut off
+    trusted: tuple[str, ...] = ()  # the arguments that only the user or the pipeline's text filled
     notes: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+
+    @property
+    def reach(self) -> Reach:
+        """What an untrusted path may name: the files that an agent may read by default."""
+        from tallyrun.engine.limits import Bounds
+        from tallyrun.engine.reach import Reach
+        from tallyrun.engine.workspace import Workspace
+        from tallyrun.settings import user_file
+
+        state = (self.settings.home.resolve(), user_file().resolve())
+        return Reach(Workspace(self.workspace.resolve()), Bounds(), state)
+
+    def locate(self, argument: str, path: str) -> Path:
+        """Where a path in this argument leads. One from a step must stay inside the workspace."""
+        from tallyrun.engine.reach import confine
+
+        if argument not in self.trusted:
+            confine(path, self.reach)
+        return self.workspace / os.path.expanduser(path)  # noqa: PTH111 (Path's may raise)
 
     def degrade(self, note: str) -> None:
         """Say what is missing from the value that the function returns."""

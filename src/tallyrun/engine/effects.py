@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +67,7 @@ class CommandJob:
 class FunctionJob:
     function: Function
     arguments: Mapping[str, Any]
+    trusted: tuple[str, ...] = field(default=(), compare=False)  # see `Context.trusted`
 
     async def call(self, session: Session, place: Place, *first: Any) -> StepRecord:
         """What the function returned, as JSON data, with all that it said."""
@@ -80,6 +81,7 @@ class FunctionJob:
             settings=session.settings,
             store=session.journal.lease.store,
             redo=session.redo,
+            trusted=self.trusted,
         )
         if functions.is_ours(self.function):
             seen = session.crew.context(here) if session.crew else here

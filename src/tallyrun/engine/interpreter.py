@@ -5,7 +5,7 @@ Resuming is the same walk: `perform` hands back stored results instead of doing 
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,8 +21,9 @@ from tallyrun.engine.jobs import blame, digest, note, perform, together
 from tallyrun.engine.ledger import Cap
 from tallyrun.engine.limits import bounds, overlay
 from tallyrun.engine.merging import merge
+from tallyrun.engine.origins import Origins, Untrusted
 from tallyrun.engine.prepare import Scope, prepare
-from tallyrun.engine.reach import smuggled
+from tallyrun.engine.reach import is_private
 from tallyrun.engine.saving import save
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import EmptyFolder
@@ -40,6 +41,7 @@ class Walk:
     inputs: Mapping[str, Any]
     place: Place
     callers: tuple[Limits, ...] = ()  # what the steps that this is nested in have stated
+    untrusted: Collection[str] = ()  # the inputs that came from an agent, a page or a file
 
     async def run(self) -> StepRecord:
         session, workspace = self.session, self.place.workspace
@@ -64,7 +66,8 @@ class Walk:
         pipeline, run, branch = self.pipeline, self.session.run, self.place.workspace.branch
         names = scopes.builtins(run.id, run.date, run.folder, branch, run.options.get("rotation"))
         self.scope = {**self.inputs, **names}
-        self.limits = self._stated(pipeline.limits, self.scope)
+        self.origins = Origins.of(pipeline, self.untrusted, self.session.checked_paths)
+        self.limits = self._stated(pipeline.limits, self.scope, self.origins)
         if self.callers:  # the outermost pipeline's `usd` is the run's cap
             self.place = self._capped(self.place, f"{self.place.path}/", self.limits.usd)
         if pipeline.concurrency:
@@ -76,7 +79,7 @@ class Walk:
 
     async def _step(self, step: Step) -> StepRecord:
         needed = {name: await self.ended[name] for name in sorted(step.needs)}
-        place = self.place.child(step.name)
+        place = replace(self.place.child(step.name), origins=self.origins.within(step))
         if step.optional:
             place = replace(place, optional=True)
         if step.after:
@@ -159,21 +162,30 @@ class Walk:
                 inputs = bind_inputs(action.pipeline, action.arguments.render(scope))
                 started = time.time()
                 self.session.emit(StepStarted(place.path))
-                record = await Walk(self.session, action.pipeline, inputs, place, levels).run()
-                record = replace(record, started=started)
+                untrusted = [it for it in inputs if not place.origins.trusts(action.arguments, it)]
+                inner = Walk(self.session, action.pipeline, inputs, place, levels, untrusted)
+                record = replace(await inner.run(), started=started)
             case _:
                 return await perform(self.session, place, prepare(step, action, scope, place))
         return note(self.session, place, shaped(record, step.output))
 
     def _levels(self, step: Step, scope: Scope) -> tuple[Limits, ...]:
-        return (*self.callers, overlay(self.limits, self._stated(step.limits, scope)))
+        own = self._stated(step.limits, scope, self.origins.within(step))
+        return (*self.callers, overlay(self.limits, own))
 
-    def _stated(self, template: Template[Limits], scope: Scope) -> Limits:
+    def _stated(self, template: Template[Limits], scope: Scope, origins: Origins) -> Limits:
+        """The guard confines untrusted paths. Those that it would refuse as secret are left out,
+        so that the agent is not told to read them."""
+
+        def closed(path: str) -> bool:
+            named = isinstance(path, Untrusted) and not path.startswith("!")
+            return named and is_private(path, self.place.workspace.path)
+
         limits = template.render(scope)
         for name in ("files", "writes"):
             if paths := getattr(limits, name):
-                closed = set(smuggled(paths, template.source[name], self.place.workspace.path))
-                kept: Any = tuple(it for it in paths if it not in closed)
+                marked = origins.marked(paths, template, scope, name)
+                kept: Any = tuple(it for it in marked if not closed(it))
                 limits = replace(limits, **{name: kept})
         return limits
 

@@ -153,7 +153,8 @@ def _stated(it: Any) -> Any:
     """Defaults are left out, so that a field added in a later version changes no stored key."""
     if not is_dataclass(it):
         return str(it)
-    return {f.name: value for f in fields(it) if (value := getattr(it, f.name)) != f.default}
+    compared = (f for f in fields(it) if f.compare)
+    return {f.name: value for f in compared if (value := getattr(it, f.name)) != f.default}
 
 
 async def together(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:

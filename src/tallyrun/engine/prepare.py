@@ -9,9 +9,10 @@ from tallyrun.engine.approval import Approval
 from tallyrun.engine.brief import Brief
 from tallyrun.engine.effects import CommandJob, Effect, FunctionJob
 from tallyrun.engine.jobs import Job
+from tallyrun.engine.limits import Bounds
 from tallyrun.engine.loop import AgentJob, Requirement
 from tallyrun.engine.panel import Panel
-from tallyrun.engine.reach import smuggled
+from tallyrun.engine.reach import Reach, confine
 from tallyrun.engine.session import Place
 from tallyrun.errors import StepFailed
 
@@ -24,12 +25,13 @@ def prepare(step: Step, action: Ask | Command | Call | Approve, scope: Scope, pl
     if isinstance(action, Ask):
         return _agent_job(step, action, scope, place)
     standard = isinstance(action, Call) and action.function.standard
-    return Effect(_work(action, scope), step.output, step.idempotent or standard)
+    return Effect(_work(action, scope, place), step.output, step.idempotent or standard)
 
 
-def _work(action: Command | Call, scope: Scope) -> CommandJob | FunctionJob:
+def _work(action: Command | Call, scope: Scope, place: Place) -> CommandJob | FunctionJob:
     if isinstance(action, Call):
-        return FunctionJob(action.function, action.arguments.render(scope))
+        trusted = place.origins.trusted_keys(action.arguments)
+        return FunctionJob(action.function, action.arguments.render(scope), trusted)
     argv = tuple(action.argv.render(scope))
     return CommandJob(argv, action.env.render(scope), action.stdin.render(scope), action.secrets)
 
@@ -40,17 +42,15 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, place: Place) -> AgentJob:
         prompt=ask.prompt.render(scope),
         model=ask.model.render(scope),
         tools=ask.tools,
-        context=tuple(ask.context.render(scope)),
+        context=place.origins.marked(ask.context.render(scope), ask.context, scope),
         schema=step.output,
         sandbox=ask.sandbox,
         servers=ask.servers,
     )
     if not brief.prompt.strip():  # providers refuse one
         raise StepFailed("Its prompt came out empty. Add words to it, or skip the step by `when`.")
-    for path in smuggled(brief.context, ask.context.source, place.workspace.path):
-        raise StepFailed(
-            f"The context file {path} may hold secrets. To use it, write its name out in `context`."
-        )
+    if not place.origins.trusts(ask.model):  # on the local runtime, a model may be a file
+        confine(brief.model, Reach(place.workspace, Bounds(), ()))
     review, panel = ask.review, None
     if review.panel:
         panel = Panel(
@@ -59,7 +59,9 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, place: Place) -> AgentJob:
             pass_mark=review.pass_mark.render(scope),
             floor=review.floor.render(scope),
         )
-    checks = tuple(Requirement(_work(check, scope), check.optional) for check in review.checks)
+    checks = tuple(
+        Requirement(_work(check, scope, place), check.optional) for check in review.checks
+    )
     return AgentJob(_played_by(ask.agent, brief), checks, panel, review.rework.render(scope))
 
 

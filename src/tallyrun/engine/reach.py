@@ -2,12 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from tallyrun.engine.limits import Bounds, Globs
+from tallyrun.engine.origins import Untrusted
 from tallyrun.engine.workspace import Workspace
+from tallyrun.errors import StepFailed
+from tallyrun.plain import one_line
+
+CONFINED = (
+    "A path from an agent, a page or a file stays inside the workspace and opens no secret file. "
+    "To use this one, write it in the pipeline or give it as your own input."
+)
 
 _SECRET_FOLDERS = {".git", ".ssh", ".aws", ".azure", ".gnupg", ".kube", "gcloud"}
 _SECRET_FILE = re.compile(
@@ -40,11 +48,30 @@ def is_private(path: str | Path, workspace: Path) -> bool:
     return is_secret(way) or (hidden and way.parts[0] == "..")
 
 
-def smuggled(paths: Iterable[str], source: object, workspace: Path) -> list[str]:
-    """Private paths that a template filled in. Naming a file opens it, so no agent's word may."""
-    written = source if isinstance(source, list) else [source]
-    named = (it for it in paths if not it.startswith("!"))
-    return [it for it in named if is_private(it, workspace) and it not in written]
+def links_out(path: Path, workspace: Path) -> bool:
+    """Whether a path seems to be inside the workspace, but a link leads it out.
+
+    A link is a path too, and an agent or a cloned repository may have made it.
+    """
+    seems_inside = Path(os.path.normpath(path)).is_relative_to(workspace)
+    return seems_inside and not Path(os.path.realpath(path)).is_relative_to(workspace.resolve())
+
+
+def confine(path: str | Path, reach: "Reach", *, glob: bool = False) -> None:
+    """Raises StepFailed unless an untrusted path, or each one that its braces give, may be read."""
+    from bracex import ExpansionLimitException, expand
+
+    try:
+        paths = [path, *expand(str(path))] if glob else [path]
+    except ExpansionLimitException:
+        raise StepFailed(f"The glob {one_line(str(path))} has too many braces.") from None
+    if why := next(filter(None, map(reach.refusal, paths)), None):
+        raise StepFailed(f"{one_line(str(path))} {why}. {CONFINED}")
+
+
+def _trusted(allowed: Globs) -> Globs:
+    """Only these globs can open a secret file, or one outside the workspace."""
+    return tuple(tuple(it for it in globs if not isinstance(it, Untrusted)) for globs in allowed)
 
 
 class Reach:
@@ -70,6 +97,13 @@ class Reach:
     def cannot_read(self, path: str | Path) -> str | None:
         return self._objection(path, self._files)
 
+    def refusal(self, path: str | Path) -> str | None:
+        """As `cannot_read`, for text that may be no path at all."""
+        try:
+            return self.cannot_read(path)
+        except (OSError, RuntimeError, ValueError):
+            return "is not a usable path"
+
     def cannot_write(self, path: str | Path) -> str | None:
         if any(map(self.resolve(path).is_relative_to, self._frozen)):
             return "is in a submodule, where changes cannot be kept"
@@ -78,7 +112,7 @@ class Reach:
     def cannot_search(self, path: str | Path) -> str | None:
         """A folder may be searched if it could hold a readable file: each hit is checked too."""
         target = self.resolve(path)
-        named = (self._absolute(pattern) for globs in self._files for pattern in globs)
+        named = (self._absolute(pattern) for globs in _trusted(self._files) for pattern in globs)
         if not target.is_dir():
             return self.cannot_read(path)
         if target.is_relative_to(self.workspace):
@@ -104,14 +138,16 @@ class Reach:
         target = self.resolve(path)
         inside = target.is_relative_to(self.workspace)
         for state in self._state:  # a worktree lies inside the state folder
-            if target.is_relative_to(state) and not (
-                inside and self.workspace.is_relative_to(state)
-            ):
+            # On macOS, a name in any letter case opens the same file.
+            ours = Path(str(target).casefold()).is_relative_to(str(state).casefold())
+            if ours and not (inside and self.workspace.is_relative_to(state)):
                 return "is part of tallyrun's own state"
         secret = is_secret(target.relative_to(self.workspace) if inside else target)
         if (secret or is_secret(Path(Path(path).name))) and not self._named(target, allowed):
             return "may hold secrets, or is git's own"
-        if not inside and not allowed:
+        if not inside and not (
+            allowed and all(self._matcher(globs)(target) for globs in _trusted(allowed))
+        ):
             return "is outside the workspace"
         for globs in allowed:
             if not self._matcher(globs)(target):
@@ -120,7 +156,8 @@ class Reach:
 
     def _named(self, target: Path, allowed: Globs) -> bool:
         """A secret file is open only to a step that names it in full."""
-        return any(self.workspace / pattern == target for globs in allowed for pattern in globs)
+        named = (os.path.expanduser(it) for globs in _trusted(allowed) for it in globs)  # noqa: PTH111
+        return any(os.path.normpath(self.workspace / it) == str(target) for it in named)
 
     def _absolute(self, pattern: str) -> str:
         from wcmatch import glob

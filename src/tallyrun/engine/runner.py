@@ -45,7 +45,8 @@ async def _walk(session: Session, pipeline: Pipeline, finished: asyncio.Event) -
             _check_worker(session, pipeline)
         if any(agent_steps(pipeline)) and not session.crew:  # whose workers pay for themselves
             await session.find_payer()
-        walk = Walk(session, pipeline, run.inputs, place).run()
+        untrusted = run.options.get("untrusted", ())
+        walk = Walk(session, pipeline, run.inputs, place, untrusted=untrusted).run()
         record = await (session.crew.oversee(walk) if session.crew else walk)
     except Pause as pause:
         session.pause(pause)

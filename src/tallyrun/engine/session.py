@@ -1,6 +1,7 @@
 """What the steps of one run share, and where each of them stands in it."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from tallyrun.engine.function_pool import FunctionPool
 from tallyrun.engine.ledger import Cap, Ledger
 from tallyrun.engine.limits import Bounds
 from tallyrun.engine.masking import mask_for
+from tallyrun.engine.origins import Origins
 from tallyrun.engine.searches import Searches
 from tallyrun.engine.sharing import Sharing
 from tallyrun.engine.slots import Slots
@@ -38,6 +40,7 @@ class Session:
     decide: Decider | None = None
     crew: Crew | None = None
     payer: str = ""
+    checked_paths: Mapping[str, str] = field(default_factory=dict)  # see `Origins.of`
     pauses: list[Pause] = field(default_factory=list)
     saved: set[Path] = field(default_factory=set)
 
@@ -93,6 +96,7 @@ class Place:
     gates: tuple[asyncio.Semaphore, ...] = ()  # each pipeline's `concurrency`, innermost first
     after: str = ""  # a digest of the steps named in `after`, whose work may reach it as files
     optional: bool = False  # the run may go on if this fails: see `optional` and `quorum`
+    origins: Origins = field(default_factory=Origins)
 
     def child(self, name: str) -> "Place":
         return replace(self, path=f"{self.path}/{name}" if self.path else name)

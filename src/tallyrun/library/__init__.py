@@ -15,3 +15,10 @@ FUNCTIONS = {
     "citations": "tallyrun.library.citations:citations",
     "mark_citations": "tallyrun.library.citations:mark_citations",
 }
+
+# Functions that check the paths in this field of their value, which may so point outside the
+# workspace: at the swarm that the user named, or at the top of the repository.
+CHECKED_PATHS = {
+    "tallyrun.library.research.swarms:choose": "file",
+    "tallyrun.library.coding.review:collect": "readable",
+}

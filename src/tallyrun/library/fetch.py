@@ -4,6 +4,7 @@ import asyncio
 import math
 import re
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
@@ -16,8 +17,9 @@ from tallyrun.engine.functions import in_thread
 from tallyrun.installed import require_extra
 from tallyrun.library.arguments import require, require_count, require_flag, require_text
 from tallyrun.library.turns import turn
-from tallyrun.network import FetchError, Page
+from tallyrun.network import FetchError, Page, PrivateAddress
 from tallyrun.plain import one_line
+from tallyrun.settings import user_file
 from tallyrun.store import sources
 from tallyrun.store.database import Store
 
@@ -51,11 +53,14 @@ async def fetch(
     for name, it in {"timeout": timeout, "gap": gap or 0}.items():
         require(name, it, type(it) in (int, float) and 0 <= it < math.inf, "a number of seconds")
     here, url, feeds = context(), url.strip(), await in_thread(_reader)
+    # A step's value, such as a swarm's file, can only ask for a private address.
+    only_asks = private and "private" not in here.trusted
+    allowed = here.settings.private_hosts if only_asks else private
     try:
-        page = await _download(here.store, url, private, timeout, gap)
+        page = await _download(here.store, url, allowed, timeout, gap)
         items = await in_thread(lambda: feeds.read(page, limit))
     except FetchError as error:
-        here.degrade(_why(url, error))
+        here.degrade(_why(url, error, only_asks))
         return []
     texts = [(it.url, f"{it.title}\n\n{it.text}".strip()) for it in items]
     asked = [(url, text) for at, text in texts if at == page.url]  # before any redirect
@@ -70,15 +75,16 @@ def _reader() -> ModuleType:
     return feeds
 
 
-def _why(url: str, error: FetchError) -> str:
+def _why(url: str, error: FetchError, asked: bool) -> str:
     cause = str(error) if url in str(error) else f"{url}: {error}"
-    if cause.endswith("is a private address."):
-        cause += " To allow that, set `private: true`."
+    if isinstance(error, PrivateAddress):
+        remedy = f"add it to `private_hosts` in {user_file()}" if asked else "set `private: true`"
+        cause += f" To allow that, {remedy}."
     return "No items. " + one_line(re.sub(r"//[^/\s]*@", "//", cause), 500)
 
 
 async def _download(
-    store: Store, url: str, private: bool, timeout: float, gap: float | None
+    store: Store, url: str, private: bool | Collection[str], timeout: float, gap: float | None
 ) -> Page:
     try:
         parts = urlsplit(url)

@@ -12,10 +12,11 @@ from wcmatch import glob
 
 from tallyrun.definition.documents import MAX_DEPTH, read_text, read_yaml, refusal
 from tallyrun.engine.context import Context, context
-from tallyrun.engine.reach import is_private
+from tallyrun.engine.reach import CONFINED, Reach, confine, is_private, links_out
 from tallyrun.errors import UsageError, suggest
 from tallyrun.library.arguments import require
 from tallyrun.library.tables import read_table
+from tallyrun.plain import one_line
 from tallyrun.settings import user_file
 
 MAX_BYTES = 20_000_000  # for one call, over all its files
@@ -39,12 +40,32 @@ def load(path: str, odd_rows: str | None = None, private: bool = False) -> Any:
     require("odd_rows", odd_rows, odd_rows in (None, "keep", "drop"), "keep or drop")
     require("private", private, isinstance(private, bool), "true or false")
     here = context()
-    closed = None if private else partial(_closed, here)
+    closed: Callable[[Path], str | None] | None = partial(_closed, here)
+    if "path" not in here.trusted and isinstance(path, str):
+        reach, literal = here.reach, os.path.lexists(here.locate("path", path))
+        confine(path, reach, glob=not literal)
+        closed = partial(_confined, reach, path)
+    elif private and "private" in here.trusted:
+        closed = None
     return load_from(here.workspace, path, here.degrade, odd_rows, closed)
 
 
-def _closed(here: Context, file: Path) -> bool:
-    """The path may be an agent's words, and what is loaded may go into a prompt."""
+def _confined(reach: Reach, asked: str, file: Path) -> str | None:
+    """The file is not named, as even a name outside the workspace is private."""
+    why = reach.refusal(file)
+    return why and f"A file in {one_line(asked)} {why}. {CONFINED}"
+
+
+def _closed(here: Context, file: Path) -> str | None:
+    """What is loaded may go into a prompt, so a folder or a glob must not bring secrets along."""
+    if _is_private(here, file):
+        return f"{file} may hold secrets. To load such files, add `private: true`."
+    if links_out(file, here.workspace):
+        return f"{file} leads out of the workspace by a link. Give the path that it leads to."
+    return None
+
+
+def _is_private(here: Context, file: Path) -> bool:
     target = Path(os.path.realpath(file))
     if target.is_relative_to(folder := here.folder.resolve()):
         return is_private(target, folder)
@@ -59,12 +80,12 @@ def load_from(
     path: str,
     degrade: Callable[[str], None],
     odd: str | None = None,
-    closed: Callable[[Path], bool] | None = None,
+    closed: Callable[[Path], str | None] | None = None,
 ) -> Any:
     def opened(paths: list[Path]) -> list[Path]:
-        shut = {each for each in paths if closed and closed(base / each)}
+        shut = {each: why for each in paths if closed and (why := closed(base / each))}
         if shut:
-            said = f"{min(shut)} may hold secrets. To load such files, add `private: true`."
+            said = shut[min(shut)]
             if len(shut) == len(paths):
                 raise UsageError(said)
             degrade(f"{len(shut)} of {len(paths)} files were not read: {said}")

@@ -59,7 +59,8 @@ class _Tools:
         """Start a pipeline in the background. This spends the user's money. Follow with get_run."""
         found = permission.find(pipeline, self.only)
         cap = permission.allowed_cap(found, inputs or {}, usd)
-        run = background.start(str(found.path), inputs or {}, Path.cwd(), usd=cap)
+        given = inputs or {}  # by the client's model, not by the user
+        run = background.start(str(found.path), given, Path.cwd(), usd=cap, untrusted=list(given))
         return {"run": run, "cap_usd": cap}
 
     async def get_run(

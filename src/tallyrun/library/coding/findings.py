@@ -7,6 +7,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+from tallyrun.engine.limits import Bounds
+from tallyrun.engine.reach import Reach
+from tallyrun.engine.workspace import Workspace
 from tallyrun.library.coding import markdown
 
 _NEAR = 3  # lines
@@ -42,10 +45,14 @@ def placed(finding: Finding, shown: Mapping[str, int], folder: Path, top: Path) 
     for each in (name, re.sub(r"^[ab]/", "", name.strip("`\"' "))):
         file = Path(os.path.normpath(folder / each))
         path = os.path.relpath(file, folder)
-        lines = max(shown.get(path, 0), line_count(file) if file.is_relative_to(top) else 0)
+        lines = max(shown.get(path, 0), line_count(file) if _readable(file, top) else 0)
         if 1 <= finding["line"] <= lines:
             return {**finding, "file": path}
     return None
+
+
+def _readable(file: Path, top: Path) -> bool:
+    return Reach(Workspace(top), Bounds(), ()).refusal(file) is None
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:

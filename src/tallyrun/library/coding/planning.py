@@ -55,14 +55,7 @@ def rules(folder: Path, top: Path, files: list[str]) -> str:
 
 def objection(path: str) -> str | None:
     """Why no agent could work on this path."""
-    folder = context().workspace
-    if (
-        "\0" in path
-        or len(path.encode()) > 250
-        or not (folder / path).resolve().is_relative_to(folder)
-    ):
-        return "is not a path inside the project"
-    return "may hold secrets, and is closed to agents" if is_secret(Path(path)) else None
+    return "is too long a path" if len(path.encode()) > 250 else context().reach.refusal(path)
 
 
 def missing(path: str) -> str | None:

@@ -11,7 +11,7 @@ from tallyrun.library import PIPELINES
 from tallyrun.library.citations import run_evidence
 from tallyrun.library.research import Data
 from tallyrun.library.research.swarm_file import parse
-from tallyrun.library.research.swarms import slug
+from tallyrun.library.research.swarms import own_folder, slug
 
 PIPELINE = PIPELINES / "research" / "new-swarm.yaml"
 
@@ -24,10 +24,10 @@ _TEAM = {
 
 def place(project: Path, topic: str) -> Path:
     """Where the topic's file will go. Raises UsageError if it cannot."""
-    file = project / "swarms" / f"{slug(topic)}.yaml"
+    file = own_folder(project) / f"{slug(topic)}.yaml"
     if not 0 < len(topic.strip()) <= 500:
         raise UsageError('Give a topic of 1 to 500 characters: tallyrun new swarm "TOPIC"')
-    if file.exists():
+    if file.exists() or file.is_symlink():
         raise UsageError(f"{file} is there already. Edit it, or word the topic differently.")
     if file.parent.exists() and not file.parent.is_dir():
         raise UsageError(f"{file.parent} is not a folder. Rename it.")

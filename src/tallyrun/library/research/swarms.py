@@ -1,5 +1,6 @@
 """Which swarms there are, and which are to run."""
 
+import os
 import re
 from collections import Counter
 from datetime import date
@@ -7,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tallyrun.engine.context import context
+from tallyrun.engine.reach import CONFINED, links_out
 from tallyrun.errors import FileError, StepFailed, UsageError
 from tallyrun.library import PIPELINES
 from tallyrun.library.research.swarm_file import CADENCES, load
-from tallyrun.plain import file_stem
+from tallyrun.plain import file_stem, one_line
 
 SHIPPED = PIPELINES / "research" / "swarms"
 GENERAL = PIPELINES / "research" / "general.yaml"
@@ -23,15 +25,36 @@ STANCES = {
 }
 
 
+def own_folder(project: Path) -> Path:
+    if links_out(folder := project / "swarms", project):
+        raise UsageError(f"{folder} is a link out of the project. Put a copy of it there instead.")
+    return folder
+
+
 def files(project: Path) -> list[Path]:
     """The project's own swarms if it has a folder for them, else the shipped ones."""
-    own = project / "swarms"
+    own = own_folder(project)
     folder = own if own.is_dir() or own.is_symlink() else SHIPPED
     try:
         found = [it for it in folder.iterdir() if it.suffix.lower() in SUFFIXES]
     except OSError as error:
         raise UsageError(f"Cannot read {folder}: {error.strerror}. Mend or remove it.") from None
     return sorted(it for it in found if not it.name.startswith("."))
+
+
+def _refusal(file: Path) -> str | None:
+    """Why a file that the user did not name cannot be a swarm's."""
+    here, real = context(), Path(os.path.realpath(file))
+    if real.is_relative_to(GENERAL.parent.resolve()) or real.parent == here.workspace / "swarms":
+        return None
+    why = here.reach.refusal(file)
+    return why and f"The swarm file {one_line(str(file), 300)} {why}. {CONFINED}"
+
+
+def _checked(file: Path) -> Path:
+    if refusal := _refusal(file):
+        raise StepFailed(refusal)
+    return file
 
 
 def slug(text: str) -> str:
@@ -52,26 +75,32 @@ def roster(everyone: bool) -> list[dict[str, Any]]:
 
 def _due(file: Path, today: date) -> bool:
     try:
-        return load(file).cadence in ("daily", CADENCES[today.isoweekday()])
-    except FileError:
+        return load(_checked(file)).cadence in ("daily", CADENCES[today.isoweekday()])
+    except (FileError, StepFailed):
         return True  # so that it fails, with its mistakes, in its own place in the night
 
 
 def choose(topic: str) -> dict[str, str]:
     """The swarm with this path, name or topic, or else the general one."""
-    project, topic = context().workspace, " ".join(topic.split())
+    here, topic = context(), " ".join(topic.split())
     if not 0 < len(topic) <= 500:
         raise StepFailed("Give a topic of 1 to 500 characters, or the name of a swarm.")
     if topic.lower().endswith(SUFFIXES) and ("/" in topic or " " not in topic):
-        return {"file": str(project / Path(topic).expanduser()), "topic": ""}
-    for file in files(project):
+        file = here.locate("topic", topic)
+        return {
+            "file": str(_checked(file) if links_out(file, here.workspace) else file),
+            "topic": "",
+        }
+    for file in files(here.workspace):
         if topic.casefold() in (file.stem.casefold(), _topic(file, topic).casefold()):
-            return {"file": str(file), "topic": ""}
+            return {"file": str(_checked(file)), "topic": ""}
     return {"file": str(GENERAL), "topic": topic}
 
 
 def _topic(file: Path, wanted: str) -> str:
     """A broken file that may be the one meant must be reported, not passed over."""
+    if _refusal(file):
+        return ""
     try:
         return load(file).topic
     except FileError:
@@ -81,8 +110,11 @@ def _topic(file: Path, wanted: str) -> str:
 
 
 def read(file: str, topic: str = "") -> dict[str, Any]:
-    path = Path(file)
+    here = context()
+    path = here.workspace / file if "file" in here.trusted else _checked(here.workspace / file)
     swarm = load(path)
+    shipped = path.is_relative_to(GENERAL.parent)
+    here.remark(f"Swarm file: {f'{path.name} (shipped)' if shipped else path}")
     twins = Counter(it.stem.casefold() for it in path.parent.iterdir() if it.suffix in SUFFIXES)
     name = path.name if twins[path.stem.casefold()] > 1 else path.stem
     return swarm.model_dump() | {

@@ -1,6 +1,7 @@
 """Shares out a teacher's notes, so that a folder of any size costs about the same."""
 
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from wcmatch import glob
 
 from tallyrun import context
+from tallyrun.engine.reach import is_secret, links_out
 from tallyrun.errors import UsageError
 
 FOR_PLANNER = 4000  # characters
@@ -61,7 +63,7 @@ def _read(materials: str) -> tuple[dict[str, str], list[str]]:
         return {}, []
     texts, unread = {}, []
     for name, path in _files(materials).items():
-        if (text := _text(path)) is None:
+        if not path or (text := _text(path)) is None:
             unread.append(name)
         elif text:
             texts[name] = text
@@ -72,22 +74,34 @@ def _read(materials: str) -> tuple[dict[str, str], list[str]]:
     return texts, unread
 
 
-def _files(materials: str) -> dict[str, Path]:
-    root = context().workspace / Path(materials).expanduser()
+def _files(materials: str) -> dict[str, Path | None]:
+    """Each file by its name, or None for one that must not reach the model."""
+    here = context()
+    root = here.locate("materials", materials)
+    if links_out(root, here.workspace):
+        raise UsageError(f"{root} leads out of the workspace by a link. Give the path it leads to.")
     if not root.exists():
         raise UsageError(f"There is no folder {root}. Check `materials`.")
     if root.is_dir():
         found = glob.iglob("**/*", flags=glob.GLOBSTAR | glob.NODIR, root_dir=root)  # not hidden
-        files = {name: root / name for name in sorted(islice(found, MAX_FILES + 1))}
+        names = sorted(islice(found, MAX_FILES + 1))
+        files = {name: None if _closed(root / name, root) else root / name for name in names}
     else:
-        files = {root.name: root}
-    size = sum(path.stat().st_size for path in files.values() if _is_text(path))
+        files = {root.name: None if root.is_symlink() and _closed(root, root.parent) else root}
+    size = sum(path.stat().st_size for path in files.values() if path and _is_text(path))
     if len(files) > MAX_FILES or size > MAX_BYTES:
         raise UsageError(
             f"'{materials}' holds over {MAX_FILES:,} files or {MAX_BYTES:,} bytes of text. "
             "Give a folder with only the notes for this class."
         )
     return files
+
+
+def _closed(path: Path, root: Path) -> bool:
+    here, real = context(), Path(os.path.realpath(path))
+    if "materials" not in here.trusted:
+        return bool(here.reach.refusal(path))
+    return links_out(path, here.workspace) or is_secret(Path(os.path.relpath(real, root.resolve())))
 
 
 def _is_text(path: Path) -> bool:
