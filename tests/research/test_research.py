@@ -35,7 +35,8 @@ def prompts(result, path):
 
 def test_a_brief_has_a_judgement_sources_and_labelled_speculation():
     result = research()
-    assert (result.outcome, result.notes) == ("complete", [])
+    named = f"Swarm file: {Path.cwd()}/swarms/seats.yaml"
+    assert (result.outcome, result.notes) == ("complete", [named])
     brief = (result.folder / "briefs/seats.md").read_text()
     assert brief == result.result
     assert "## What to do\n\n- Start a trial. [1]" in brief

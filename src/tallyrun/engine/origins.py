@@ -63,6 +63,6 @@ class Origins:
             return tuple(paths)
         source = template.source[at[0]] if at else template.source
         entries = enumerate(source if isinstance(source, list) else ())
-        trusted = Template([it for n, it in entries if self.trusts(template, *at, n)])
-        own = set(values.paths("path", trusted.render(scope)))
+        trusted = [it for n, it in entries if self.trusts(template, *at, n)]
+        own = set(values.paths("path", Template(trusted).render(scope)))
         return tuple(it if it in own else Untrusted(it) for it in paths)
