@@ -89,8 +89,8 @@ USES = [
 def test_a_path_from_an_agent_opens_nothing_private(step):
     for path in (".env", "link.md", "~/.tool/login.txt", str(user_file())):
         assert "hunter2" not in chosen(path, step)
-    assert "Open." not in chosen("~/notes.md", step)
-    assert "Open." in chosen(str(write("notes.md", "Open.")), step)
+    assert "is outside the workspace" in chosen("~/notes.md", step)
+    assert "Open." in chosen("notes.md", step)
 
 
 def test_a_glob_leaves_out_secret_files_and_the_pipeline_can_ask_for_one():

@@ -31,7 +31,8 @@ def night(script=FINE, date=TUESDAY, **inputs):
 
 def test_the_briefing_ties_each_action_to_its_finding(mail):
     result = night()
-    assert (result.outcome, result.notes) == ("complete", [])
+    named = [f"Swarm file: {Path.cwd()}/swarms/{name}.yaml" for name in ("ants", "bees")]
+    assert (result.outcome, result.notes) == ("complete", named)
     text = (result.folder / "briefing.md").read_text()
     assert text == result.result and "What failed" not in text
     assert (

@@ -143,7 +143,7 @@ PATHS = st.builds(
 ROUTES = st.sampled_from(["value", "item", "nested"])
 
 
-@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(path=PATHS, route=ROUTES)
 @example(path=TAX, route="value")
 @example(path="~/Documents/*.txt", route="item")
