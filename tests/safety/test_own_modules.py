@@ -1,5 +1,6 @@
 """Each pipeline's code gets its own neighbouring modules."""
 
+import os
 import sys
 
 import pytest
@@ -31,6 +32,13 @@ def test_runs_in_one_process_share_no_modules_with_each_other_or_the_caller(proj
     write("one/helpers.py", "NAME = 'edited since'")
     assert tallyrun.run("one/flow.yaml").result == "edited since"
     assert "helpers" not in sys.modules
+
+
+def test_an_edit_is_seen_even_if_the_files_size_and_time_stay_the_same():
+    flow = pipeline("one", AT_THE_TOP)
+    for name in ("old", "new"):
+        os.utime(write("one/helpers.py", f"NAME = {name!r}"), (1e9, 1e9))
+        assert tallyrun.run(flow).result == name
 
 
 def test_a_neighbour_does_not_hide_the_standard_library():

@@ -263,6 +263,26 @@ def test_an_expired_login_pauses_and_alerts_once(inbox):
     assert subjects(inbox) == ["tallyrun: flow paused (login)"]
 
 
+def test_a_notice_outlasts_a_long_outage(inbox):
+    install(DATED)
+    Path("flow.yaml").unlink()
+    inbox.refuse = {"me@example.com"}
+    assert sum(bool(schedule.tick(night(1)).problems) for _ in range(30)) == 10
+    inbox.refuse = set()
+    for _ in range(35):
+        schedule.tick(night(1))
+    assert len(inbox.messages) == 1
+
+
+def test_a_full_log_is_kept_beside_the_new_one():
+    install(DATED)
+    with open_store() as store:
+        log = write(store.home / "schedules.log", "x" * 5 * 2**20)
+    schedule.tick(night(1))
+    assert log.stat().st_size < 1000
+    assert log.with_suffix(".log.1").stat().st_size == 5 * 2**20
+
+
 def test_a_notice_that_reached_nobody_is_tried_again(inbox):
     install(DATED)
     Path("flow.yaml").unlink()

@@ -208,7 +208,7 @@ class Worker:
             await self._client.enqueue_async(queues.entry(queue, "drive", **once), run.id)
 
     async def _drive(self, run: str) -> str:
-        """In a process of its own, which a pipeline's functions may move, block or crash."""
+        """In a process of its own, so that a run that blocks or crashes it stops no other."""
         for _ in range(MOST_DEATHS):
             if self._draining.is_set() or run not in (it.id for it in roster.waiting(self._store)):
                 return ""

@@ -11,7 +11,9 @@ import socket
 import sys
 from collections.abc import Awaitable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from importlib import machinery
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tallyrun.engine import context, function_code
 from tallyrun.engine.function_code import Code
@@ -70,11 +72,34 @@ def _answer(code: Code, arguments: bytes, packed: Mapping[str, bytes]) -> str:
         return json.dumps({"error": function_code.describe(code, error)})
 
 
-def _import_path(inherited: list[str], folder: str | None) -> list[str]:
+class _UncachedLoader(machinery.SourceFileLoader):
+    """Cached bytecode would hide an edit that keeps a file's size within the same second."""
+
+    def path_stats(self, path: str) -> NoReturn:
+        raise OSError  # which importlib takes to mean that it must compile the source
+
+
+def _set_up_imports(inherited: list[str], folder: str | None) -> None:
     """A file's neighbours come before any other module, except the standard library's."""
-    library = os.path.dirname(os.__file__)  # noqa: PTH120
-    standard = [it for it in sys.path if it == library or it.endswith("lib-dynload")]
-    return [*standard, folder, *inherited] if folder else inherited
+    if folder is None:
+        sys.path[:] = inherited
+        return
+
+    def find_neighbours(entry: str) -> machinery.FileFinder:
+        path = Path(entry)
+        if not (path.is_relative_to(folder) and path.is_dir()) or "site-packages" in path.parts:
+            raise ImportError  # leave it to the usual finders
+        return machinery.FileFinder(
+            entry,
+            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+            (_UncachedLoader, machinery.SOURCE_SUFFIXES),
+        )
+
+    library = Path(os.__file__).parent
+    standard = [it for it in sys.path if Path(it) == library or it.endswith("lib-dynload")]
+    sys.path[:] = [*standard, folder, *inherited]
+    sys.path_hooks.insert(0, find_neighbours)
+    sys.path_importer_cache.pop(folder, None)
 
 
 def serve(channel: socket.socket) -> None:
@@ -83,7 +108,7 @@ def serve(channel: socket.socket) -> None:
         assert isinstance(stream, io.TextIOWrapper)
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with channel, channel.makefile("rb") as requests:
-        sys.path[:] = _import_path(*pickle.load(requests))
+        _set_up_imports(*pickle.load(requests))
         start = os.open(".", os.O_RDONLY)
         channel.sendall(b"{}\n")
         while requests.peek(1):

@@ -10,7 +10,19 @@ from tallyrun.store.database import Store
 from tallyrun.store.schedules import Turn
 
 MOST_NOTES = 10
-MOST_TRIES = 10
+# A notice that reached nobody is tried by each of the next few ticks, then hourly for a week.
+QUICK_TICKS = 10
+HOUR_TICKS = 60
+MOST_TICKS = 7 * 24 * HOUR_TICKS
+
+
+def postpone(store: Store, turn: Turn) -> bool:
+    """Whether this tick leaves an undelivered notice to a later one."""
+    if turn.told or turn.unheard < QUICK_TICKS or turn.unheard % HOUR_TICKS == 0:
+        return False
+    with store.transaction() as db:
+        schedules.change(db, turn.run, unheard=turn.unheard + 1)
+    return True
 
 
 def send(store: Store, turn: Turn) -> list[str]:
@@ -24,8 +36,8 @@ def send(store: Store, turn: Turn) -> list[str]:
     why = f" ({turn.reason})" if turn.reason else ""
     subject = f"tallyrun: {turn.schedule or turn.run} {what}{why}"
     failures = asyncio.run(delivery.notify(chosen, subject, _text(store, turn)))
-    # What failed the run may be a network that is not up yet, so the next tick tries again.
-    if 0 < len(failures) == len(delivery.targets(chosen)) and turn.unheard + 1 < MOST_TRIES:
+    # What failed the run may be a network that is down, so a later tick tries again.
+    if 0 < len(failures) == len(delivery.targets(chosen)) and turn.unheard < MOST_TICKS:
         with store.transaction() as db:
             schedules.change(db, turn.run, told="", unheard=turn.unheard + 1)
     return [f"Could not tell you of {turn.run}. {failure}" for failure in failures]

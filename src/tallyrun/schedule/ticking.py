@@ -5,6 +5,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -61,10 +62,11 @@ def log_file(home: Path) -> Path:
 def _launch(store: Store, runs: list[str], now: float) -> subprocess.Popen[bytes]:
     log = log_file(store.home)
     try:
+        with suppress(FileNotFoundError):
+            if log.stat().st_size > MAX_LOG:
+                log.replace(f"{log}.1")
         log.touch(mode=0o600)
         with log.open("ab") as output:
-            if output.tell() > MAX_LOG:
-                output.truncate(0)
             return subprocess.Popen(
                 processes.python("tallyrun.schedule.worker", str(now), *runs),
                 stdin=subprocess.DEVNULL,
@@ -106,6 +108,8 @@ def _gather(store: Store, own: Collection[str]) -> tuple[list[schedules.Turn], l
     undelivered = []
     for turn in untold:
         if turn.machine != store.machine and turn.status != "missed":  # that one may be down
+            continue
+        if notices.postpone(store, turn):
             continue
         with store.transaction() as db:
             ours = schedules.mark_told(db, turn)

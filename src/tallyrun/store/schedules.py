@@ -43,7 +43,7 @@ class TurnRecord:
     deaths: int = 0  # tries in a row that did not come back
     progress: int = 0  # the steps that were finished before the last try
     told: str = ""  # the news of it that was last reported
-    unheard: int = 0  # notices of it that reached nobody
+    unheard: int = 0  # ticks for which its notice has reached nobody
     problem: str | None = None  # why `tick` will not start or resume it
 
 
@@ -150,7 +150,7 @@ def change(db: Connection, run: str, **changes: Any) -> None:
 def mark_told(db: Connection, turn: Turn) -> bool:
     """True for the one process that is to report this news."""
     untold = turns.update().where(turns.c.run == turn.run, turns.c.told != turn.news)
-    return bool(db.execute(untold, {"told": turn.news}).rowcount)
+    return bool(db.execute(untold, {"told": turn.news, "unheard": 0}).rowcount)
 
 
 def resume_from(db: Connection, run: str, moment: float | None) -> None:
