@@ -226,5 +226,5 @@ class _Output:
         del self._pending[:size]
         if text:
             with suppress(OSError, UnicodeError):  # a closed log must not fail the step
-                self._stream.write(printable(self._mask(text)))
+                self._stream.write(printable(self._mask(text)).removesuffix("\n") + "\n")
                 self._stream.flush()

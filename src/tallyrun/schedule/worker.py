@@ -91,7 +91,6 @@ async def _start(store: Store, turn: Turn) -> None:
     options: RunOptions = {
         "id": turn.run,
         "date": day,
-        "rotation": scopes.day_number(day) if last is None else last + 1,
         "usd": schedule.usd,
         "runtime": schedule.runtime,
         "script": schedule.script,
@@ -100,6 +99,8 @@ async def _start(store: Store, turn: Turn) -> None:
     }
     folder = _enter(schedule.project)
     loaded = project.load(schedule.pipeline)
+    if any("rotate" in text for text in loaded.snapshot["files"].values()):
+        options["rotation"] = scopes.day_number(day) if last is None else last + 1
     found = await payers.payer_for(loaded.pipeline, settings_for(folder, options))
     payers.require(schedule.payer, found, "`tallyrun schedule install` again")
     await running.start(loaded, schedule.inputs, options)

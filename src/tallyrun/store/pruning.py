@@ -19,12 +19,12 @@ class OldRun:
 
 def old_runs(db: Connection, before: float, paused: bool) -> list[OldRun]:
     """Oldest first. Two kinds are kept: a run that an unfinished `--from` run may yet copy from,
-    and a schedule's last run, which says where `rotate` stands.
+    and a schedule's last run, if it says where `rotate` stands.
     """
     over = ["complete", "degraded", "failed", *["paused"] * paused]
     old = runs.c.outcome.in_(over) & runs.c.lease.is_(None) & (runs.c.ended < before)
     query = select(*runs.c["id", "outcome", "ended", "workspace", "folder"]).where(old)
-    last = schedules.last_runs(db)
+    last = schedules.last_rotated(db)
     found = [OldRun(*row) for row in db.execute(query.order_by(runs.c.ended)) if row.id not in last]
     unfinished = select(runs.c.id, runs.c.options["ancestor", "run"].as_string()).where(
         runs.c.outcome.in_(("running", "paused"))

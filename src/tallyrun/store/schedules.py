@@ -179,11 +179,14 @@ def last_rotation(db: Connection, schedule: str) -> int | None:
     return rotation
 
 
-def last_runs(db: Connection) -> set[str]:
-    """The last run of each schedule."""
-    query = select(turns.c.schedule, turns.c.run).join(runs, turns.c.run == runs.c.id)
+def last_rotated(db: Connection) -> set[str]:
+    """The last run of each schedule that uses `rotate`."""
+    query = select(turns.c.schedule, turns.c.run, runs.c.options).join(
+        runs, turns.c.run == runs.c.id
+    )
     rows = db.execute(query.where(turns.c.schedule.is_not(None)).order_by(turns.c.at))
-    return set({row.schedule: row.run for row in rows}.values())
+    last = {row.schedule: row for row in rows}
+    return {row.run for row in last.values() if row.options.get("rotation") is not None}
 
 
 def finished_steps(db: Connection, run: str) -> int:
