@@ -9,6 +9,10 @@ from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
 LONG = 8  # characters; a shorter value may well occur in a text by chance
+HOW_TO_SET = (
+    "Set it where tallyrun starts: `export {}=...` in a shell, or in the environment of the timer "
+    "(docs/schedules.md) or of the worker."
+)
 
 _WITHHELD = re.compile(
     r"(ANTHROPIC|OPENAI|CLAUDE_CODE)_.*|TALLYRUN_(API|DATABASE|MAIL|NOTIFY|SEARCH).*|HF_TOKEN"
@@ -40,6 +44,11 @@ def is_withheld(variable: str) -> bool:
 def is_credential(variable: str) -> bool:
     """Whether the name alone says that the variable holds a key, a token or a password."""
     return bool(_CREDENTIAL.fullmatch(variable))
+
+
+def is_path(value: str) -> bool:
+    """A variable that names a file or folder holds no secret itself."""
+    return value.startswith("/") and os.path.exists(value)  # noqa: PTH110 - Path.exists can raise
 
 
 def values_of(variables: Iterable[str]) -> dict[str, str]:
@@ -114,8 +123,8 @@ class Mask:
 
 def _credentials() -> Iterator[tuple[str, str]]:
     for name, value in os.environ.items():
-        if value.startswith("/") and os.path.exists(value):  # noqa: PTH110 - Path.exists can raise
-            continue  # the file that holds the secret
+        if is_path(value):
+            continue
         if is_credential(name):
             yield name, value
         elif _MAYBE_CREDENTIAL.fullmatch(name):

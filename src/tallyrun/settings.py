@@ -49,6 +49,9 @@ class Claude(_Section):
     """The `claude` runtime."""
 
     silence: float = Field(90, gt=0, le=600, description="Seconds until a silent call has stalled.")
+    extra_usage: bool = Field(
+        False, description="Go on past a subscription's limit, on extra usage that is billed."
+    )
 
 
 class Api(_Section):

@@ -56,15 +56,13 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
-def test_the_cli_is_the_named_one_then_the_users_then_the_bundled(monkeypatch, project):
+def test_the_cli_is_the_named_one_or_else_the_bundled(monkeypatch, project):
     bundled = Path(os.environ["CLAUDE_BIN"])
     named = stand_in(monkeypatch)
     monkeypatch.setenv("PATH", str(project))
     (project / "claude").symlink_to(named)
     assert (find_cli().path, find_cli().version) == (named, "9.0.0")
     monkeypatch.delenv("CLAUDE_BIN")
-    assert find_cli().path == project / "claude"
-    (project / "claude").unlink()
     assert find_cli().path.samefile(bundled)
 
 

@@ -106,6 +106,14 @@ def test_a_server_that_dies_in_a_call_fails_the_step(api, runtime):
     assert len(api.requests) == 1
 
 
+def test_a_missing_variable_is_found_before_the_run_unless_the_step_is_optional(api):
+    server, cause = {**LOCAL, "env": {"TOKEN": "${UNSET}"}}, "needs the environment variable UNSET"
+    with pytest.raises(tallyrun.UsageError, match=cause):
+        tallyrun.run(flow(server), runtime="api")
+    assert cause in tallyrun.run(flow(server, optional=True), runtime="api").steps[0].error
+    assert api.requests == []
+
+
 @pytest.mark.parametrize(
     ("server", "cause"),
     [
@@ -114,7 +122,6 @@ def test_a_server_that_dies_in_a_call_fails_the_step(api, runtime):
             {**LOCAL, "command": "sh", "args": ["-c", "echo bad token $TOKEN >&2"]},
             "bad token [hidden: TRACKER]",
         ),
-        ({**LOCAL, "env": {"TOKEN": "${UNSET}"}}, "needs the environment variable UNSET"),
     ],
 )
 def test_a_server_that_does_not_start_fails_the_step_with_the_cause(api, server, cause):

@@ -114,10 +114,9 @@ def test_launchd_gets_a_job_whose_runs_outlive_the_tick(odd_timer, managers):
     assert not file.exists()
 
 
-def test_with_no_systemd_session_cron_is_used_and_finds_the_shells_claude(api, monkeypatch):
+def test_with_no_systemd_session_cron_is_used_and_gets_the_named_cli(api, monkeypatch):
     cli = stand_in(monkeypatch).rename(write(Path.home() / ODD / "claude", ""))
-    monkeypatch.delenv("CLAUDE_BIN")
-    monkeypatch.setenv("PATH", f"{cli.parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("CLAUDE_BIN", str(cli))
     (Path.home() / "manager-environment").unlink()
     write(Path.home() / "crontab", "ANTHROPIC_API_KEY = 'dummy'\n")
     done = schedule.install("ask.yaml")

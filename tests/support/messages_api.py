@@ -46,6 +46,7 @@ class Reply:
     stop: the stop reason. "max_tokens" bills the request's whole output limit.
     output_tokens: bill this many (as thinking would), up to the request's limit.
     added_input: input tokens that the server added, as it does for search results.
+    model: the model that answers and is billed, if not the one that was asked for.
     delay, pace: seconds before the headers, and between events.
     fault: "hang" or "drop" before the headers; "stall", "disconnect", "eof" or "overloaded"
         before the last block ends. A reply with a fault is billed in full.
@@ -61,8 +62,9 @@ class Reply:
         pace=0,
         fault=None,
         headers=None,
+        model=None,
     ):
-        self.blocks, self.stop, self.fault = blocks, stop, fault
+        self.blocks, self.stop, self.fault, self.model = blocks, stop, fault, model
         self.output_tokens, self.added_input = output_tokens, added_input
         self.delay, self.pace, self.headers = delay, pace, headers or {}
 
@@ -202,7 +204,7 @@ class MessagesApi:
             with self._lock:
                 message = _message(request, reply, self._cache.use(body, reply.delay))
             request.usage = message["usage"]
-            request.usd = dollars(request.model, request.usage)
+            request.usd = dollars(message["model"], request.usage)
         except Exception as fault:  # a broken script must fail its test, not look like an outage
             self._faults.append(fault)
             return request, HttpError(400, f"The mock's script failed: {fault!r}"), None
@@ -259,7 +261,7 @@ def _message(request, reply, usage):
         "id": f"msg_{next(_numbers):08}",
         "type": "message",
         "role": "assistant",
-        "model": request.model,
+        "model": reply.model or request.model,
         "content": blocks,
         "stop_reason": stop,
         "stop_sequence": None,

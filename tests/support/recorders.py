@@ -70,6 +70,12 @@ class RecordingMeter:
             self.models.append(model)
         self.events.append("charge")
 
+    def answered_by(self, model):
+        self.model = model
+
+    def on_extra_usage(self, pause):
+        self.extra_usage = True
+
     def release(self):
         self.held = 0.0
         self.events.append("release")

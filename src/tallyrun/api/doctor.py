@@ -16,7 +16,12 @@ from tallyrun.api.starting import begin
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine.events import CallEnded, Event, RunStarted
 from tallyrun.engine.masking import mask_for
-from tallyrun.engine.preflight import agent_steps, preflight, require_secrets
+from tallyrun.engine.preflight import (
+    agent_steps,
+    preflight,
+    require_secrets,
+    require_server_variables,
+)
 from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.library import delivery
 from tallyrun.report.result import Result
@@ -103,6 +108,8 @@ async def payer_of(chosen: Settings) -> str:
 def _check_pipeline(checkup: Checkup, pipeline: Pipeline, chosen: Settings) -> None:
     preflight(pipeline, make_runtime(chosen))
     require_secrets(pipeline)
+    if chosen.runtime != "script":
+        require_server_variables(pipeline)
     checkup.add("pipeline", "ok", f"{pipeline.name} has no mistakes")
 
 
@@ -142,8 +149,8 @@ def _check_claude(checkup: Checkup) -> None:
 
 
 def _payer_words(payer: str) -> str:
-    if payer == "subscription" and os.environ.get("ANTHROPIC_API_KEY"):
-        return "subscription; ANTHROPIC_API_KEY is left unused unless you set `billing: api`"
+    if payer.startswith("subscription") and os.environ.get("ANTHROPIC_API_KEY"):
+        return f"{payer}; ANTHROPIC_API_KEY is left unused unless you set `billing: api`"
     return payer
 
 

@@ -18,7 +18,7 @@ from tallyrun.engine import scopes
 from tallyrun.engine.events import Notice
 from tallyrun.engine.git import GitFailed, repository
 from tallyrun.engine.limits import RUN_USD
-from tallyrun.engine.preflight import require_secrets, secret_names
+from tallyrun.engine.preflight import require_secrets, require_server_variables, secret_names
 from tallyrun.errors import UsageError
 from tallyrun.report.result import Result
 from tallyrun.settings import Settings, project_settings_file
@@ -41,6 +41,8 @@ async def begin(
     record = _new_run(loaded, inputs, workspace, chosen, options)
     if not options.get("detach"):
         require_secrets(loaded.pipeline)
+        if chosen.runtime != "script" and not options.get("cluster"):  # workers have their own
+            require_server_variables(loaded.pipeline)
     driver = Driver(loaded.pipeline, chosen, options)
     for warning in loaded.warnings:
         choices.tell(options, Notice(str(warning)))

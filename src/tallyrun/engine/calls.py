@@ -141,9 +141,12 @@ class AgentCall:
     def _paused(self, pause: Pause) -> Pause:
         """Make it known before the slot is free, here and to the payer's other runs."""
         self.session.pause(pause)
+        self._pause_payer(pause)
+        return pause
+
+    def _pause_payer(self, pause: Pause) -> None:
         if pause.reason == "quota" and pause.until:
             self.session.journal.pause_payer(self.session.payer, pause.until, str(pause))
-        return pause
 
     def _open(self, request: Request, db: Connection) -> CallRecord:
         """A slot is free: store the call, unless nothing more may start."""
@@ -189,8 +192,10 @@ class AgentCall:
             self.guard.call_ended()
             tools = [_stored_use(use, session.mask) for use in self.guard.uses[before:]]
             end.update(output_limit=meter.limit, tools=tools, commit_id=self.commit)
-            call = replace(call, ended=time.time(), **end)
+            call = replace(call, model=meter.model.id, ended=time.time(), **end)
             meter.close()
+            if meter.pause:
+                self._pause_payer(meter.pause)
             leaving = call.outcome == "answered"  # any other ending must be known to others first
             session.journal.close_call(call, slot.ticket if leaving else None)
             slot.left = leaving

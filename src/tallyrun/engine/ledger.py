@@ -67,10 +67,12 @@ class Meter:
         self._ledger = ledger
         self._ticket = ticket
         self._call = call
-        self._model = model
+        self.model = model
         self._own_caps = caps
         self._output = output
         self._held = 0.0
+        self._extra_usage = False
+        self.pause: Pause | None = None  # for the payer's later calls
         self.spend = Spend()
         self.limit: int | None = None  # the output limit last chosen
         self.deadline: asyncio.Timeout | None = None  # put off by time spent waiting for money
@@ -105,10 +107,16 @@ class Meter:
         return not self._try(usd, waiting=False)
 
     def charge(self, usage: Usage, *, assumed: bool = False, model: Model | None = None) -> None:
-        model = model or self._model
+        model = model or self.model
         usd = model.price.of(usage)
         spend = Spend(usd, usd if assumed else 0, usage.prompt, usage.output, usage.searches)
         self._book(spend, model)
+
+    def answered_by(self, model: Model) -> None:
+        self.model = model
+
+    def on_extra_usage(self, pause: Pause | None) -> None:
+        self._extra_usage, self.pause = True, pause
 
     def release(self) -> None:
         self._try(0, waiting=False)
@@ -116,7 +124,14 @@ class Meter:
     def close(self) -> None:
         """What is still held may have been spent without a report."""
         if self._held:
-            self._book(Spend(self._held, assumed_usd=self._held), self._model)
+            self._book(Spend(self._held, assumed_usd=self._held), self.model)
+        if self._extra_usage:
+            self._book_extra_usage()
+
+    @retried
+    def _book_extra_usage(self) -> None:
+        with self._ledger.lease.transaction() as db:
+            books.add_extra_usage(db, self._call.id, self.spend.usd)
 
     @retried
     def _book(self, spend: Spend, model: Model) -> None:

@@ -7,7 +7,8 @@ from tallyrun.definition.tools import gives, server_of
 from tallyrun.engine.routing import route
 from tallyrun.errors import FileError, Problem, UsageError
 from tallyrun.runtimes.protocol import Runtime
-from tallyrun.secrets import values_of
+from tallyrun.runtimes.servers import variables
+from tallyrun.secrets import HOW_TO_SET, values_of
 
 
 def agent_steps(
@@ -39,9 +40,19 @@ def require_secrets(pipeline: Pipeline) -> None:
     if missing := [name for name in names if name not in values_of(names)]:
         raise UsageError(
             f"{pipeline.name} names {', '.join(missing)} under `secrets`, but no value is set. "
-            f"Set it where tallyrun starts: `export {missing[0]}=...` in a shell, or in the "
-            "environment of the timer (docs/schedules.md) or of the worker."
+            + HOW_TO_SET.format(missing[0])
         )
+
+
+def require_server_variables(pipeline: Pipeline) -> None:
+    """Those of the MCP servers that the run cannot do without."""
+    for step in pipeline.steps.values():
+        if step.optional or step.when.source is not True:
+            continue
+        if isinstance(step.action, Nested):
+            require_server_variables(step.action.pipeline)
+        for server in step.action.servers if isinstance(step.action, Ask) else ():
+            variables.require(server)
 
 
 def preflight(pipeline: Pipeline, runtime: Runtime) -> None:

@@ -1,10 +1,11 @@
 """What a run came to."""
 
+import math
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tallyrun.store import decisions, views
+from tallyrun.store import books, decisions, views
 from tallyrun.store.database import Store
 from tallyrun.store.machines import folder_of
 from tallyrun.store.records import (
@@ -70,6 +71,9 @@ def result_of(store: Store, run: RunRecord) -> Result:
     remarks = [line for it in records.values() for line in it.details.get("remarks", ())]
     if run.trial and run.runtime != "script":
         remarks.insert(0, STILL_A_TRIAL)
+    with store.transaction() as db:
+        if cents := math.ceil(100 * books.extra_usage(db, run.id)):
+            remarks.append(f"Up to ${cents / 100:.2f} was extra usage, which is billed for real.")
     return Result(
         run=run.id,
         pipeline=run.pipeline,

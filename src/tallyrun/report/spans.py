@@ -123,6 +123,7 @@ class Spans:
     def _end_call(self, call: CallRecord, spend: Spend) -> None:
         span, answer = self._calls.pop(call.id), call.answer
         reason = "length" if answer and answer["cut_off"] else "stop"
+        _set(span, {"gen_ai.response.model": call.model})
         _set(
             span,
             {

@@ -149,6 +149,12 @@ class Meter(Protocol):
     def charge(self, usage: Usage, *, assumed: bool = False, model: Model | None = None) -> None:
         """Book usage and take it off the hold. `model` is for a sub-request on another model."""
 
+    def answered_by(self, model: Model) -> None:
+        """A reply names this model. The call is logged under it, and charged at its price."""
+
+    def on_extra_usage(self, pause: Pause | None) -> None:
+        """A subscription is past its limit, so this call is billed. `pause` is for later calls."""
+
     def release(self) -> None:
         """Hold nothing: no request is under way, and all that ended are charged."""
 

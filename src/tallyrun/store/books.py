@@ -11,6 +11,8 @@ from tallyrun.store.prepared import Prepared
 from tallyrun.store.records import Spend
 from tallyrun.store.tables import accounts, calls, charges, quota_pauses, tickets
 
+_EXTRA_USAGE = "{}:/extra usage"  # an account of a run; no step's path starts with a slash
+
 _QUEUE = Prepared(tickets.insert().returning(tickets.c.id))
 _AHEAD = Prepared(select(func.count()).where(tickets.c.id < bindparam("ticket")))
 _HOLD = Prepared(tickets.update().where(tickets.c.id == bindparam("ticket")))
@@ -102,10 +104,23 @@ def charge(
         "searches": spend.searches,
     }
     db.execute(_CHARGE, row)
+    _add(db, names, spend.usd)
+
+
+def add_extra_usage(db: Connection, call: int, usd: float) -> None:
+    """Mark what a call was charged as billed beyond a subscription."""
+    _add(db, [_EXTRA_USAGE.format(db.execute(_MADE, {"call": call}).one().run)], usd)
+
+
+def extra_usage(db: Connection, run: str) -> float:
+    return sum(row.spent for row in db.execute(_SPENT, {"names": [_EXTRA_USAGE.format(run)]}))
+
+
+def _add(db: Connection, names: Sequence[str], usd: float) -> None:
     take_turn(db)
-    known = db.scalars(_ADD, {"names": names, "usd": spend.usd}).all()
+    known = db.scalars(_ADD, {"names": names, "usd": usd}).all()
     for name in set(names).difference(known):
-        db.execute(accounts.insert(), {"name": name, "spent": spend.usd})
+        db.execute(accounts.insert(), {"name": name, "spent": usd})
 
 
 def write_off(db: Connection, lease: str) -> None:

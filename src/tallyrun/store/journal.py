@@ -27,7 +27,7 @@ _CALLS = (
 )
 _ADD_CALL = Prepared(calls.insert().returning(calls.c.id))
 _END_CALL = Prepared(calls.update().where(calls.c.id == bindparam("call")))
-_ENDING = ("outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
+_ENDING = ("model", "outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
 
 CANCELLED = "Cancelled. Finished work is kept."
 PAUSED = runs.c.outcome == "paused"  # conditions for `Journal.claim`

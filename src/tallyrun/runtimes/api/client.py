@@ -14,6 +14,7 @@ from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.api.failures import cost_nothing, translate
 from tallyrun.runtimes.prices import Usage
 from tallyrun.runtimes.protocol import CallFailed, Meter, Model, Prefix, Transient
+from tallyrun.runtimes.reply_model import reply_model
 
 STALL_SECONDS = 300
 NO_KEY = "none"  # given none at all, the providers' clients would look for one themselves
@@ -93,10 +94,13 @@ class Client(ABC):
             raise Transient(f"The answer from {self.endpoint.host} broke off.")
         reported = _reported(response)
         usage = reported or _at_most(question, limit)
-        meter.charge(
-            usage, assumed=not reported, model=question.model if question.searches else None
-        )
+        model, wrong_model = reply_model(question.model, response.model_name)
+        if not question.searches:
+            meter.answered_by(model)
+        meter.charge(usage, assumed=not reported, model=model if question.searches else None)
         meter.release()
+        if wrong_model:
+            raise wrong_model
         _check_ending(response, self.endpoint)
         return response, usage
 
@@ -136,7 +140,7 @@ def _ended(response: ModelResponse) -> bool:
 def _check_ending(response: ModelResponse, endpoint: Endpoint) -> None:
     details = response.provider_details or {}
     if response.finish_reason == "content_filter" or details.get("refusal"):
-        said = endpoint.without_key(str(details.get("refusal") or "no reason given"))[:300]
+        said = endpoint.mask(str(details.get("refusal") or "no reason given"))[:300]
         raise CallFailed(f"The model or its content filter refused ({said}). Change the prompt.")
     if response.finish_reason == "error":
         raise Transient(f"{endpoint.host} failed while it was answering.")

@@ -3,12 +3,14 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from ipaddress import ip_address
 from typing import Self
 from urllib.parse import urlsplit
 
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.protocol import Pause
+from tallyrun.secrets import Mask
 from tallyrun.settings import Api
 
 _OFFICIAL = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
@@ -63,8 +65,10 @@ class Endpoint:
         if not (self.key.isascii() and self.key.isprintable()):
             raise Pause("login", f"The API key has a character that no key has. {self.key_remedy}")
 
-    def without_key(self, text: str) -> str:
-        return text.replace(self.key, "[key]") if self.key else text
+    @cached_property
+    def mask(self) -> Mask:
+        """For errors, in which a server may quote the key that it was sent."""
+        return Mask([("api.key", self.key)])
 
 
 def _origin(url: str) -> tuple[str, str, int]:

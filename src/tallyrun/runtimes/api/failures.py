@@ -19,7 +19,7 @@ def cost_nothing(error: Exception) -> bool:
 
 def translate(error: Exception, endpoint: Endpoint, model: str) -> Exception:
     status = getattr(error, "status_code", None)
-    said = " ".join(endpoint.without_key(_message(error)).split())[:400].rstrip(".")
+    said = " ".join(endpoint.mask(_message(error)).split())[:400].rstrip(".")
     cause = f"{endpoint.host} answered {status}: {said}." if status else f"{endpoint.host}: {said}."
     if _redirected(error):
         return CallFailed(

@@ -40,7 +40,7 @@ class ClaudeRuntime:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._tiers = TIERS | settings.models.get("claude", {})
-        self._quota = Quota(settings.quota_reserve)
+        self._quota = Quota(settings.quota_reserve, settings.claude.extra_usage)
         self._connection: Connection | None = None
         self._connecting = asyncio.Lock()
         self._may_mark = True

@@ -32,6 +32,8 @@ _SETTINGS = {
     "skipWebFetchPreflight": bool,
 }
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "apiKeyHelper")
+# The CLI tells Anthropic the name of each host that it fetches, even if another provider is in use.
+_NO_PREFLIGHT: dict[str, Any] = {"skipWebFetchPreflight": True}
 _NO_ACCOUNT = "With no account, use `--runtime local`."
 
 
@@ -58,7 +60,16 @@ async def connect(settings: Settings) -> Connection:
     has_key = any(env.get(name) or kept.get(name) for name in _KEYS)
     status = await _status(cli, _without(env, *_KEYS))
     if status.get("authMethod") == "third_party":
-        return Connection(cli, str(status.get("apiProvider")), env, kept)
+        provider = str(status.get("apiProvider"))
+        if settings.billing == "subscription":
+            raise Pause(
+                "login",
+                f"The settings say `billing: subscription`, but Claude Code is set to use "
+                f"{provider}, which would bill you. Switch that off, or set `billing: auto`.",
+            )
+        return Connection(cli, provider, env, _NO_PREFLIGHT | kept)
+    if _has_gateway(env):
+        kept = _NO_PREFLIGHT | kept
 
     wants_key = settings.billing == "api" or (settings.billing == "auto" and _has_gateway(env))
     if has_key and settings.billing != "subscription" and (wants_key or not status["loggedIn"]):
@@ -66,6 +77,15 @@ async def connect(settings: Settings) -> Connection:
     payer = "API key" if status.get("apiKeySource") else "subscription"  # a Console login has a key
     wanted = {"api": "API key", "subscription": "subscription"}.get(settings.billing, payer)
     if status["loggedIn"] and payer == wanted:
+        if settings.billing == "auto" and _has_gateway(env):
+            raise Pause(
+                "login",
+                "ANTHROPIC_BASE_URL names another party's host, which would be sent your login. "
+                "Set that host's key in ANTHROPIC_API_KEY or, if you trust it with the login, set "
+                f"`billing: {'subscription' if payer == 'subscription' else 'api'}`.",
+            )
+        if payer == "subscription" and settings.claude.extra_usage:
+            payer = "subscription, then extra usage (real money)"
         return Connection(cli, payer, _without(env, *_KEYS), _without(kept, *_KEYS))
     if settings.billing == "auto":
         raise Pause("login", f"Claude Code is not signed in. {sign_in(cli)}")
@@ -88,7 +108,7 @@ def _users_choices() -> tuple[dict[str, str], dict[str, Any]]:
     env = {name: str(value) for name, value in given.items() if _VARIABLES.fullmatch(name)}
     kept = {name: saved[name] for name, kind in _SETTINGS.items() if type(saved.get(name)) is kind}
     if env.get("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"):
-        kept.setdefault("skipWebFetchPreflight", True)  # it sends each host's name to Anthropic
+        kept = _NO_PREFLIGHT | kept
     return env, kept
 
 

@@ -12,20 +12,27 @@ import claude_agent_sdk as sdk
 from tallyrun.runtimes.claude.account import Account
 from tallyrun.runtimes.claude.endings import OutOfMoney, Speech, cost_nothing, failure
 from tallyrun.runtimes.claude.launch import Launch
-from tallyrun.runtimes.claude.quota import Quota
+from tallyrun.runtimes.claude.quota import Quota, uses_extra
 from tallyrun.runtimes.claude.tools import Tools
-from tallyrun.runtimes.protocol import Answer, Guard, Transient
+from tallyrun.runtimes.protocol import Answer, Guard, Meter, Transient
+from tallyrun.runtimes.reply_model import reply_model
 
 
 class Conversation:
     def __init__(
-        self, launch: Launch, guard: Guard, account: Account, tools: Tools, quota: Quota
+        self,
+        launch: Launch,
+        guard: Guard,
+        meter: Meter,
+        account: Account,
+        tools: Tools,
+        quota: Quota,
     ) -> None:
         self.request, self.tools = launch.request, tools
         self._error: Exception | None = None  # must reach the engine, whatever the agent says
         self._ending: Exception | None = None  # does so only if there is no answer
         self._cli, self._prompt = launch.connection.cli, launch.prompt
-        self._guard, self._account, self._quota = guard, account, quota
+        self._guard, self._meter, self._account, self._quota = guard, meter, account, quota
         self._speech = Speech()
         self._heard = asyncio.Event()
         self._expected = False  # the next request has passed the guard and the meter
@@ -137,6 +144,8 @@ class Conversation:
             return None
         if not self._account.unasked():
             return OutOfMoney("There was no money to continue a reply that was cut off.")
+        if self._error:
+            return self._error
         if notice := self._guard.turn():
             self._notices.append(notice)
         return None
@@ -151,15 +160,22 @@ class Conversation:
 
     def _on_quota(self, info: Mapping[str, Any]) -> Exception | None:
         pause = self._quota.hear(info)
+        if billed := uses_extra(info):
+            self._meter.on_extra_usage(pause)
         if pause is None or self._speech.finished or self.tools.answered:
             return None
-        self._account.refused()
+        if not billed:
+            self._account.refused()
         raise pause  # whatever text follows is the limit's notice
 
     def _on_stream(self, event: Mapping[str, Any]) -> None:
         match event:
-            case {"type": "message_start", "message": {"usage": counts}}:
+            case {"type": "message_start", "message": {"usage": counts} as message}:
                 self._account.began(counts)
+                model, wrong_model = reply_model(self.request.model, message.get("model"))
+                self._meter.answered_by(model)
+                if wrong_model:  # its tools are refused, and the reply may end and say what it used
+                    self.fail(wrong_model)
                 if self.request.shared:
                     self.request.shared.cached()
             # After an error the CLI makes up an ending, with no stop reason and false counts.

@@ -22,26 +22,27 @@ class Cli:
 
 
 def find_cli() -> Cli:
-    """CLAUDE_BIN, else `claude` on PATH, else the SDK's own. UsageError if missing or too old."""
+    """CLAUDE_BIN, else the SDK's own, else `claude` on PATH. UsageError if missing or too old."""
     path, bundled = _locate(), _bundled()
     version = _version(path)
     if tuple(map(int, version.split("."))) < OLDEST:
-        other = f", or set CLAUDE_BIN={bundled}" if bundled and bundled != path else ""
+        other = ", or unset CLAUDE_BIN to use the bundled copy" if bundled else ""
+        remedy = "Upgrade claude-agent-sdk" if path == bundled else f"Run `claude update`{other}"
         raise UsageError(
             f"{path} is Claude Code {version}, and tallyrun needs {'.'.join(map(str, OLDEST))} or "
-            f"later. Run `claude update`{other}."
+            f"later. {remedy}."
         )
     return Cli(path, version)
 
 
 def _locate() -> Path:
     named = os.environ.get("CLAUDE_BIN")
+    if not named and (bundled := _bundled()):  # some builds of the SDK come without it
+        return bundled
     if found := shutil.which(Path(named or "claude").expanduser()):
         return Path(found).absolute()
     if named:
         raise UsageError(f"CLAUDE_BIN is {named}, which is not a program. Correct it or unset it.")
-    if bundled := _bundled():
-        return bundled
     raise UsageError(
         "Claude Code is not installed. Install it (https://code.claude.com/docs/en/setup), set "
         "CLAUDE_BIN to its path, or use `--runtime local`."

@@ -28,6 +28,8 @@ _SWITCHES = {
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
     "DISABLE_COMPACT": "1",
+    # Without this, the CLI sends the newest Opus in place of an older one that was named.
+    "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
     # Announces a retry after 429 and 529, the only way to learn `retry-after`. We stop it there.
     "CLAUDE_CODE_RETRY_WATCHDOG": "1",
     # Attachments add text that we cannot size, and a budget that would hurry the model.

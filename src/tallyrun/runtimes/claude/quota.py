@@ -6,15 +6,32 @@ from typing import Any
 
 from tallyrun.runtimes.protocol import Pause
 
+_EXTRA_USAGE = (
+    "The subscription's limit is reached, and going on would be billed as extra usage. To allow "
+    "that, set `claude: {extra_usage: true}` in your settings."
+)
+
+
+def uses_extra(info: Mapping[str, Any]) -> bool:
+    """Whether requests are being billed as extra usage, beyond the subscription."""
+    past_limit = info.get("status") == "rejected"
+    available = info.get("overageStatus") in ("allowed", "allowed_warning")
+    return bool(
+        info.get("isUsingOverage") or info.get("overageInUse") or (past_limit and available)
+    )
+
 
 class Quota:
-    def __init__(self, reserve: float) -> None:
-        self._reserve = reserve
+    def __init__(self, reserve: float, extra_usage: bool) -> None:
+        self._reserve, self._extra_usage = reserve, extra_usage
         self._reached: Pause | None = None
 
     def hear(self, info: Mapping[str, Any]) -> Pause | None:
-        """Take in an event. Gives a Pause if requests are being refused right now."""
-        if info.get("status") == "rejected" and not info.get("isUsingOverage"):
+        """Take in an event. Gives a Pause if no request may go on right now."""
+        if uses_extra(info) and not self._extra_usage:
+            self._reached = _pause(_EXTRA_USAGE, info.get("resetsAt"))
+            return self._reached
+        if info.get("status") == "rejected" and not uses_extra(info):
             self._reached = _pause("The subscription's limit is reached.", info.get("resetsAt"))
             return self._reached
         windows = [info, *(info.get("unifiedWindows") or {}).values()]

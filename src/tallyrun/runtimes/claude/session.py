@@ -59,7 +59,7 @@ async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answ
         tidy = tidied(launch.request.workspace) if launch.sandboxed else nullcontext()
         with tidy, TemporaryDirectory(prefix="tallyrun-") as name:
             tools = Tools(launch.request, guard, account, Path(name))
-            conversation = Conversation(launch, guard, account, tools, quota)
+            conversation = Conversation(launch, guard, meter, account, tools, quota)
             async with process_group() as group:
                 options = launch.options(Path(name), group, account.limit, account.budget)
                 options.mcp_servers = bridge(launch.served, conversation.fail)

@@ -13,7 +13,7 @@ from mcp import Client, MCPError
 
 from tallyrun.definition.model import Server
 from tallyrun.definition.tools import gives, server_of
-from tallyrun.errors import suggest
+from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.protocol import CallFailed, Guard, Request, ToolUse
 from tallyrun.runtimes.servers import ServerTool, transports, variables
 from tallyrun.runtimes.tools import Result, ToolError
@@ -128,8 +128,8 @@ class Link:
     async def _failure(self, what: str, cause: str) -> CallFailed:
         await self.close()  # for its last words
         error = None if self._task.cancelled() else self._task.result()
-        if isinstance(error, CallFailed):
-            return error
+        if isinstance(error, UsageError):
+            return CallFailed(str(error))
         cause = self._hide(cause or str(error) or type(error).__name__).rstrip(".")
         said = " ".join(self._hide(str(self._complaints)).split())[-600:]
         return CallFailed(

@@ -1,12 +1,11 @@
 """Putting environment variables into a server's settings, and keeping them out of its words."""
 
 import os
-import re
 from dataclasses import replace
 
 from tallyrun.definition.model import Server
-from tallyrun.runtimes.protocol import CallFailed
-from tallyrun.secrets import Mask, is_credential
+from tallyrun.errors import UsageError
+from tallyrun.secrets import HOW_TO_SET, Mask, is_credential, is_path
 
 # All that a server inherits.
 COMMON = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "PWD", "SHELL", "TERM", "TMPDIR", "USER")
@@ -19,18 +18,22 @@ def secrets(server: Server) -> dict[str, str]:
     return {name: os.environ[name] for name in names - set(COMMON) if name in os.environ}
 
 
+def require(server: Server) -> None:
+    """Raise UsageError unless each variable that has no default is set."""
+    for _, text in server.texts():
+        for found in Server.VARIABLE.finditer(text):
+            if found[2] is None and not os.environ.get(found[1]):
+                raise UsageError(
+                    f"The MCP server '{server.name}' needs the environment variable {found[1]}. "
+                    f"{HOW_TO_SET.format(found[1])}"
+                )
+
+
 def filled(server: Server) -> Server:
-    def value(found: re.Match[str]) -> str:
-        name, default = found.groups()
-        if (given := os.environ.get(name) or default) is None:
-            raise CallFailed(
-                f"The MCP server '{server.name}' needs the environment variable {name}. "
-                "Set it, then resume."
-            )
-        return given
+    require(server)
 
     def fill(text: str) -> str:
-        return Server.VARIABLE.sub(value, text)
+        return Server.VARIABLE.sub(lambda found: os.environ.get(found[1]) or found[2], text)
 
     return replace(
         server,
@@ -45,5 +48,5 @@ def mask_for(server: Server) -> Mask:
     return Mask(
         (name, value)
         for name, value in secrets(server).items()
-        if is_credential(name) or len(value.strip()) >= SHORTEST_SECRET
+        if not is_path(value) and (is_credential(name) or len(value.strip()) >= SHORTEST_SECRET)
     )
