@@ -179,6 +179,16 @@ def test_a_step_waits_for_the_machine_with_its_workspace(cluster):
     assert (done.outcome, done.result, len(calls(done))) == ("complete", "from the laptop", 1)
 
 
+def test_a_secret_does_not_travel_and_a_worker_without_it_pauses_the_run(cluster, monkeypatch):
+    monkeypatch.setenv("PIN", "canary-4711")
+    steps = {"first": {"prompt": "Go"}, "show": {"run": "echo $PIN", "secrets": ["PIN"]}}
+    with on("east", "east"):
+        paused = stopped(run({"steps": steps}, {"first": "OK"}, cluster=True, detach=True))
+        assert (paused.reason, "On east" in paused.notes[0]) == ("login", True)
+        assert "export PIN=" in paused.notes[0]
+        assert resume().result == "[hidden: PIN]"
+
+
 def test_a_run_is_approved_resumed_and_served_from_other_machines(cluster):
     flow = """
         steps:

@@ -126,6 +126,16 @@ def test_with_no_systemd_session_cron_is_used_and_gets_the_named_cli(api, monkey
     ]
 
 
+def test_a_secret_must_be_in_the_timers_own_environment(monkeypatch):
+    monkeypatch.setenv("PIN", "canary-4711")
+    write("flow.yaml", "schedule: {cron: 0 1 * * *}\nsteps: {a: {run: env, secrets: [PIN]}}")
+    with pytest.raises(UsageError, match=r"(?s)would fail under the timer.*names PIN"):
+        schedule.install("flow.yaml")
+    write(Path.home() / "manager-environment", "PIN=canary-4711\n")
+    schedule.install("flow.yaml")
+    assert "canary" not in Path(os.environ["TALLYRUN_HOME"], "timer.sh").read_text()
+
+
 def test_a_claude_that_works_only_in_the_shell_is_found_out_at_install(monkeypatch):
     cli = stand_in(monkeypatch)
     wrapper = write(Path.home() / "wrapper", '#!/bin/sh\nexec "$REAL_CLAUDE" "$@"\n')
