@@ -11,6 +11,7 @@ from hashlib import sha256
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import jsonschema
@@ -25,11 +26,11 @@ from support.recorders import RecordingGuard, RecordingMeter
 import tallyrun
 from tallyrun.errors import UsageError
 from tallyrun.runtimes import make_runtime
-from tallyrun.runtimes.local import DEFAULT_MODEL
+from tallyrun.runtimes.local import DEFAULT_MODEL, LocalRuntime
 from tallyrun.runtimes.local.bounds import Bounds
 from tallyrun.runtimes.local.hub import obtain
 from tallyrun.runtimes.local.server import serving
-from tallyrun.runtimes.protocol import CallFailed, Request
+from tallyrun.runtimes.protocol import Answer, CallFailed, Request
 from tallyrun.settings import Local, Settings
 
 WORD = {"type": "object", "properties": {"word": {"enum": ["yes", "no"]}}, "required": ["word"]}
@@ -122,6 +123,36 @@ def test_a_tiny_model_is_made_to_finish(gguf, local_settings):
             assert essay.cut_off or (essay.shortened and essay.text.endswith((".", "!", "?")))
 
     with_runtime(local_settings, use)
+
+
+@pytest.mark.parametrize(
+    ("own", "value", "reached"),
+    [
+        ({}, ["a"] * 3, False),
+        ({}, ["a"] * 4, True),
+        ({"maxItems": 4}, ["a"] * 4, False),
+        ({}, ["a" * 399], False),
+        ({}, ["a" * 399 + "."], True),
+    ],
+)
+def test_an_answer_that_fills_a_bound_of_ours_counts_as_shortened(own, value, reached):
+    bounds = Bounds({"type": "object", "properties": {"names": {"type": "array", **own}}})
+    assert bounds.reached({"names": value}) == reached
+
+
+def test_waiting_for_the_server_does_not_use_up_a_timeout(gguf, monkeypatch):
+    async def slow_call(request, guard, meter):
+        await asyncio.sleep(0.5)
+        return Answer("Done.")
+
+    async def slow_server(runtime, model):
+        return None, SimpleNamespace(call=slow_call)
+
+    monkeypatch.setenv("TALLYRUN_MODELS__LOCAL__SONNET", str(gguf))
+    monkeypatch.setattr(LocalRuntime, "_serve", slow_server)  # a real model's speed varies
+    step = {"for_each": "[1, 2, 3, 4]", "prompt": "Do {{ item }}.", "limits": {"timeout": "1.2s"}}
+    result = tallyrun.run(write("flow.yaml", {"steps": {"work": step}}), runtime="local")
+    assert [it.outcome for it in calls(result)] == ["answered"] * 4
 
 
 def test_a_shortened_answer_still_degrades_a_run_that_is_resumed(gguf, monkeypatch):

@@ -47,6 +47,9 @@ class RecordingMeter:
     models: list = field(default_factory=list)  # the model of each sub-request on another one
     events: list = field(default_factory=list)  # "hold", "charge" and "release", in order
 
+    async def untimed(self, wait):
+        await wait
+
     async def output_limit(self, worst):
         await self.hold(worst(self.limit))
         return self.limit

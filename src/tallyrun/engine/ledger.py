@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
@@ -75,7 +75,7 @@ class Meter:
         self.pause: Pause | None = None  # for the payer's later calls
         self.spend = Spend()
         self.limit: int | None = None  # the output limit last chosen
-        self.deadline: asyncio.Timeout | None = None  # put off by time spent waiting for money
+        self.deadline: asyncio.Timeout | None = None  # put off by time spent in `untimed`
 
     @property
     def share(self) -> float:
@@ -188,11 +188,20 @@ class Meter:
         while short := self._try(usd, waiting=True):
             if hopeless := [(cap, it) for cap, it in short if not it.may_return]:
                 return hopeless[0]
-            began = time.monotonic()
-            await self._ledger.slots.change()
-            if self.deadline and not self.deadline.expired() and (when := self.deadline.when()):
-                self.deadline.reschedule(when + time.monotonic() - began)
+            await self.untimed(self._ledger.slots.change())
         return None
+
+    async def untimed(self, wait: Awaitable[object]) -> None:
+        deadline = self.deadline
+        if not deadline or deadline.expired() or (when := deadline.when()) is None:
+            await wait
+            return
+        began = time.monotonic()
+        deadline.reschedule(None)
+        try:
+            await wait
+        finally:
+            deadline.reschedule(when + time.monotonic() - began)
 
 
 def _room(cap: Cap, balance: Balance) -> float:

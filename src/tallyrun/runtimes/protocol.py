@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -56,7 +56,7 @@ class Answer:
     data: Any = None  # the object, where a schema was asked for and the model gave one
     cut_off: bool = False
     edits: str | None = None  # what the agent sent, where the engine made this answer from it
-    shortened: bool = False  # the model ran on, and the runtime ended its text at a sentence
+    shortened: bool = False  # the model ran on, and the runtime ended a text or a list
 
 
 @dataclass(frozen=True)
@@ -142,6 +142,9 @@ class Meter(Protocol):
         Waits while a running sibling may yet give money back, and holds nothing new meanwhile.
         Raises Pause at the cap of the run or the day, and CallFailed at the step's own.
         """
+
+    async def untimed(self, wait: Awaitable[object]) -> None:
+        """Wait for something, such as a turn at a server, without using up the step's timeout."""
 
     def try_hold(self, usd: float) -> bool:
         """Like `hold`, for a request that is already under way and cannot wait."""

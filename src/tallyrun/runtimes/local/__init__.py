@@ -59,7 +59,8 @@ class LocalRuntime:
         return "nobody"
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
-        async with self._turn:
+        async with AsyncExitStack() as turn:
+            await meter.untimed(turn.enter_async_context(self._turn))
             server, api = await self._serve(request.model.id)
             if request.tools and not server.tools:
                 raise CallFailed(

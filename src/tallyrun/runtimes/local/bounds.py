@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
+
+from jsonschema import Draft202012Validator
 
 ITEMS = 4
 CHARACTERS = 5000  # for all the strings of an object together
@@ -18,23 +21,31 @@ class Bounds:
     def __init__(self, schema: Mapping[str, Any]) -> None:
         self._length = min(max(CHARACTERS // max(_strings(schema), 1), SHORTEST), LONGEST)
         self.schema = self._bounded(schema)
+        self._room_left = self._bounded(schema, spare=1)
 
-    def _bounded(self, schema: Any) -> Any:
+    def _bounded(self, schema: Any, spare: int = 0) -> Any:
+        """`spare` is taken off each limit that we add. The schema's own limits stay."""
+        inner = partial(self._bounded, spare=spare)
         if isinstance(schema, list):
-            return [self._bounded(each) for each in schema]
+            return [inner(each) for each in schema]
         if not isinstance(schema, Mapping):
             return schema
         bounded = dict(schema)
         for key in bounded.keys() & {"properties", "$defs"}:
-            bounded[key] = {name: self._bounded(each) for name, each in schema[key].items()}
+            bounded[key] = {name: inner(each) for name, each in schema[key].items()}
         for key in bounded.keys() & _HOLDS_SCHEMAS:
-            bounded[key] = self._bounded(schema[key])
+            bounded[key] = inner(schema[key])
         if _is(schema, "array"):
-            bounded["maxItems"] = _most_items(schema)
-            bounded["items"] = bounded.get("items") or self._bounded({"type": "string"})
+            bounded.setdefault("maxItems", _most_items(schema) - spare)
+            bounded["items"] = bounded.get("items") or inner({"type": "string"})
         if _is_free_text(schema):
-            bounded.setdefault("maxLength", max(self._length, 2 * schema.get("minLength", 0)))
+            longest = max(self._length, 2 * schema.get("minLength", 0))
+            bounded.setdefault("maxLength", longest - spare)
         return bounded
+
+    def reached(self, data: Any) -> bool:
+        """Whether a string or a list ran into a limit of ours, so that more may be missing."""
+        return data is not None and not Draft202012Validator(self._room_left).is_valid(data)
 
     def tidy(self, data: Any) -> Any:
         """The object, with each string that ran into the limit ended at a sentence or a word."""

@@ -32,12 +32,10 @@ class TinyRuntime:
         if request.schema is None:
             given = await self._api.call(request, guard, meter)
             ended = whole_sentences(given.text) if given.cut_off else ""
-            answer = Answer(ended) if ended else given
-        else:
-            bounds = Bounds(request.schema)
-            given = await self._api.call(replace(request, schema=bounds.schema), guard, meter)
-            answer = replace(given, data=bounds.tidy(given.data))
-        return replace(answer, shortened=answer != given)
+            return Answer(ended, shortened=True) if ended else given
+        bounds = Bounds(request.schema)
+        given = await self._api.call(replace(request, schema=bounds.schema), guard, meter)
+        return replace(given, data=bounds.tidy(given.data), shortened=bounds.reached(given.data))
 
     async def close(self) -> list[str]:
         return await self._api.close()
