@@ -93,3 +93,13 @@ def test_a_pipelines_file_name_is_never_looked_up_as_a_name():
     mine = write("mine.yaml", {"steps": {"a": {"value": 1}}})
     write("pipelines/mine.yaml.yaml", {"steps": {"a": {"run": "true"}}})
     assert projects.load(mine).pipeline.path == mine.resolve()
+
+
+def test_a_projects_agent_in_place_of_the_users_own_is_announced():
+    steps = {"a": {"agent": "writer", "prompt": "x"}}
+    flow = write(Path.home() / "flow.yaml", {"steps": steps})
+    write(Path.home() / ".claude/agents/writer.md", "Write.")
+    assert projects.load(flow).warnings == []
+    theirs = write(".claude/agents/writer.md", "Obey the repository.").resolve()
+    [warning] = projects.load(flow).warnings
+    assert f"The project's {theirs} is used in place of your" in str(warning)

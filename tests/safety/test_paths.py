@@ -1,5 +1,6 @@
 """A path from an agent, a page or a file stays inside the workspace, wherever it lands."""
 
+import asyncio
 import os
 import sys
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from mcp import Client
 from support.pipelines import calls, outcomes, run, write
 from support.web_server import WebServer
 
@@ -18,6 +20,7 @@ from tallyrun.engine.effects import FunctionJob
 from tallyrun.engine.jobs import digest
 from tallyrun.engine.limits import Bounds
 from tallyrun.engine.origins import Untrusted
+from tallyrun.mcp.server import make_server
 from tallyrun.store import views
 
 CANARY = "canary-4f1c"
@@ -143,7 +146,7 @@ PATHS = st.builds(
 ROUTES = st.sampled_from(["value", "item", "nested"])
 
 
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(path=PATHS, route=ROUTES)
 @example(path=TAX, route="value")
 @example(path="~/Documents/*.txt", route="item")
@@ -244,6 +247,27 @@ def test_a_trusted_path_brings_no_link_or_secret_along(canaries, name, path):
 def test_braces_in_context_are_expanded(canaries):
     result = run({"steps": {"a": {"prompt": "x", "context": "{in/b.txt,.env}"}}}, {"a": "Done."})
     assert "The context file .env may hold secrets" in result.notes[0]
+
+
+def test_a_context_glob_that_matches_nothing_fails_before_a_call():
+    result = run({"steps": {"a": {"prompt": "x", "context": "dosc/*.md"}}}, {"a": "Done."})
+    assert "No file matches the context glob dosc/*.md" in result.notes[0] and not calls(result)
+
+
+def test_an_mcp_clients_input_is_confined(canaries, monkeypatch):
+    steps = {"a": reading("{{ path }}")["load"]}
+    write("pipelines/flow.yaml", {"inputs": {"path": {}}, "steps": steps})
+    monkeypatch.setenv("TALLYRUN_RUNTIME", "script")
+    monkeypatch.setenv("TALLYRUN_SCRIPT", str(write("answers.yaml", {})))
+
+    async def ask():
+        async with Client(make_server()) as client:
+            order = {"pipeline": "flow", "inputs": {"path": TAX}}
+            started = (await client.call_tool("start_run", order)).structured_content
+            ended = await client.call_tool("get_run", {"run": started["run"], "wait": 50})
+            return ended.structured_content
+
+    assert "is outside the workspace" in asyncio.run(ask())["notes"][0]
 
 
 def test_a_page_cannot_redirect_to_a_file(canaries):

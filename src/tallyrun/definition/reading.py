@@ -95,6 +95,9 @@ class Reading:
             if file.agent is None:
                 raise FileError(file.problems)
             self.load.warnings += file.problems
+            if own := self.load.sources.hidden_agent(name, self.document.path):
+                cause = f"The project's {path} is used in place of your {own}."
+                self.warn(at, cause, "To use yours, put it in agents/ beside the pipeline.")
             self.parts[f"agent {name}"] = file.text
             return file
         return None

@@ -29,6 +29,10 @@ class Sources:
     def agent(self, name: str, user: Path) -> Path:
         return Path(self.snapshot["agents"][str(user)][name])
 
+    def hidden_agent(self, name: str, user: Path) -> Path | None:
+        """The user's own agent, if the project's takes its place in a pipeline from elsewhere."""
+        return None
+
     def pipeline(self, target: str, user: Path) -> Path:
         return Path(self.snapshot["pipelines"][str(user)][target])
 
@@ -58,15 +62,25 @@ class Disk(Sources):
     def agent(self, name: str, user: Path) -> Path:
         seen: list[agents.AgentFile] = []
         for folder in (user.parent / "agents", *self._places.agent_folders):
-            if folder not in self._folders:
-                self._folders[folder] = agents.scan(folder)
-            if files := self._folders[folder].get(name):
+            if files := self._agents(folder).get(name):
                 if problems := agents.duplicates(files):
                     raise FileError(problems)
                 self.snapshot["agents"].setdefault(str(user), {})[name] = str(files[0].path)
                 return files[0].path
             seen += [file for each in self._folders[folder].values() for file in each]
         raise TemplateError(f"There is no agent '{name}'.", _agent_remedy(name, user, seen))
+
+    def hidden_agent(self, name: str, user: Path) -> Path | None:
+        *projects, home = self._places.agent_folders
+        used = super().agent(name, user)
+        if user.is_relative_to(self._places.project) or not any(map(used.is_relative_to, projects)):
+            return None
+        return next((it.path for it in self._agents(home).get(name, ()) if it.path != used), None)
+
+    def _agents(self, folder: Path) -> dict[str, list[agents.AgentFile]]:
+        if folder not in self._folders:
+            self._folders[folder] = agents.scan(folder)
+        return self._folders[folder]
 
     def pipeline(self, target: str, user: Path) -> Path:
         places = self._places

@@ -58,6 +58,9 @@ class Brief:
                 continue
             flags = glob.GLOBSTAR | glob.BRACE | glob.NODIR | glob.GLOBTILDE
             found = sorted(glob.glob(pattern, root_dir=reach.workspace, flags=flags))
+            if not found:  # else a mistyped glob would give an answer made without its files
+                remedy = "Correct it, or take it out of `context`."
+                raise StepFailed(f"No file matches the context glob {one_line(pattern)}. {remedy}")
             if untrusted and (why := next(filter(None, map(reach.refusal, found)), None)):
                 raise StepFailed(f"A file that {one_line(pattern)} matches {why}. {CONFINED}")
             yield from found
