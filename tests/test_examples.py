@@ -12,6 +12,7 @@ LOW = {"priority": "low", "summary": "A wish.", "next_step": "Note it."}
 
 
 def example(name, answers, inputs=None, **options):
+    options.setdefault("for_real", True)
     return tallyrun.run(EXAMPLES / name, inputs, script=write("answers.yaml", answers), **options)
 
 

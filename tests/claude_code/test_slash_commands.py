@@ -74,7 +74,7 @@ def test_a_run_outlives_the_command_and_pauses_for_approval(answers):
     assert "Outcome: paused" in paused
     assert paused.endswith("To approve:\n  The plan\n  Next: approve it\n")
     words = re.search("`tallyrun (relay approve .*?)`", paused)[1].split()
-    with pytest.raises(UsageError, match="not waiting"):
+    with pytest.raises(UsageError, match="has changed"):
         relay.decide(words[2], "another-key", True, None)
     ended = command(*words, write(FILE, "-x $(fine)")).stdout
     assert ended.startswith("Outcome: complete") and ended.endswith("Result:\n  -x $(fine)\n")

@@ -10,34 +10,37 @@ from typing import Any
 from tallyrun.engine.context import context
 from tallyrun.errors import UsageError, suggest
 from tallyrun.library.arguments import require, require_text
-from tallyrun.library.trials import in_trial
 from tallyrun.plain import one_line
-from tallyrun.store import handled
+from tallyrun.store import handled, views
 
 Key = str | list[str] | None
 
 
 def unseen(items: list[Any], topic: str, key: Key = None) -> list[Any]:
     """The items that no other run has marked under this topic, each once and in order."""
-    here, keyed = context(), _keyed(items, topic, key)
-    known = handled.by_others(here.store, here.run, list(keyed))
-    return [item for digest, item in keyed.items() if digest not in known]
+    here = context()
+    own, shared = _keyed(items, topic, key, False), _keyed(items, topic, key, True)
+    known = handled.by_others(here.store, here.run, [*own, *shared])
+    marks = zip(own, shared, strict=True)
+    return [item for item, its in zip(own.values(), marks, strict=True) if known.isdisjoint(its)]
 
 
-def mark_seen(items: list[Any], topic: str, key: Key = None) -> int:
-    """Keep these items from later runs' `unseen`, and say how many they are."""
-    here, keyed = context(), _keyed(items, topic, key)
+def mark_seen(items: list[Any], topic: str, key: Key = None, shared: bool = False) -> int:
+    """Keep these items from `unseen` in this project or, if `shared`, in all. Gives their count."""
+    require("shared", shared, isinstance(shared, bool), "true or false")
+    here, keyed = context(), _keyed(items, topic, key, shared)
     handled.add(here.store, here.run, list(keyed))
     return len(keyed)
 
 
-def _keyed(items: list[Any], topic: str, key: Key) -> dict[str, Any]:
+def _keyed(items: list[Any], topic: str, key: Key, shared: bool) -> dict[str, Any]:
     require("items", items, isinstance(items, list), "a list")
     require_text(topic=topic)
     fields = key if isinstance(key, list) else [] if key is None else [key]
     require("key", key, all(isinstance(it, str) for it in fields), "a field's name, or a list")
-    # A trial on scripted answers must not hide real items from the next real run.
-    scope = [topic, in_trial(context())]
+    # Neither a trial nor another project with the same topic may hide items from a real run.
+    run = views.find_run(context().store, context().run)
+    scope = [topic, run.trial] if shared else [topic, run.trial, run.workspace]
     keyed: dict[str, Any] = {}
     for number, item in enumerate(items, 1):
         identity = _values(item, fields, number) if fields else item

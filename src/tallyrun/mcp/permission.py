@@ -1,17 +1,20 @@
-"""What a client may start: a pipeline by its name, under the limits that its file has alone."""
+"""What a client may start and read: the pipelines and runs of the server's own folder."""
 
 import math
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 from tallyrun.api import project
 from tallyrun.api.forecasting import known_inputs
+from tallyrun.api.history import open_store
 from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.model import Approve, Pipeline
 from tallyrun.definition.places import pipeline_names
 from tallyrun.engine.limits import RUN_USD
 from tallyrun.errors import UsageError, suggest
 from tallyrun.forecast.ceilings import Ceiling, Ceilings, ceilings, or_any
+from tallyrun.store import views
 
 _ASK = "Leave out the input that does this, or ask the user to start the run."
 
@@ -24,6 +27,12 @@ def find(name: str, only: Collection[str]) -> Pipeline:
     if name not in (names := offered(only)):
         raise UsageError(f"There is no pipeline '{name}' on offer. {suggest(name, names)}")
     return project.load(name).pipeline
+
+
+def own_run(name: str) -> str:
+    """The id of a run that was started in this folder or below it."""
+    with open_store() as store:
+        return views.find_run(store, name, within=Path.cwd()).id
 
 
 def usual_cap(pipeline: Pipeline) -> float:

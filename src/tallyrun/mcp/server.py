@@ -70,11 +70,11 @@ class _Tools:
     ) -> Json:
         """Get a run's outcome (running, complete, degraded, failed or paused), cost and notes."""
         deadline = time.monotonic() + wait
+        run = await asyncio.to_thread(permission.own_run, run)
         while True:
             result = await asyncio.to_thread(history.show, run)
             if result.outcome != "running" or time.monotonic() >= deadline:
                 break
-            run = result.run
             await asyncio.sleep(0.25)
         top = [it for it in result.steps if not {"/", "["} & set(it.path)]
         return {
@@ -93,7 +93,7 @@ class _Tools:
         offset: Annotated[int, Field(ge=0, description="next_offset from the last page")] = 0,
     ) -> Json:
         """Get a run's result as text, a page at a time. Its notes say what is missing from it."""
-        result = history.show(run)
+        result = history.show(permission.own_run(run))
         value = result.result
         if step is not None:
             if step not in (paths := [it.path for it in result.steps]):

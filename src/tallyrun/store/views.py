@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Result, case, func, select
@@ -49,9 +50,12 @@ def recent_runs(store: Store, most: int, *conditions: Any, skip: int = 0) -> lis
 
 
 @retried
-def find_run(store: Store, name: str) -> RunRecord:
-    """A run by its id, the start or end of its id, or `last`."""
+def find_run(store: Store, name: str, within: Path | None = None) -> RunRecord:
+    """A run by its id, the start or end of its id, or `last`. `within` limits the workspace."""
     newest = select(runs.c.id).order_by(runs.c.started.desc())
+    if within:
+        folder = f"{within}/"
+        newest = newest.where(func.substr(runs.c.workspace + "/", 1, len(folder)) == folder)
     part = runs.c.id.startswith(name, autoescape=True) | runs.c.id.endswith(name, autoescape=True)
     with store.transaction() as db:
         wanted = runs.c.pipeline != CHECKUP if name == "last" else runs.c.id == name
