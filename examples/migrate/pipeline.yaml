@@ -15,7 +15,7 @@ workspace: worktree
 steps:
   files:
     # git grep exits with 1 when nothing matches, which leaves nothing to do.
-    run: git -c core.quotePath=false grep -lIE -e "$FIND" -- "$PATHS" || [ $? = 1 ]
+    run: git -c core.quotePath=false grep --untracked -lIE -e "$FIND" -- "$PATHS" || [ $? = 1 ]
     env: {FIND: "{{ find }}", PATHS: "{{ paths }}"}
     idempotent: true
 

@@ -1,6 +1,7 @@
 """Text made fit to show, whoever wrote it."""
 
 import re
+from collections.abc import Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -44,3 +45,8 @@ def fence(text: str, least: int) -> str:
 def code_block(text: str) -> str:
     marks = fence(text, 3)
     return f"{marks}\n{text}\n{marks}"
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(one_line(it, 200) for it in names[:most]) + more

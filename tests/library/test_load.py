@@ -17,7 +17,7 @@ def load(project):
     def load(name, content, odd=None):
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_from(project, name, pytest.fail, odd)
+        return load_from(project, name, pytest.fail, print, odd)
 
     return load
 

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from tallyrun import cluster
@@ -29,11 +28,6 @@ def enlisted(store: Store, run: RunRecord, chosen: Settings, options: RunOptions
         raise UsageError("--detach leaves a run to a cluster's workers. Add --cluster.")
     cluster.require(bool(store.postgres))
     roster.machines(store)
-    if Path(run.folder).is_dir() and any(Path(run.folder).iterdir()):
-        raise UsageError(
-            f"{run.folder} is not empty, and a cluster copies what is in a run's folder to the "
-            "database. Give --out a new folder."
-        )
     return replace(run, cluster=True, options={**run.options, "order": orders.of(chosen)})
 
 

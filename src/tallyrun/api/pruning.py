@@ -1,4 +1,7 @@
-"""Deleting old runs. What is the user's stays: `--out` folders, branches, refs, knowledge."""
+"""Deleting old runs. What is the user's stays: `--out` folders, branches, refs, knowledge.
+
+So do the ignored files that steps wrote in worktrees, as no ref holds them.
+"""
 
 import asyncio
 import math
@@ -9,6 +12,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tallyrun.api.history import open_store
+from tallyrun.definition.run_files import IGNORED
+from tallyrun.engine import ignored
 from tallyrun.engine.git import GitFailed, repository
 from tallyrun.engine.worktree import Worktree
 from tallyrun.errors import UsageError
@@ -27,6 +32,7 @@ class Pruned:
     own_folder: bool  # else the user chose it, and it stays
     worktrees: list[Path]
     problem: str | None = None  # why the run is still there
+    kept: Path | None = None  # where the files that git ignores are now
 
 
 def prune(days: float, *, paused: bool = False, dry_run: bool = False) -> list[Pruned]:
@@ -67,14 +73,19 @@ async def _prune_all(lease: Lease, plans: dict[OldRun, Pruned]) -> list[Pruned]:
             await asyncio.sleep(leases.SECONDS / 4)
             lease.renew()
 
+    async def one(run: OldRun, plan: Pruned) -> Pruned:
+        keep = lease.store.home.resolve() / IGNORED / run.id
+        problem = await _prune(lease, run, plan, keep)
+        return replace(plan, problem=problem, kept=keep if keep.exists() else None)
+
     heartbeat = asyncio.create_task(stay_alive())
     try:
-        return [replace(it, problem=await _prune(lease, run, it)) for run, it in plans.items()]
+        return [await one(run, plan) for run, plan in plans.items()]
     finally:
         heartbeat.cancel()
 
 
-async def _prune(lease: Lease, run: OldRun, plan: Pruned) -> str | None:
+async def _prune(lease: Lease, run: OldRun, plan: Pruned, keep: Path) -> str | None:
     """The rows go last, so that whatever is left by a failure can be found and tried again."""
     with lease.transaction() as db:
         if not pruning.hold(db, run, lease.id):
@@ -82,8 +93,10 @@ async def _prune(lease: Lease, run: OldRun, plan: Pruned) -> str | None:
     finish = pruning.release
     try:
         for folder in plan.worktrees:
-            await _remove_worktree(folder, Path(run.workspace))
+            await _remove_worktree(folder, Path(run.workspace), keep)
         if plan.own_folder and plan.folder.exists():
+            saved = plan.folder / IGNORED
+            await asyncio.to_thread(ignored.move, saved, ignored.files_in(saved), keep)
             await asyncio.to_thread(shutil.rmtree, plan.folder)
         finish = pruning.forget
     except GitFailed as error:
@@ -96,12 +109,12 @@ async def _prune(lease: Lease, run: OldRun, plan: Pruned) -> str | None:
     return None
 
 
-async def _remove_worktree(folder: Path, workspace: Path) -> None:
+async def _remove_worktree(folder: Path, workspace: Path, keep: Path) -> None:
     cause = "git no longer knows it"
     try:
         origin = await repository(workspace)
         start = await origin.resolve(f"refs/tallyrun/{folder.name}/start")
-        await Worktree(origin, folder.parent, folder.name, start or "", Path()).remove()
+        await Worktree(origin, folder.parent, folder.name, start or "", Path(), keep).remove()
     except (GitFailed, OSError) as error:
         cause = str(error).rstrip(".")
     if folder.exists():

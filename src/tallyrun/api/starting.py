@@ -14,12 +14,15 @@ from tallyrun.api.driving import Driver
 from tallyrun.api.options import RunOptions
 from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.loader import Loaded
+from tallyrun.definition.run_files import LOG
 from tallyrun.engine import scopes
 from tallyrun.engine.events import Notice
 from tallyrun.engine.git import GitFailed, repository
 from tallyrun.engine.limits import RUN_USD
 from tallyrun.engine.preflight import require_secrets, require_server_variables, secret_names
+from tallyrun.engine.worktree import STARTING_REFS
 from tallyrun.errors import UsageError
+from tallyrun.plain import listed
 from tallyrun.report.result import Result
 from tallyrun.settings import Settings, project_settings_file
 from tallyrun.store.ancestry import Ancestor
@@ -27,6 +30,8 @@ from tallyrun.store.database import Store
 from tallyrun.store.journal import Journal
 from tallyrun.store.leases import Lease
 from tallyrun.store.records import RunRecord
+
+_PLACEHOLDERS = {".gitkeep", ".gitignore", ".DS_Store"}  # a folder with only these is empty
 
 
 async def begin(
@@ -58,7 +63,7 @@ async def begin(
         record = replace(record, machine=store.machine)
         if options.get("cluster") or options.get("detach"):
             record = clustered.enlisted(store, record, chosen, options)
-        _make_folder(Path(record.folder))
+        _claim_folder(Path(record.folder))
         with Lease(store) as lease:
             journal = Journal(lease, record.id)
             journal.create(record)
@@ -112,15 +117,23 @@ async def _check_repository(record: RunRecord, ancestor: Ancestor | None) -> Non
     try:
         git = await repository(Path(record.workspace))
         # Work can be reused only on the files that it was done on.
-        if ancestor and (start := await git.resolve(f"refs/tallyrun/{ancestor.run}/start")):
-            await git("update-ref", f"refs/tallyrun/{record.id}/start", start)
+        for name in STARTING_REFS:
+            if ancestor and (files := await git.resolve(f"refs/tallyrun/{ancestor.run}/{name}")):
+                await git("update-ref", f"refs/tallyrun/{record.id}/{name}", files)
     except GitFailed as error:
         raise UsageError(str(error)) from None
 
 
-def _make_folder(folder: Path) -> None:
+def _claim_folder(folder: Path) -> None:
+    """It must be empty, since steps and functions may write any name in it."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if found := sorted({it.name for it in folder.iterdir()} - _PLACEHOLDERS):
+            raise UsageError(
+                f"{folder} is not empty, and the run could overwrite what is there: "
+                f"{listed(found, 5)}. Give --out a new or empty folder, such as one inside it."
+            )
+        (folder / LOG).touch(exist_ok=False)  # of two runs that start together, only one gets it
     except OSError as error:
         raise UsageError(
             f"Cannot make {error.filename}: {error.strerror}. Mend that, or choose another folder "

@@ -75,6 +75,8 @@ def prune(
             terminal.say(f"Kept {it.run}. {it.problem}")
         elif it.worktrees and not dry_run:
             terminal.say(f"Edits stay in git: git for-each-ref 'refs/tallyrun/{it.run}*/*'")
+        if it.kept:
+            terminal.say(f"Files that git ignores are kept in {it.kept}")
     verb = "Would delete" if dry_run else "Deleted"
     terminal.say(f"{verb} {counted(len(gone), 'run')}.")
     raise typer.Exit(len(gone) < len(found))

@@ -8,16 +8,14 @@ from urllib.parse import quote, unquote
 
 from sqlalchemy import select
 
+from tallyrun.definition.run_files import GENERATED
 from tallyrun.engine.reach import is_secret
-from tallyrun.engine.saving import OURS
 from tallyrun.errors import TallyrunError
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
 from tallyrun.store.tables import files
 
 MAX_BYTES = 32 * 2**20
-
-_MADE = {*OURS, "result.md", "result.json"}
 
 
 class Mirror:
@@ -70,7 +68,7 @@ class Mirror:
     def _files(self) -> Iterator[Path]:
         for folder, folders, names in os.walk(self._folder):
             inside = Path(folder).relative_to(self._folder)
-            skipped = () if inside.parts else _MADE
+            skipped = () if inside.parts else GENERATED
             folders[:] = (it for it in folders if it not in skipped and not is_secret(inside / it))
             for name in names:
                 file = Path(folder, name)

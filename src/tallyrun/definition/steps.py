@@ -1,5 +1,6 @@
 """One step: its kind, the keys that go with that kind, and the keys that any step takes."""
 
+import re
 from collections.abc import Collection
 from functools import partial
 from typing import Any
@@ -9,8 +10,9 @@ from tallyrun.definition.actions import KINDS
 from tallyrun.definition.model import Quorum, Schema, Step
 from tallyrun.definition.names import step_named
 from tallyrun.definition.reading import BROKEN, Reading
+from tallyrun.definition.sources import Disk
 from tallyrun.definition.spec import StepSpec
-from tallyrun.definition.templates import Location, Template
+from tallyrun.definition.templates import Location, Template, TemplateError
 from tallyrun.errors import suggest
 
 _GOES_WITH = {
@@ -157,10 +159,16 @@ def _output(reading: Reading, at: Location, written: dict[str, Any] | None) -> S
 def _save(reading: Reading, at: Location, spec: StepSpec) -> Template[str] | None:
     if spec.save is None:
         return None
+    # What is wrong with the fixed parts of a name is wrong whatever the templates give.
+    sample = re.sub(r"(?s)\{[{%#].*[}%#]\}", "x", spec.save)
+    try:
+        values.save(sample)
+    except TemplateError as error:
+        if isinstance(reading.load.sources, Disk):
+            reading.blame(at, error)
+            return BROKEN
+        return reading.template(at, spec.save, values.stored_save, text=True)
     save = reading.template(at, spec.save, values.save, text=True)
-    if save is not BROKEN and save.names and spec.save.startswith(("/", "../", "~")):
-        with reading.noting(at):
-            values.save(spec.save)
     if save is not BROKEN and spec.for_each is not None and not save.names & {"item", "index"}:
         remedy = "Put {{ index }} or {{ item }} in the name, or save from a later `value` step."
         reading.report(at, "Every item would be saved over the one before.", remedy)

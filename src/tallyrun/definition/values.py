@@ -8,13 +8,14 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from tallyrun import money
+from tallyrun.definition import formats
 from tallyrun.definition.model import Limits, Quorum
+from tallyrun.definition.run_files import RESERVED
 from tallyrun.definition.templates import TemplateError
 from tallyrun.definition.text import as_text, describe
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) *([smh]) *")
-_RUN_FILES = ("subagent_log.csv", "pipeline_log.md", "report.html")
 
 
 def _wrong(key: str, value: Any, wanted: str) -> TemplateError:
@@ -115,6 +116,23 @@ def model(value: Any) -> str:
 
 
 def save(value: Any) -> str:
+    path = PurePosixPath(_file_name(value))
+    if path.parts[0].lower() in RESERVED:
+        raise TemplateError(
+            f"Every run writes its own {path.parts[0]}.", "Save under another name."
+        )
+    if not formats.can_write(path.name):
+        remedy = f"Use a text format, such as .md, or one of {', '.join(formats.WRITERS)}."
+        raise TemplateError(f"'save' cannot write {path.suffix} files.", remedy)
+    return str(path)
+
+
+def stored_save(value: Any) -> str:
+    """A stored run must resume, even if its `save` has a name that a new run could not use."""
+    return f"saved/{_file_name(value)}.txt"
+
+
+def _file_name(value: Any) -> str:
     text = as_text(value).strip()
     path = PurePosixPath(text)
     if path.is_absolute() or ".." in path.parts or text.startswith("~"):
@@ -122,8 +140,8 @@ def save(value: Any) -> str:
         raise TemplateError(cause, "Give a relative path with no '..' in it.")
     if not path.name or text.endswith("/") or re.search(r"[\x00-\x1f]", text):
         raise _wrong("save", text, "a file name, such as plan.md")
-    if str(path).lower() in _RUN_FILES:
-        raise TemplateError(f"Every run writes its own {path}.", "Save under another name.")
+    if any(len(part.encode(errors="replace")) > 255 for part in path.parts):
+        raise _wrong("save", text, "a name of at most 255 bytes")
     return str(path)
 
 

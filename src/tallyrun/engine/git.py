@@ -2,12 +2,15 @@
 
 import re
 import shutil
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tallyrun import processes
 from tallyrun.engine.reach import is_secret
+from tallyrun.engine.untracked import INDEX, Untracked, lines
 from tallyrun.errors import StepFailed
 
 OLDEST = (2, 30)  # for `rev-parse --end-of-options`
@@ -57,43 +60,87 @@ class Git:
         """For a command that lists files."""
         return (await self(words[0], "-z", *words[1:])).split("\0")[:-1]
 
+    async def quoted(self, *words: str) -> list[str]:
+        """Lines of output, with names in git's quoting, which keeps one that is not UTF-8 whole."""
+        return (
+            await replace(self, config=(*self.config, "core.quotePath=true"))(*words)
+        ).splitlines()
+
+    async def entries(self) -> dict[str, str]:
+        """The index: each quoted name, with its mode, blob and stage."""
+        listed = (it.partition("\t") for it in await self.quoted("ls-files", "--stage"))
+        return {name: entry for entry, _, name in listed}
+
+    async def add_entries(self, entries: Mapping[str, str]) -> None:
+        listed = lines(f"{entry}\t{name}" for name, entry in entries.items())
+        await self("update-index", "--index-info", stdin=listed)
+
+    async def own_file(self, name: str) -> Path:
+        """A file in git's folder for this worktree."""
+        return self.folder / await self("rev-parse", "--git-path", name)
+
+    def with_index(self, index: Path) -> "Git":
+        return replace(self, env=self.env | {"GIT_INDEX_FILE": str(index)})
+
+    @asynccontextmanager
+    async def scratch_index(self) -> AsyncIterator["Git"]:
+        """Git with a copy of the index, which can be changed freely."""
+        real = await self.own_file("index")
+        with TemporaryDirectory() as scratch:
+            index = Path(scratch, "index")
+            if real.exists():
+                shutil.copy2(real, index)
+            yield self.with_index(index)
+
+    async def users_files(self) -> Untracked | None:
+        """In a worktree of ours, the untracked files that came from the user's checkout."""
+        index = await self.own_file(INDEX)
+        return Untracked(self, self.with_index(index)) if index.exists() else None
+
+    async def files(self) -> list[str]:
+        """The tracked files, and the user's untracked ones."""
+        theirs = await self.users_files()
+        more = await theirs.listed.names("ls-files") if theirs else []
+        return sorted({*await self.names("ls-files"), *more})
+
     async def diff(self, *words: str) -> str:
         plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-relative")
         return await self("diff", *plain, "--src-prefix=a/", "--dst-prefix=b/", *words)
 
     async def untracked(self) -> list[str]:
-        """New files, in git's quoting, which keeps a name that is not UTF-8 whole."""
-        listing = ("ls-files", "--others", "--exclude-standard", *_EXCLUDED)
-        names = (await self("-c", "core.quotePath=true", *listing)).splitlines()
+        """New files, quoted. In a worktree of ours, the user's count only once they change."""
+        names = await self.quoted("ls-files", "--others", "--exclude-standard", *_EXCLUDED)
+        if names and (theirs := await self.users_files()):
+            names = sorted(set(names) - await theirs.unchanged())
         # A name that ends in a slash is a repository of its own.
         return [it for it in names if not it.strip('"').endswith("/")]
 
     async def unchanged_head(self) -> str | None:
         """HEAD, if it is detached and there is plainly nothing to commit. One call tells."""
         shown = ("--branch", "--untracked-files=normal", "--ignore-submodules=dirty")
-        lines = await self.names("status", "--porcelain=v2", *shown)
-        changes = (it for it in lines if not it.startswith("#"))
-        if "# branch.head (detached)" in lines and all(map(_is_by_product, changes)):
-            return lines[0].removeprefix("# branch.oid ")
+        status = await self.names("status", "--porcelain=v2", *shown)
+        changes = (it for it in status if not it.startswith("#"))
+        if "# branch.head (detached)" in status and all(map(_is_by_product, changes)):
+            return status[0].removeprefix("# branch.oid ")
         return None
 
     async def stage(self, *, secrets: bool = True) -> str:
         """Stage the files as they are, and give their tree. `secrets`: untracked ones too."""
         await self("add", "--update")
-        if new := [it for it in await self.untracked() if secrets or not is_secret(unquote(it))]:
-            adding = ("update-index", "--add", "--remove", "--replace", "--stdin")
-            await self(*adding, stdin="\n".join(new) + "\n")
-        return await self("write-tree")
+        return await self._tree_with(await self._new_files(secrets=secrets))
 
     async def current_tree(self) -> str:
         """Someone's files as they are, less untracked secrets. Their index is not touched."""
-        theirs = self.folder / await self("rev-parse", "--git-path", "index")
-        with TemporaryDirectory() as scratch:
-            index = Path(scratch, "index")
-            if theirs.exists():
-                shutil.copy2(theirs, index)
-            apart = replace(self, env=self.env | {"GIT_INDEX_FILE": str(index)})
-            return await apart.stage(secrets=False)
+        async with self.scratch_index() as scratch:
+            return await scratch.stage(secrets=False)
+
+    async def split_trees(self) -> tuple[str, str | None]:
+        """The same as two trees: the tracked files, and the untracked ones if there are any."""
+        async with self.scratch_index() as scratch:
+            await scratch("add", "--update")
+            tracked, new = await scratch("write-tree"), await scratch._new_files(secrets=False)
+            await scratch("read-tree", "--empty")
+            return tracked, await scratch._tree_with(new) if new else None
 
     async def commit_on_head(self, tree: str, message: str) -> str:
         """HEAD stays where it is, and is the answer if it has this tree already."""
@@ -122,7 +169,19 @@ class Git:
     async def check_out(self, commit: str) -> None:
         """Only for a worktree of our own: every change is dropped, except to ignored files."""
         await self("reset", "--quiet", "--hard", commit)
-        await self("clean", "-fdq", *_EXCLUDED)
+        if theirs := await self.users_files():
+            await theirs.clean(*_EXCLUDED)
+        else:
+            await self("clean", "-fdq", *_EXCLUDED)
+
+    async def _new_files(self, *, secrets: bool) -> list[str]:
+        return [it for it in await self.untracked() if secrets or not is_secret(unquote(it))]
+
+    async def _tree_with(self, names: list[str]) -> str:
+        if names:
+            adding = ("update-index", "--add", "--remove", "--replace", "--stdin")
+            await self(*adding, stdin=lines(names))
+        return await self("write-tree")
 
     async def _run(self, words: tuple[str, ...], stdin: str) -> processes.Finished:
         unset = [word for name in _INHERITED if name not in self.env for word in ("-u", name)]
@@ -136,12 +195,12 @@ class Git:
             raise GitFailed(f"`git {words[0]}` printed over {most} MB.") from None
 
 
-def unquote(name: str) -> Path:
+def unquote(name: str, errors: str = "replace") -> Path:
     """The path that git quoted."""
     if not name.startswith('"'):
         return Path(name)
     raw = name[1:-1].encode().decode("unicode_escape").encode("latin-1")
-    return Path(raw.decode(errors="replace"))
+    return Path(raw.decode(errors=errors))
 
 
 def _is_by_product(status: str) -> bool:

@@ -8,11 +8,13 @@ import time
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.model import Ask, Limits, Nested, Pipeline, Step, Value
+from tallyrun.definition.run_files import IGNORED
 from tallyrun.definition.templates import Template
 from tallyrun.engine import outcomes, scopes
 from tallyrun.engine.effects import shaped
@@ -24,7 +26,7 @@ from tallyrun.engine.merging import merge
 from tallyrun.engine.origins import Origins, Untrusted
 from tallyrun.engine.prepare import Scope, prepare
 from tallyrun.engine.reach import is_private
-from tallyrun.engine.saving import save
+from tallyrun.engine.saving import saving
 from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import EmptyFolder
 from tallyrun.engine.worktree import Worktree, ref_name
@@ -51,15 +53,15 @@ class Walk:
             session.pause(pause)
             return StepRecord("paused")
         name = ".".join(filter(None, (session.run.id, ref_name(self.place.path))))
-        worktree = await Worktree.of(
-            workspace.path, session.settings.home.resolve() / "worktrees", name
-        )
+        home = session.settings.home.resolve() / "worktrees"
+        worktree = await Worktree.of(workspace.path, home, name, session.folder / IGNORED)
         await worktree.catch_up(session.commits)
         self.place = replace(self.place, workspace=worktree)
         record = await self._steps()
         await worktree.publish()
         if record.outcome == "complete":  # else a resume will want what was installed there
             await worktree.remove()
+        session.remarks.extend([line async for line in worktree.remarks()])
         return record
 
     async def _steps(self) -> StepRecord:
@@ -140,11 +142,10 @@ class Walk:
         try:
             if not step.when.render(scope):
                 return note(self.session, place, StepRecord("skipped"))
-            file = step.save.render(scope) if step.save else None
-            record = await self._act(step, scope, place)
-            if file and record.succeeded:
-                save(self.session, file, record.value)
-            return record
+            act = partial(self._act, step, scope, place)
+            return await (
+                saving(self.session, step.save.render(scope), act) if step.save else act()
+            )
         except Exception as error:
             return note(self.session, place, StepRecord("failed", error=blame(error)))
 

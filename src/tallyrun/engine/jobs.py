@@ -18,6 +18,7 @@ from tallyrun.engine.session import Place, Session
 from tallyrun.engine.workspace import Workspace
 from tallyrun.errors import StepFailed, TallyrunError, UsageError
 from tallyrun.runtimes.protocol import CallFailed, Pause
+from tallyrun.store import views
 from tallyrun.store.records import StepRecord
 
 T = TypeVar("T")
@@ -79,13 +80,20 @@ def _inherit(session: Session, place: Place, key: str) -> StepRecord | None:
         return None
     with session.journal.lease.transaction(synced=False) as db:
         record = ancestor.step(db, place.path, key)
-        if record is None or not record.final:
-            return record
-        # Set-up leaves files that no commit holds, so a new worktree needs it again.
-        if "commit" in record.details and (
-            record.details["base"] != place.workspace.head or record.details.get("repeatable")
-        ):
+    if record is None or not record.final:
+        return record
+    # Set-up leaves files that no commit holds, so a new worktree needs it again.
+    if "commit" in record.details and (
+        record.details["base"] != place.workspace.head
+        or record.details.get("untracked") != place.workspace.untracked
+        or record.details.get("repeatable")
+    ):
+        return None
+    if "ignored" in record.details:
+        earlier_run = views.find_run(session.journal.lease.store, ancestor.run)
+        if not place.workspace.inherit(record, earlier_run):
             return None
+    with session.journal.lease.transaction(synced=False) as db:
         ancestor.copy_step(db, session.run.id, place.path)
     details = {**record.details, "reused": ancestor.run}
     return replace(record, details=details, ended=None)

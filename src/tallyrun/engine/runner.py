@@ -96,7 +96,7 @@ def _record(session: Session, record: StepRecord, *remarks: str) -> None:
         outcome="degraded" if record.outcome == "complete" and remarks else record.outcome,
         reason=first and first.reason,
         resume_at=first and first.until,
-        notes=[*reversed(why.values()), *record.notes, *remarks],
+        notes=[*reversed(why.values()), *record.notes, *remarks, *session.remarks],
         result=record.value,
         ended=time.time(),
         lease=None,

@@ -42,6 +42,7 @@ class Session:
     payer: str = ""
     checked_paths: Mapping[str, str] = field(default_factory=dict)  # see `Origins.of`
     pauses: list[Pause] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # for the summary; they change no outcome
     saved: set[Path] = field(default_factory=set)
 
     def __post_init__(self) -> None:

@@ -3,13 +3,14 @@
 import asyncio
 from pathlib import Path
 
-from tallyrun.store.records import StepRecord
+from tallyrun.store.records import RunRecord, StepRecord
 
 
 class Workspace:
     branch: str | None = None
     start: str | None = None  # the commit that the run began with
     head: str | None = None  # the commit that finished steps have led to
+    untracked: str | None = None  # the git tree of the user's untracked files, which steps also see
     frozen: tuple[str, ...] = ()  # folders in which changes could not be kept
 
     def __init__(self, path: Path) -> None:
@@ -25,6 +26,13 @@ class Workspace:
 
     async def restore(self, commit: str | None) -> None:
         """Put the files back as they were at a commit, keeping any changes made since."""
+
+    def inherit(self, record: StepRecord, run: RunRecord) -> bool:
+        """Take over the files that a step of an earlier run left outside its commit.
+
+        False if they are no longer as it left them.
+        """
+        return True
 
     async def diff(self) -> str:
         """What the current step's last commit has changed."""

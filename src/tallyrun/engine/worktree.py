@@ -6,6 +6,7 @@ or to garbage collection. The worktree's HEAD is detached; the branch moves when
 
 import asyncio
 import fcntl
+import glob
 import re
 import shutil
 import time
@@ -14,40 +15,53 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from tallyrun.definition.run_files import IGNORED
+from tallyrun.engine import ignored
 from tallyrun.engine.git import Git, GitFailed, repository
+from tallyrun.engine.untracked import INDEX
 from tallyrun.engine.workspace import Workspace
-from tallyrun.store.records import StepRecord
+from tallyrun.plain import listed
+from tallyrun.store.records import RunRecord, StepRecord
 
 UNCOMMITTED = "Uncommitted edits from before this run"
+STARTING_REFS = ("start", "untracked")  # together, the files that a run began with
 
 
 class Worktree(Workspace):
     start: str
     head: str
 
-    def __init__(self, origin: Git, home: Path, name: str, start: str, inside: Path) -> None:
+    def __init__(
+        self, origin: Git, home: Path, name: str, start: str, inside: Path, keep: Path
+    ) -> None:
+        """`keep` is the folder that takes the ignored files of worktrees as they are removed."""
         self.origin = origin
         self.name = name
         self.start = self.head = start
         self.git = Git(home / name)
         super().__init__(self.git.folder / inside)
         self._inside = inside
+        self._keep_in = keep
         self._making = asyncio.Lock()
         self._made = False
         self._kept = {start}
+        self._ignored: dict[str, int] = {}  # as the last step left them
 
     @classmethod
-    async def of(cls, folder: Path, home: Path, name: str) -> "Worktree":
+    async def of(cls, folder: Path, home: Path, name: str, keep: Path) -> "Worktree":
         """One that starts from the user's files as they were when this was first asked."""
         origin = await repository(folder)
         home.mkdir(mode=0o700, exist_ok=True)
-        ref = f"refs/tallyrun/{name}/start"
+        ref, untracked_ref = (f"refs/tallyrun/{name}/{it}" for it in STARTING_REFS)
         if not (start := await origin.resolve(ref)):
             await _check_fit(origin, folder)
-            tree = await origin.current_tree()
+            tree, untracked = await origin.split_trees()
+            if untracked:
+                await _set_ref(origin, untracked_ref, untracked)
             start = await origin.commit_on_head(tree, UNCOMMITTED)
             await _set_ref(origin, ref, start)
-        worktree = cls(origin, home, name, start, folder.relative_to(origin.folder))
+        worktree = cls(origin, home, name, start, folder.relative_to(origin.folder), keep)
+        worktree.untracked = await origin.resolve(untracked_ref)
         worktree.branch = f"tallyrun/{name}"
         return worktree
 
@@ -57,9 +71,13 @@ class Worktree(Workspace):
         if not (start := await self.origin.resolve(ref)):
             await _set_ref(self.origin, ref, start := self.head)
         names = (f"{self.name}.{ref_name(step)}-{index}" for index in range(items))
-        return [
-            Worktree(self.origin, self.git.folder.parent, it, start, self._inside) for it in names
+        home = self.git.folder.parent
+        forks = [
+            Worktree(self.origin, home, it, start, self._inside, self._keep_in) for it in names
         ]
+        for fork in forks:
+            fork.untracked = self.untracked
+        return forks
 
     async def catch_up(self, stored: Sequence[StepRecord]) -> None:
         """Go on from the last finished step, or from what the user has since put on the branch."""
@@ -74,7 +92,7 @@ class Worktree(Workspace):
 
     @asynccontextmanager
     async def used(self, stored: Sequence[StepRecord]) -> AsyncIterator[None]:
-        """An item's time in its worktree. Only its commits outlast that."""
+        """An item's time in its worktree. Only its commits and ignored files outlast that."""
         await self.catch_up(stored)
         yield
         await self.remove()
@@ -89,7 +107,8 @@ class Worktree(Workspace):
         if not (commit := await self.git.unchanged_head()):
             commit = await self.git.commit_on_head(await self.git.stage(), f"tallyrun: {message}")
             await self.git("update-ref", "--no-deref", "HEAD", commit)
-        if commit != self.head:
+        if commit != self.head and commit not in self._kept:
+            commit = await self._without_users_files(commit)
             await self._keep(commit)
         return commit
 
@@ -97,12 +116,24 @@ class Worktree(Workspace):
         if commit and await self.commit("changes that no finished step made") != commit:
             await self._check_out(commit)
 
+    def inherit(self, record: StepRecord, run: RunRecord) -> bool:
+        if not (files := record.details.get("ignored")):
+            return True
+        name = record.details["worktree"]
+        places = (self.git.folder.with_name(name), Path(run.folder, IGNORED, name))
+        return any(ignored.copy_unchanged(it, files, self.git.folder) for it in places)
+
     async def diff(self) -> str:
         return await self.git.diff(self.head, "HEAD")
 
     async def settle(self, path: str, record: StepRecord) -> StepRecord:
         commit = await self.commit(path)
         details = {**record.details, "worktree": self.name, "base": self.head, "commit": commit}
+        before, self._ignored = self._ignored, await ignored.worth_keeping(self.git)
+        if written := dict(self._ignored.items() - before.items()):
+            details["ignored"] = written
+        if self.untracked:
+            details["untracked"] = self.untracked
         if record.succeeded:
             details["diff"] = await self.diff() if commit != self.head else ""
             self.head = commit
@@ -115,14 +146,18 @@ class Worktree(Workspace):
     async def apply(self, start: str, commit: str, message: str) -> list[str]:
         """Add the changes between two commits as one. Gives the files that conflict, if any."""
         git = await self.git.identified()
+        if theirs := await git.users_files():
+            start = await theirs.merge_base(start, commit)
         squashed = await git.commit_tree(f"{commit}^{{tree}}", start, message)
         try:
-            await git("cherry-pick", "--allow-empty", "--keep-redundant-commits", squashed)
+            await git("cherry-pick", "--no-commit", squashed)
         except GitFailed:
             if not (conflicts := await git.names("diff-files", "--name-only", "--diff-filter=U")):
                 raise
             await self._check_out(self.head)
             return conflicts
+        merged = await git.commit_tree(await git("write-tree"), "HEAD", message.strip() + "\n")
+        await git("reset", "--quiet", merged)
         return []
 
     def kept_as(self, commit: str) -> str:
@@ -142,13 +177,60 @@ class Worktree(Workspace):
         except GitFailed as error:
             raise GitFailed(f"{error}\nThe work is on {self.kept_as(self.head)}") from None
 
+    async def remarks(self) -> AsyncIterator[str]:
+        """What the user should know about their own files, and about those that git ignores."""
+        if self.head != self.start:
+            if names := await self._left_off(self.head):
+                yield f"Your untracked files are not on {self.branch}: {listed(names)}."
+            if names := await self._uncommitted():
+                yield f"{self.branch} starts with your uncommitted edits to {listed(names)}."
+        kept = self._keep_in / self.name
+        for folder in sorted([*self._keep_in.glob(f"{glob.escape(self.name)}.*"), kept]):
+            if names := ignored.files_in(folder):
+                yield f"Files that git ignores are kept in {folder}: {listed(names)}."
+        if self._made and (names := sorted(await ignored.worth_keeping(self.git))):
+            yield f"Files that git ignores are in {self.git.folder}: {listed(names)}."
+
+    async def _left_off(self, commit: str) -> list[str]:
+        if not self.untracked:
+            return []
+        listing = ("ls-tree", "-r", "--name-only")
+        held = set(await self.origin.names(*listing, commit))
+        return [it for it in await self.origin.names(*listing, self.untracked) if it not in held]
+
     async def remove(self) -> None:
         """Delete the folder, after keeping whatever in it is not committed."""
         if self._made or await self._reclaim():
             await self.commit("changes found at clean-up")
+            await self._save_ignored()
             async with _one_at_a_time(self.git.folder.parent):
                 await self.origin("worktree", "remove", "--force", "--force", str(self.git.folder))
         self._made = False
+
+    async def _uncommitted(self) -> list[str]:
+        shown = ("show", "--no-patch", "--no-show-signature", "--format=%s", self.start)
+        if await self.origin(*shown) != UNCOMMITTED:
+            return []
+        return await self.origin.names(
+            "diff-tree", "-r", "--name-only", f"{self.start}^", self.start
+        )
+
+    async def _without_users_files(self, commit: str) -> str:
+        if not self.untracked or not (theirs := await self.git.users_files()):
+            return commit
+        if (clean := await theirs.left_out(self.head, commit)) != commit:
+            await self.git("reset", "--quiet", clean)
+        return clean
+
+    async def _save_ignored(self) -> None:
+        names, target = list(await ignored.worth_keeping(self.git)), self._keep_in / self.name
+        try:
+            await asyncio.to_thread(ignored.move, self.git.folder, names, target)
+        except OSError as error:
+            raise GitFailed(
+                f"Cannot move the files that git ignores to {target}: {error.strerror}. "
+                f"They are still in {self.git.folder}."
+            ) from None
 
     def _ref(self, name: str) -> str:
         return f"refs/tallyrun/{self.name}/{name}"
@@ -161,13 +243,20 @@ class Worktree(Workspace):
     async def _make(self) -> None:
         folder = self.git.folder
         if await self._reclaim():
-            await self.restore(self.head)
+            await self.commit("changes that no finished step made")
+            await self._check_out(self.head)
         else:
             self._set_aside()
             add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
             async with _one_at_a_time(folder.parent):
                 await self.origin(*add, str(folder), self.head)
+            if self.untracked:
+                await self.git.with_index(await self.git.own_file(INDEX))(
+                    "read-tree", self.untracked
+                )
             await self._check_out(self.head)
+            kept = self._keep_in / self.name  # an item that is resumed goes on with its files
+            await asyncio.to_thread(ignored.move, kept, ignored.files_in(kept), folder)
         self.path.mkdir(parents=True, exist_ok=True)
         self.frozen = tuple(await _fill_submodules(self.git, self.origin.folder))
 

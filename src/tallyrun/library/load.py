@@ -31,6 +31,8 @@ _DOCUMENTS = {".pdf", ".docx", ".doc", ".odt", ".rtf", ".pages", ".pptx", ".ppt"
 _LITTER = ("thumbs.db", "desktop.ini", "~$")  # what Windows and Office leave in a folder
 _GLOB = glob.GLOBSTAR | glob.BRACE | glob.NODIR
 
+_Table = Callable[[Path, str], list[dict[str, str]]]
+
 
 def load(path: str, odd_rows: str | None = None, private: bool = False) -> Any:
     """YAML or JSON as data, CSV or TSV as a list of rows, and any other file as text.
@@ -47,7 +49,7 @@ def load(path: str, odd_rows: str | None = None, private: bool = False) -> Any:
         closed = partial(_confined, reach, path)
     elif private and "private" in here.trusted:
         closed = None
-    return load_from(here.workspace, path, here.degrade, odd_rows, closed)
+    return load_from(here.workspace, path, here.degrade, here.remark, odd_rows, closed)
 
 
 def _confined(reach: Reach, asked: str, file: Path) -> str | None:
@@ -79,6 +81,7 @@ def load_from(
     base: Path,
     path: str,
     degrade: Callable[[str], None],
+    remark: Callable[[str], None],
     odd: str | None = None,
     closed: Callable[[Path], str | None] | None = None,
 ) -> Any:
@@ -93,15 +96,16 @@ def load_from(
 
     if not isinstance(path, str) or not path.strip() or "\0" in path:
         raise UsageError("`load` needs a path. Give it a file, a folder or a glob as `path`.")
+    table = partial(read_table, odd=odd, remark=remark)
     written = os.path.expanduser(path)  # noqa: PTH111 (Path's raises for an unknown user)
     target = base / written
     if os.path.isdir(target):  # noqa: PTH112 (Path's raises for too long a name)
         found = [Path(written, each) for each in _matches("**/*", target)]
-        return _many(base, path, opened(_readable(found, degrade)), odd)
+        return _many(base, path, opened(_readable(found, degrade)), table)
     if os.path.lexists(target):
-        return _content(opened([target])[0], odd)
+        return _content(opened([target])[0], table)
     if glob.is_magic(written, flags=_GLOB):
-        return _many(base, path, opened(_matches(written, base)), odd)
+        return _many(base, path, opened(_matches(written, base)), table)
     beside = [each.name for each in _matches("*", target.parent)]
     remedy = suggest(target.name, beside) if beside else "Paths start from the workspace."
     raise UsageError(f"There is no file {target}. {remedy}")
@@ -122,7 +126,7 @@ def _readable(found: list[Path], degrade: Callable[[str], None]) -> list[Path]:
     return [each for each in files if each.suffix.lower() in _IN_A_FOLDER]
 
 
-def _many(base: Path, asked: str, paths: list[Path], odd: str | None) -> list[dict[str, Any]]:
+def _many(base: Path, asked: str, paths: list[Path], table: _Table) -> list[dict[str, Any]]:
     files = [each for each in paths if (base / each).is_file()]
     if not files:  # an empty list would let a mistyped path pass for a finished job
         raise UsageError(
@@ -134,12 +138,12 @@ def _many(base: Path, asked: str, paths: list[Path], odd: str | None) -> list[di
             f"'{asked}' is over {MAX_FILES:,} files or {MAX_BYTES:,} bytes. Load less at a time."
         )
     return [
-        {"path": str(each), "name": each.name, "content": _content(base / each, odd)}
+        {"path": str(each), "name": each.name, "content": _content(base / each, table)}
         for each in files
     ]
 
 
-def _content(path: Path, odd: str | None) -> Any:
+def _content(path: Path, table: _Table) -> Any:
     suffix = path.suffix.lower()
     if suffix in _WORKBOOKS | _DOCUMENTS:
         form = "CSV UTF-8" if suffix in _WORKBOOKS else "plain text"
@@ -149,7 +153,7 @@ def _content(path: Path, odd: str | None) -> Any:
     text = read_text(path, MAX_BYTES)
     if suffix == ".json":
         return _json(path, text)
-    return read_table(path, text, odd) if suffix in (".csv", ".tsv") else text
+    return table(path, text) if suffix in (".csv", ".tsv") else text
 
 
 def _json(path: Path, text: str) -> Any:

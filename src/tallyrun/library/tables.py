@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from tallyrun.definition.documents import refusal
 from tallyrun.errors import FileError
 from tallyrun.library import odd_rows
+from tallyrun.plain import one_line
 
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r"sep=(.)\n", re.IGNORECASE)  # Excel's way to name the separator
@@ -25,18 +27,25 @@ class _Row(NamedTuple):
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
+    def __str__(self) -> str:
+        return f"line {self.line} ({one_line(', '.join(filter(None, self.cells)), 80)})"
 
-def read_table(path: Path, text: str, odd: str | None = None) -> list[dict[str, str]]:
+
+def read_table(
+    path: Path, text: str, odd: str | None, remark: Callable[[str], None]
+) -> list[dict[str, str]]:
     """Each row as a mapping from the header's names to its cells, which stay text.
 
     `odd` says whether to keep or drop a row of units or totals. Without it, one is refused.
+    `remark` is told of every row that is left out.
     """
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
         separator = _separator(path, text)
-    if not (table := _table(path, text, separator)):
+    title, table = _table(path, text, separator)
+    if not table:
         raise refusal(path, 1, "The file is empty.", "It needs at least a header row.")
     header, *rows = table
     _check_header(path, header, rows)
@@ -47,17 +56,25 @@ def read_table(path: Path, text: str, odd: str | None = None) -> list[dict[str, 
             raise refusal(path, row.line, cause, remedy)
     columns = [(n, name) for n, name in enumerate(header.cells) if name]
     data = [{name: row.cells[n] for n, name in columns} for row in rows]
-    found = {} if odd == "keep" else odd_rows.find([list(it.values()) for it in data])
+    found, doubtful = odd_rows.find([] if odd == "keep" else [list(it.values()) for it in data])
     if found and not odd:
         first = min(found)
         cause = f"This looks like a row of {found[first]}, not of data."
         remedy = "Remove it, or give `load` `odd_rows: drop` or `odd_rows: keep`."
         raise refusal(path, rows[first].line, cause, remedy)
+    left_out = [f"{row} as a title" for row in title]
+    left_out += [f"{rows[n]} as {what}" for n, what in found.items()]
+    if left_out:
+        remark(f"Left out of {path.name}: {'; '.join(left_out)}.")
+    for n in doubtful:
+        remark(f"In {path.name}, {rows[n]} was read as data, but it may be a row of totals.")
     return [it for n, it in enumerate(data) if n not in found]
 
 
-def _table(path: Path, text: str, separator: str, most: int | None = None) -> list[_Row]:
-    """The rows that hold anything, less a title that an empty row sets apart from the header."""
+def _table(
+    path: Path, text: str, separator: str, most: int | None = None
+) -> tuple[list[_Row], list[_Row]]:
+    """The rows that hold anything: those of a title that an empty row sets apart, and the rest."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows: list[_Row] = []
     line, gaps = 1, set()
@@ -77,7 +94,7 @@ def _table(path: Path, text: str, separator: str, most: int | None = None) -> li
     first_wide = next((n for n, row in enumerate(rows) if row.filled > 1), 0)
     titled = first_wide in gaps and first_wide <= min(_TITLE_ROWS, len(rows) - 2)
     even = len({len(row.cells) for row in rows[first_wide:]}) == 1
-    return rows[first_wide:] if titled and even else rows
+    return (rows[:first_wide], rows[first_wide:]) if titled and even else ([], rows)
 
 
 def _separator(path: Path, text: str) -> str:
@@ -85,7 +102,7 @@ def _separator(path: Path, text: str) -> str:
     heads = even = ""
     for separator in _SEPARATORS:
         with suppress(FileError):
-            widths = [len(row.cells) for row in _table(path, text, separator, _SAMPLE)]
+            widths = [len(row.cells) for row in _table(path, text, separator, _SAMPLE)[1]]
             if widths and widths[0] > 1:
                 heads += separator
                 even += separator if len(set(widths)) == 1 else ""

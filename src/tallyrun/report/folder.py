@@ -5,11 +5,15 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
+from tallyrun.definition.formats import cell
+from tallyrun.definition.run_files import LOG
 from tallyrun.engine.events import CallEnded, CallStarted, Event
+from tallyrun.engine.saving import make_way
 from tallyrun.errors import TallyrunError
 from tallyrun.plain import code_block
 from tallyrun.report import pages, pipeline_log, reviews
@@ -20,8 +24,6 @@ from tallyrun.store.database import Store
 from tallyrun.store.machines import folder_of
 from tallyrun.store.records import CallRecord, RunRecord, Spend
 
-LOG = "subagent_log.csv"
-_FORMULA = tuple("=+-@\t\r")  # a spreadsheet would run a cell that starts so
 _COLUMNS = "time,event,agent,duration,tokens,cost,step,round,model,outcome,why_this_model\r\n"
 
 
@@ -49,47 +51,70 @@ class Folder:
             self._transcript(event.call)
 
     def close(self, result: Result) -> None:
-        for stale in ("result.md", "result.json"):
-            (self._path / stale).unlink(missing_ok=True)
+        """Adds a note to the result for each file that had to be moved aside."""
+        before = self._run.result
+        if before is not None and before != result.result:
+            self._remove_value("result", before)
         if result.result is not None:
-            self._write_value("result", result.result)
-        elif self._run.result is not None:  # a resume set out to improve it, and has not yet
-            self._write_value("earlier_result", self._run.result)
+            result.notes.extend(self._write_value("result", result.result))
+        elif before is not None:  # a resume set out to improve it, and has not yet
+            result.notes.extend(self._write_value("earlier_result", before))
         ended = views.find_run(self._store, self._run.id)
         view = RunView(self._store, ended, result)
-        self._drafts(view)
+        result.notes.extend(self._drafts(view))
         self._write("report.html", pages.report(self._store, view))
         self._write("pipeline_log.md", pipeline_log.render(self._run, result, view.all_calls))
 
-    def _drafts(self, view: RunView) -> None:
+    def _drafts(self, view: RunView) -> list[str]:
         """Every draft of a step that was reviewed, reworked, or failed its checks."""
         paths = {step.path for step in view.reviewed.items}
-        for call in view.all_calls:
-            if call.path in paths and call.answer and call.outcome == "answered":
-                value = reviews.draft_of(call.answer)
-                self._write_value(f"drafts/{_file_name(call.path)}/round{call.round}", value)
+        drafts = {
+            f"drafts/{_file_name(call.path)}/round{call.round}": reviews.draft_of(call.answer)
+            for call in view.all_calls
+            if call.path in paths and call.answer and call.outcome == "answered"
+        }
+        return [note for stem, value in drafts.items() for note in self._write_value(stem, value)]
 
     def _transcript(self, call: CallRecord) -> None:
         ending = "" if call.outcome == "answered" else f".{call.outcome}-{call.id}"
         name = f"transcripts/{_file_name(call.path)}.round{call.round}{ending}.md"
         self._write(name, "\n\n".join(_transcript(call)) + "\n")
 
-    def _write_value(self, stem: str, value: Any) -> None:
-        if isinstance(value, str):
-            self._write(f"{stem}.md", value + "\n" * (not value.endswith("\n")))
-        else:
-            self._write(f"{stem}.json", _json(value) + "\n")
+    def _write_value(self, stem: str, value: Any) -> list[str]:
+        """People edit results and drafts, so one that differs is kept. Gives where."""
+        name, text = _value_file(stem, value)
+        with self._writing(name):
+            moved = make_way(self._path, name, text.encode(errors="replace"))
+        self._write(name, text)
+        return [moved] if moved else []
+
+    def _remove_value(self, stem: str, value: Any) -> None:
+        """Only if its file is still as it was written."""
+        name, text = _value_file(stem, value)
+        file = self._path / name
+        with self._writing(name):
+            if file.is_file() and file.read_bytes() == text.encode(errors="replace"):
+                file.unlink()
 
     def _write(self, name: str, text: str, mode: Literal["wb", "ab"] = "wb") -> None:
-        file = f"{self._path}/{name}"
+        with self._writing(name), _opened(f"{self._path}/{name}", mode) as out:
+            out.write(text.encode(errors="replace"))
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[None]:
         try:
-            with _opened(file, mode) as out:
-                out.write(text.encode(errors="replace"))
+            yield
         except OSError as error:
             raise TallyrunError(
-                f"Cannot write {file}: {error.strerror}. Finished work is stored. Mend that, then "
-                f"`tallyrun resume {self._run.id}`."
+                f"Cannot write {self._path / name}: {error.strerror}. Finished work is stored. "
+                f"Mend that, then `tallyrun resume {self._run.id}`."
             ) from error
+
+
+def _value_file(stem: str, value: Any) -> tuple[str, str]:
+    if isinstance(value, str):
+        return f"{stem}.md", value + "\n" * (not value.endswith("\n"))
+    return f"{stem}.json", _json(value) + "\n"
 
 
 def _opened(file: str, mode: Literal["wb", "ab"]) -> BinaryIO:
@@ -121,9 +146,7 @@ def _row(call: CallRecord, spend: Spend | None = None) -> str:
         call.why,
     )
     out = io.StringIO()
-    csv.writer(out).writerow(
-        [f"'{it}" if it.startswith(_FORMULA) else it for it in map(str, cells)]
-    )
+    csv.writer(out).writerow(map(cell, cells))
     return out.getvalue()
 
 

@@ -22,6 +22,7 @@ STILL_A_TRIAL = (
     "This run builds on scripted answers, so it is still a trial: it sends no message, and real "
     "runs do not see what it remembers. For real work, start a new run."
 )
+_INTERNAL = ("kept", "diff", "ignored")  # details that only the engine needs
 
 
 @dataclass(frozen=True)
@@ -106,5 +107,5 @@ def step_result(record: StepRecord, usd: float, unfinished: StepOutcome = "runni
         cost_usd=usd,
         seconds=record.ended and record.ended - record.started,
         error=record.error,
-        details={name: it for name, it in record.details.items() if name not in ("kept", "diff")},
+        details={name: it for name, it in record.details.items() if name not in _INTERNAL},
     )

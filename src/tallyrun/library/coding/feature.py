@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 from tallyrun.engine.context import context
 from tallyrun.engine.git import Git, repository
+from tallyrun.engine.ignored import disposable
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import planning, suites, verdicts
 from tallyrun.library.coding.changes import LOCK_FILES
@@ -90,7 +91,8 @@ async def accept(delete: list[str], project: Project) -> Build:
     tested = await _delete(bench, delete)
     changed = await bench.git.names("diff-tree", "-r", "--name-only", project["start"], tested)
     if any(map(suites.names_dependencies, changed)):
-        await bench.set_up()
+        async with disposable(bench.git):
+            await bench.set_up()
         await _stage_locks(bench.git)
     tree = await bench.git("write-tree")
     await bench.git.check_out(await bench.git.commit_on_head(tree, "tallyrun: finish the build"))

@@ -12,7 +12,7 @@ from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.feature import Build, Project
 from tallyrun.library.coding.review import Review
 from tallyrun.library.coding.workbench import Outcomes
-from tallyrun.plain import counted
+from tallyrun.plain import counted, listed
 from tallyrun.report import wording
 from tallyrun.report.result import result_of
 from tallyrun.store import views
@@ -116,4 +116,8 @@ def _costs() -> Iterator[str]:
 async def _whereabouts(git: Git, start: str, commit: str, branch: str) -> str:
     subject = await git("show", "--no-patch", "--no-show-signature", "--format=%s", start)
     theirs = ", after a commit of your uncommitted edits" if subject == UNCOMMITTED else ""
-    return f"Commit {commit[:12]} on `{branch}`{theirs}. Nothing was merged or pushed."
+    said = f"Commit {commit[:12]} on `{branch}`{theirs}. Nothing was merged or pushed."
+    if untracked := sorted({*await git.files()} - {*await git.names("ls-files")}):
+        names = markdown.text(listed(untracked))
+        said += f" The tests ran with untracked files that are not on the branch: {names}."
+    return said

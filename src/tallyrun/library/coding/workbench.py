@@ -14,6 +14,7 @@ from typing import NotRequired, TypedDict
 from tallyrun import processes
 from tallyrun.engine.context import context
 from tallyrun.engine.git import Git
+from tallyrun.engine.ignored import disposable
 from tallyrun.engine.jobs import digest
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import outputs, pythons, suites
@@ -75,7 +76,7 @@ class Workbench:
         return cls(Git(Path(top)), folder, Path(origin), given)
 
     async def files(self) -> list[str]:
-        names = await Git(self.folder).names("ls-files")
+        names = await Git(self.folder).files()
         return [it for it in names if (self.folder / it).is_file()]
 
     @asynccontextmanager
@@ -83,7 +84,8 @@ class Workbench:
         """Whatever the block changes is undone, except in ignored files."""
         head = await self.git("rev-parse", "HEAD")
         try:
-            yield
+            async with disposable(self.git):
+                yield
         finally:
             await self.git.check_out(head)
 
