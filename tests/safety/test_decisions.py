@@ -1,5 +1,7 @@
 """A decision is stored at once, the first one stands, and all of them stay on record."""
 
+import os
+import pty
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -111,3 +113,19 @@ def test_every_decision_stays_on_record_until_the_run_is_pruned():
         with store.transaction() as db:
             pruning.forget(db, result.run)
         assert [len(decisions.of_run(store, it.run)) for it in (result, heir)] == [0, 2]
+
+
+def test_a_prompt_at_a_terminal_ends_when_somebody_decides_elsewhere():
+    ours, theirs = pty.openpty()
+    words = ["tallyrun", "run", write("flow.yaml", GATED)]
+    with subprocess.Popen(words, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE) as process:
+        os.close(theirs)
+        screen = b""
+        while b"Approve?" not in screen:
+            screen += os.read(ours, 4096)
+        tallyrun.approve(comment="From afar.")
+        while b"Files:" not in screen:
+            screen += os.read(ours, 4096)
+        assert process.communicate()[0] == b"Published: From afar.\n"
+    os.close(ours)
+    assert b"already approved" in screen
