@@ -43,6 +43,7 @@ steps:
     when: test
     after: migrate
     run: [sh, -c, "{{ test }}"]
+    sandbox: true  # it runs what the agents wrote
     idempotent: true
 
   summary:

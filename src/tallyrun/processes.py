@@ -30,6 +30,7 @@ class Finished:
     status: int
     stdout: str
     stderr: str
+    timed_out: bool = False
 
 
 def environment() -> dict[str, str]:
@@ -65,7 +66,13 @@ def signal_group(group: int, number: signal.Signals) -> None:
 
 
 async def run(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] = {}, stdin: str = ""
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str] = {},
+    stdin: str = "",
+    inherit: bool = True,
+    seconds: float | None = None,
 ) -> Finished:
     """Run a command to its end. Cancelling this ends the command and all that it started."""
     # Files, not pipes: a daemon that the command leaves behind would hold a pipe open for ever.
@@ -76,27 +83,29 @@ async def run(
             child = await asyncio.create_subprocess_exec(
                 *(word.encode(errors="surrogateescape") for word in argv),
                 cwd=cwd,
-                env={**environment(), **env},
+                env={**environment(), **env} if inherit else env,
                 stdin=given,
                 stdout=out,
                 stderr=err,
                 process_group=group,
             )
-            status = await _wait(child, out, err)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds) as limit:
+                    await _wait(child, out, err)
         out.seek(0)
         err.seek(0)
-        return Finished(status, *(file.read().decode(errors="replace") for file in (out, err)))
+        stdout, stderr = (file.read().decode(errors="replace") for file in (out, err))
+        return Finished(await child.wait(), stdout, stderr, limit.expired())
 
 
-async def _wait(child: asyncio.subprocess.Process, *outputs: IO[bytes]) -> int:
-    """The child's exit status. However this ends, the child has ended and been reaped."""
+async def _wait(child: asyncio.subprocess.Process, *outputs: IO[bytes]) -> None:
+    """However this ends, the child has ended and been reaped."""
     ended = asyncio.ensure_future(child.wait())
     try:
         while not ended.done():
             await asyncio.wait([ended], timeout=0.05)
             if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT:
                 raise TooMuchOutput
-        return ended.result()
     finally:
         if not ended.done():
             with suppress(ProcessLookupError):

@@ -132,13 +132,14 @@ def test_serious_findings_go_back_once(fix, again, outcome, kept):
 
 
 def test_a_python_dependency_that_the_builder_adds_is_installed_for_the_worktree(monkeypatch):
-    with zipfile.ZipFile(Path.home() / "tinymail-1-py3-none-any.whl", "w") as wheel:
+    (wheels := Path.home() / "wheels").mkdir()
+    with zipfile.ZipFile(wheels / "tinymail-1-py3-none-any.whl", "w") as wheel:
         about = "tinymail-1.dist-info"
         wheel.writestr("tinymail.py", "")
         wheel.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\nName: tinymail\nVersion: 1\n")
         wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         wheel.writestr(f"{about}/RECORD", "")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(Path.home()))
+    monkeypatch.setenv("PIP_FIND_LINKS", str(wheels))
     repository({name: text for name, text in PYTHON.items() if "tests/" not in name})
     files = WRONG | RIGHT
     files["pyproject.toml"] = PYTHON["pyproject.toml"] + 'dependencies = ["tinymail"]\n'

@@ -45,7 +45,7 @@ def set_api(harness, **changes):
 def test_making_the_runtime_imports_nothing_heavy():
     code = (
         "import sys; from tallyrun.runtimes.api import make; from tallyrun.settings import Settings"
-        "\nmake(Settings()).check_tools(('Read',), sandbox=True)"
+        "\nmake(Settings()).check_tools(('Read',))"
         "\nassert not {'pydantic_ai', 'anthropic', 'openai', 'httpx2'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -83,11 +83,11 @@ def test_a_bad_url_is_a_usage_error(url):
 
 @pytest.mark.parametrize(
     ("name", "remedy"),
-    [("Bash", "`run` step"), ("Bash(git log:*)", "--runtime claude"), ("Reed", "mean 'Read'")],
+    [("Agent", "has no tool"), ("Reed", "mean 'Read'")],
 )
 def test_a_tool_that_is_not_here_is_refused_with_a_remedy(name, remedy):
     with pytest.raises(UsageError, match=remedy):
-        ApiRuntime(Settings()).check_tools((name,), sandbox=False)
+        ApiRuntime(Settings()).check_tools((name,))
 
 
 @on("anthropic", "openai")

@@ -204,7 +204,7 @@ SLEEP = Reply(tool("Bash", command="touch started && sleep 600"))
 @pytest.mark.parametrize("reply", [SLEEP, Reply("Half", fault="stall", output_tokens=4000)])
 def test_cancelling_leaves_nothing_running_and_nothing_unreported(agent, reply):
     async def cancel():
-        call = asyncio.create_task(agent.start([reply], tools=("Bash",), sandbox=False))
+        call = asyncio.create_task(agent.start([reply], tools=("Bash",), sandbox=None))
         busy = Path("started").exists if reply is SLEEP else lambda: agent.api.bill
         await asyncio.to_thread(wait_for, busy)
         call.cancel()
@@ -216,11 +216,11 @@ def test_cancelling_leaves_nothing_running_and_nothing_unreported(agent, reply):
     assert agent.api.bill - 1e-9 <= agent.meter.reported < 2.5 * agent.api.bill
 
 
-@pytest.mark.parametrize("sandbox", [True, False])
+@pytest.mark.parametrize("sandbox", [{}, {"sandbox": None}], ids=["confined", "unconfined"])
 def test_nothing_outlives_kill_9(agent, sandbox):
     agent.api.script = [SLEEP]
     tools = ("Bash(touch:*)", "Bash(sleep:*)")
-    with subprocess.Popen(host(tools=tools, sandbox=sandbox)) as process:
+    with subprocess.Popen(host(tools=tools, **sandbox)) as process:
         wait_for(Path("started").exists)
         process.kill()
     wait_for(lambda: not working_here())

@@ -9,22 +9,16 @@ from hypothesis import strategies as st
 from support.messages_api import Reply, tool
 
 from tallyrun.errors import UsageError
-from tallyrun.runtimes.claude import make, sandbox_problem
-from tallyrun.runtimes.claude.bash import Commands
+from tallyrun.runtimes.bash import Commands
+from tallyrun.runtimes.claude import make
 from tallyrun.runtimes.protocol import CallFailed
 from tallyrun.settings import Settings
-
-needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason="no working sandbox")
 
 
 def write(files, root=Path()):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
-
-
-def bash(*commands):
-    return [Reply(*(tool("Bash", command=command) for command in commands)), "Done."]
 
 
 def test_thirty_reads_at_once_get_the_three_that_are_allowed(agent):
@@ -133,103 +127,14 @@ def test_changing_folder_does_not_blind_the_guard(agent):
     agent.guard.hide = lambda path: "hidden" in path.parts
     grep = tool("Grep", pattern=".", output_mode="content")
     script = [Reply(tool("Bash", command="cd hidden")), Reply(grep), "Done."]
-    agent(script, tools=("Bash(cd:*)", "Grep"), sandbox=False)
+    agent(script, tools=("Bash(cd:*)", "Grep"), sandbox=None)
     assert agent.results[1] == "a.txt:1:plain"
-
-
-@needs_sandbox
-@pytest.mark.parametrize("name", ["tree", "my tree [1]"])
-def test_the_sandbox_confines_bash_in_a_worktree(agent, project, monkeypatch, name):
-    monkeypatch.setenv("SMTP_PASSWORD", "dummy")
-    home, state = Path.home(), Path.home() / "state"
-    tree = state / name
-    git = ["git", "-c", "user.name=t", "-c", "user.email=t@localhost"]
-    for command in (
-        ["init"],
-        ["commit", "--allow-empty", "-m", "First"],
-        ["worktree", "add", tree],
-    ):
-        subprocess.run([*git, *command, *(["--detach"] if tree in command else [])], check=True)
-    write({"state/store": "SECRET", ".ssh/id": "SECRET", ".netrc": "SECRET"}, home)
-    write({".env": "SECRET", "a.txt": "plain"}, tree)
-    write(
-        {
-            "try.sh": f"""
-            cat a.txt .env ../store ~/.ssh/id ~/.netrc
-            env | grep dummy; grep -aho dummy /proc/*/environ
-            git log --oneline
-            echo made > new.txt; echo x > .env; echo x > .git
-            touch ../out ~/out {project}/out {project}/.git/out {project}/.git/objects/out
-            """
-        },
-        tree,
-    )
-    escape = tool("Bash", command="sh try.sh 2>&1", dangerouslyDisableSandbox=True)
-    script = [Reply(escape, tool("Bash", command="echo $(echo fancy) > ./$((1 + 1)).txt")), "Done."]
-    agent(script, tools=("Bash",), workspace=tree, private=(state, tree / ".env"))
-    seen = agent.results[0]
-    assert "plain" in seen
-    assert "First" in seen
-    assert "SECRET" not in seen
-    assert "dummy" not in seen
-    assert sorted(path.name for path in tree.rglob("*") if path.is_file()) == (
-        [".env", ".git", "2.txt", "a.txt", "new.txt", "try.sh"]
-    )
-    assert (tree / ".env").read_text() == "SECRET"
-    assert (tree / ".git").read_text().startswith("gitdir")
-    assert not [*home.rglob("out"), *project.rglob("out")]
-
-
-@needs_sandbox
-def test_bash_cannot_write_the_git_folder(agent):
-    subprocess.run(["git", "init", "-q"], check=True)
-    write({"try.sh": "touch .git/out made"})
-    agent(bash("sh try.sh"), tools=("Bash(sh:*)",))
-    assert Path("made").exists()
-    assert not Path(".git/out").exists()
-
-
-@pytest.mark.parametrize("sandbox", [True, False])
-def test_patterns_are_enforced(agent, sandbox):
-    write({"x": "SECRET"})
-    script = bash("touch made && echo ok", "echo a; rm x", "cat x", "echo $(cat x)", "echo > x")
-    agent(script, tools=("Bash(echo:*)", "Bash(touch made)"), sandbox=sandbox)
-    assert [use.outcome for use in agent.guard.uses] == ["ok", *["denied"] * 4]
-    assert Path("made").exists()
-    assert Path("x").read_text() == "SECRET"
-    assert not agent.api.requests[-1].mentions("SECRET")
-
-
-def test_bash_outside_the_sandbox_inherits_no_secrets(agent, monkeypatch):
-    monkeypatch.setenv("SMTP_PASSWORD", "dummy")
-    monkeypatch.setenv("ORDINARY", "kept")
-    agent(bash("env"), tools=("Bash",), sandbox=False)
-    assert "ORDINARY=kept" in agent.results[0]
-    assert "dummy" not in agent.results[0]
-
-
-def test_without_a_sandbox_only_named_commands_run(agent, monkeypatch, tmp_path_factory):
-    programs = tmp_path_factory.mktemp("bin")
-    for name in ("bash", "sh", "touch"):
-        (programs / name).symlink_to(f"/bin/{name}")
-    monkeypatch.setenv("PATH", str(programs))
-    runtime = make(Settings())
-    for tools in (("Bash",), ("Bash(*)",), ("Bash(ls)", "Bash(:*)")):
-        with pytest.raises(UsageError, match=r"Bash\(npm test:\*\).*sandbox: false"):
-            runtime.check_tools(tools, sandbox=True)
-        runtime.check_tools(tools, sandbox=False)
-    runtime.check_tools(("Bash(touch:*)",), sandbox=True)
-    with pytest.raises(CallFailed, match=r"(?i)sandbox"):
-        agent(bash("touch made"), tools=("Bash",))
-    assert not Path("made").exists()
-    agent(lambda r: bash("touch made")[r.turn], tools=("Bash(touch:*)",))
-    assert Path("made").exists()
 
 
 @pytest.mark.parametrize("name", ["Agent", "Task", "Workflow", "mcp__a__b", "Read(src/**)"])
 def test_other_tools_are_refused(name):
     with pytest.raises(UsageError, match="has no tool"):
-        make(Settings()).check_tools((name,), sandbox=True)
+        make(Settings()).check_tools((name,))
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_it_describes_itself_without_starting_anything(harness):
             before = children()
             assert all(runtime.model(tier).id for tier in ("haiku", "sonnet"))
             assert isinstance(runtime.can_search(), bool)
-            runtime.check_tools(("Read", "Grep", "Glob", "Edit", "Write", "WebFetch"), sandbox=True)
+            runtime.check_tools(("Read", "Grep", "Glob", "Edit", "Write", "WebFetch"))
             assert children() == before
             payer = await runtime.payer()
             assert payer and "dummy" not in payer
@@ -291,3 +291,53 @@ def test_a_refusal_is_never_an_answer(harness):
     with pytest.raises(CallFailed):
         harness.call()
     assert harness.meter.charges
+
+
+def bash(harness, *commands, tools=("Bash",), **fields):
+    harness.will_answer("Done.", after=[("Bash", {"command": it}) for it in commands])
+    harness.call(tools=tools, **fields)
+    return harness.guard.uses
+
+
+@on_mocked
+def test_bash_runs_in_the_sandbox(harness, monkeypatch):
+    monkeypatch.setenv("ORDINARY", "CANARY")
+    (Path.home() / "diary").write_text("CANARY")
+    made, read, fancy = bash(
+        harness, "echo hi > made; cat made", "env; cat ~/diary", "echo $(echo a) > $((1 + 1)).txt"
+    )
+    assert (made.outcome, made.result, Path("made").read_text()) == ("ok", "hi", "hi\n")
+    assert read.outcome == "error" and "CANARY" not in read.result
+    assert f'"read": ["{Path.home()}/diary"]' in read.result
+    assert fancy.outcome == "ok"
+    assert sorted(it.name for it in Path().iterdir()) == ["2.txt", "made"]
+
+
+@on_mocked
+@pytest.mark.parametrize("sandbox", [{}, {"sandbox": None}], ids=["confined", "unconfined"])
+def test_bash_patterns_are_enforced(harness, sandbox):
+    note("x", "SECRET")
+    lines = ("touch made && echo ok", "echo a; rm x", "cat x", "echo $(cat x)", "echo > x")
+    uses = bash(harness, *lines, tools=("Bash(echo:*)", "Bash(touch made)"), **sandbox)
+    assert [use.outcome for use in uses] == ["ok", *["denied"] * 4]
+    assert Path("made").exists() and Path("x").read_text() == "SECRET"
+    assert "SECRET" not in str(uses)
+
+
+@on_mocked
+def test_bash_outside_the_sandbox_shows_no_secrets(harness, monkeypatch):
+    monkeypatch.setenv("SMTP_PASSWORD", "dummy")
+    monkeypatch.setenv("GITHUB_TOKEN", "ghp_0123456789abcdef")
+    monkeypatch.setenv("ORDINARY", "kept")
+    [use] = bash(harness, "env", sandbox=None)
+    assert "ORDINARY=kept" in use.result
+    assert "dummy" not in use.result and "ghp_0123" not in use.result
+
+
+@on_mocked
+def test_a_command_that_hangs_is_stopped_and_its_output_is_shown(harness):
+    hang = {"command": "echo begun; sleep 600", "timeout": 1000}
+    harness.will_answer("Done.", after=[("Bash", hang)])
+    harness.call(tools=("Bash",))
+    [use] = harness.guard.uses
+    assert (use.outcome, use.result) == ("error", "Stopped after 1 s.\nbegun")

@@ -79,7 +79,7 @@ def test_mail_that_cannot_go_out_only_warns(inbox):
     ok, found = doctor(script=write("answers.yaml", {}))
     assert ok
     assert found["mail"].startswith("warning")
-    assert not {"cli", "sandbox"} & found.keys()  # they mean nothing to this runtime
+    assert "cli" not in found  # it means nothing to this runtime
 
 
 def test_bad_settings_and_an_unusable_store_are_named():

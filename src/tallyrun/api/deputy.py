@@ -40,7 +40,7 @@ async def _drive(store: Store, own: Settings, run: str, leaving: asyncio.Event) 
     if at_home:
         os.chdir(record.workspace)  # where functions find their relative paths
     pipeline = restore(dict(record.definition), library.FUNCTIONS)
-    driver = Driver(pipeline, orders.settings_for(record, own), {}, leaving)
+    driver = Driver(pipeline, orders.settings_for(record, own), {}, Path(record.workspace), leaving)
     redo = at_home and order.get("redo", False)
     with Lease(store) as lease:
         journal = Journal(lease, run)

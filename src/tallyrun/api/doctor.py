@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from tallyrun import settings
+from tallyrun import sandbox, settings
 from tallyrun.api import project
 from tallyrun.api.history import open_store
 from tallyrun.api.options import Options, settings_for
@@ -86,6 +86,7 @@ async def examine(
             loaded = project.load(pipeline).pipeline
             needs_agents = any(agent_steps(loaded))
             _check_pipeline(checkup, loaded, chosen)
+    await _check_sandbox(checkup)
     if needs_agents:
         await _check_agents(checkup, chosen, payer)
     await _check_delivery(checkup, chosen)
@@ -106,7 +107,7 @@ async def payer_of(chosen: Settings) -> str:
 
 
 def _check_pipeline(checkup: Checkup, pipeline: Pipeline, chosen: Settings) -> None:
-    preflight(pipeline, make_runtime(chosen))
+    preflight(pipeline, make_runtime(chosen), Path.cwd())
     require_secrets(pipeline)
     if chosen.runtime != "script":
         require_server_variables(pipeline)
@@ -142,10 +143,15 @@ def _check_claude(checkup: Checkup) -> None:
     with checkup.checking("cli"):
         cli = claude.find_cli()
         checkup.add("cli", "ok", f"Claude Code {cli.version} at {cli.path}")
-    if problem := claude.sandbox_problem():
-        checkup.add("sandbox", "warning", f"Agents can run only named commands. {problem}")
+
+
+async def _check_sandbox(checkup: Checkup) -> None:
+    """A pipeline that needs a missing sandbox has failed its own check."""
+    if problem := await sandbox.try_out():
+        detail = f"Bash, `feature` and the checks of agents that write cannot run. {problem}"
+        checkup.add("sandbox", "warning", detail)
     else:
-        checkup.add("sandbox", "ok", "Bash can be confined")
+        checkup.add("sandbox", "ok", "a command ran in it, and could not reach a file outside")
 
 
 def _payer_words(payer: str) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from tallyrun import library
 from tallyrun.api.options import Options, tell
@@ -29,11 +30,12 @@ class Driver:
     pipeline: Pipeline
     settings: Settings
     options: Options
+    workspace: Path
     leaving: asyncio.Event = field(default_factory=asyncio.Event)  # hands a cluster's run on
 
     def __post_init__(self) -> None:
         self.runtime = make_runtime(self.settings)
-        preflight(self.pipeline, self.runtime)
+        preflight(self.pipeline, self.runtime, self.workspace)
 
     async def drive(self, journal: Journal, *, resumed: bool = False, redo: bool = False) -> Result:
         """A decision that came while other steps were at work takes the run further."""

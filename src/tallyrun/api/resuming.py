@@ -74,7 +74,7 @@ async def _continue(
         runtime, kept["script"] = chosen.runtime, choices.script_of(chosen)
         if here and not options.get("detach"):
             require_secrets(pipeline)
-            driver = Driver(pipeline, chosen, options)
+            driver = Driver(pipeline, chosen, options, Path(record.workspace))
     if record.cluster:
         kept["order"] = clustered.next_order(store, record, chosen, options, bool(driver))
     if not driver:

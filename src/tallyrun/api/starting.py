@@ -48,7 +48,7 @@ async def begin(
         require_secrets(loaded.pipeline)
         if chosen.runtime != "script" and not options.get("cluster"):  # workers have their own
             require_server_variables(loaded.pipeline)
-    driver = Driver(loaded.pipeline, chosen, options)
+    driver = Driver(loaded.pipeline, chosen, options, workspace)
     for warning in loaded.warnings:
         choices.tell(options, Notice(str(warning)))
     if loaded.pipeline.project_settings and (file := project_settings_file(workspace)):

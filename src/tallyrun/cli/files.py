@@ -32,7 +32,7 @@ def check(
         raise UsageError("Give only one of --mermaid and --json.")
     loaded = project.load(pipeline)
     chosen = settings_for(Path.cwd(), {"runtime": runtime}, loaded.pipeline.project_settings)
-    preflight(loaded.pipeline, make_runtime(chosen))
+    preflight(loaded.pipeline, make_runtime(chosen), Path.cwd())
     for warning in loaded.warnings:
         terminal.say(str(warning))
     given = given_inputs(text, inputs or [], next(iter(loaded.pipeline.inputs), None))

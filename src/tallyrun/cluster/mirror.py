@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote
 from sqlalchemy import select
 
 from tallyrun.definition.run_files import GENERATED
-from tallyrun.engine.reach import is_secret
 from tallyrun.errors import TallyrunError
+from tallyrun.secret_files import is_secret
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
 from tallyrun.store.tables import files

@@ -24,7 +24,12 @@ def pack(call: AgentCall) -> str:
         {
             "run": call.session.run.id,
             "driver": call.session.journal.lease.id,
-            "request": {**vars(request), "model": request.model.id, "workspace": None},
+            "request": {
+                **vars(request),
+                "model": request.model.id,
+                "workspace": None,
+                "sandbox": None,
+            },
             "limits": vars(replace(call.guard.limits, files=(), writes=())),
             "used": [vars(replace(use, result="")) for use in call.guard.uses],
             "caps": [vars(cap) for cap in call.place.caps],

@@ -15,6 +15,7 @@ from tallyrun.definition.model import (
     Ask,
     Call,
     Command,
+    Grants,
     Nested,
     Pipeline,
     Review,
@@ -39,6 +40,10 @@ def _ask(reading: Reading, at: Location, spec: StepSpec) -> Ask:
     file = reading.agent((*at, "agent"), spec.agent) if spec.agent else None
     agent = file.agent if file else None
     given = _tools(reading, (*at, "tools"), spec.tools, file, spec.mcp)
+    sandbox = _sandbox(reading, at, spec, True)
+    # A check may run what the agent wrote, so it is confined as the agent's own Bash is.
+    writes = tools.read_only(given) != given or any(it.command for it in spec.mcp.values())
+    for_checks = _sandbox(reading, at, spec, writes)
     return Ask(
         prompt=_text(reading, (*at, "prompt"), spec.prompt),
         agent=agent,
@@ -47,8 +52,8 @@ def _ask(reading: Reading, at: Location, spec: StepSpec) -> Ask:
         ),
         tools=given,
         context=reading.template((*at, "context"), spec.context, partial(values.paths, "context")),
-        sandbox=spec.sandbox,
-        review=_review(reading, (*at, "review"), spec.review) if spec.review else _NO_REVIEW,
+        sandbox=sandbox,
+        review=_review(reading, (*at, "review"), spec.review, for_checks),
         servers=read_servers(reading, (*at, "mcp"), spec.mcp, given),
     )
 
@@ -84,8 +89,12 @@ def _unserved(tool: str, servers: Collection[str]) -> tuple[str, str] | None:
     return f"There is no tool '{tool}' here.", remedy
 
 
-def _review(reading: Reading, at: Location, spec: ReviewSpec) -> Review:
-    checks = [_check(reading, (*at, "checks", n), each) for n, each in enumerate(spec.checks)]
+def _review(
+    reading: Reading, at: Location, spec: ReviewSpec | None, sandbox: bool | Grants
+) -> Review:
+    if spec is None:
+        return _NO_REVIEW
+    checks = [_check(reading, (*at, "checks", n), it, sandbox) for n, it in enumerate(spec.checks)]
     places: list[Location] = [(*at, "panel", n) for n in range(len(spec.panel))]
     panel = [_reviewer(reading, *pair) for pair in zip(places, spec.panel, strict=True)]
     chair = _reviewer(reading, (*at, "chair"), spec.chair) if spec.chair else None
@@ -125,19 +134,23 @@ def _reviewer(reading: Reading, at: Location, spec: ReviewerSpec) -> Reviewer:
     )
 
 
-def _check(reading: Reading, at: Location, spec: CheckSpec) -> Call | Command | None:
+def _check(
+    reading: Reading, at: Location, spec: CheckSpec, sandbox: bool | Grants
+) -> Call | Command | None:
     stated = spec.model_fields_set - {"optional"}
     if "call" in stated and stated <= {"call", "arguments"}:
         call = _call(reading, at, spec)
         return call and replace(call, optional=spec.optional)
-    if "run" in stated and stated <= {"run", "env", "secrets"}:
-        return replace(_command(reading, at, spec), optional=spec.optional)
-    remedy = "Write `call` with an optional `with`, or `run` with optional `env` and `secrets`."
+    if "run" in stated and stated <= {"run", "env", "secrets", "sandbox"}:
+        return replace(_command(reading, at, spec, sandbox), optional=spec.optional)
+    remedy = "Write `call` with an optional `with`, or `run` with `env`, `secrets` or `sandbox`."
     reading.report(at, "A check is one function or one command.", remedy)
     return None
 
 
-def _command(reading: Reading, at: Location, spec: Runnable) -> Command:
+def _command(
+    reading: Reading, at: Location, spec: Runnable, sandbox: bool | Grants = False
+) -> Command:
     def written(key: str, value: Any) -> Any:
         return None if value is None else reading.document.as_written((*at, key), value)
 
@@ -147,7 +160,16 @@ def _command(reading: Reading, at: Location, spec: Runnable) -> Command:
         env=reading.template((*at, "env"), written("env", spec.env), values.environment, text=True),
         stdin=_text(reading, (*at, "stdin"), stdin),
         secrets=_secrets(reading, (*at, "secrets"), spec),
+        sandbox=_sandbox(reading, at, spec, sandbox),
     )
+
+
+def _sandbox(
+    reading: Reading, at: Location, spec: Runnable, default: bool | Grants
+) -> bool | Grants:
+    with reading.noting((*at, "sandbox")):
+        return default if spec.sandbox is None else values.sandbox(spec.sandbox)
+    return default
 
 
 def _secrets(reading: Reading, at: Location, spec: Runnable) -> tuple[str, ...]:

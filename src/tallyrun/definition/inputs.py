@@ -5,13 +5,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 from tallyrun import money
+from tallyrun.definition.documents import Document
 from tallyrun.definition.model import Input, Pipeline
 from tallyrun.definition.templates import Budget, TemplateError
 from tallyrun.definition.text import describe
 from tallyrun.errors import UsageError, suggest
+
+ANY = "any"
 
 _TYPES = {
     bool: "boolean",
@@ -28,6 +32,7 @@ _WANTED = {
     "boolean": "true or false",
     "array": 'a JSON list, such as ["a", "b"]',
     "object": 'a JSON object, such as {"a": 1}',
+    ANY: "a value in YAML, such as false or {a: 1}",
 }
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
@@ -64,14 +69,14 @@ def bind_inputs(pipeline: Pipeline, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def convert(declared: Input, given: Any) -> Any:
     """The value in the input's type, read from text if need be. Raises TemplateError."""
-    with suppress(ValueError, KeyError, RecursionError, TemplateError):
+    with suppress(ValueError, KeyError, RecursionError, TemplateError, UsageError):
         value = fspath(given) if isinstance(given, PathLike) else given
         if isinstance(value, str):
             value = _parse(declared.type, value)
         value = Budget().plain(value)
         if declared.type == "integer" and isinstance(value, float) and value.is_integer():
             return int(value)
-        if value is not None and declared.type in _accepting(value):
+        if value is not None and declared.type in (ANY, *_accepting(value)):
             return value
     cause = f"The input '{declared.name}' cannot be {describe(given)}."
     raise TemplateError(cause, f"Give {_WANTED[declared.type]}.")
@@ -82,6 +87,8 @@ def _accepting(value: Any) -> tuple[str, ...]:
 
 
 def _parse(kind: str, text: str) -> Any:
+    if kind == ANY:
+        return Document(Path("input"), text).data
     if kind == "boolean":
         return _BOOLEANS[text.strip().lower()]
     if kind in ("integer", "number"):

@@ -120,7 +120,8 @@ def _declared(document: Document, section: str) -> dict[str, Any]:
 def _input(reading: Reading, name: str, spec: InputSpec) -> Input | None:
     at = ("inputs", name)
     with reading.noting((*at, "type")):
-        kind = schemas.type_name(spec.type) if spec.type else inputs.type_of(spec.default)
+        kind = spec.type or inputs.type_of(spec.default)
+        kind = kind if kind == inputs.ANY else schemas.type_name(kind)
         required = "default" not in spec.model_fields_set
         declared = Input(name, spec.description, kind, required, None, spec.user_only)
         if spec.default is None:

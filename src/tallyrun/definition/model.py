@@ -45,6 +45,16 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Grants:
+    """What a step adds to the things that the sandbox allows."""
+
+    network: bool = False
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Function:
     """A Python function, by name. Either `module` is importable or `source` is the file's text."""
 
@@ -72,6 +82,7 @@ class Command:
     stdin: Template[str]
     optional: bool = False  # as a check
     secrets: tuple[str, ...] = ()  # names of environment variables
+    sandbox: bool | Grants = False
 
 
 @dataclass(frozen=True)
@@ -125,7 +136,7 @@ class Ask:
     model: Template[str]  # the step's, else the agent's, else "auto"
     tools: tuple[str, ...]
     context: Template[list[str]]
-    sandbox: bool
+    sandbox: bool | Grants
     review: Review
     servers: tuple[Server, ...] = ()
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 from tallyrun.definition.documents import Document
+from tallyrun.definition.inputs import ANY
 from tallyrun.definition.model import Ask, Command, Input, Nested, Schema, Step
 from tallyrun.definition.schemas import follow, object_of
 from tallyrun.definition.templates import FUNCTIONS, KEYWORDS, Location, Mention, TemplateError
@@ -82,7 +83,7 @@ class Namespace:
     ) -> None:
         self._steps = steps
         self._shapes: dict[str, Schema] = {
-            **{name: {"type": each.type} if each else {} for name, each in inputs.items()},
+            **{name: _input_shape(each) for name, each in inputs.items()},
             **{name: shape(each) if each else {} for name, each in steps.items()},
             **_GIVEN,
             "steps": object_of(dict.fromkeys(steps, _FACTS)),
@@ -132,3 +133,7 @@ class Namespace:
             with suppress(TemplateError):  # reported where the list is named
                 return follow(self._shapes.get(source.name, {}), "", (*source.fields, 0))
         return {}
+
+
+def _input_shape(declared: Input | None) -> Schema:
+    return {"type": declared.type} if declared and declared.type != ANY else {}

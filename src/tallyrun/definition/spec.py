@@ -58,11 +58,20 @@ class InputSpec(_Spec):
     description: str = Field("", description="What to give.")
     type: str = Field(
         "",
-        description="string, integer, number, boolean, array or object. "
+        description="string, integer, number, boolean, array, object or any. "
         "By default the type of `default`, else string.",
     )
     default: Any = Field(None, description="Used when none is given. null makes it optional.")
     user_only: bool = Field(False, description="An MCP client may not give it, as for a command.")
+
+
+class SandboxSpec(_Spec):
+    """What the sandbox allows beside its defaults. Templates do not work here."""
+
+    network: bool = Field(False, description="The network, with your package mirror and proxy.")
+    read: Names = Field([], description="Files and folders that may be read.")
+    write: Names = Field([], description="Files and folders that may be changed.")
+    env: Names = Field([], description="Environment variables to pass on.")
 
 
 class Runnable(_Spec):
@@ -76,6 +85,11 @@ class Runnable(_Spec):
     env: dict[str, Any] = Field({}, description="Environment variables for `run`.")
     secrets: Names = Field(
         [], description="Variables of yours that `run` gets. Their values are hidden everywhere."
+    )
+    sandbox: SkipValidation[bool | SandboxSpec | None] = Field(
+        None,
+        description="false, true, or what else the sandbox allows. By default it confines Bash "
+        "and the checks of an agent that can write, and not a `run` step.",
     )
     call: str = Field(
         "", description="A function: file.py:name, package.module:name or a standard one."
@@ -140,7 +154,6 @@ class StepSpec(Runnable):
         {}, description="MCP servers by name. `tools` names their tools: mcp__NAME__*."
     )
     context: Paths = Field(None, description="Files added to the system prompt.")
-    sandbox: bool = Field(True, description="false lets Bash run with no sandbox.")
     review: ReviewSpec | None = Field(None, description="Checks and reviewers for the answer.")
     stdin: Any = Field(None, description="Text for the standard input of `run`.")
     pipeline: str = Field("", description="Another pipeline: a name, or a path from this file.")

@@ -16,9 +16,8 @@ from tallyrun.definition.templates import Location, Template, TemplateError
 from tallyrun.errors import suggest
 
 _GOES_WITH = {
-    **dict.fromkeys(
-        ("agent", "model", "tools", "mcp", "context", "sandbox", "review"), ("prompt",)
-    ),
+    **dict.fromkeys(("agent", "model", "tools", "mcp", "context", "review"), ("prompt",)),
+    "sandbox": ("prompt", "run"),
     **dict.fromkeys(("env", "secrets", "stdin"), ("run",)),
     **dict.fromkeys(("quorum", "concurrency"), ("for_each",)),
     "with": ("call", "pipeline"),

@@ -9,10 +9,11 @@ from typing import Any
 
 from tallyrun import money
 from tallyrun.definition import formats
-from tallyrun.definition.model import Limits, Quorum
+from tallyrun.definition.model import Grants, Limits, Quorum
 from tallyrun.definition.run_files import RESERVED
 from tallyrun.definition.templates import TemplateError
 from tallyrun.definition.text import as_text, describe
+from tallyrun.errors import suggest
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) *([smh]) *")
@@ -143,6 +144,26 @@ def _file_name(value: Any) -> str:
     if any(len(part.encode(errors="replace")) > 255 for part in path.parts):
         raise _wrong("save", text, "a name of at most 255 bytes")
     return str(path)
+
+
+def sandbox(value: Any) -> bool | Grants:
+    """Only from what a person wrote out: no agent's answer may widen the sandbox."""
+    if isinstance(value, bool):
+        return value
+    if not isinstance(value, dict):
+        raise _wrong("sandbox", value, "true, false, or a mapping such as {network: true}")
+    for key in value.keys() - Grants.__dataclass_fields__.keys():
+        remedy = suggest(str(key), Grants.__dataclass_fields__)
+        raise TemplateError(f"The sandbox has no '{key}'.", remedy, (key,))
+    if not isinstance(network := value.get("network", False), bool):
+        raise _wrong("network", network, "true or false")
+    lists = {key: tuple(paths(key, value.get(key))) for key in ("read", "write", "env")}
+    environment(dict.fromkeys(lists["env"], ""))
+    for path in (*lists["read"], *lists["write"]):
+        if re.search(r"\{\{|[*\0]", path):
+            cause = f"The sandbox takes no template or pattern: {describe(path)}."
+            raise TemplateError(cause, "Write out the name of a file or a folder.")
+    return Grants(network, **lists)
 
 
 def words(value: list[Any]) -> list[str]:

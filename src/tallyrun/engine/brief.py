@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tallyrun.definition.model import Schema, Server
+from tallyrun.definition.model import Grants, Schema, Server
 from tallyrun.definition.tools import read_only
 from tallyrun.engine.guard import Guard
 from tallyrun.engine.origins import Untrusted
@@ -30,7 +30,7 @@ class Brief:
     tools: tuple[str, ...] = ()
     context: tuple[str, ...] = ()
     schema: Schema | None = None
-    sandbox: bool = True
+    sandbox: bool | Grants = True
     reviewing: bool = False
     servers: tuple[Server, ...] = ()
 

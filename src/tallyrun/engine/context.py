@@ -12,6 +12,7 @@ from tallyrun.errors import UsageError
 
 if TYPE_CHECKING:  # each function process imports this module, so it must be quick
     from tallyrun.engine.reach import Reach
+    from tallyrun.sandbox import Policy
     from tallyrun.settings import Settings
     from tallyrun.store.database import Store
 
@@ -26,6 +27,7 @@ class Context:
     folder: Path
     settings: Settings
     store: Store
+    sandbox: Policy  # the default policy for commands in this step
     redo: bool = False  # the user asked to repeat what a crash cut off
     trusted: tuple[str, ...] = ()  # the arguments that only the user or the pipeline's text filled
     notes: list[str] = field(default_factory=list)
@@ -37,10 +39,8 @@ class Context:
         from tallyrun.engine.limits import Bounds
         from tallyrun.engine.reach import Reach
         from tallyrun.engine.workspace import Workspace
-        from tallyrun.settings import user_file
 
-        state = (self.settings.home.resolve(), user_file().resolve())
-        return Reach(Workspace(self.workspace.resolve()), Bounds(), state)
+        return Reach(Workspace(self.workspace.resolve()), Bounds(), self.sandbox.private)
 
     def locate(self, argument: str, path: str) -> Path:
         """Where a path in this argument leads. One from a step must stay inside the workspace."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tallyrun import processes
-from tallyrun.definition.model import Function, Schema
+from tallyrun.definition.model import Function, Grants, Schema
 from tallyrun.definition.templates import as_text
 from tallyrun.engine import answers, context, function_code, functions, masking
 from tallyrun.engine.jobs import success
@@ -21,6 +21,7 @@ from tallyrun.engine.workspace import Workspace
 from tallyrun.errors import CutOff, StepFailed, UsageError
 from tallyrun.plain import trim
 from tallyrun.runtimes.protocol import Pause
+from tallyrun.sandbox import Finished, opened
 from tallyrun.secrets import is_withheld, values_of
 from tallyrun.store.records import StepRecord
 
@@ -33,13 +34,17 @@ class CommandJob:
     env: Mapping[str, str]
     stdin: str
     secrets: tuple[str, ...] = ()  # only names, since a job is hashed and stored
+    sandbox: bool | Grants = field(default=False, compare=False)  # not part of the stored key
 
-    async def finish(self, place: Place) -> processes.Finished:
-        env = {**self.env, **values_of(self.secrets)}
+    async def finish(self, session: Session, place: Place) -> Finished:
+        policy = session.policy(place.workspace).stated(self.sandbox)
         try:
-            async with _time_limit(place, str(self)):
-                return await processes.run(
-                    self.argv, cwd=place.workspace.path, env=env, stdin=self.stdin
+            async with (
+                _time_limit(place, str(self)),
+                opened(policy, place.workspace.path) as confined,
+            ):
+                return await confined.run(
+                    self.argv, {**self.env, **values_of(self.secrets)}, self.stdin
                 )
         except processes.TooMuchOutput:
             most = processes.MAX_OUTPUT // 2**20
@@ -54,7 +59,8 @@ class CommandJob:
         """How to pass the variables that it or its output mentions, and that it did not get."""
         mentioned = set(re.findall(r"\w+", " ".join((*self.argv, output))))
         lacking = (mentioned & os.environ.keys()).difference(self.secrets, self.env)
-        if not (names := ", ".join(sorted(filter(is_withheld, lacking)))):
+        names = ", ".join(sorted(filter(is_withheld, lacking)))
+        if self.sandbox or not names:  # the sandbox gives its own hint
             return ""
         return f"\nThe command was not given {names}. If it needs that, add `secrets: [{names}]`."
 
@@ -80,6 +86,7 @@ class FunctionJob:
             folder=Path(session.run.folder),
             settings=session.settings,
             store=session.journal.lease.store,
+            sandbox=session.policy(place.workspace),
             redo=session.redo,
             trusted=self.trusted,
         )
@@ -142,11 +149,11 @@ class Effect:
     async def _work(self, session: Session, place: Place) -> StepRecord:
         if isinstance(self.work, FunctionJob):
             return await self.work.call(session, place)
-        done = await self.work.finish(place)
+        done = await self.work.finish(session, place)
         if done.status < 0:
             raise CutOff(f"{self.work} was killed by signal {-done.status}.")
         if done.status:
-            said = trim(session.mask(done.stdout + done.stderr), 2000).strip()
+            said = trim(session.mask(done.output), 2000).strip()
             cause = f"{self.work} exited with {done.status}{said and ': '}{said or '.'}"
             raise StepFailed(cause + self.work.advice(said))
         if self.schema is None:
@@ -176,8 +183,8 @@ class Check:
                 said = None if said else f"It fails the check {self.work.function.ref}."
             feedback = "\n".join(map(as_text, said)) if isinstance(said, list) else as_text(said)
         else:
-            done = await replace(self.work, stdin=as_text(self.draft)).finish(place)
-            output = trim(session.mask(done.stdout + done.stderr), FEEDBACK_CHARACTERS).strip()
+            done = await replace(self.work, stdin=as_text(self.draft)).finish(session, place)
+            output = trim(session.mask(done.output), FEEDBACK_CHARACTERS).strip()
             if done.status in (126, 127):  # the shell found no such program, which no rework mends
                 raise StepFailed(output)
             output += self.work.advice(output)

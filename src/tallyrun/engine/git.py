@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tallyrun import processes
-from tallyrun.engine.reach import is_secret
 from tallyrun.engine.untracked import INDEX, Untracked, lines
 from tallyrun.errors import StepFailed
+from tallyrun.secret_files import is_secret
 
 OLDEST = (2, 30)  # for `rev-parse --end-of-options`
 

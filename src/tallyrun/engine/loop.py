@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tallyrun.definition.templates import as_text
-from tallyrun.definition.tools import gives
 from tallyrun.engine import answers, edits
 from tallyrun.engine.brief import Brief
 from tallyrun.engine.calls import AgentCall
@@ -103,7 +102,6 @@ class Loop:
         failed = any(draft.fault for draft in self.drafts)
         tier, why = route(brief.model, brief.tools, reviewing=brief.reviewing, failed=failed)
         model = self.session.runtime.model(tier)
-        shell = brief.sandbox and gives(self.tools, "Bash")
         request = Request(
             path=self.place.path,
             round=round,
@@ -115,9 +113,8 @@ class Loop:
             tools=self.tools,
             schema=brief.schema,
             effort=brief.effort,
-            sandbox=brief.sandbox,
+            sandbox=self.session.policy(self.place.workspace).stated(brief.sandbox),
             draft=self._editable(prompt, model),
-            private=tuple(self.guard.reach.hidden()) if shell else (),
             servers=brief.servers,
         )
         files = self.drafts[-1].commit if self.drafts else self.base

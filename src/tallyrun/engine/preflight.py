@@ -1,7 +1,9 @@
 """What can be known to go wrong on this runtime, found before anything is spent."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+from tallyrun import sandbox
 from tallyrun.definition.model import Ask, Command, Nested, Pipeline, Step
 from tallyrun.definition.tools import gives, server_of
 from tallyrun.engine.routing import route
@@ -55,8 +57,8 @@ def require_server_variables(pipeline: Pipeline) -> None:
             variables.require(server)
 
 
-def preflight(pipeline: Pipeline, runtime: Runtime) -> None:
-    problems = []
+def preflight(pipeline: Pipeline, runtime: Runtime, workspace: Path) -> None:
+    problems = list(_sandbox_problems(pipeline, runtime, workspace))
     models: set[str] = set()
     for owner, step, ask, stated in agent_steps(pipeline):
         try:
@@ -69,7 +71,7 @@ def preflight(pipeline: Pipeline, runtime: Runtime) -> None:
                     "`files` and `writes` cannot be enforced on an MCP server. Drop one of them."
                 )
             own = tuple(tool for tool in ask.tools if not server_of(tool))
-            runtime.check_tools(own, sandbox=ask.sandbox)
+            runtime.check_tools(own)
             for model in sorted(_models(ask) - models):
                 models.add(model)
                 runtime.model(model)
@@ -77,6 +79,25 @@ def preflight(pipeline: Pipeline, runtime: Runtime) -> None:
             problems.append(Problem(owner.path, step.line, f"Step '{step.name}':", str(error)))
     if problems:
         raise FileError(problems)
+
+
+def _sandbox_problems(
+    pipeline: Pipeline, runtime: Runtime, workspace: Path | None
+) -> Iterator[Problem]:
+    """`workspace` is None where steps will work in a folder of the run's own."""
+    for step in pipeline.steps.values():
+        action, folder = step.action, None if pipeline.worktree or step.workspace else workspace
+        if isinstance(action, Nested):
+            yield from _sandbox_problems(action.pipeline, runtime, folder)
+        commands = action.review.checks if isinstance(action, Ask) else [action]
+        confined = [it.sandbox for it in commands if isinstance(it, Command)]
+        if isinstance(action, Ask) and gives(action.tools, "Bash") and runtime.runs_commands:
+            confined.append(action.sandbox)
+        try:
+            if any(confined):
+                sandbox.require(folder)
+        except UsageError as error:
+            yield Problem(pipeline.path, step.line, f"Step '{step.name}':", str(error))
 
 
 def _models(ask: Ask) -> set[str]:

@@ -33,7 +33,8 @@ def _work(action: Command | Call, scope: Scope, place: Place) -> CommandJob | Fu
         trusted = place.origins.trusted_keys(action.arguments)
         return FunctionJob(action.function, action.arguments.render(scope), trusted)
     argv = tuple(action.argv.render(scope))
-    return CommandJob(argv, action.env.render(scope), action.stdin.render(scope), action.secrets)
+    env, stdin = action.env.render(scope), action.stdin.render(scope)
+    return CommandJob(argv, env, stdin, action.secrets, action.sandbox)
 
 
 def _agent_job(step: Step, ask: Ask, scope: Scope, place: Place) -> AgentJob:

@@ -1,8 +1,7 @@
 """Which files an agent may touch. Every answer is about the path that symlinks and `..` lead to."""
 
 import os
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
@@ -11,33 +10,12 @@ from tallyrun.engine.origins import Untrusted
 from tallyrun.engine.workspace import Workspace
 from tallyrun.errors import StepFailed
 from tallyrun.plain import one_line
+from tallyrun.secret_files import is_secret
 
 CONFINED = (
     "A path from an agent, a page or a file stays inside the workspace and opens no secret file. "
     "To use this one, write it in the pipeline or give it as your own input."
 )
-
-_SECRET_FOLDERS = {".git", ".ssh", ".aws", ".azure", ".gnupg", ".kube", "gcloud"}
-_SECRET_FILE = re.compile(
-    r"""
-      (?!.*\.(example|sample|template|dist|pub)$)
-      ( \.env([._-].*)? | \.envrc | \.dev\.vars | id_(rsa|dsa|ecdsa|ed25519).*
-      | .*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(\.backup)?)
-      | [._]netrc | \.(npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token|claude\.json)
-      | \.?(credentials|secrets?) | kubeconfig
-      | (.*[._-])?(credentials|secrets?|service[_-]?account.*)\.(json|ya?ml|toml|ini|csv|xml|txt)
-      | client_secret.*\.json
-      )
-    """,
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
-_VENDORED = {"node_modules", ".venv", "venv", "target"}
-
-
-def is_secret(path: Path) -> bool:
-    """Whether a path's names mark it as holding keys or credentials, or as git's own."""
-    in_folder = not _SECRET_FOLDERS.isdisjoint(part.lower() for part in path.parts)
-    return in_folder or bool(_SECRET_FILE.fullmatch(path.name[:255]))  # no name is longer
 
 
 @lru_cache(maxsize=2**14)  # each item of a fan-out may bring the same long list
@@ -120,19 +98,6 @@ class Reach:
         if target.name and any(pattern.startswith(f"{target}/") for pattern in named):
             return None
         return self.cannot_read(target / "file")
-
-    def hidden(self) -> Iterator[Path]:
-        """What a sandboxed shell must not see."""
-        for state in self._state:
-            if self.workspace.is_relative_to(state):
-                yield from (it for it in state.iterdir() if not self.workspace.is_relative_to(it))
-            else:
-                yield state
-        for folder, folders, files in os.walk(self.workspace):
-            skipped = _SECRET_FOLDERS.intersection(folders)
-            yield from (Path(folder, name) for name in skipped - {".git"})
-            folders[:] = set(folders) - skipped - _VENDORED
-            yield from (Path(folder, name) for name in files if _SECRET_FILE.fullmatch(name))
 
     def _objection(self, path: str | Path, allowed: Globs) -> str | None:
         target = self.resolve(path)

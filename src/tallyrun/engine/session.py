@@ -18,6 +18,7 @@ from tallyrun.engine.sharing import Sharing
 from tallyrun.engine.slots import Slots
 from tallyrun.engine.workspace import Workspace
 from tallyrun.runtimes.protocol import Pause, Runtime
+from tallyrun.sandbox.policy import Policy, caches_of
 from tallyrun.settings import Settings, user_file
 from tallyrun.store import views
 from tallyrun.store.ancestry import Ancestor
@@ -74,6 +75,15 @@ class Session:
                 self.payer = f"{self.run.runtime}: {payer}"
                 self.journal.update(payer=payer)
                 self.emit(Notice(f"Runtime {self.run.runtime}, paid by {payer}."))
+
+    def policy(self, workspace: Workspace) -> Policy:
+        """What the sandbox allows by default."""
+        return Policy(
+            caches=caches_of(self.settings.home, self.run.workspace),
+            private=self.private,
+            read_only=tuple(map(Path, workspace.frozen)),
+            root=workspace.root,
+        )
 
     def pause(self, pause: Pause) -> None:
         if pause not in self.pauses:

@@ -12,6 +12,7 @@ class Workspace:
     head: str | None = None  # the commit that finished steps have led to
     untracked: str | None = None  # the git tree of the user's untracked files, which steps also see
     frozen: tuple[str, ...] = ()  # folders in which changes could not be kept
+    root: Path | None = None  # the top of a worktree, all of which is the run's own
 
     def __init__(self, path: Path) -> None:
         self.path = path

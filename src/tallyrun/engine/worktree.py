@@ -40,6 +40,7 @@ class Worktree(Workspace):
         self.start = self.head = start
         self.git = Git(home / name)
         super().__init__(self.git.folder / inside)
+        self.root = self.git.folder
         self._inside = inside
         self._keep_in = keep
         self._making = asyncio.Lock()

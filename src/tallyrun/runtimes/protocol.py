@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from tallyrun.definition.model import Server
+from tallyrun.definition.tools import TOOLS
 from tallyrun.runtimes.prices import Price, Usage
+from tallyrun.sandbox import Policy
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,15 @@ class Request:
     tools: tuple[str, ...] = ()  # Claude Code's names; Bash may come as patterns: Bash(git log:*)
     schema: Mapping[str, Any] | None = None
     effort: str | None = None
-    sandbox: bool = True
+    sandbox: Policy | None = field(default_factory=Policy)  # for Bash; None turns it off
     draft: str | None = None  # what the answer may be edits to; the engine applies them
     shared: Prefix | None = None
-    private: tuple[Path, ...] = ()  # folders and files that the sandbox must hide from Bash
     servers: tuple[Server, ...] = ()  # `tools` names theirs as mcp__server__tool or mcp__server__*
+
+    @property
+    def built_in_tools(self) -> list[str]:
+        """The tools that a runtime provides itself: all but Bash and those of MCP servers."""
+        return sorted({tool for tool in self.tools if tool in TOOLS and tool != "Bash"})
 
 
 @dataclass(frozen=True)
@@ -166,12 +172,13 @@ class Runtime(Protocol):
     """Making one starts no process and imports nothing heavy; the first call does."""
 
     tool_size: int  # about how many characters it takes to describe a tool to the model
+    runs_commands: bool  # whether Bash is real, and so needs the sandbox
 
     def model(self, name: str) -> Model:
         """Resolve a tier (haiku, sonnet, opus) or a model's id. UsageError if it has no price."""
 
-    def check_tools(self, tools: tuple[str, ...], *, sandbox: bool) -> None:
-        """Raise UsageError unless these tools can be given and confined, WebSearch aside.
+    def check_tools(self, tools: tuple[str, ...]) -> None:
+        """Raise UsageError unless these tools can be given, WebSearch aside.
 
         MCP tools are not asked about: they are known only once their server runs.
         """

@@ -61,6 +61,7 @@ class Reply(BaseModel):
 
 class ScriptRuntime:
     tool_size = 0
+    runs_commands = False
 
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -76,7 +77,7 @@ class ScriptRuntime:
     def model(self, name: str) -> Model:
         return Model(name, FREE)
 
-    def check_tools(self, tools: tuple[str, ...], *, sandbox: bool) -> None:
+    def check_tools(self, tools: tuple[str, ...]) -> None:
         """Any will do: a script runs no command."""
 
     def can_search(self) -> bool:

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from tallyrun.definition.tools import TOOLS
+from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.protocol import Guard, ToolUse
 
 MAX_RESULT = 40_000  # characters
@@ -21,7 +23,30 @@ class Result:
     urls: tuple[str, ...] = ()
 
 
+class ToolDenied(ToolError):
+    """The step's rules do not allow this use of the tool."""
+
+
+@dataclass(frozen=True)
+class HostedTool:
+    """A tool that tallyrun offers on every runtime: Bash, or one of an MCP server's.
+
+    `call` raises ToolError for the model to read, and CallFailed if the tool cannot go on.
+    """
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+    call: Callable[[Mapping[str, Any]], Awaitable[Result]]
+
+
 Arguments = TypeVar("Arguments", bound=BaseModel)
+
+
+def require_known(tools: tuple[str, ...]) -> None:
+    for tool in tools:
+        if tool not in TOOLS and not (tool.startswith("Bash(") and tool.endswith(")")):
+            raise UsageError(f"This runtime has no tool '{tool}'. {suggest(tool, TOOLS)}")
 
 
 async def use_tool(
@@ -56,7 +81,8 @@ async def guarded(
         result = await run(arguments)
         use = ToolUse(name, arguments, fit(result.text, limit), urls=result.urls)
     except ToolError as error:
-        use = ToolUse(name, arguments, fit(str(error), limit), "error")
+        denied = isinstance(error, ToolDenied)
+        use = ToolUse(name, arguments, fit(str(error), limit), "denied" if denied else "error")
     guard.record(use)
     return use
 

@@ -132,7 +132,7 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
         folder, {"runtime": choices.get("runtime"), "script": choices.get("script")}
     )
     usd = choices.get("usd")
-    preflight(pipeline, make_runtime(chosen))
+    preflight(pipeline, make_runtime(chosen), Path.cwd())
     builtin = pipeline.path.is_relative_to(project.places().builtins)
     name = choices.get("name") or pipeline.name
     if not name.isprintable():

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 from tallyrun.engine.git import Git
 from tallyrun.engine.jobs import together
-from tallyrun.engine.reach import is_secret
 from tallyrun.errors import StepFailed
+from tallyrun.secret_files import is_secret
 
 MAX_FILES = 3000
 MAX_FILE = 2 * 2**20

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
+from tallyrun.definition import values
+from tallyrun.definition.templates import TemplateError
 from tallyrun.engine.context import context
 from tallyrun.engine.git import Git, repository
 from tallyrun.engine.ignored import disposable
@@ -37,15 +39,19 @@ class Build(TypedDict):
     tests: Outcomes
 
 
-async def prepare(request: str, setup: str, test: str) -> Project:
+async def prepare(request: str, setup: str, test: str, sandbox: Any = True) -> Project:
     """Set up and run the tests as they are, before anything is spent."""
     here = context()
     assert here.start
     if not request.strip():
         raise StepFailed('The request is empty. Say what to build: `tallyrun run feature "..."`.')
+    try:
+        values.sandbox(sandbox)
+    except TemplateError as error:
+        raise StepFailed(str(error)) from None
     theirs = Path(views.find_run(here.store, here.run).workspace)
     origin = (await repository(theirs)).folder
-    bench = await Workbench.here(str(origin), Commands(setup=setup, test=test))
+    bench = await Workbench.here(str(origin), Commands(setup=setup, test=test, sandbox=sandbox))
     files = await bench.files()
     rules = planning.rules(theirs, origin, files)  # from the checkout: some are kept out of git
     async with bench.tidy():

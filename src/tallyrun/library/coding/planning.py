@@ -8,10 +8,10 @@ from typing import Any
 
 from tallyrun.engine.context import context
 from tallyrun.engine.git import Git
-from tallyrun.engine.reach import is_secret
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import markdown
 from tallyrun.library.coding.findings import line_count
+from tallyrun.secret_files import is_secret
 
 MAX_RULES = 100_000  # bytes
 _MAP = 5000  # characters

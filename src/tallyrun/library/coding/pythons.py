@@ -14,6 +14,7 @@ import shutil
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,24 +29,38 @@ _REQUIREMENTS = re.compile(
     r"((dev|test)[-_])?requirements([-_](dev|tests?))?\.txt|requirements/(base|dev|tests?)\.txt"
 )
 _INSTALL = "python -m pip install --quiet --disable-pip-version-check"
+_ASK = """import json, sys, sysconfig
+print(json.dumps([sys.executable, sysconfig.get_path("stdlib"), *sys.path[1:]]))"""
 
 
-async def environment(folder: Path, top: Path, origin: Path, own_setup: bool) -> dict[str, str]:
-    """Make `.venv` if there is none, and give the variables that put it and this code first."""
-    theirs = origin / folder.relative_to(top)
-    venv, python = folder / ".venv", _their_python(theirs, origin)
-    asked = await _python(python, "-c", "import json, sys; print(json.dumps(sys.path[1:]))")
-    paths = [Path(it) for it in json.loads(asked.splitlines()[-1])]
+@dataclass(frozen=True)
+class Environment:
+    variables: dict[str, str] = field(default_factory=dict)  # they put `.venv` and this code first
+    programs: tuple[Path, ...] = ()  # of the user's environment
+    borrowed: tuple[Path, ...] = ()
+
+
+async def environment(folder: Path, top: Path, origin: Path, own_setup: bool) -> Environment:
+    """Make `.venv` if there is none."""
+    venv, theirs = folder / ".venv", _their_python(origin / folder.relative_to(top), origin)
+    python, standard, *paths = map(
+        Path, json.loads((await _python(theirs, "-c", _ASK)).splitlines()[-1])
+    )
     packages = [it for it in paths if it.name in ("site-packages", "dist-packages")]
-    own = [it for it in paths if it.resolve().is_relative_to(origin) and it not in packages]
+    others = [it for it in paths if it not in packages and not it.is_relative_to(standard)]
+    own = [it for it in others if it.resolve().is_relative_to(origin)]
+    if venv.is_symlink():
+        venv.unlink()
     if not (venv / "bin/python").exists():
-        await _python(python, "-m", "venv", "--without-pip", str(venv))
-    (venv / ".gitignore").write_text("*\n")
+        await _python(python, "-m", "venv", "--clear", "--without-pip", str(venv))
+    _write(venv, venv / ".gitignore", "*\n")
+    borrowed = []
     if own_setup or not _manager(folder, top):  # those install all that their lock file names
-        _borrow(venv, [it for it in paths if it not in own])
+        borrowed = [it for it in paths if it in (*packages, *others) and it not in own]
+        _borrow(venv, borrowed)
     roots = [top / it.resolve().relative_to(origin) for it in own]
     roots += [] if (folder / "src/__init__.py").exists() else [folder / "src"]
-    return {
+    variables = {
         "VIRTUAL_ENV": str(venv),
         "UV_PROJECT_ENVIRONMENT": str(venv),
         "PATH": os.pathsep.join((str(venv / "bin"), str(python.parent), os.environ["PATH"])),
@@ -54,6 +69,7 @@ async def environment(folder: Path, top: Path, origin: Path, own_setup: bool) ->
         **dict.fromkeys(("PIP_TARGET", "PIP_PREFIX"), ""),
         "PIP_USER": "0",
     }
+    return Environment(variables, (python.parent,), tuple(borrowed))
 
 
 def _their_python(folder: Path, origin: Path) -> Path:
@@ -75,11 +91,19 @@ async def _python(python: Path, *words: str) -> str:
 
 def _borrow(venv: Path, paths: list[Path]) -> None:
     for site in venv.glob("lib/*/site-packages"):
-        (site / "borrowed.pth").write_text("".join(f"{it}\n" for it in paths), encoding="utf-8")
+        _write(venv, site / "borrowed.pth", "".join(f"{it}\n" for it in paths))
     for name in ("pip", "pip3", "pytest"):  # the user's own would run in the user's environment
         script = venv / "bin" / name
-        script.write_text(f'#!/bin/sh\nexec "${{0%/*}}/python" -m {name.rstrip("3")} "$@"\n')
+        _write(venv, script, f'#!/bin/sh\nexec "${{0%/*}}/python" -m {name.rstrip("3")} "$@"\n')
         script.chmod(0o755)
+
+
+def _write(venv: Path, file: Path, text: str) -> None:
+    """This runs outside the sandbox, so it must not follow a link that the tests have left."""
+    if not file.parent.resolve().is_relative_to(venv):
+        raise StepFailed(f"{file.parent} is a link that leads out of {venv}. Delete that folder.")
+    file.unlink(missing_ok=True)
+    file.write_text(text, encoding="utf-8")
 
 
 def _manager(folder: Path, top: Path) -> str | None:

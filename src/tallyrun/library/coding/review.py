@@ -9,12 +9,12 @@ from wcmatch import glob
 
 from tallyrun.engine.context import context
 from tallyrun.engine.git import repository, unquote
-from tallyrun.engine.reach import is_secret
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import bases, changes, findings, markdown, parts
 from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.findings import Finding
 from tallyrun.plain import counted, trim
+from tallyrun.secret_files import is_secret
 
 MOST_PARTS = 50  # the reviewers' `limits.items`
 _CONTEXT_LINES = 8

@@ -38,6 +38,7 @@ def _explain(before: Outcome | None, after: Outcome) -> str:
         f"and {len(new) - _NAMED} more" if len(new) > _NAMED else "",
         f"Leave the {len(old)} that failed before your change." if old else "",
         f"<output>\n{trim(chr(10).join(passages), FEEDBACK_CHARACTERS)}\n</output>",
+        after.get("sandbox_hint", ""),
     ]
     return "\n".join(filter(None, lines))
 
@@ -48,6 +49,8 @@ def doubts(before: Outcomes, after: Outcomes) -> Iterator[str]:
         yield "No test command was found, so nothing was tested. Give one with `-i test=COMMAND`."
     for name, now in after.items():
         command, then = markdown.code(now["command"]), before.get(name)
+        if hint := now.get("sandbox_hint"):
+            yield f"{command} has failures. {hint}"
         if is_red(now) and not now["failed"]:
             yield (
                 f"{command} fails, as it did before the change, and its output names no test, "

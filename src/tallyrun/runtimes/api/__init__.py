@@ -6,14 +6,12 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tallyrun.errors import UsageError, suggest
 from tallyrun.installed import require_extra
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.files import FILE_TOOLS
+from tallyrun.runtimes.hosted import hosted_tools
 from tallyrun.runtimes.prices import FREE, price_of
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Model, Request, Runtime
-from tallyrun.runtimes.servers import server_tools
-from tallyrun.runtimes.tools import MAX_RESULT, Result
+from tallyrun.runtimes.tools import MAX_RESULT, Result, require_known
 from tallyrun.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,7 +25,6 @@ TIERS = {
     },
     "openai": {"haiku": "gpt-6-luna", "sonnet": "gpt-6.2-sol", "opus": "gpt-6.3-astra"},
 }
-TOOLS = (*FILE_TOOLS, "WebFetch", "WebSearch")
 
 
 def make(settings: Settings) -> Runtime:
@@ -41,6 +38,7 @@ class ApiRuntime:
     """
 
     tool_size = 400
+    runs_commands = True
 
     def __init__(
         self, settings: Settings, *, max_result: int = MAX_RESULT, client: Client | None = None
@@ -59,15 +57,8 @@ class ApiRuntime:
             return Model(model, FREE)
         return Model(model, price_of(model, api.provider, prices))
 
-    def check_tools(self, tools: tuple[str, ...], *, sandbox: bool) -> None:
-        for tool in tools:
-            if tool.partition("(")[0] == "Bash":
-                raise UsageError(
-                    "This runtime has no Bash. Leave it out of the step's `tools` and run the "
-                    "command in a `run` step or a check, or use `--runtime claude`."
-                )
-            if tool not in TOOLS:
-                raise UsageError(f"This runtime has no tool '{tool}'. {suggest(tool, TOOLS)}")
+    def check_tools(self, tools: tuple[str, ...]) -> None:
+        require_known(tools)
 
     def can_search(self) -> bool:
         return self._endpoint.first_party or self._settings.search.searxng is not None
@@ -89,7 +80,7 @@ class ApiRuntime:
                 return await web.search_provider(query, client, self.model("haiku"), meter)
             return await web.search_searxng(query, self._settings.search.searxng or "")
 
-        async with server_tools(request, guard) as served:
+        async with hosted_tools(request, guard) as served:
             call = agent.Call(request, guard, meter, client, search, self._max_result, served)
             return await call.run()
 

@@ -28,8 +28,7 @@ from tallyrun.runtimes.api.schemas import native_output
 from tallyrun.runtimes.api.web import WebFetch, WebSearch, fetch
 from tallyrun.runtimes.files import FILE_TOOLS, use_file_tool
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request, ToolUse
-from tallyrun.runtimes.servers import ServerTool
-from tallyrun.runtimes.tools import Result, guarded, sendable, use_tool
+from tallyrun.runtimes.tools import HostedTool, Result, guarded, sendable, use_tool
 
 # No token is shorter than a byte, so bytes bound text. These bound what servers add to it.
 REQUEST_TOKENS = 1000  # a chat template, and the instructions on calling tools
@@ -46,7 +45,7 @@ class Call:
     client: Client
     search: Callable[[WebSearch], Awaitable[Result]]
     max_result: int
-    served: Mapping[str, ServerTool]
+    served: Mapping[str, HostedTool]
     _messages: list[ModelMessage] = field(default_factory=list)
     _tokens: int = 0  # at most, in the conversation so far
 
@@ -157,7 +156,7 @@ def _definition(tool: type[BaseModel]) -> ToolDefinition:
     )
 
 
-def _served(tool: ServerTool) -> ToolDefinition:
+def _served(tool: HostedTool) -> ToolDefinition:
     return ToolDefinition(
         name=tool.name,
         description=tool.description,

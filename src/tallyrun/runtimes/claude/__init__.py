@@ -1,15 +1,11 @@
 """Agents on the Claude Code CLI, through the official SDK: one fresh process for each call."""
 
 import asyncio
-from functools import cached_property
 
-from tallyrun.definition.tools import TOOLS
-from tallyrun.errors import UsageError, suggest
-from tallyrun.runtimes.claude.bash import Commands
 from tallyrun.runtimes.claude.connection import Connection, connect
 from tallyrun.runtimes.claude.executable import Cli, find_cli
 from tallyrun.runtimes.claude.quota import Quota
-from tallyrun.runtimes.claude.sandbox import sandbox_problem
+from tallyrun.runtimes.hosted import hosted_tools
 from tallyrun.runtimes.prices import price_of
 from tallyrun.runtimes.protocol import (
     Answer,
@@ -21,10 +17,10 @@ from tallyrun.runtimes.protocol import (
     Runtime,
     Transient,
 )
-from tallyrun.runtimes.servers import server_tools
+from tallyrun.runtimes.tools import require_known
 from tallyrun.settings import Settings
 
-__all__ = ["Cli", "find_cli", "make", "sandbox_problem"]
+__all__ = ["Cli", "find_cli", "make"]
 
 # What the CLI's aliases mean. An alias is never passed on: a newer CLI could change its price.
 TIERS = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
@@ -36,6 +32,7 @@ def make(settings: Settings) -> Runtime:
 
 class ClaudeRuntime:
     tool_size = 1500
+    runs_commands = True
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -49,15 +46,8 @@ class ClaudeRuntime:
         name = self._tiers.get(name, name)
         return Model(name, price_of(name, "anthropic", self._settings.prices))
 
-    def check_tools(self, tools: tuple[str, ...], *, sandbox: bool) -> None:
-        for tool in tools:
-            if tool not in TOOLS and not (tool.startswith("Bash(") and tool.endswith(")")):
-                raise UsageError(f"The claude runtime has no tool '{tool}'. {suggest(tool, TOOLS)}")
-        if sandbox and Commands(tools).unlimited and self._sandbox_problem:
-            raise UsageError(
-                f"Bash needs the sandbox. {self._sandbox_problem} Or name the commands, as in "
-                "`Bash(npm test:*)`, or give the step `sandbox: false`."
-            )
+    def check_tools(self, tools: tuple[str, ...]) -> None:
+        require_known(tools)
 
     def can_search(self) -> bool:
         return True
@@ -71,18 +61,12 @@ class ClaudeRuntime:
         from tallyrun.runtimes.claude.session import run_agent
 
         self._quota.check()
-        commands = Commands(request.tools)
-        # Named commands may run where there is no sandbox. Any other needs it.
-        sandboxed = request.sandbox and (
-            commands.unlimited or (bool(commands.rules) and not self._sandbox_problem)
-        )
         connection = await self._connect()
-        async with server_tools(request, guard) as served:
+        async with hosted_tools(request, guard) as served:
             launch = Launch(
                 request,
                 connection,
                 helper=self.model("haiku"),
-                sandboxed=sandboxed,
                 silence=self._settings.claude.silence,
                 served=tuple(served.values()),
                 mark=len(request.shared.text) if request.shared and self._may_mark else 0,
@@ -98,10 +82,6 @@ class ClaudeRuntime:
 
     async def close(self) -> list[str]:
         return []
-
-    @cached_property
-    def _sandbox_problem(self) -> str | None:
-        return sandbox_problem()
 
     async def _connect(self) -> Connection:
         async with self._connecting:

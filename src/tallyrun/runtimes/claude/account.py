@@ -12,14 +12,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, replace
 from typing import Any
 
-from tallyrun.definition.tools import server_of
 from tallyrun.runtimes.prices import Usage
 from tallyrun.runtimes.protocol import Meter, Model, Request
 
 # All in tokens. Text is counted at one token a byte until the API has said better.
 PREAMBLE = 1500  # what the CLI adds to the first request,
 TOOL = 1500  # to describe a tool,
-BASH = 6000  # to describe Bash and its sandbox,
 SLACK = 500  # to each later request,
 WRAPPING = 50  # and around each result
 MEDIA = {"image": 5000, "document": 60_000}
@@ -239,8 +237,7 @@ def _side_worst(tool: str, limit: int, asked: int) -> Usage:
 
 
 def _first_size(request: Request) -> int:
-    names = {tool.partition("(")[0] for tool in request.tools if not server_of(tool)}
-    tools = TOOL * len(names) + (BASH + _size(str(request.private)) if "Bash" in names else 0)
+    tools = TOOL * len(request.built_in_tools)
     schema = _size(request.schema) + SLACK if request.schema else 0
     return PREAMBLE + tools + schema + _size(request.system) + _size(request.prompt)
 

@@ -10,12 +10,11 @@ from typing import Any, cast
 
 from claude_agent_sdk import ClaudeAgentOptions
 
-from tallyrun.definition.tools import WEB, gives, server_of
-from tallyrun.runtimes.claude.bash import Commands
+from tallyrun.definition.tools import WEB
 from tallyrun.runtimes.claude.connection import Connection
-from tallyrun.runtimes.claude.sandbox import sandbox_settings
 from tallyrun.runtimes.protocol import Model, Request
-from tallyrun.runtimes.servers import ServerTool, variables
+from tallyrun.runtimes.servers import variables
+from tallyrun.runtimes.tools import HostedTool
 from tallyrun.secrets import is_withheld
 
 MAX_MESSAGE = 256 * 2**20
@@ -37,8 +36,10 @@ _SWITCHES = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     # On a subscription the default is the one-hour cache, at twice the input price.
     "FORCE_PROMPT_CACHING_5M": "1",
-    # After `cd`, Grep would name files from a folder that the guard knows nothing of.
-    "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
+    # Our tools keep their own names, so that the model's Bash is ours and not the CLI's.
+    "CLAUDE_AGENT_SDK_MCP_NO_PREFIX": "1",
+    # Up to 430 tokens on the shell, git and the folder. The date is still given.
+    "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
     # We cut MCP results ourselves. The CLI would move a long one to a file that cannot be read.
     "MAX_MCP_OUTPUT_TOKENS": "1000000",
     "ENABLE_TOOL_SEARCH": "false",
@@ -52,27 +53,24 @@ class Launch:
     request: Request
     connection: Connection
     helper: Model  # runs searches, and reads fetched pages
-    sandboxed: bool
     silence: float
-    served: tuple[ServerTool, ...] = ()
+    served: tuple[HostedTool, ...] = ()
     mark: int = 0  # how much of the prompt to cache for siblings, by a mark of our own
 
     @property
     def prompt(self) -> str:
-        """An agent without a shell is told less of its surroundings, but it must know this."""
+        """The CLI is kept from describing its surroundings, but an agent must know this."""
         request = self.request
-        if gives(request.tools, "Bash") or WEB.issuperset(request.tools):
+        if WEB.issuperset(request.tools):
             return request.prompt
         return f"{request.prompt}\n\nYour working folder is {request.workspace}"
 
     def options(self, folder: Path, group: int, limit: int, budget: float) -> ClaudeAgentOptions:
         """`folder` is for files that last as long as the process; `group` is for it to join."""
-        request, commands = self.request, Commands(self.request.tools)
-        system, settings, profile = folder / "system", folder / "settings.json", folder / "profile"
+        request, env = self.request, self._env(limit)
+        system, settings = folder / "system", folder / "settings.json"
         system.write_bytes(request.system.encode(errors="replace"))
-        settings.write_text(json.dumps(self._settings(commands)), encoding="ascii")
-        profile.write_text(f"unset {' '.join(self._secrets())}\n", encoding="ascii")
-        env = self._env(limit) | {"CLAUDE_ENV_FILE": str(profile)}
+        settings.write_text(json.dumps(self.connection.settings), encoding="ascii")
         schema = {key: value for key, value in (request.schema or {}).items() if key != "$schema"}
         return ClaudeAgentOptions(
             cli_path=Path(__file__).with_name("launcher.sh"),
@@ -83,7 +81,7 @@ class Launch:
             system_prompt={"type": "file", "path": str(system)},
             output_format={"type": "json_schema", "schema": schema} if schema else None,
             max_budget_usd=budget,
-            tools=sorted({tool.partition("(")[0] for tool in request.tools if not server_of(tool)}),
+            tools=request.built_in_tools,
             permission_mode="dontAsk",
             settings=str(settings),
             setting_sources=[],
@@ -93,16 +91,6 @@ class Launch:
             include_partial_messages=True,
             max_buffer_size=MAX_MESSAGE,
         )
-
-    def _settings(self, commands: Commands) -> dict[str, Any]:
-        settings = dict(self.connection.settings)
-        if self.sandboxed:
-            settings["sandbox"] = sandbox_settings(
-                self.request, self._secrets(), any_command=commands.unlimited
-            )
-        if not (self.sandboxed and commands.unlimited):  # those are allowed only if confined
-            settings["permissions"] = {"allow": ["Bash"] if commands.unlimited else commands.rules}
-        return settings
 
     def _env(self, limit: int) -> dict[str, str]:
         tools, shared = self.request.tools, self.request.shared
@@ -115,8 +103,6 @@ class Launch:
             "ANTHROPIC_DEFAULT_HAIKU_MODEL": self.helper.id,
             "API_TIMEOUT_MS": milliseconds,
             "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS": milliseconds,
-            # Up to 430 tokens on the shell, git and the folder. The date is still given.
-            "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "0" if gives(tools, "Bash") else "1",
             # With no tools there is no second request to read what the first paid to cache.
             # What siblings share of a prompt has a mark of our own, which the CLI passes on.
             "DISABLE_PROMPT_CACHING": "0" if tools or (shared and not shared.text) else "1",
@@ -131,11 +117,3 @@ class Launch:
             "TALLYRUN_LAUNCH_GROUP": str(group),
             "TALLYRUN_LAUNCH_UNSET": "=".join(unset),  # the one character that no name holds
         }
-
-    def _secrets(self) -> list[str]:
-        """The variables that the CLI needs and its commands must not see."""
-        env = self.connection.env
-        names = [name for name in env if is_withheld(name) and name.isidentifier()]
-        if self.connection.payer == "bedrock":
-            names += ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
-        return [*names, "CLAUDE_CODE_MESSAGING_TOKEN"]  # lets its holder prompt the agent

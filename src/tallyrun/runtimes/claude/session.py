@@ -7,7 +7,7 @@ import re
 import signal
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,7 +22,6 @@ from tallyrun.runtimes.claude.conversation import Conversation
 from tallyrun.runtimes.claude.hooks import hooks
 from tallyrun.runtimes.claude.launch import Launch
 from tallyrun.runtimes.claude.quota import Quota
-from tallyrun.runtimes.claude.sandbox import tidied
 from tallyrun.runtimes.claude.tools import Tools
 from tallyrun.runtimes.protocol import Answer, CallFailed, Guard, Meter, Transient
 
@@ -56,8 +55,7 @@ async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answ
         account.add([tool.name, tool.description, {"input_schema": tool.schema}])
     await account.open()
     try:
-        tidy = tidied(launch.request.workspace) if launch.sandboxed else nullcontext()
-        with tidy, TemporaryDirectory(prefix="tallyrun-") as name:
+        with TemporaryDirectory(prefix="tallyrun-") as name:
             tools = Tools(launch.request, guard, account, Path(name))
             conversation = Conversation(launch, guard, meter, account, tools, quota)
             async with process_group() as group:

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 
 from tallyrun.definition.tools import gives
 from tallyrun.network import is_public
+from tallyrun.runtimes.bash import Commands
 from tallyrun.runtimes.claude import grep
 from tallyrun.runtimes.claude.account import Account
-from tallyrun.runtimes.claude.bash import Commands
 from tallyrun.runtimes.files import use_file_tool
 from tallyrun.runtimes.protocol import CallFailed, Guard, Request, ToolUse
 from tallyrun.runtimes.tools import MAX_RESULT
@@ -69,7 +69,7 @@ class Tools:
         if name == "Grep":
             self._searches[id] = arguments
             return _decide("allow", updatedInput=grep.whole_search(arguments))
-        return {} if name == "Bash" else _decide("allow")  # Bash must pass the CLI's rules too
+        return _decide("allow")
 
     async def after(self, id: str, output: Any) -> Hook:
         call = self._call(id)
@@ -133,7 +133,7 @@ class Tools:
 
     async def _own_refusal(self, name: str, arguments: Mapping[str, Any]) -> str | None:
         if name == "Bash":
-            return self._commands.refusal(arguments["command"])
+            return self._commands.refusal(str(arguments.get("command")))
         if name == "WebFetch":
             return await _private_twin(arguments["url"])
         return None

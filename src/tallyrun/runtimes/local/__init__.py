@@ -32,6 +32,7 @@ def make(settings: Settings) -> Runtime:
 
 class LocalRuntime:
     tool_size = ApiRuntime.tool_size
+    runs_commands = True
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -49,8 +50,8 @@ class LocalRuntime:
         locate(name)
         return Model(name, FREE)
 
-    def check_tools(self, tools: tuple[str, ...], *, sandbox: bool) -> None:
-        self._rules.check_tools(tools, sandbox=sandbox)
+    def check_tools(self, tools: tuple[str, ...]) -> None:
+        self._rules.check_tools(tools)
 
     def can_search(self) -> bool:
         return self._rules.can_search()

@@ -4,28 +4,16 @@ tallyrun is their client on every runtime, so that limits, secrets and clean-up 
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
 
 from tallyrun.runtimes.protocol import Guard, Request
-from tallyrun.runtimes.tools import Result
-
-
-@dataclass(frozen=True)
-class ServerTool:
-    """`call` raises ToolError for the model to read, and CallFailed if the server is gone."""
-
-    name: str  # mcp__server__tool
-    description: str
-    schema: dict[str, Any]
-    call: Callable[[Mapping[str, Any]], Awaitable[Result]]
+from tallyrun.runtimes.tools import HostedTool
 
 
 @asynccontextmanager
-async def server_tools(request: Request, guard: Guard) -> AsyncIterator[dict[str, ServerTool]]:
+async def server_tools(request: Request, guard: Guard) -> AsyncIterator[dict[str, HostedTool]]:
     """Start the request's servers, and give those of their tools that it names."""
     if not request.servers:
         yield {}

@@ -15,8 +15,8 @@ from tallyrun.definition.model import Server
 from tallyrun.definition.tools import gives, server_of
 from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.protocol import CallFailed, Guard, Request, ToolUse
-from tallyrun.runtimes.servers import ServerTool, transports, variables
-from tallyrun.runtimes.tools import Result, ToolError
+from tallyrun.runtimes.servers import transports, variables
+from tallyrun.runtimes.tools import HostedTool, Result, ToolError
 
 START_SECONDS = 120  # `npx` and `uvx` may have to download it first
 CLOSE_SECONDS = 3
@@ -40,7 +40,7 @@ class Link:
         self._closing = asyncio.Event()
         self._task = asyncio.create_task(self._connect())
 
-    async def tools(self) -> list[ServerTool]:
+    async def tools(self) -> list[HostedTool]:
         either: list[asyncio.Future[Any]] = [self._listed, self._task]
         await asyncio.wait(either, timeout=START_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         if not self._listed.done():
@@ -94,14 +94,14 @@ class Link:
                 return tools
         raise ValueError(f"It has over {MAX_TOOLS:,} tools")
 
-    def _tool(self, name: str, tool: types.Tool) -> ServerTool:
+    def _tool(self, name: str, tool: types.Tool) -> HostedTool:
         if len(name) > MAX_NAME:
             raise CallFailed(
                 f"The tool name '{name}' is over {MAX_NAME} characters. Give the server a shorter "
                 "name, or list only other tools."
             )
         schema = self._hide(tool.input_schema, shortest=variables.SHORTEST_SECRET)
-        return ServerTool(
+        return HostedTool(
             name,
             self._hide(tool.description or "")[:MAX_DESCRIPTION],
             {"properties": {}, **schema, "type": "object"},

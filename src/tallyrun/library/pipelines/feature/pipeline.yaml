@@ -11,6 +11,11 @@ inputs:
     description: The shell command that runs the tests, if not the usual
     default: ""
     user_only: true
+  sandbox:
+    description: "For set-up and tests: false, or what else they may use, as in {network: true}"
+    type: any
+    default: true
+    user_only: true
   rework: {description: How often failing tests may go back to the builder, default: 3}
 
 workspace: worktree
@@ -19,7 +24,7 @@ limits: {usd: 5}
 steps:
   project:
     call: tallyrun.library.coding.feature:prepare
-    with: {request: "{{ request }}", setup: "{{ setup }}", test: "{{ test }}"}
+    with: {request: "{{ request }}", setup: "{{ setup }}", test: "{{ test }}", sandbox: "{{ sandbox }}"}
     limits: {timeout: 1h}
     idempotent: true
 

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from wcmatch import glob
 
 from tallyrun import context
-from tallyrun.engine.reach import is_secret, links_out
+from tallyrun.engine.reach import links_out
 from tallyrun.errors import UsageError
+from tallyrun.secret_files import is_secret
 
 FOR_PLANNER = 4000  # characters
 FOR_RESEARCHER = 8000
