@@ -65,7 +65,8 @@ def test_a_builders_test_reads_no_secret_and_changes_nothing_outside(project):
 def test_set_up_has_the_network_and_tests_have_it_only_if_the_user_says_so():
     repository({"app": "1"})
     with WebServer() as server:
-        reach = f"python -c 'import socket; socket.create_connection((\"127.0.0.1\", {server.server_port}))'"
+        address = f'("127.0.0.1", {server.server_port})'
+        reach = f"python -c 'import socket; socket.create_connection({address})'"
         inputs = {
             "request": "x",
             "setup": f"{reach} && {PRY}",
@@ -242,8 +243,9 @@ def test_with_no_sandbox_nothing_is_spent_and_nothing_runs(step, monkeypatch):
 
 
 def test_the_home_folder_is_refused_as_a_workspace():
+    flow = write("flow.yaml", "steps: {a: {run: ls, sandbox: true}}").resolve()
     with pytest.raises(tallyrun.FileError, match="home folder"):
-        confined("true", workspace=Path.home())
+        tallyrun.run(flow, workspace=Path.home())
 
 
 @pytest.mark.parametrize(

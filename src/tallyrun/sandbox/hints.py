@@ -17,7 +17,9 @@ from tallyrun.sandbox.files import Access, View
 _MOST = 5  # paths or names of each kind
 _EXAMINED = 200_000  # characters, from the end of each stream
 
-_CANNOT_WRITE = re.compile(r"read-only file system|EROFS|not permitted", re.IGNORECASE)
+_CANNOT_WRITE = re.compile(
+    r"read-only file system|EROFS|not permitted|can(not|'t) (create|touch)", re.IGNORECASE
+)
 _CANNOT_READ = re.compile(
     r"no such file|not found|denied|not permitted|ENOENT|EACCES|can(not|'t) (open|find|cd)"
     r"|nonexistent|does not exist",
