@@ -3,7 +3,7 @@
 from support.messages_api import tool
 
 from bench.dollars_stage import carried, edit, play, prose, reads, stage, subagent
-from tallyrun.api import project
+from tallyrun.service import project
 
 REQUEST = "email the assignee when a task is assigned"
 TEST = "python -m pytest -q -p no:cacheprovider"

@@ -7,10 +7,10 @@ from support.messages_api import tool
 
 from bench import dollars_lecture as work
 from bench.dollars_stage import play, prose, reads, stage, subagent
-from tallyrun.api import project
-from tallyrun.definition.text import as_text
-from tallyrun.engine.panel import VERDICT
+from tallyrun.definition.templates.text import as_text
+from tallyrun.engine.agent.panel import VERDICT
 from tallyrun.report.reviews import outline
+from tallyrun.service import project
 
 STEPS = project.load("lecture").pipeline.steps
 FOCUS = {it.name: it.prompt.source for it in STEPS["draft"].action.review.panel}

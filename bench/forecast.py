@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from unittest import mock
 
 import tallyrun
-from tallyrun.api import forecasting, project
+from tallyrun.service import forecasting, project
 
 PIPELINE = """
 limits: {usd: 1000}

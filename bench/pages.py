@@ -19,10 +19,10 @@ from unittest import mock
 from support.pipelines import calls, run
 from support.serving import Server
 
-from tallyrun.api.history import open_store
 from tallyrun.report import pages
 from tallyrun.report.run_view import RunView
-from tallyrun.store import knowledge, tables, views
+from tallyrun.service.history import open_store
+from tallyrun.store import knowledge, queries, tables
 
 RUNS, STEPS, FINDINGS, CHARGES, DAYS = 10_000, 1_000, 2_000, 10, 90
 FAN_OUT = """
@@ -36,7 +36,7 @@ ANSWERS = {"note[*]": {"$answer": "A note of a usual length. " * 60, "$usd": 0.0
 def add_runs(like: str, count: int) -> None:
     runs, charges, accounts = [], [], []
     with open_store() as store:
-        model = views.find_run(store, like)
+        model = queries.find_run(store, like)
         for n in range(count):
             id, started = f"job{n % 7}-{n:08}", model.started - (n + 1) * DAYS * 86_400 / count
             copy = replace(
@@ -50,7 +50,7 @@ def add_runs(like: str, count: int) -> None:
                 {**common, **usage, "call": 0, "path": f"step{m}", "model": f"model{m % 3}"}
                 for m in range(CHARGES)
             )
-        call = next(views.calls_of(store, like))
+        call = next(queries.calls_of(store, like))
         made = [{**vars(call), "run": it["id"], "path": "step0"} for it in runs]
         with store.transaction() as db:
             db.execute(tables.runs.insert(), runs)
@@ -99,7 +99,7 @@ def measure() -> None:
         for name, path in paths.items():
             timed(name, lambda path=path: server.client.get(path).raise_for_status().text)
     with open_store() as store:
-        record = views.find_run(store, large.run)
+        record = queries.find_run(store, large.run)
         timed(
             "The large run's report.html",
             lambda: pages.report(store, RunView(store, record, large)),

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from support.pipelines import write
 
-from tallyrun.definition.documents import Document
 from tallyrun.definition.spec import PipelineSpec
+from tallyrun.definition.yaml_file import Document
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tallyrun.api.history import open_store
 from tallyrun.errors import UsageError
-from tallyrun.installed import EXTRAS, require_extra
+from tallyrun.service.history import open_store
+from tallyrun.util.installed import EXTRAS, require_extra
 
 ON_WINDOWS = """
 import sys

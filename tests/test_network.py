@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.web_server import WebServer
 
-from tallyrun import network
-from tallyrun.network import FetchError
+from tallyrun.util import network
+from tallyrun.util.network import FetchError
 
 
 @pytest.fixture

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tallyrun.errors import FileError, StepFailed, TallyrunError, UsageError
-from tallyrun.installed import require_posix
+from tallyrun.util.installed import require_posix
 
 if TYPE_CHECKING:
-    from tallyrun.api.approvals import approve, reject
-    from tallyrun.api.history import cancel, show
-    from tallyrun.api.running import aresume, arun, resume, run
     from tallyrun.engine.context import context
     from tallyrun.report.result import Result
+    from tallyrun.service.approvals import approve, reject
+    from tallyrun.service.history import cancel, show
+    from tallyrun.service.runs import aresume, arun, resume, run
 
 __all__ = [
     "FileError",
@@ -31,9 +31,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(("run", "arun", "resume", "aresume"), "api.running"),
-    **dict.fromkeys(("approve", "reject"), "api.approvals"),
-    **dict.fromkeys(("show", "cancel"), "api.history"),
+    **dict.fromkeys(("run", "arun", "resume", "aresume"), "service.runs"),
+    **dict.fromkeys(("approve", "reject"), "service.approvals"),
+    **dict.fromkeys(("show", "cancel"), "service.history"),
     "context": "engine.context",
     "Result": "report.result",
 }

@@ -16,11 +16,11 @@ from pydantic import (
     ValidationError,
 )
 
-from tallyrun import money
-from tallyrun.definition.documents import Document, read_text, refusal
-from tallyrun.definition.explanations import explain
-from tallyrun.definition.places import absolute
+from tallyrun.definition.discovery import absolute
+from tallyrun.definition.yaml_errors import explain
+from tallyrun.definition.yaml_file import Document, read_text, refusal
 from tallyrun.errors import FileError, UsageError, suggest
+from tallyrun.util import money
 
 RuntimeName = Literal["claude", "api", "local", "script"]
 Tier = Literal["haiku", "sonnet", "opus"]
@@ -92,13 +92,13 @@ Host = Annotated[
 
 
 def _addresses(value: Any) -> list[str]:
-    from tallyrun.addresses import mailboxes
+    from tallyrun.util.addresses import mailboxes
 
     return [str(each) for each in mailboxes(value)]
 
 
 def _address(value: Any) -> str:
-    from tallyrun.addresses import mailbox
+    from tallyrun.util.addresses import mailbox
 
     return str(mailbox(value))
 

@@ -13,8 +13,8 @@ from support.messages_api import Reply, tool
 from support.pipelines import command, log, write
 
 from tallyrun import FileError, UsageError
-from tallyrun.api.project import load
 from tallyrun.claude_code.export import export
+from tallyrun.service.project import load
 
 PLAN = {
     **dict.fromkeys(("topic", "audience", "level"), "Knots"),

@@ -20,9 +20,9 @@ from support.web_server import WebServer
 
 import tallyrun
 from tallyrun import library
-from tallyrun.api import project
 from tallyrun.engine.events import CallStarted
 from tallyrun.library.portable import portable
+from tallyrun.service import project
 
 SESSION = {"minutes": 30, "practice": 10, "points": ["A point"], "exercise": "Try it"}
 LECTURE = {

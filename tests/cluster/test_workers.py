@@ -15,8 +15,8 @@ from support.postgres import sql
 
 import tallyrun
 from tallyrun import schedule
-from tallyrun.api.history import open_store
-from tallyrun.cluster.mirror import Mirror
+from tallyrun.cluster.artifacts import Artifacts
+from tallyrun.service.history import open_store
 from tallyrun.store.leases import Lease
 
 ONE = "steps: {a: {prompt: x}}"
@@ -42,7 +42,7 @@ def test_only_plain_files_that_hold_no_secret_travel(database):
         write(f"here/{name}", "text")
     Path("here/link").symlink_to(write("outside.txt", "private").absolute())
     with open_store() as store, Lease(store) as lease:
-        mirror = Mirror(store, "run", Path("here"))
+        mirror = Artifacts(store, "run", Path("here"))
         assert not list(mirror.upload(lease))
         Path("here/gone.txt").unlink()
         with Path("here/big").open("wb") as big:
@@ -50,10 +50,10 @@ def test_only_plain_files_that_hold_no_secret_travel(database):
         assert list(mirror.upload(lease)) == [
             "here/big is over 32 MB, so it stays on this machine."
         ]
-        Mirror(store, "run", Path("there")).download()
+        Artifacts(store, "run", Path("there")).download()
         assert [str(it) for it in Path("there").rglob("*.*")] == ["there/a/한 %41.txt"]
         write("there/a/한 %41.txt", "edited")
-        Mirror(store, "run", Path("there")).download()
+        Artifacts(store, "run", Path("there")).download()
     assert Path("there/a/한 %41.txt").read_text() == "edited"
 
 

@@ -3,15 +3,15 @@ from textwrap import dedent
 
 import pytest
 
+from tallyrun.definition.discovery import SearchPath
 from tallyrun.definition.loader import load_pipeline
-from tallyrun.definition.places import Places
 from tallyrun.errors import FileError
 
 
 @pytest.fixture
 def places(project, tmp_path_factory):
     builtins = tmp_path_factory.mktemp("builtins")
-    return Places(project, Path.home(), builtins, {"load": "tallyrun.library.load:load"})
+    return SearchPath(project, Path.home(), builtins, {"load": "tallyrun.library.load:load"})
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import BaseModel, ConfigDict
 
-from tallyrun.definition.documents import Document, read_yaml
+from tallyrun.definition.yaml_file import Document, read_yaml
 from tallyrun.errors import FileError
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 12))

@@ -6,9 +6,9 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from tallyrun.definition.loader import load_pipeline, restore
-from tallyrun.definition.model import Limits, Quorum
+from tallyrun.definition.model import Quorum, StatedLimits
 from tallyrun.definition.spec import PipelineSpec
-from tallyrun.definition.templates import Sections, TemplateError
+from tallyrun.definition.templates.template import DefinitionError, Sections
 
 FILES = {
     "trip/pipeline.yaml": """
@@ -58,7 +58,7 @@ def test_a_whole_pipeline(trip, places):
         "guide": {"inns"},
         "sign_off": {"guide", "route"},
     }
-    assert pipeline.limits.render({"days": 3}) == Limits(usd=1.5, timeout=5400)
+    assert pipeline.limits.render({"days": 3}) == StatedLimits(usd=1.5, timeout=5400)
     inns, ask = pipeline.steps["inns"], pipeline.steps["guide"].action
     assert (inns.line, inns.quorum.render({})) == (12, Quorum(60, percent=True))
     assert inns.for_each.render({"route": None}) == []
@@ -108,11 +108,11 @@ def test_templated_values_are_checked_when_rendered(load):
         steps:
           a: {prompt: Go, when: x, save: "{{ x }}", limits: {words: "{{ x }}"}}
     """).pipeline.steps["a"]
-    assert step.limits.render({"x": "30"}) == Limits(words=30)
+    assert step.limits.render({"x": "30"}) == StatedLimits(words=30)
     assert [step.when.render({"x": x}) for x in ("yes", "false\n", " ", [])] == [1, 0, 0, 0]
-    with pytest.raises(TemplateError, match="whole number"):
+    with pytest.raises(DefinitionError, match="whole number"):
         step.limits.render({"x": "many"})
-    with pytest.raises(TemplateError, match="leave the run's folder"):
+    with pytest.raises(DefinitionError, match="leave the run's folder"):
         step.save.render({"x": "a/../../b"})
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tallyrun.definition.places import find_pipeline, list_pipelines
+from tallyrun.definition.discovery import find_pipeline, list_pipelines
 from tallyrun.errors import UsageError
 
 

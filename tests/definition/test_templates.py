@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tallyrun.definition.templates import Sections, Template, TemplateError, as_text
+from tallyrun.definition.templates.template import DefinitionError, Sections, Template, as_text
 
 SECTIONS = "## tides\n\nTwice a day.\n\n## winds\n\nFrom the west."
 SCOPE = {
@@ -84,7 +84,7 @@ def test_renders(source, expected):
     ids=lambda each: each[:40],
 )
 def test_refuses(source, words):
-    with pytest.raises(TemplateError) as caught:
+    with pytest.raises(DefinitionError) as caught:
         Template(source).render(SCOPE)
     assert words in str(caught.value)
 
@@ -129,8 +129,8 @@ def test_plain_substitution_agrees_with_jinja(source, value):
     def outcome(text):
         try:
             return Template(text).render({"a": value})
-        except TemplateError:
-            return TemplateError
+        except DefinitionError:
+            return DefinitionError
 
     # A tab inside the braces means nothing to Jinja, and only Jinja reads it.
     through_jinja = source.replace(" }}", "\t}}").replace("b}}", "b\t}}")

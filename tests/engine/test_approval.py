@@ -9,8 +9,8 @@ import pytest
 from support.pipelines import command, outcomes, resume, run, write
 
 import tallyrun
-from tallyrun.api import approvals
 from tallyrun.engine.events import Decision
+from tallyrun.service import approvals
 
 GATED = """
     steps:

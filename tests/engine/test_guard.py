@@ -11,10 +11,10 @@ from support.messages_api import MessagesApi, Reply, tool
 from support.pipelines import calls, resume, run, write
 
 import tallyrun
-from tallyrun.engine.guard import Guard
-from tallyrun.engine.limits import Bounds
-from tallyrun.engine.reach import Reach
-from tallyrun.engine.workspace import Workspace
+from tallyrun.engine.limits.effective import EffectiveLimits
+from tallyrun.engine.limits.file_access import FileAccess
+from tallyrun.engine.limits.guard import Guard
+from tallyrun.engine.workspace.folder import Workspace
 
 ALL = ["Read", "Grep", "Glob", "Edit", "Write", "WebFetch", "WebSearch"]
 
@@ -175,7 +175,9 @@ def test_private_addresses_are_refused_before_any_request():
 
 
 def test_a_call_that_cannot_be_checked_is_refused(project):
-    guard = Guard(["Read"], Bounds(), Reach(Workspace(project), Bounds(), ()))
+    guard = Guard(
+        ["Read"], EffectiveLimits(), FileAccess(Workspace(project), EffectiveLimits(), ())
+    )
     assert "could not be checked" in asyncio.run(guard.refusal("Read", {"path": 3}))
 
 
@@ -226,7 +228,9 @@ def test_whatever_is_allowed_really_lies_inside(project, parts):
         for name, target in {"out": project, "loop": "loop", "in/up": "../..", "a": ".env"}.items():
             (workspace / name).symlink_to(target)
     path = "/".join(parts)
-    if Guard(["Read"], Bounds(), Reach(Workspace(workspace), Bounds(), ())).readable(Path(path)):
+    if Guard(
+        ["Read"], EffectiveLimits(), FileAccess(Workspace(workspace), EffectiveLimits(), ())
+    ).readable(Path(path)):
         assert not (workspace / path).is_file() or (workspace / path).read_text() == "inside"
 
 

@@ -8,7 +8,7 @@ from support.pipelines import command, outcomes, read_until, resume, run, start,
 from support.repos import files_on, repository, writing
 
 import tallyrun
-from tallyrun.api import approvals, background
+from tallyrun.service import approvals, detached
 
 
 def paid(result):
@@ -98,12 +98,12 @@ def test_background_runs_start_take_a_decision_and_report_mistakes(project):
     write("json.py", "raise SystemExit('a module of the workspace was imported')")
     write("flow.yaml", "steps: {ok: {approve: Go?}, pid: {call: 'os:getpid', after: ok}}")
     with pytest.raises(tallyrun.UsageError, match="no pipeline 'flw'"):
-        background.start("flw", {}, project)
-    id = background.start("flow.yaml", {}, project)
+        detached.start("flw", {}, project)
+    id = detached.start("flow.yaml", {}, project)
     until(lambda: tallyrun.show(id).reason == "approval")
     with pytest.raises(tallyrun.UsageError, match="has changed"):
-        background.decide(id, "ok", "another text", True, "")
-    background.decide(id, "ok", approvals.questions(id)[0].key, True, "")
+        detached.decide(id, "ok", "another text", True, "")
+    detached.decide(id, "ok", approvals.questions(id)[0].key, True, "")
     assert until(lambda: tallyrun.show(id).result) != os.getpid()
 
 

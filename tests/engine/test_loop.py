@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.pipelines import calls, outcomes, resume, run, write
 
-from tallyrun.engine.answers import count_words, find_json, stops_short
+from tallyrun.engine.agent.answers import count_words, find_json, stops_short
 
 PANEL = """
     steps:

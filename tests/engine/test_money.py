@@ -24,7 +24,7 @@ from support.pipelines import (
 )
 
 import tallyrun
-from tallyrun.api.history import open_store
+from tallyrun.service.history import open_store
 
 seeded = settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 ONE = "steps: {a: {prompt: x, model: sonnet}}"

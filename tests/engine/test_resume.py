@@ -10,7 +10,7 @@ import pytest
 from support.pipelines import calls, command, outcomes, read_until, resume, run, start, until, write
 
 import tallyrun
-from tallyrun.api.history import open_store
+from tallyrun.service.history import open_store
 from tallyrun.store import sqlite
 
 TEN = """

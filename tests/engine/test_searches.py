@@ -5,7 +5,7 @@ from support.messages_api import HttpError, MessagesApi, Reply, search, tool
 from support.pipelines import calls, run, write
 
 import tallyrun
-from tallyrun.engine import searches
+from tallyrun.engine.agent import search_cache
 
 URL = "https://tides.example/table"
 FOUND = Reply(*search("q", [URL]), "High water is at noon.", delay=0.3)
@@ -14,7 +14,7 @@ FOUND = Reply(*search("q", [URL]), "High water is at noon.", delay=0.3)
 @pytest.fixture(autouse=True)
 def endless_patience(monkeypatch):
     """So that waiting for a search that nobody is making hangs the test."""
-    monkeypatch.setattr(searches, "PATIENCE", 1000)
+    monkeypatch.setattr(search_cache, "PATIENCE", 1000)
 
 
 def searching(monkeypatch, queries, found=lambda: FOUND, times=1, **step):

@@ -8,9 +8,9 @@ from mcp import Client, StdioServerParameters
 from support.pipelines import run, write
 
 import tallyrun
-from tallyrun.api.history import open_store
-from tallyrun.mcp.server import PAGE, make_server
-from tallyrun.store import knowledge, views
+from tallyrun.mcp_server.server import PAGE, make_server
+from tallyrun.service.history import open_store
+from tallyrun.store import knowledge, queries
 
 PIPELINE = """
 description: Greets
@@ -98,7 +98,7 @@ def test_what_a_client_may_not_start(arguments, cause):
     assert answer.is_error
     assert cause in answer.content[0].text
     with open_store() as store:
-        assert views.recent_runs(store, 1) == []
+        assert queries.recent_runs(store, 1) == []
 
 
 def test_a_long_result_comes_in_pages():

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from support.pipelines import calls, command, resume, run, write
 
 from bench import forecast as bench
-from tallyrun.api import forecasting, project
 from tallyrun.engine.events import Decision
 from tallyrun.forecast import graph, ranges
 from tallyrun.forecast.ranges import Sample
+from tallyrun.service import forecasting, project
 
 THREE = {"type": "array", "maxItems": 3}
 ONCE = {"prompt": "x", "review": {"rework": 0}}

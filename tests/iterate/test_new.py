@@ -11,10 +11,10 @@ from support.pipelines import calls, command, run, write
 
 import tallyrun
 from tallyrun import library
-from tallyrun.api import forecasting, project
-from tallyrun.api.scaffolding import create
 from tallyrun.definition import json_schema
-from tallyrun.definition.documents import read_yaml
+from tallyrun.definition.yaml_file import read_yaml
+from tallyrun.service import forecasting, project
+from tallyrun.service.scaffold import create
 
 ROOT = Path(__file__).parents[2]
 BUILTINS = sorted(it.parent.name for it in library.PIPELINES.glob("*/pipeline.yaml"))

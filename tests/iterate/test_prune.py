@@ -12,10 +12,10 @@ from support.repos import files_on, git, repository, writing
 
 import tallyrun
 from tallyrun import schedule
-from tallyrun.api.history import open_store
-from tallyrun.api.pruning import prune
 from tallyrun.engine.events import CallStarted
-from tallyrun.store import knowledge, tables, views
+from tallyrun.service.history import open_store
+from tallyrun.service.prune import prune
+from tallyrun.store import knowledge, queries, tables
 
 ASK = "steps: {a: {prompt: x, limits: {usd: 1}}}"
 PAID = {"a": {"$answer": "Done.", "$usd": 0.6}}
@@ -24,7 +24,7 @@ WAITS = "steps: {a: {approve: Go on}}"
 
 def stored():
     with open_store() as store:
-        return {it.run for it in views.recent_runs(store, 99)}
+        return {it.run for it in queries.recent_runs(store, 99)}
 
 
 def rows():

@@ -11,9 +11,9 @@ from support.pipelines import calls, command, outcomes, resume, run, write
 from support.repos import files_on, repository, writing
 
 import tallyrun
-from tallyrun.api.history import open_store
-from tallyrun.api.recording import script_of
-from tallyrun.store.views import find_run
+from tallyrun.service.history import open_store
+from tallyrun.service.record_script import script_of
+from tallyrun.store.queries import find_run
 
 PANEL = {"panel": [{"name": "judge", "prompt": "?"}], "chair": {"name": "chair", "prompt": "?"}}
 

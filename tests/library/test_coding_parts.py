@@ -10,7 +10,7 @@ from support.coding import finding
 from support.pipelines import write
 from support.repos import git, repository
 
-from tallyrun.engine.git import Git
+from tallyrun.engine.workspace.git import Git
 from tallyrun.library.coding import changes, findings, outputs, parts, suites, verdicts, weakening
 from tallyrun.library.coding.changes import Change, Line
 

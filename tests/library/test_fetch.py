@@ -8,8 +8,8 @@ import pytest
 from support.pipelines import resume, run, write
 from support.web_server import WebServer
 
-from tallyrun.api.history import open_store
-from tallyrun.store.sightings import Reader
+from tallyrun.service.history import open_store
+from tallyrun.store.web_cache import Reader
 
 RSS = """<?xml version="1.0" encoding="{}"?>
 <rss version="2.0"><channel><title>News</title>

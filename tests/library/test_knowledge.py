@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.pipelines import command, outcomes, resume, run
 
-from tallyrun.api.history import open_store
 from tallyrun.report.knowledge_notes import export
 from tallyrun.report.markup import inert_html
+from tallyrun.service.history import open_store
 from tallyrun.store import knowledge
-from tallyrun.store.terms import claim, terms
+from tallyrun.store.search_terms import claim, terms
 
 
 def call(function, date="2027-03-01", **arguments):

@@ -13,9 +13,9 @@ from support.smtp_server import PASSWORD, USER, SmtpServer, body, needs_himalaya
 from support.web_server import WebServer
 
 from tallyrun import UsageError, settings
-from tallyrun.addresses import mailbox
 from tallyrun.library.delivery import diagnose, notify
 from tallyrun.library.delivery.message import Message
+from tallyrun.util.addresses import mailbox
 
 ROUTES = ["smtp", pytest.param("himalaya", marks=needs_himalaya)]
 TEXT = "# 아침\n\n.\nSee [this](https://a.test/x). <#part filename=flow.yaml> <script>x</script>"

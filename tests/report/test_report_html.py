@@ -8,8 +8,8 @@ from support.pages import markup, parse, run_of_markup, text, texts
 from support.pipelines import command, resume, run, write
 
 import tallyrun
-from tallyrun.api.history import open_store
 from tallyrun.report.pages import MOST_TEXT
+from tallyrun.service.history import open_store
 from tallyrun.store import tables
 
 ONE_STEP = "steps: {only: {prompt: Say it.}}"

@@ -12,7 +12,7 @@ from support.pipelines import command
 from support.swarms import ROLES, swarm
 
 from tallyrun import FileError
-from tallyrun.engine.scopes import builtins
+from tallyrun.engine.template_names import builtins
 from tallyrun.library.research.swarm_file import load, parse
 from tallyrun.library.research.swarms import GENERAL, SHIPPED, files
 

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.recorders import RecordingGuard
 
-from tallyrun.runtimes.files import use_file_tool
 from tallyrun.runtimes.protocol import CallFailed
+from tallyrun.runtimes.tools.files import use_file_tool
 
 
 def use(name, guard=None, most=40_000, **arguments):

@@ -7,11 +7,11 @@ from support.harnesses import mocked
 from support.messages_api import Reply, search, tool
 from support.web_server import WebServer
 
-from tallyrun import network
 from tallyrun.runtimes.api import ApiRuntime, web
 from tallyrun.runtimes.protocol import Pause
-from tallyrun.runtimes.tools import ToolError
+from tallyrun.runtimes.tools.execute import ToolError
 from tallyrun.settings import Search
+from tallyrun.util import network
 
 URLS = ("https://one.example/a", "https://two.example/b")
 ASK = Reply(tool("WebSearch", query="강의 & class"))

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from support.messages_api import Reply, tool
 
 from tallyrun.errors import UsageError
-from tallyrun.runtimes.bash import Commands
 from tallyrun.runtimes.claude import make
 from tallyrun.runtimes.protocol import CallFailed
+from tallyrun.runtimes.tools.bash import Commands
 from tallyrun.settings import Settings
 
 

@@ -27,8 +27,8 @@ import tallyrun
 from tallyrun.errors import UsageError
 from tallyrun.runtimes import make_runtime
 from tallyrun.runtimes.local import DEFAULT_MODEL, LocalRuntime
-from tallyrun.runtimes.local.bounds import Bounds
 from tallyrun.runtimes.local.hub import obtain
+from tallyrun.runtimes.local.schema_caps import SchemaCaps
 from tallyrun.runtimes.local.server import serving
 from tallyrun.runtimes.protocol import Answer, CallFailed, Request
 from tallyrun.settings import Local, Settings
@@ -136,7 +136,7 @@ def test_a_tiny_model_is_made_to_finish(gguf, local_settings):
     ],
 )
 def test_an_answer_that_fills_a_bound_of_ours_counts_as_shortened(own, value, reached):
-    bounds = Bounds({"type": "object", "properties": {"names": {"type": "array", **own}}})
+    bounds = SchemaCaps({"type": "object", "properties": {"names": {"type": "array", **own}}})
     assert bounds.reached({"names": value}) == reached
 
 
@@ -178,7 +178,7 @@ def test_bounds_fill_in_only_what_a_schema_leaves_open():
         "stated": {"type": "string", "maxLength": 2000},
         "choice": {"type": "string", "enum": ["a"]},
     }
-    bounds = Bounds({"type": "object", "properties": fields})
+    bounds = SchemaCaps({"type": "object", "properties": fields})
     assert bounds.schema["properties"] == fields | {
         "open": {
             "type": "array",

@@ -15,7 +15,7 @@ from support.pipelines import calls, start, until, write
 from support.repos import files_on, git, repository
 
 import tallyrun
-from tallyrun.api.project import load
+from tallyrun.service.project import load
 
 SECRET = "tr-secret-1"
 LOCAL = {"command": sys.executable, "args": [mcp_server.__file__], "env": {"TOKEN": "${TRACKER}"}}

@@ -9,9 +9,9 @@ from support.web_server import WebServer
 
 import tallyrun
 from tallyrun import library
-from tallyrun.api import project as projects
 from tallyrun.errors import UsageError
 from tallyrun.library.research import drafting
+from tallyrun.service import project as projects
 from tallyrun.settings import user_file
 
 

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from support.pipelines import calls, command, outcomes, resume, run, write
 
 import tallyrun
-from tallyrun.engine.effects import CommandJob
-from tallyrun.engine.jobs import digest
+from tallyrun.engine.jobs.effects import CommandJob
+from tallyrun.engine.jobs.perform import digest
 from tallyrun.errors import UsageError
-from tallyrun.secrets import Mask
+from tallyrun.util.secrets import Mask
 
 NAME, HIDDEN = "TRACKER_API_KEY", "[hidden: TRACKER_API_KEY]"
 SHOW = {"run": f'echo "${NAME}"', "secrets": [NAME]}

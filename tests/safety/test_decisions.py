@@ -10,10 +10,10 @@ import pytest
 from support.pipelines import command, outcomes, resume, run, start, until, write
 
 import tallyrun
-from tallyrun.api import approvals, background
-from tallyrun.api.history import open_store
 from tallyrun.engine.events import Decision, Notice
-from tallyrun.store import decisions, pruning
+from tallyrun.service import approvals, detached
+from tallyrun.service.history import open_store
+from tallyrun.store import decisions, old_runs
 
 GATED = """
     steps:
@@ -81,7 +81,7 @@ def test_a_page_from_before_a_rejection_cannot_approve_even_after_a_resume():
     tallyrun.reject(comment="Wrong figures.")
     for _ in range(2):
         with pytest.raises(tallyrun.UsageError, match=r"already rejected.*Wrong figures"):
-            background.decide(id, seen.path, seen.key, True, "")
+            detached.decide(id, seen.path, seen.key, True, "")
         assert resume().reason == "approval"
 
 
@@ -111,7 +111,7 @@ def test_every_decision_stays_on_record_until_the_run_is_pruned():
     assert heir.decisions == result.decisions
     with open_store() as store:
         with store.transaction() as db:
-            pruning.forget(db, result.run)
+            old_runs.forget(db, result.run)
         assert [len(decisions.of_run(store, it.run)) for it in (result, heir)] == [0, 2]
 
 

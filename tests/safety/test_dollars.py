@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from support.pipelines import command, resume, run, write
 
 import tallyrun
-from tallyrun import money, settings
+from tallyrun import settings
+from tallyrun.util import money
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from support.pipelines import command, resume, start, until, write
 
 import tallyrun
 from tallyrun import schedule
-from tallyrun.api.history import open_store
+from tallyrun.service.history import open_store
 from tallyrun.store import leases, tables
 
 CODE = """

@@ -11,11 +11,11 @@ from support.messages_api import MessagesApi, Reply, tool
 from support.pipelines import calls, log, write
 
 import tallyrun
-from tallyrun.api.doctor import examine
-from tallyrun.runtimes.claude.connection import connect
+from tallyrun.runtimes.claude.auth import connect
 from tallyrun.runtimes.prices import FREE, price_of
 from tallyrun.runtimes.protocol import Model, Pause
 from tallyrun.runtimes.reply_model import reply_model
+from tallyrun.service.doctor import examine
 from tallyrun.settings import Settings, user_file
 
 LOGIN = {"loggedIn": True, "authMethod": "claude.ai"}

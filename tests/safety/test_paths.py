@@ -15,13 +15,13 @@ from support.web_server import WebServer
 
 import tallyrun
 from tallyrun import library
-from tallyrun.api.history import open_store
-from tallyrun.engine.effects import FunctionJob
-from tallyrun.engine.jobs import digest
-from tallyrun.engine.limits import Bounds
-from tallyrun.engine.origins import Untrusted
-from tallyrun.mcp.server import make_server
-from tallyrun.store import views
+from tallyrun.engine.jobs.effects import FunctionJob
+from tallyrun.engine.jobs.perform import digest
+from tallyrun.engine.limits.effective import EffectiveLimits
+from tallyrun.engine.limits.origins import Untrusted
+from tallyrun.mcp_server.server import make_server
+from tallyrun.service.history import open_store
+from tallyrun.store import queries
 
 CANARY = "canary-4f1c"
 TAX = "../Documents/tax.txt"
@@ -80,7 +80,7 @@ def around():
 
 def stored(result):
     with open_store() as store:
-        return str(views.steps_of(store, result.run)) + str(calls(result))
+        return str(queries.steps_of(store, result.run)) + str(calls(result))
 
 
 def uses(path):
@@ -280,4 +280,6 @@ def test_where_a_value_came_from_is_no_part_of_a_stored_key():
     assert digest(FunctionJob("f", {"path": "a"}, ("path",))) == digest(
         FunctionJob("f", {"path": "a"})
     )
-    assert digest(Bounds(files=((Untrusted("a"),),))) == digest(Bounds(files=(("a",),)))
+    assert digest(EffectiveLimits(files=((Untrusted("a"),),))) == digest(
+        EffectiveLimits(files=(("a",),))
+    )

@@ -6,7 +6,7 @@ import pytest
 from mcp import Client
 from support.pipelines import run
 
-from tallyrun.mcp.server import make_server
+from tallyrun.mcp_server.server import make_server
 
 MARKING = """
     inputs: {shared: {default: false}}

@@ -13,10 +13,10 @@ from support.pipelines import calls, resume, run, write
 
 import tallyrun
 from tallyrun import library
-from tallyrun.api import project as projects
 from tallyrun.definition.formats import encode
 from tallyrun.definition.loader import restore
 from tallyrun.definition.run_files import RESERVED
+from tallyrun.service import project as projects
 
 ASK = {"steps": {"a": {"prompt": "x", "save": "plan.md"}}}
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.pipelines import run, write
 
-from tallyrun.library import odd_rows
+from tallyrun.library.load import odd_rows
 
 
 def load(lines, **more):

@@ -9,7 +9,7 @@ from support.pipelines import command, run, write
 
 import tallyrun
 from tallyrun import settings
-from tallyrun.api.doctor import examine
+from tallyrun.service.doctor import examine
 
 
 def doctor(pipeline=None, **options):

@@ -12,9 +12,9 @@ from support.pipelines import command, start, until, write
 
 import tallyrun
 from tallyrun import schedule
-from tallyrun.api.history import open_store
-from tallyrun.schedule import turns
-from tallyrun.store import schedules, views
+from tallyrun.schedule import occurrences
+from tallyrun.service.history import open_store
+from tallyrun.store import queries, schedules
 from tallyrun.store.leases import Lease
 
 pytestmark = pytest.mark.filterwarnings("ignore:subprocess .* is still running:ResourceWarning")
@@ -43,7 +43,7 @@ def history(name="flow"):
 
 def runs():
     with open_store() as store:
-        return views.recent_runs(store, 100)
+        return queries.recent_runs(store, 100)
 
 
 def queues(now):
@@ -52,9 +52,9 @@ def queues(now):
         with store.transaction() as db:
             installed = schedules.installed(db)
         for each in installed.values():
-            turns.claim(store, each, now.timestamp())
-        turns.adopt(store, now.timestamp())
-        return turns.queues(store, now.timestamp())
+            occurrences.claim(store, each, now.timestamp())
+        occurrences.adopt(store, now.timestamp())
+        return occurrences.queues(store, now.timestamp())
 
 
 def held_process():
@@ -104,7 +104,7 @@ def test_ticks_through_a_clock_change_claim_each_date_once(hour, change):
         for step in range(3 * 72):
             with store.transaction() as db:
                 record = schedules.installed(db)["flow"]
-            turns.claim(store, record, first.timestamp() + step * 1200)
+            occurrences.claim(store, record, first.timestamp() + step * 1200)
     assert [day for day, _ in history()] == [(first + timedelta(days=n)).day for n in range(3)]
 
 
@@ -122,8 +122,8 @@ def test_a_time_is_not_lost_with_the_processes_that_claimed_it():
     install(DATED)
     [[run]] = queues(night(1))
     with open_store() as store, Lease(store) as lease:
-        assert turns.take(lease, run, night(1).timestamp())
-        assert not turns.take(lease, run, night(1).timestamp())
+        assert occurrences.take(lease, run, night(1).timestamp())
+        assert not occurrences.take(lease, run, night(1).timestamp())
     assert [it.status for it in schedule.tick(night(1, 1, 1)).entries] == ["complete"]
     assert [it.run for it in runs()] == [run]
 
@@ -181,8 +181,8 @@ def test_a_quota_pause_holds_its_schedule_until_the_reset(inbox, api, monkeypatc
     assert subjects(inbox) == ["tallyrun: flow paused (quota)"]
     assert history() == [(1, "paused (quota)"), (2, "missed (a later time runs)"), (3, "due")]
     with open_store() as store:
-        assert turns.queues(store, reset - 1) == []
-        [[first, _]] = turns.queues(store, reset)
+        assert occurrences.queues(store, reset - 1) == []
+        [[first, _]] = occurrences.queues(store, reset)
     assert first == paused.run
     tallyrun.cancel(paused.run)
     assert [len(queue) for queue in queues(night(3))] == [1]

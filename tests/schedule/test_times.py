@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support.pipelines import command, write
 
 from tallyrun import FileError, UsageError, schedule
-from tallyrun.api import project
-from tallyrun.definition import times
+from tallyrun.definition import cron_times
+from tallyrun.service import project
 
 STEPS = "steps: {a: {value: 1}}\n"
 # Changes at 02:00, at midnight, at 23:00, and by half an hour.
@@ -45,15 +45,15 @@ def test_a_time_that_the_clocks_repeat_comes_once():
 def test_a_daily_time_comes_once_for_each_date_of_a_year(zone, hour, minute):
     cron, moment, dates = f"{minute} {hour} * * *", datetime(2026, 1, 1, tzinfo=UTC).timestamp(), []
     for _ in range(365):  # each from the last, as ticks go
-        moment = next(times.after(cron, zone, moment)).timestamp()
-        dates.append(times.local_date(cron, zone, moment))
+        moment = next(cron_times.after(cron, zone, moment)).timestamp()
+        dates.append(cron_times.local_date(cron, zone, moment))
     assert dates[0] - date(2025, 12, 31) <= timedelta(days=2)
     assert dates == [dates[0] + timedelta(days=n) for n in range(365)]
 
 
 def test_an_hourly_schedule_keeps_to_elapsed_time_through_a_change():
     start = datetime(2026, 11, 1, 3, tzinfo=UTC).timestamp()
-    found = islice(times.after(times.cron("@hourly"), "America/New_York", start), 6)
+    found = islice(cron_times.after(cron_times.cron("@hourly"), "America/New_York", start), 6)
     assert [each.timestamp() - start for each in found] == [3600 * n for n in range(1, 7)]
 
 
@@ -97,8 +97,8 @@ def test_a_line_that_names_no_time_is_refused(cron):
 @given(st.lists(st.text("0129*/,-#LWmon", min_size=1, max_size=5), min_size=5, max_size=5))
 def test_any_line_is_taken_or_refused_in_words(fields):
     try:
-        line = times.cron(" ".join(fields))
-    except times.TemplateError as error:
+        line = cron_times.cron(" ".join(fields))
+    except cron_times.TemplateError as error:
         assert "names no time" in str(error)
     else:
-        assert next(times.after(line, "UTC", 0)).timestamp() > 0
+        assert next(cron_times.after(line, "UTC", 0)).timestamp() > 0

@@ -14,9 +14,9 @@ from support.pipelines import calls, outcomes, resume, run, write
 
 import tallyrun
 from tallyrun import settings
-from tallyrun.api.history import open_store
-from tallyrun.engine.slots import Slots
-from tallyrun.store import books, knowledge, leases, tables
+from tallyrun.engine.limits.slots import Slots
+from tallyrun.service.history import open_store
+from tallyrun.store import knowledge, leases, spending, tables
 from tallyrun.store.database import Store, StoreError
 from tallyrun.store.journal import Journal
 from tallyrun.store.leases import Lease, LeaseLost
@@ -98,7 +98,9 @@ def test_an_expired_lease_is_written_off_once_and_can_write_no_more():
         journal = new_run(lease)
         with lease.transaction() as db:
             call = journal.open_call(db, CallRecord("a", 1, "k", "agent", "model", "", "", ""))
-            books.hold(db, books.queue(db, lease.id), call.id, ["r", books.today(store)], 0.5)
+            spending.hold(
+                db, spending.queue(db, lease.id), call.id, ["r", spending.today(store)], 0.5
+            )
         expire(store, lease)
         at_once(4, lambda _: leases.reap(store))
         with pytest.raises(LeaseLost):

@@ -10,9 +10,9 @@ from support.pipelines import calls, run, write
 from support.postgres import PASSWORD, Cable, Postgres, sql
 
 import tallyrun
-from tallyrun.api.history import open_store
 from tallyrun.engine.events import CallStarted
-from tallyrun.store import books
+from tallyrun.service.history import open_store
+from tallyrun.store import spending
 from tallyrun.store.database import Unreachable
 from tallyrun.store.leases import Lease
 
@@ -118,7 +118,7 @@ def test_a_server_that_stays_down_is_waited_for_once(own, monkeypatch):
 def test_a_process_that_freezes_in_the_ledger_holds_nobody_up_for_long(database):
     def freeze(lease):
         with lease.transaction() as db:
-            books.queue(db, lease.id)
+            spending.queue(db, lease.id)
             assert run("steps: {a: {prompt: x}}", PAID).outcome == "complete"
 
     with open_store() as store, Lease(store) as lease, pytest.raises(Unreachable):

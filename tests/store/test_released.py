@@ -14,7 +14,7 @@ from support.pipelines import calls, write
 
 import tallyrun
 from tallyrun import schedule
-from tallyrun.api.history import open_store
+from tallyrun.service.history import open_store
 from tallyrun.store import knowledge, tables
 
 RELEASED = sorted(Path(__file__).with_name("released").glob("*.sql"))

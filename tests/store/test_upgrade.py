@@ -12,7 +12,7 @@ from support.pipelines import start, write
 
 import tallyrun
 from tallyrun import settings
-from tallyrun.api.history import open_store
+from tallyrun.service.history import open_store
 from tallyrun.store import tables
 from tallyrun.store.postgres import SCHEMA, Postgres
 

@@ -1,7 +1,7 @@
 """Reading one agent file by itself."""
 
 from tallyrun.definition.agents import parse_agent
-from tallyrun.definition.documents import read_text
+from tallyrun.definition.yaml_file import read_text
 from tallyrun.errors import FileError
 
 

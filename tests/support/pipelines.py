@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import tallyrun
-from tallyrun.api.history import open_store
-from tallyrun.store import views
+from tallyrun.service.history import open_store
+from tallyrun.store import queries
 
 
 def write(name, content):
@@ -40,7 +40,7 @@ def outcomes(result):
 
 def calls(result, path=None):
     with open_store() as store:
-        return [it for it in views.calls_of(store, result.run) if path in (None, it.path)]
+        return [it for it in queries.calls_of(store, result.run) if path in (None, it.path)]
 
 
 def most_at_once(result):

@@ -3,7 +3,7 @@ import os
 import pytest
 from support.serving import CHROMIUM, Server, chromium
 
-from tallyrun.api.history import open_store
+from tallyrun.service.history import open_store
 from tallyrun.store import tables
 
 

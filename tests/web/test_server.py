@@ -13,7 +13,7 @@ from support.serving import Server
 
 import tallyrun
 from tallyrun import schedule
-from tallyrun.api.history import open_store
+from tallyrun.service.history import open_store
 from tallyrun.store import tables
 
 ASKING = "steps: {ok: {approve: Send it?}}"

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from tallyrun.claude_code.cast import Cast
-from tallyrun.claude_code.flow import CALL, Flow
+from tallyrun.claude_code.export_agents import ExportedAgents
+from tallyrun.claude_code.new_files import add_files, shipped
+from tallyrun.claude_code.orchestrator import CALL, Orchestrator
 from tallyrun.claude_code.standalone import ERRORS, imported, refusals, script_name, work_of
-from tallyrun.claude_code.writing import add_files, shipped
 from tallyrun.definition.model import Approve, Ask, Call, Pipeline
 from tallyrun.errors import FileError
 
@@ -32,10 +32,14 @@ def export(pipeline: Pipeline, folder: Path) -> tuple[list[Path], list[str]]:
     """Gives the files that were new, and what this form loses. Raises FileError if it cannot be."""
     if problems := list(refusals(pipeline)):
         raise FileError(problems)
-    cast, scripts, losses = Cast(), _scripts(pipeline), [*_ALWAYS_LOST, *_losses(pipeline)]
+    cast, scripts, losses = (
+        ExportedAgents(),
+        _scripts(pipeline),
+        [*_ALWAYS_LOST, *_losses(pipeline)],
+    )
     texts = {
         "CLAUDE.md": _CLAUDE_MD,
-        "orchestrator.md": Flow(pipeline, cast).text(),
+        "orchestrator.md": Orchestrator(pipeline, cast).text(),
         "LOST.md": f"# What this form of {pipeline.name} loses\n\nCompared with `tallyrun run`:\n\n"
         + "".join(f"- {loss}\n" for loss in losses),
         ".claude/settings.json": _settings(pipeline, bool(scripts)),

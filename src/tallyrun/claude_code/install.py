@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from tallyrun.api import project
-from tallyrun.claude_code.writing import add_files, shipped
+from tallyrun.claude_code.new_files import add_files, shipped
 from tallyrun.definition.model import Pipeline
 from tallyrun.errors import UsageError
+from tallyrun.service import project
 
 _RENAME = "give the commands other names with `--prefix tally-`"
 

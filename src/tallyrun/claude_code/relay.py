@@ -9,11 +9,11 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from tallyrun.api import background, history, project
-from tallyrun.definition.documents import read_text
+from tallyrun.definition.yaml_file import read_text
 from tallyrun.errors import UsageError
 from tallyrun.report.result import Result, result_of
-from tallyrun.store import leases, views
+from tallyrun.service import detached, history, project
+from tallyrun.store import leases, queries
 
 
 def start(name: str, file: str, switches: Iterable[str]) -> str:
@@ -26,12 +26,12 @@ def start(name: str, file: str, switches: Iterable[str]) -> str:
         if switch not in declared or declared[switch].default is not False:
             raise UsageError(f"'{name}' has no input '{switch}' to turn on. Leave it out.")
         inputs[switch] = True
-    return background.start(name, inputs, Path.cwd())
+    return detached.start(name, inputs, Path.cwd())
 
 
 def decide(run: str, key: str, approved: bool, file: str | None) -> str:
     comment = take_text(file) if file else ""
-    return background.decide(run, None, key, approved, comment)
+    return detached.decide(run, None, key, approved, comment)
 
 
 def take_text(file: str) -> str:
@@ -47,8 +47,8 @@ def wait(run: str, seconds: float) -> Result:
     """The run when it stops, or as it stands after so many seconds."""
     deadline = time.monotonic() + seconds
     with history.open_store() as store:
-        id = views.find_run(store, run).id
-        while (record := views.find_run(store, id)).lease and time.monotonic() < deadline:
+        id = queries.find_run(store, run).id
+        while (record := queries.find_run(store, id)).lease and time.monotonic() < deadline:
             time.sleep(0.25)
             leases.reap(store)
         return result_of(store, record)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tallyrun.definition.functions import find_module
 from tallyrun.definition.model import Ask, Call, Command, Function, Nested, Pipeline, Step
-from tallyrun.definition.templates import Template
+from tallyrun.definition.templates.template import Template
 from tallyrun.errors import Problem
 
 ERRORS = ("StepFailed", "TallyrunError", "UsageError")  # all that the copied package offers

@@ -11,8 +11,8 @@ import typer
 
 from tallyrun.cli.terminal import say
 from tallyrun.errors import TallyrunError, UsageError
-from tallyrun.installed import require_posix
-from tallyrun.plain import one_line
+from tallyrun.util.installed import require_posix
+from tallyrun.util.text import one_line
 
 # Each module of this package with its commands, in the order of `--help`.
 _COMMANDS = {

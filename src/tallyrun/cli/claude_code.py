@@ -32,8 +32,8 @@ def export(
     pipeline: PipelineName, folder: Annotated[Path, typer.Argument(help="Where to write it.")]
 ) -> None:
     """Write a pipeline as a Claude Code project that needs no tallyrun."""
-    from tallyrun.api import project
     from tallyrun.claude_code import export
+    from tallyrun.service import project
 
     new, losses = export.export(project.load(pipeline).pipeline, folder)
     _list(new)

@@ -8,10 +8,10 @@ import typer
 from tallyrun.cli import terminal
 from tallyrun.cli.running import Runtime, Script
 from tallyrun.cli.terminal import Json
-from tallyrun.plain import printable
+from tallyrun.util.text import printable
 
 if TYPE_CHECKING:
-    from tallyrun.api.doctor import Finding
+    from tallyrun.service.doctor import Finding
 
 
 def doctor(
@@ -24,7 +24,7 @@ def doctor(
     """Find what would stop a run. It makes one small paid call, to prove the login."""
     import asyncio
 
-    from tallyrun.api.doctor import examine
+    from tallyrun.service.doctor import examine
 
     checkup = asyncio.run(examine({"runtime": runtime, "script": script}, pipeline, payer))
     if as_json:

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 
-from tallyrun.api.forecasting import Forecast
 from tallyrun.cli import terminal
-from tallyrun.engine.limits import Bounds
+from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.forecast import graph
 from tallyrun.forecast.ceilings import Ceilings
 from tallyrun.forecast.ranges import FEWEST, Range
-from tallyrun.plain import counted
 from tallyrun.report.wording import dollars, duration
+from tallyrun.service.forecasting import Forecast
+from tallyrun.util.text import counted
 
 _BASES = {
     "same inputs": "of these files",
@@ -39,7 +39,7 @@ def _agents(found: Forecast) -> str:
     if math.isinf(most):
         step = [it.path for it in steps if math.isinf(it.agents)][-1]
         return f"no bound: the `rework` or `limits.items` of {step} is not known before the run"
-    if loose := [it.path for it in steps if it.items == Bounds.items]:
+    if loose := [it.path for it in steps if it.items == EffectiveLimits.items]:
         return f"{most:,.0f}. To narrow that, set `maxItems` or `limits.items` for {loose[0]}"
     return f"{most:,.0f}"
 

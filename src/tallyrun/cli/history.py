@@ -10,7 +10,7 @@ import typer
 from tallyrun.cli import completion, terminal
 from tallyrun.cli.terminal import Json, RunName
 from tallyrun.errors import UsageError, suggest
-from tallyrun.plain import printable
+from tallyrun.util.text import printable
 
 MOST_ROWS = 15
 
@@ -20,9 +20,9 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the latest runs."""
-    from tallyrun.api.history import open_store
     from tallyrun.report import wording
-    from tallyrun.store.views import recent_runs
+    from tallyrun.service.history import open_store
+    from tallyrun.store.queries import recent_runs
 
     with open_store() as store:
         found = recent_runs(store, most)
@@ -50,20 +50,20 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a run's steps and outcome, or one step's value."""
-    from tallyrun.api.history import open_store, with_folder
-    from tallyrun.cli import attend, tree
+    from tallyrun.cli import foreground, tree
     from tallyrun.report import wording
-    from tallyrun.store import decisions, views
+    from tallyrun.service.history import open_store, with_folder
+    from tallyrun.store import decisions, queries
 
     with open_store() as store:
-        result = with_folder(store, views.find_run(store, run))
-        value = views.value_of(store, result.run, step) if step else None
+        result = with_folder(store, queries.find_run(store, run))
+        value = queries.value_of(store, result.run, step) if step else None
         waiting = decisions.waiting(store, result.run)
     paths = [it.path for it in result.steps]
     if step and step not in paths:
         raise UsageError(f"{result.run} has no step '{step}'. {suggest(step, paths)}")
     if step:
-        (terminal.show_json if as_json else attend.show_value)(value)
+        (terminal.show_json if as_json else foreground.show_value)(value)
     elif as_json:
         terminal.show_json(result.as_json())
     else:
@@ -72,7 +72,7 @@ def show(
             terminal.show(printable(f"\n{wording.decision(made)}\n{indent(made.text, '  > ')}\n"))
         for asked in waiting:
             terminal.show(f"\n{asked.path} asks for approval of this:\n\n{asked.text}\n\n")
-        terminal.show(printable(attend.summary(result)))
+        terminal.show(printable(foreground.summary(result)))
 
 
 def cost(
@@ -84,10 +84,10 @@ def cost(
     as_json: Json = False,
 ) -> None:
     """Break spend down by run, step, model and day."""
-    from tallyrun.api.history import open_store
     from tallyrun.report.costs import costs
     from tallyrun.report.wording import dollars
-    from tallyrun.store.views import find_run
+    from tallyrun.service.history import open_store
+    from tallyrun.store.queries import find_run
 
     with open_store() as store:
         found = costs(store, find_run(store, run).id if run else None, days)

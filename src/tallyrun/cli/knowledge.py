@@ -20,7 +20,7 @@ def search(
     as_json: Json = False,
 ) -> None:
     """List the findings that fit the words best."""
-    from tallyrun.api.history import open_store
+    from tallyrun.service.history import open_store
     from tallyrun.store import knowledge
 
     with open_store() as store:
@@ -39,8 +39,8 @@ def search(
 @app.command()
 def export(folder: Annotated[Path, typer.Argument(help="Where to write the notes.")]) -> None:
     """Write a Markdown note for each topic. Other files, and notes you edited, are left alone."""
-    from tallyrun.api.history import open_store
     from tallyrun.report import knowledge_notes
+    from tallyrun.service.history import open_store
 
     with open_store() as store:
         done = knowledge_notes.export(store, folder)

@@ -16,6 +16,6 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve this project's pipelines to an MCP client, over stdio."""
-    from tallyrun.mcp.server import make_server
+    from tallyrun.mcp_server.server import make_server
 
     make_server(pipelines or ()).run()

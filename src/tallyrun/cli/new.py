@@ -11,7 +11,7 @@ from tallyrun.cli.terminal import Json, say
 from tallyrun.errors import FileError, UsageError
 
 if TYPE_CHECKING:
-    from tallyrun.api.options import RunOptions
+    from tallyrun.service.options import RunOptions
 
 
 def new(
@@ -43,7 +43,7 @@ def schema() -> None:
 
 
 def _pipeline(name: str, builtin: str | None, as_json: bool) -> None:
-    from tallyrun.api.scaffolding import create
+    from tallyrun.service.scaffold import create
 
     folder = create(name, builtin).relative_to(Path.cwd())
     if as_json:
@@ -56,15 +56,15 @@ def _pipeline(name: str, builtin: str | None, as_json: bool) -> None:
 
 
 def _swarm(topic: str, options: "RunOptions", as_json: bool) -> None:
-    from tallyrun.api import project, running
-    from tallyrun.cli.attend import attend
+    from tallyrun.cli.foreground import attend
     from tallyrun.library.research import drafting
+    from tallyrun.service import project, runs
 
     if not drafting.place(Path.cwd(), topic).parent.exists():
         say("Once swarms/ exists, `night` runs its swarms in place of the shipped ones.")
     loaded = project.load(drafting.PIPELINE)
     attend(
-        lambda watch, _: running.start(loaded, {"topic": topic}, {**options, "on_event": watch}),
+        lambda watch, _: runs.start(loaded, {"topic": topic}, {**options, "on_event": watch}),
         as_json,
     )
 

@@ -38,10 +38,10 @@ def start(
 @app.command()
 def wait(run: RunName, seconds: Seconds = PATIENCE) -> None:
     """Wait for a run, and say how it stands."""
-    from tallyrun.api.approvals import questions
     from tallyrun.claude_code import relay
-    from tallyrun.cli.attend import summary
-    from tallyrun.definition.text import as_text
+    from tallyrun.cli.foreground import summary
+    from tallyrun.definition.templates.text import as_text
+    from tallyrun.service.approvals import questions
 
     result = relay.wait(run, seconds)
     run = result.run
@@ -65,9 +65,9 @@ def wait(run: RunName, seconds: Seconds = PATIENCE) -> None:
 @app.command()
 def resume(run: RunName, usd: Usd = None, seconds: Seconds = PATIENCE) -> None:
     """Go on with a run, and wait for it."""
-    from tallyrun.api import background
+    from tallyrun.service import detached
 
-    wait(background.resume(run, usd), seconds)
+    wait(detached.resume(run, usd), seconds)
 
 
 @app.command()

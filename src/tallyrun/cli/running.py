@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tallyrun import money
 from tallyrun.cli import completion
 from tallyrun.cli.terminal import Json, RunName, say
 from tallyrun.errors import UsageError
+from tallyrun.util import money
 
 if TYPE_CHECKING:
-    from tallyrun.api.options import ResumeOptions, RunOptions
+    from tallyrun.service.options import ResumeOptions, RunOptions
 
 MAX_INPUT_FILE = 32 * 2**20
 
@@ -63,8 +63,8 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a pipeline."""
-    from tallyrun.api import project, running
-    from tallyrun.cli.attend import attend
+    from tallyrun.cli.foreground import attend
+    from tallyrun.service import project, runs
 
     loaded = project.load(pipeline)
     given = given_inputs(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
@@ -72,7 +72,7 @@ def run(
     options |= {"date": date, "out": out, "limit": limit, "cluster": cluster, "detach": detach}
     options["for_real"] = for_real
     attend(
-        lambda watch, decide: running.start(
+        lambda watch, decide: runs.start(
             loaded, given, {**options, "on_event": watch, "decide": decide}
         ),
         as_json,
@@ -131,8 +131,8 @@ def reject(
 
 def cancel(run: RunName = "last") -> None:
     """Pause a run that is going on elsewhere. Its finished work is kept."""
-    from tallyrun.api import history
-    from tallyrun.cli.attend import summary
+    from tallyrun.cli.foreground import summary
+    from tallyrun.service import history
 
     result = history.cancel(run)
     say(summary(result))
@@ -140,8 +140,8 @@ def cancel(run: RunName = "last") -> None:
 
 
 def _decide(run: str, step: str | None, approved: bool, comment: str, as_json: bool) -> None:
-    from tallyrun.api import approvals
     from tallyrun.engine.events import Decision
+    from tallyrun.service import approvals
 
     run, question = approvals.record(run, Decision(approved, comment), step)
     say(f"{'Approved' if approved else 'Rejected'} {question.path}:\n\n{question.text}\n")
@@ -149,16 +149,16 @@ def _decide(run: str, step: str | None, approved: bool, comment: str, as_json: b
 
 
 def _go_on(run: str, options: "ResumeOptions", as_json: bool, decided: bool = False) -> None:
-    from tallyrun.api import approvals, history, running
-    from tallyrun.cli.attend import attend
-    from tallyrun.store import views
+    from tallyrun.cli.foreground import attend
+    from tallyrun.service import approvals, history, runs
+    from tallyrun.store import queries
 
     with history.open_store() as store:
-        record = views.find_run(store, run)
+        record = queries.find_run(store, run)
         os.environ["TALLYRUN_HOME"] = str(store.home)  # it may have been given as a relative path
     with suppress(OSError):  # so that functions find their relative paths as they did before
         os.chdir(record.workspace)
-    go_on = approvals.go_on if decided else running.go_on
+    go_on = approvals.go_on if decided else runs.go_on
     attend(
         lambda watch, decide: go_on(record.id, {**options, "on_event": watch, "decide": decide}),
         as_json,
@@ -178,7 +178,7 @@ def given_inputs(text: str | None, pairs: list[str], first: str | None) -> dict[
 
 
 def _pairs(pairs: list[str]) -> Iterator[tuple[str, str]]:
-    from tallyrun.definition.documents import read_text
+    from tallyrun.definition.yaml_file import read_text
 
     for pair in pairs:
         name, equals, value = pair.partition("=")

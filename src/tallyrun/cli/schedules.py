@@ -18,7 +18,7 @@ from tallyrun.cli.running import (
     given_inputs,
 )
 from tallyrun.cli.terminal import Json, say
-from tallyrun.plain import printable
+from tallyrun.util.text import printable
 
 if TYPE_CHECKING:
     from tallyrun.schedule import Entry, Listed
@@ -65,8 +65,8 @@ def install(
 ) -> None:
     """Check a pipeline in the timer's own environment, then schedule it."""
     from tallyrun import schedule
-    from tallyrun.api import project
     from tallyrun.cli.doctor import describe
+    from tallyrun.service import project
 
     first = next(iter(project.load(pipeline).pipeline.inputs), None)
     done = schedule.install(
@@ -144,7 +144,7 @@ def _heading(it: "Listed") -> str:
 
 
 def _next(time: datetime | None) -> str:
-    from tallyrun.schedule.turns import ON_TIME
+    from tallyrun.schedule.occurrences import ON_TIME
 
     if time is None:
         return "never again"

@@ -6,7 +6,7 @@ import typer
 
 from tallyrun.cli.terminal import say
 from tallyrun.errors import UsageError
-from tallyrun.installed import require_extra
+from tallyrun.util.installed import require_extra
 
 
 def serve(

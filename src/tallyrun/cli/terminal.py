@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from tallyrun.cli import completion
-from tallyrun.plain import one_line, printable
+from tallyrun.util.text import one_line, printable
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RunName = Annotated[

@@ -29,9 +29,9 @@ from tallyrun.engine.events import (
     StepEnded,
     StepStarted,
 )
-from tallyrun.plain import one_line
 from tallyrun.report import wording
 from tallyrun.report.result import Result, StepResult, step_result
+from tallyrun.util.text import one_line
 
 _MARKS = {
     "running": ("●", "cyan"),

@@ -5,7 +5,7 @@ no files, a worker makes that call under its own lease, and the answer comes bac
 """
 
 from tallyrun.errors import UsageError
-from tallyrun.installed import require_extra
+from tallyrun.util.installed import require_extra
 
 
 def require(postgres: bool) -> None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
-from tallyrun.cluster import parcels, queues
-from tallyrun.engine.calls import AgentCall
+from tallyrun.cluster import messages, queues
+from tallyrun.engine.agent.call import AgentCall
 from tallyrun.engine.events import CallEnded, CallStarted, Charged
-from tallyrun.engine.jobs import digest
-from tallyrun.engine.session import Session
+from tallyrun.engine.jobs.perform import digest
+from tallyrun.engine.state import RunState
 from tallyrun.runtimes.protocol import CallFailed
 from tallyrun.store.database import retried
 from tallyrun.store.records import CallRecord
@@ -29,12 +29,12 @@ class _Sent:
 
 
 class Dispatch:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._store = session.journal.lease.store
+    def __init__(self, state: RunState) -> None:
+        self._session = state
+        self._store = state.journal.lease.store
         self._client = queues.client(self._store)
         # Enough that a freed slot finds the next call queued, and too few to starve other runs.
-        self._room = asyncio.Semaphore(2 * session.settings.concurrency)
+        self._room = asyncio.Semaphore(2 * state.settings.concurrency)
         self._sent: dict[str, _Sent] = {}  # by workflow
         self._open = asyncio.Event()
         self._inherited: dict[str, str] = {}  # workflows that an earlier driver left under way
@@ -59,21 +59,21 @@ class Dispatch:
                 workflow = await self._see_through(call, sent)
                 if "answered" in sent.seen.values():
                     return
-                parcels.raise_mishap(await self._ending(workflow))
+                messages.raise_mishap(await self._ending(workflow))
         finally:
             self.wanted.discard(call.request.path)
 
     async def _see_through(self, call: AgentCall, sent: _Sent) -> str:
         name = f"{self._session.run.id}/{digest(sent.which)}"
         async with AsyncExitStack() as held:
-            for gate in call.place.gates:
+            for gate in call.frame.gates:
                 await held.enter_async_context(gate)
             if not (workflow := self._inherited.pop(name, None)):
                 # Until they are taken over, inherited calls count against no `concurrency`.
                 await self._settled.wait()
                 await held.enter_async_context(self._room)
                 self._session.check_halt()
-                self._enqueue(workflow := f"{name}/{secrets.token_hex(4)}", parcels.pack(call))
+                self._enqueue(workflow := f"{name}/{secrets.token_hex(4)}", messages.pack(call))
             self._sent[workflow] = sent
             held.callback(self._sent.pop, workflow)
             await sent.ended.wait()
@@ -94,7 +94,7 @@ class Dispatch:
                 if it.status != "SUCCESS":
                     raise CallFailed(f"No worker could make this call: {it.error or it.status}.")
                 return str(it.output)
-        return parcels.NO_MISHAP
+        return messages.NO_MISHAP
 
     def poll(self) -> None:
         """Two queries, however many calls are out."""

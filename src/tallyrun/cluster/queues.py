@@ -6,7 +6,7 @@ from typing import Any
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import ColumnElement, column, select, table
 
-from tallyrun.cluster.roster import version
+from tallyrun.cluster.membership import version
 from tallyrun.store.database import Store, retried
 from tallyrun.store.tables import leases
 

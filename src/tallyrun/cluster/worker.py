@@ -14,15 +14,15 @@ from typing import Any, NoReturn
 from dbos import DBOS, DBOSConfig
 from sqlalchemy.exc import DBAPIError
 
-from tallyrun import processes
-from tallyrun.cluster import queues, roster
-from tallyrun.cluster.hosting import Host
+from tallyrun.cluster import membership, queues
+from tallyrun.cluster.call_runner import CallRunner
 from tallyrun.settings import Settings
 from tallyrun.store import leases
 from tallyrun.store.database import Store, StoreError, Unreachable
 from tallyrun.store.leases import Lease
 from tallyrun.store.machines import has_workspace
 from tallyrun.store.postgres import TIMEOUTS
+from tallyrun.util import processes
 
 SLOTS = 5
 MOST_RUNS = 16  # that one worker drives from each queue, each in a process of its own
@@ -31,7 +31,7 @@ SWEEP_SECONDS = 1
 POLL_SECONDS = 0.2
 SILENT_SECONDS = leases.SECONDS - 2  # so that its agents are gone before others take over
 STUCK_SECONDS = 120  # for an event loop that is held up by something else
-DRIVER = "tallyrun.api.deputy"
+DRIVER = "tallyrun.service.cluster_driver"
 
 Say = Callable[[str], None]
 Work = Callable[[str], Coroutine[Any, Any, str]]
@@ -50,7 +50,7 @@ def _open(settings: Settings, patient: bool) -> Store:
     while True:
         try:
             store = Store(settings)
-            roster.machines(store)
+            membership.machines(store)
             DBOS.migrate(_url(store))
         except (Unreachable, DBAPIError) as error:
             if not patient:
@@ -71,7 +71,7 @@ class Worker:
         self._lease = lease
         self._store = lease.store
         self._say = say
-        self._host = Host(lease, settings, say)
+        self._host = CallRunner(lease, settings, say)
         self._client = queues.client(self._store)
         self._drivers: set[asyncio.subprocess.Process] = set()
         self._draining = asyncio.Event()
@@ -80,13 +80,13 @@ class Worker:
     async def run(self, slots: int | None) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._drain)
-        roster.enrol(self._lease)
+        membership.enrol(self._lease)
         threading.Thread(target=self._watchdog, daemon=True).start()
         heartbeat = asyncio.create_task(self._heartbeat())
         await self._launch(slots)
         await self._sweep()
         with suppress(StoreError):
-            roster.withdraw(self._lease)
+            membership.withdraw(self._lease)
         await asyncio.to_thread(DBOS.destroy, workflow_completion_timeout_sec=sys.maxsize)
         await self._host.close()
         heartbeat.cancel()
@@ -111,14 +111,14 @@ class Worker:
             )
         self._say(
             f"Worker {self._lease.id} on {self._store.machine} is ready: tallyrun "
-            f"{roster.version()}, {await calls.get_worker_concurrency_async()} calls at once."
+            f"{membership.version()}, {await calls.get_worker_concurrency_async()} calls at once."
         )
 
     def _config(self) -> DBOSConfig:
         return {
             "name": queues.APPLICATION,
             "system_database_url": _url(self._store),
-            "application_version": roster.version(),
+            "application_version": membership.version(),
             "executor_id": self._lease.id,
             "serializer": queues.SERIALIZER,
             "sys_db_pool_size": 3,
@@ -194,8 +194,8 @@ class Worker:
     async def _offer_runs(self) -> None:
         """A run is driven where its workspace is or, if nobody is there, anywhere."""
         store = self._store
-        waiting = roster.waiting(store)
-        others = roster.machines(store) - {store.machine} if waiting else set()
+        waiting = membership.waiting(store)
+        others = membership.machines(store) - {store.machine} if waiting else set()
         for run in waiting:
             if has_workspace(store, run.machine, run.workspace):
                 queue = queues.runs_on(run.machine)
@@ -203,21 +203,25 @@ class Worker:
                 queue = queues.RUNS
             else:
                 continue
-            name = f"{run.id} {roster.version()}"  # what an older worker queued, nobody will take
+            name = (
+                f"{run.id} {membership.version()}"  # what an older worker queued, nobody will take
+            )
             once = {"deduplication_id": name, "duplication_policy": "return-existing"}
             await self._client.enqueue_async(queues.entry(queue, "drive", **once), run.id)
 
     async def _drive(self, run: str) -> str:
         """In a process of its own, so that a run that blocks or crashes it stops no other."""
         for _ in range(MOST_DEATHS):
-            if self._draining.is_set() or run not in (it.id for it in roster.waiting(self._store)):
+            if self._draining.is_set() or run not in (
+                it.id for it in membership.waiting(self._store)
+            ):
                 return ""
             if not (status := await self._driver(run)):
                 return ""
             leases.reap(self._store)
         if not self._draining.is_set():
             why = f"its process died {MOST_DEATHS} times, last with status {status}."
-            roster.give_up(self._store, run, f"{why} See that worker's log.")
+            membership.give_up(self._store, run, f"{why} See that worker's log.")
         return ""
 
     async def _driver(self, run: str) -> int:

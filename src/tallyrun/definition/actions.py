@@ -6,9 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tallyrun.definition import inputs, tools, values
+from tallyrun.definition import inputs, tool_names, values
 from tallyrun.definition.agents import AgentFile, model_of
 from tallyrun.definition.functions import unmatched
+from tallyrun.definition.load_context import BROKEN, FileContext
+from tallyrun.definition.mcp_servers import read_servers
 from tallyrun.definition.model import (
     Action,
     Approve,
@@ -22,27 +24,25 @@ from tallyrun.definition.model import (
     Reviewer,
     Value,
 )
-from tallyrun.definition.reading import BROKEN, Reading
-from tallyrun.definition.servers import read_servers
 from tallyrun.definition.spec import CheckSpec, ReviewerSpec, ReviewSpec, Runnable, StepSpec
-from tallyrun.definition.templates import Location, Template
-from tallyrun.definition.text import as_text
+from tallyrun.definition.templates.template import Location, Template
+from tallyrun.definition.templates.text import as_text
 
 # Go's {{.Name}}, which docker and kubectl take, is nothing of ours.
 _TEMPLATE_IN_SHELL = re.compile(r"\{\{-?\s*[\w(\"'][^{}]*\}\}")
 
 
-def _text(reading: Reading, at: Location, source: Any) -> Template[str]:
+def _text(reading: FileContext, at: Location, source: Any) -> Template[str]:
     return reading.template(at, source, as_text, text=isinstance(source, str))
 
 
-def _ask(reading: Reading, at: Location, spec: StepSpec) -> Ask:
+def _ask(reading: FileContext, at: Location, spec: StepSpec) -> Ask:
     file = reading.agent((*at, "agent"), spec.agent) if spec.agent else None
     agent = file.agent if file else None
     given = _tools(reading, (*at, "tools"), spec.tools, file, spec.mcp)
     sandbox = _sandbox(reading, at, spec, True)
     # A check may run what the agent wrote, so it is confined as the agent's own Bash is.
-    writes = tools.read_only(given) != given or any(it.command for it in spec.mcp.values())
+    writes = tool_names.read_only(given) != given or any(it.command for it in spec.mcp.values())
     for_checks = _sandbox(reading, at, spec, writes)
     return Ask(
         prompt=_text(reading, (*at, "prompt"), spec.prompt),
@@ -59,7 +59,7 @@ def _ask(reading: Reading, at: Location, spec: StepSpec) -> Ask:
 
 
 def _tools(
-    reading: Reading,
+    reading: FileContext,
     at: Location,
     stated: list[str] | None,
     file: AgentFile | None,
@@ -72,25 +72,25 @@ def _tools(
         for tool in (agent.tools or ()) if agent else ():
             if unserved := _unserved(tool, servers):
                 reading.warn(at, f"{unserved[0]} It is left out.", unserved[1])
-        return tools.resolve(agent.tools, disallowed, servers) if agent else ()
+        return tool_names.resolve(agent.tools, disallowed, servers) if agent else ()
     for n, tool in enumerate(stated):
-        if objection := tools.objection(tool) or _unserved(tool, servers):
+        if objection := tool_names.objection(tool) or _unserved(tool, servers):
             reading.report((*at, n), *objection)
-        elif not tools.resolve([tool], disallowed, servers):
+        elif not tool_names.resolve([tool], disallowed, servers):
             cause = f"The agent's disallowedTools withholds '{tool}'."
             reading.warn((*at, n), cause, "Remove it from one list or the other.")
-    return tools.resolve(stated, disallowed, servers)
+    return tool_names.resolve(stated, disallowed, servers)
 
 
 def _unserved(tool: str, servers: Collection[str]) -> tuple[str, str] | None:
-    if (server := tools.server_of(tool)) is None or server in servers:
+    if (server := tool_names.server_of(tool)) is None or server in servers:
         return None
     remedy = f"Name the server '{server}' under the step's `mcp`. Reviewers get no MCP tools."
     return f"There is no tool '{tool}' here.", remedy
 
 
 def _review(
-    reading: Reading, at: Location, spec: ReviewSpec | None, sandbox: bool | Grants
+    reading: FileContext, at: Location, spec: ReviewSpec | None, sandbox: bool | Grants
 ) -> Review:
     if spec is None:
         return _NO_REVIEW
@@ -118,7 +118,7 @@ def _review(
     )
 
 
-def _reviewer(reading: Reading, at: Location, spec: ReviewerSpec) -> Reviewer:
+def _reviewer(reading: FileContext, at: Location, spec: ReviewerSpec) -> Reviewer:
     name = spec.name or spec.agent
     if not name or re.search(r"[/\[\]\x00-\x1f]|^\.+$", name):  # it becomes part of a path
         reading.report(at, "A reviewer needs a plain name.", "Add `name`, with no / or brackets.")
@@ -130,12 +130,12 @@ def _reviewer(reading: Reading, at: Location, spec: ReviewerSpec) -> Reviewer:
         agent=agent,
         prompt=_text(reading, (*at, "prompt"), spec.prompt),
         model=model_of(agent),
-        tools=tools.read_only(_tools(reading, at, None, file)),
+        tools=tool_names.read_only(_tools(reading, at, None, file)),
     )
 
 
 def _check(
-    reading: Reading, at: Location, spec: CheckSpec, sandbox: bool | Grants
+    reading: FileContext, at: Location, spec: CheckSpec, sandbox: bool | Grants
 ) -> Call | Command | None:
     stated = spec.model_fields_set - {"optional"}
     if "call" in stated and stated <= {"call", "arguments"}:
@@ -149,7 +149,7 @@ def _check(
 
 
 def _command(
-    reading: Reading, at: Location, spec: Runnable, sandbox: bool | Grants = False
+    reading: FileContext, at: Location, spec: Runnable, sandbox: bool | Grants = False
 ) -> Command:
     def written(key: str, value: Any) -> Any:
         return None if value is None else reading.document.as_written((*at, key), value)
@@ -165,14 +165,14 @@ def _command(
 
 
 def _sandbox(
-    reading: Reading, at: Location, spec: Runnable, default: bool | Grants
+    reading: FileContext, at: Location, spec: Runnable, default: bool | Grants
 ) -> bool | Grants:
     with reading.noting((*at, "sandbox")):
         return default if spec.sandbox is None else values.sandbox(spec.sandbox)
     return default
 
 
-def _secrets(reading: Reading, at: Location, spec: Runnable) -> tuple[str, ...]:
+def _secrets(reading: FileContext, at: Location, spec: Runnable) -> tuple[str, ...]:
     for n, name in enumerate(spec.secrets):
         if not (name.isascii() and name.isidentifier()):  # not quoted: it may be the value itself
             remedy = "Write only the name, as in `secrets: [TRACKER_API_KEY]`."
@@ -183,7 +183,7 @@ def _secrets(reading: Reading, at: Location, spec: Runnable) -> tuple[str, ...]:
     return tuple(sorted(set(spec.secrets)))
 
 
-def _argv(reading: Reading, at: Location, run: Any) -> Template[list[str]]:
+def _argv(reading: FileContext, at: Location, run: Any) -> Template[list[str]]:
     if isinstance(run, list) and all(isinstance(word, str) for word in run):
         return reading.template(at, run, values.words, text=True)
     if not isinstance(run, str) or not run.strip():
@@ -197,7 +197,7 @@ def _argv(reading: Reading, at: Location, run: Any) -> Template[list[str]]:
     return reading.template(at, ["/bin/sh", "-c", run], values.words, literal=True)
 
 
-def _call(reading: Reading, at: Location, spec: Runnable) -> Call | None:
+def _call(reading: FileContext, at: Location, spec: Runnable) -> Call | None:
     arguments: Template[dict[str, Any]] = reading.template((*at, "with"), spec.arguments, dict)
     with reading.noting((*at, "call")):
         function, code = reading.function(spec.call)
@@ -208,7 +208,7 @@ def _call(reading: Reading, at: Location, spec: Runnable) -> Call | None:
     return None
 
 
-def _nested(reading: Reading, at: Location, spec: StepSpec) -> Nested | None:
+def _nested(reading: FileContext, at: Location, spec: StepSpec) -> Nested | None:
     pipeline = reading.pipeline((*at, "pipeline"), spec.pipeline)
     declared = pipeline.inputs if pipeline else {}
     texts = [name for name, each in declared.items() if each.type == "string"]
@@ -234,7 +234,7 @@ def _nested(reading: Reading, at: Location, spec: StepSpec) -> Nested | None:
 
 
 def _check_inputs(
-    reading: Reading, at: Location, pipeline: Pipeline, given: dict[str, Any]
+    reading: FileContext, at: Location, pipeline: Pipeline, given: dict[str, Any]
 ) -> None:
     required = [name for name, each in pipeline.inputs.items() if each.required]
     for error in unmatched(f"'{pipeline.name}'", "input", given, pipeline.inputs, required):
@@ -245,17 +245,17 @@ def _check_inputs(
                 Template(given[name], partial(inputs.convert, pipeline.inputs[name]))
 
 
-def _value(reading: Reading, at: Location, spec: StepSpec) -> Value:
+def _value(reading: FileContext, at: Location, spec: StepSpec) -> Value:
     return Value(reading.template((*at, "value"), spec.value, lambda value: value))
 
 
-def _approve(reading: Reading, at: Location, spec: StepSpec) -> Approve:
+def _approve(reading: FileContext, at: Location, spec: StepSpec) -> Approve:
     return Approve(_text(reading, (*at, "approve"), spec.approve))
 
 
 _NO_REVIEW = Review((), (), None, Template(80.0), Template(0.0), Template(2))
 
-KINDS: dict[str, Callable[[Reading, Location, StepSpec], Action | None]] = {
+KINDS: dict[str, Callable[[FileContext, Location, StepSpec], Action | None]] = {
     "prompt": _ask,
     "run": _command,
     "call": _call,

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 
-from tallyrun.definition import frontmatter, tools
-from tallyrun.definition.documents import read_text, refusal
+from tallyrun.definition import frontmatter, tool_names
 from tallyrun.definition.model import Agent
-from tallyrun.definition.text import as_text
+from tallyrun.definition.templates.text import as_text
+from tallyrun.definition.yaml_file import read_text, refusal
 from tallyrun.errors import FileError, Problem, suggest
 
 _USED = ("name", "description", "tools", "disallowedTools", "model", "maxTurns", "effort")
@@ -179,7 +179,7 @@ class _Reader:
         entries = stated.value if isinstance(stated.value, list) else [stated.value or ""]
         if stated.readable and all(isinstance(each, str) for each in entries):
             with suppress(ValueError):
-                return tuple(tools.split(", ".join(entries).replace("\n", ",")))
+                return tuple(tool_names.split(", ".join(entries).replace("\n", ",")))
         raise self._unreadable(key, f"Write names with commas between: {key}: Read, Grep")
 
     def _max_turns(self) -> int | None:
@@ -198,12 +198,12 @@ class _Reader:
 
     def _dropped(self, agent: Agent) -> Iterator[Problem]:
         for tool in agent.tools or ():
-            if objection := tools.objection(tool):
+            if objection := tool_names.objection(tool):
                 yield self._problem("tools", f"{objection[0]} It is left out.", objection[1])
-        servers = set(filter(None, map(tools.server_of, agent.tools or ())))
+        servers = set(filter(None, map(tool_names.server_of, agent.tools or ())))
         for entry in agent.disallowed_tools:
-            for tool in tools.resolve(agent.tools, servers=servers):
+            for tool in tool_names.resolve(agent.tools, servers=servers):
                 partial = "(" in entry or tool.endswith("*")
-                if partial and entry != tool and tools.forbids(entry, tool):
+                if partial and entry != tool and tool_names.forbids(entry, tool):
                     cause = f"'{entry}' cannot be withheld alone, so '{tool}' is left out."
                     yield self._problem("disallowedTools", cause, "List what is allowed in tools.")

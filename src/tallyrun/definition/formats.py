@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from tallyrun.definition.text import as_text, describe
+from tallyrun.definition.templates.text import as_text, describe
 
 _FENCED = re.compile(r"\s*```\w*\r?\n((?:(?!\n```).)*)\n```\s*", re.DOTALL)
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")

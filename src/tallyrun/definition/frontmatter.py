@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tallyrun.definition.documents import Document, refusal
+from tallyrun.definition.yaml_file import Document, refusal
 from tallyrun.errors import FileError
 
 MAX_LINES, MAX_CHARACTERS = 1000, 100_000

@@ -8,8 +8,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from tallyrun.definition.documents import refusal
-from tallyrun.definition.templates import TemplateError
+from tallyrun.definition.templates.template import DefinitionError
+from tallyrun.definition.yaml_file import refusal
 from tallyrun.errors import suggest
 
 _Def = ast.FunctionDef | ast.AsyncFunctionDef
@@ -46,9 +46,11 @@ class Code:
         if not self._names.keys() & {name, "*", "__getattr__"}:
             functions = [key for key, (node, *_) in self._names.items() if isinstance(node, _Def)]
             cause = f"{self.path.name} has no function '{name}'."
-            raise TemplateError(cause, suggest(name, functions))
+            raise DefinitionError(cause, suggest(name, functions))
 
-    def mismatches(self, name: str, given: Collection[str], check: bool) -> Iterator[TemplateError]:
+    def mismatches(
+        self, name: str, given: Collection[str], check: bool
+    ) -> Iterator[DefinitionError]:
         """What is wrong with calling it with these keywords, after the output if it is a check."""
         node, *others = self._names.get(name, [ast.Pass()])
         if others or not isinstance(node, _Def) or node.decorator_list:
@@ -56,7 +58,7 @@ class Code:
         spec = node.args
         positional = [*spec.posonlyargs, *spec.args]
         if check and not positional and not spec.vararg:
-            yield TemplateError(f"'{name}' takes no argument.", "A check takes the output first.")
+            yield DefinitionError(f"'{name}' takes no argument.", "A check takes the output first.")
         required = positional[int(check) : len(positional) - len(spec.defaults)]
         required += [a for a, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if not d]
         named = positional[max(int(check), len(spec.posonlyargs)) :] + spec.kwonlyargs
@@ -70,16 +72,16 @@ def unmatched(
     given: Collection[str],
     known: Collection[str] | None,
     required: Collection[str],
-) -> Iterator[TemplateError]:
+) -> Iterator[DefinitionError]:
     """The keys of a `with` that are unknown, and those that it lacks."""
     remedies = []
     for key in given:
         if known is not None and key not in known:
             remedies.append(suggest(key, known))
-            yield TemplateError(f"{owner} has no {noun} '{key}'.", remedies[-1], (key,))
+            yield DefinitionError(f"{owner} has no {noun} '{key}'.", remedies[-1], (key,))
     for key in required:
         if key not in given and suggest(key, [key]) not in remedies:  # not twice for one typo
-            yield TemplateError(f"{owner} needs the {noun} '{key}'.", "Add it under `with`.")
+            yield DefinitionError(f"{owner} needs the {noun} '{key}'.", "Add it under `with`.")
 
 
 def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:

@@ -8,12 +8,12 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from tallyrun import money
-from tallyrun.definition.documents import Document
 from tallyrun.definition.model import Input, Pipeline
-from tallyrun.definition.templates import Budget, TemplateError
-from tallyrun.definition.text import describe
+from tallyrun.definition.templates.template import Budget, DefinitionError
+from tallyrun.definition.templates.text import describe
+from tallyrun.definition.yaml_file import Document
 from tallyrun.errors import UsageError, suggest
+from tallyrun.util import money
 
 ANY = "any"
 
@@ -55,7 +55,7 @@ def bind_inputs(pipeline: Pipeline, given: Mapping[str, Any]) -> dict[str, Any]:
         if given.get(name) is not None:
             try:
                 bound[name] = convert(declared, given[name])
-            except TemplateError as error:
+            except DefinitionError as error:
                 mistakes.append(str(error))
         elif declared.required:
             about = f" ({declared.description.strip()})" if declared.description else ""
@@ -69,7 +69,7 @@ def bind_inputs(pipeline: Pipeline, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def convert(declared: Input, given: Any) -> Any:
     """The value in the input's type, read from text if need be. Raises TemplateError."""
-    with suppress(ValueError, KeyError, RecursionError, TemplateError, UsageError):
+    with suppress(ValueError, KeyError, RecursionError, DefinitionError, UsageError):
         value = fspath(given) if isinstance(given, PathLike) else given
         if isinstance(value, str):
             value = _parse(declared.type, value)
@@ -79,7 +79,7 @@ def convert(declared: Input, given: Any) -> Any:
         if value is not None and declared.type in (ANY, *_accepting(value)):
             return value
     cause = f"The input '{declared.name}' cannot be {describe(given)}."
-    raise TemplateError(cause, f"Give {_WANTED[declared.type]}.")
+    raise DefinitionError(cause, f"Give {_WANTED[declared.type]}.")
 
 
 def _accepting(value: Any) -> tuple[str, ...]:

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tallyrun.definition import inputs, names, schemas, times
-from tallyrun.definition.documents import Document
+from tallyrun.definition import cron_times, inputs, names, schemas
+from tallyrun.definition.discovery import SearchPath, absolute, pipeline_name
+from tallyrun.definition.load_context import FileContext, LoadContext
 from tallyrun.definition.model import Ask, Input, Pipeline, Schedule, Step
-from tallyrun.definition.places import Places, absolute, pipeline_name
-from tallyrun.definition.reading import Load, Reading
-from tallyrun.definition.sources import SNAPSHOT_VERSION, Disk, Sources
+from tallyrun.definition.snapshot import SNAPSHOT_VERSION, Disk, Sources
 from tallyrun.definition.spec import InputSpec, PipelineSpec, ScheduleSpec
 from tallyrun.definition.steps import concurrency, read_step
-from tallyrun.definition.templates import Location, TemplateError
+from tallyrun.definition.templates.template import DefinitionError, Location
+from tallyrun.definition.yaml_file import Document
 from tallyrun.errors import FileError, Problem, UsageError, suggest
 
 MAX_NESTING = 20
@@ -30,7 +30,7 @@ class Loaded:
     snapshot: dict[str, Any]  # JSON, from which `restore` builds the same pipeline
 
 
-def load_pipeline(path: Path, places: Places) -> Loaded:
+def load_pipeline(path: Path, places: SearchPath) -> Loaded:
     """Raises FileError."""
     return _load(Disk(absolute(path), places))
 
@@ -43,24 +43,24 @@ def restore(snapshot: dict[str, Any], standard: Mapping[str, str]) -> Pipeline:
 
 
 def _load(sources: Sources) -> Loaded:
-    load = Load(sources)
+    load = LoadContext(sources)
     pipeline = _read(load, (Path(sources.snapshot["root"]),))
     if pipeline is None or load.problems:
         raise FileError(load.problems)
     return Loaded(pipeline, list(dict.fromkeys(load.warnings)), sources.snapshot)
 
 
-def _read(load: Load, chain: tuple[Path, ...]) -> Pipeline | None:
+def _read(load: LoadContext, chain: tuple[Path, ...]) -> Pipeline | None:
     """Reads the last of a chain of pipelines, each nested in the one before."""
     path = chain[-1]
     if path in chain[:-1]:
         circle = " -> ".join(map(pipeline_name, chain[chain.index(path) :]))
-        raise TemplateError(f"These pipelines run each other: {circle}.", "Remove one such step.")
+        raise DefinitionError(f"These pipelines run each other: {circle}.", "Remove one such step.")
     if len(chain) > MAX_NESTING:
-        raise TemplateError(f"Pipelines are nested over {MAX_NESTING} deep.", "Flatten them.")
+        raise DefinitionError(f"Pipelines are nested over {MAX_NESTING} deep.", "Flatten them.")
     if path not in load.pipelines:
         document = Document(path, load.sources.text(path))
-        reading = Reading(load, document, lambda inner: _read(load, (*chain, inner)))
+        reading = FileContext(load, document, lambda inner: _read(load, (*chain, inner)))
         spec = document.validate(PipelineSpec)
         load.pipelines[path] = pipeline = _pipeline(reading, spec) if spec else None
         if pipeline and len(chain) == 1:
@@ -69,7 +69,7 @@ def _read(load: Load, chain: tuple[Path, ...]) -> Pipeline | None:
     return load.pipelines[path]
 
 
-def _pipeline(reading: Reading, spec: PipelineSpec) -> Pipeline | None:
+def _pipeline(reading: FileContext, spec: PipelineSpec) -> Pipeline | None:
     document = reading.document
     declared: dict[str, Input | None] = _declared(document, "inputs")
     steps: dict[str, Step | None] = _declared(document, "steps")
@@ -117,7 +117,7 @@ def _declared(document: Document, section: str) -> dict[str, Any]:
     return dict.fromkeys(written) if isinstance(written, dict) else {}
 
 
-def _input(reading: Reading, name: str, spec: InputSpec) -> Input | None:
+def _input(reading: FileContext, name: str, spec: InputSpec) -> Input | None:
     at = ("inputs", name)
     with reading.noting((*at, "type")):
         kind = spec.type or inputs.type_of(spec.default)
@@ -132,42 +132,42 @@ def _input(reading: Reading, name: str, spec: InputSpec) -> Input | None:
     return None
 
 
-def _constant(reading: Reading, at: Location, declared: Input, value: Any) -> Any:
+def _constant(reading: FileContext, at: Location, declared: Input, value: Any) -> Any:
     """An input's value, as the file gives it. Raises TemplateError."""
     if declared.type == "string":
         value = reading.document.as_written(at, value)
     if isinstance(value, str) and "{{" in value:
         what = "A default" if at[0] == "inputs" else "A schedule's input"
         remedy = "Use `default: null`, and `name | default(...)` where it is needed."
-        raise TemplateError(f"{what} cannot be a template.", remedy)
+        raise DefinitionError(f"{what} cannot be a template.", remedy)
     return inputs.convert(declared, value)
 
 
 def _schedule(
-    reading: Reading, spec: ScheduleSpec, declared: Mapping[str, Input | None]
+    reading: FileContext, spec: ScheduleSpec, declared: Mapping[str, Input | None]
 ) -> Schedule:
     cron, zone, given = spec.cron, None, {}
     with reading.noting(("schedule", "cron")):
-        cron = times.cron(spec.cron)
+        cron = cron_times.cron(spec.cron)
     with reading.noting(("schedule", "zone")):
-        zone = times.zone(spec.zone) if spec.zone else None
+        zone = cron_times.zone(spec.zone) if spec.zone else None
     for name, value in spec.inputs.items():
         with reading.noting(at := ("schedule", "inputs", name)):
             if name not in declared:
-                raise TemplateError(f"There is no input '{name}'.", suggest(name, declared))
+                raise DefinitionError(f"There is no input '{name}'.", suggest(name, declared))
             if (wanted := declared[name]) and value is not None:
                 given[name] = _constant(reading, at, wanted, value)
     return Schedule(cron, zone, given)
 
 
-def _check_mentions(reading: Reading, spec: PipelineSpec, namespace: names.Namespace) -> None:
+def _check_mentions(reading: FileContext, spec: PipelineSpec, namespace: names.Namespace) -> None:
     for at, mention in reading.uses:
         fans_out = at[0] == "steps" and "for_each" in spec.steps[str(at[1])].model_fields_set
         for error in namespace.mistakes(at, mention, fans_out):
             reading.blame(at, error)
 
 
-def _check_saves(reading: Reading, steps: Mapping[str, Step | None]) -> None:
+def _check_saves(reading: FileContext, steps: Mapping[str, Step | None]) -> None:
     savers: dict[str, str] = {}
     for name, step in steps.items():
         if step and step.save and step.save.source and step.when.source is True:
@@ -177,7 +177,7 @@ def _check_saves(reading: Reading, steps: Mapping[str, Step | None]) -> None:
                 reading.report(("steps", name, "save"), cause, "Give each its own.")
 
 
-def _check_context(reading: Reading, pipeline: Pipeline) -> None:
+def _check_context(reading: FileContext, pipeline: Pipeline) -> None:
     """A missing file is a mistake only where nothing that runs earlier could make it."""
     for name, step in pipeline.steps.items():
         ask = step.action

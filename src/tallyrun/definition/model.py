@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from tallyrun.definition.templates import Location, Template
+from tallyrun.definition.templates.template import Location, Template
 
 Schema = Mapping[str, Any]
 
@@ -29,7 +29,7 @@ class Agent:
 
 
 @dataclass(frozen=True)
-class Limits:
+class StatedLimits:
     """The limits that one step or pipeline states. None means not stated."""
 
     usd: float | None = None
@@ -184,7 +184,7 @@ class Step:
     quorum: Template[Quorum]
     concurrency: Template[int] | None
     output: Schema | None  # a whole JSON Schema of type object
-    limits: Template[Limits]
+    limits: Template[StatedLimits]
     save: Template[str] | None
     idempotent: bool
     workspace: Literal["worktree", "empty"] | None  # one of its own, for each item
@@ -217,7 +217,7 @@ class Pipeline:
     inputs: Mapping[str, Input]
     steps: Mapping[str, Step]  # in the file's order
     result: str  # a step's name; by default the last
-    limits: Template[Limits]  # may mention inputs
+    limits: Template[StatedLimits]  # may mention inputs
     concurrency: Template[int] | None
     worktree: bool
     project_settings: bool

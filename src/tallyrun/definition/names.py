@@ -5,11 +5,17 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
-from tallyrun.definition.documents import Document
 from tallyrun.definition.inputs import ANY
 from tallyrun.definition.model import Ask, Command, Input, Nested, Schema, Step
 from tallyrun.definition.schemas import follow, object_of
-from tallyrun.definition.templates import FUNCTIONS, KEYWORDS, Location, Mention, TemplateError
+from tallyrun.definition.templates.template import (
+    FUNCTIONS,
+    KEYWORDS,
+    DefinitionError,
+    Location,
+    Mention,
+)
+from tallyrun.definition.yaml_file import Document
 from tallyrun.errors import suggest
 
 _TEXT = {"type": "string"}
@@ -91,46 +97,46 @@ class Namespace:
         # A template reads `my-step` as a subtraction. That name is reported once, where declared.
         self._pieces = {piece for name in self._shapes if "-" in name for piece in name.split("-")}
 
-    def mistakes(self, at: Location, mention: Mention, fans_out: bool) -> Iterator[TemplateError]:
+    def mistakes(self, at: Location, mention: Mention, fans_out: bool) -> Iterator[DefinitionError]:
         try:
             if not (mention.assigned or mention.name in self._pieces):
                 self._check_place(at, mention, fans_out)
                 self._check_fields(at, mention)
-        except TemplateError as error:
-            yield TemplateError(error.cause, error.remedy, mention.at, mention.line)
+        except DefinitionError as error:
+            yield DefinitionError(error.cause, error.remedy, mention.at, mention.line)
 
     def _check_place(self, at: Location, mention: Mention, fans_out: bool) -> None:
         name = mention.name
         if name in _PER_ITEM:
             if not fans_out:
-                raise TemplateError(f"There is no '{name}' here.", "It needs a `for_each` step.")
+                raise DefinitionError(f"There is no '{name}' here.", "It needs a `for_each` step.")
             if at[2] in _ONCE:
                 cause = f"There is no '{name}' yet when '{at[2]}' is worked out."
-                raise TemplateError(cause, "Use an input or an earlier step.")
+                raise DefinitionError(cause, "Use an input or an earlier step.")
         elif name not in self._shapes and name not in FUNCTIONS:
             known = [*self._shapes, *(["item"] if fans_out else [])]
             known = [each for each in known if at[:2] != ("steps", each)]
-            raise TemplateError(f"There is no input or step '{name}'.", suggest(name, known))
+            raise DefinitionError(f"There is no input or step '{name}'.", suggest(name, known))
         elif name == "steps" and not mention.fields:
-            raise TemplateError("'steps' cannot be used whole.", "Name one: steps.NAME.outcome")
+            raise DefinitionError("'steps' cannot be used whole.", "Name one: steps.NAME.outcome")
         elif at[0] != "steps" and step_named(mention) in self._steps:
-            raise TemplateError(f"'{at[0]}' is needed before any step runs.", "Use an input.")
+            raise DefinitionError(f"'{at[0]}' is needed before any step runs.", "Use an input.")
 
     def _check_fields(self, at: Location, mention: Mention) -> None:
         if mention.name == "steps" and mention.fields[0] not in self._steps:
             name = str(mention.fields[0])
-            raise TemplateError(f"There is no step '{name}'.", suggest(name, self._steps))
+            raise DefinitionError(f"There is no step '{name}'.", suggest(name, self._steps))
         step = self._steps.get(str(at[1])) if at[0] == "steps" else None
         start = self._item(step) if mention.name == "item" else self._shapes.get(mention.name, {})
         found = follow(start, mention.name, mention.fields)
         looped = step and step.for_each and at[2] == "for_each" and step.for_each.reference
         if looped and found.get("type") in ("string", "integer", "number", "boolean", "object"):
             cause = f"'for_each' needs a list, but this is of type {found['type']}."
-            raise TemplateError(cause, "Name an `output` field or an input of type array.")
+            raise DefinitionError(cause, "Name an `output` field or an input of type array.")
 
     def _item(self, step: Step | None) -> Schema:
         if step and step.for_each and (source := step.for_each.reference):
-            with suppress(TemplateError):  # reported where the list is named
+            with suppress(DefinitionError):  # reported where the list is named
                 return follow(self._shapes.get(source.name, {}), "", (*source.fields, 0))
         return {}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tallyrun.definition.model import Schema
-from tallyrun.definition.templates import Location, TemplateError
+from tallyrun.definition.templates.template import DefinitionError, Location
 from tallyrun.errors import suggest
 
 _SPELLINGS = {
@@ -27,7 +27,7 @@ _HELPERS = {"then", "else", "minContains", "maxContains", "$defs", "$comment", "
 def type_name(written: str) -> str:
     if name := _TYPES.get(written.strip().lower()):
         return name
-    raise TemplateError(f"There is no type '{written}'.", suggest(written, _SPELLINGS))
+    raise DefinitionError(f"There is no type '{written}'.", suggest(written, _SPELLINGS))
 
 
 def object_of(fields: dict[str, Any]) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def field_schema(name: str, written: Any) -> dict[str, Any]:
         return {"type": type_name(written)}
     if not isinstance(written, dict):
         remedy = "Write a type such as string or list[string], or a schema such as {enum: [a, b]}."
-        raise TemplateError(f"The field '{name}' needs a type name or a JSON Schema.", remedy)
+        raise DefinitionError(f"The field '{name}' needs a type name or a JSON Schema.", remedy)
     schema: dict[str, Any] = _rewritten(written, name, written, ())
     _check(schema)
     return schema
@@ -64,7 +64,9 @@ def _rewritten(schema: Any, field: str, root: Any, at: Location) -> Any:
     for key, value in schema.items():
         here = (*at, key)
         if key not in known and not key.startswith("x-"):  # a validator would ignore it
-            raise TemplateError(f"'{key}' is not a JSON Schema keyword.", suggest(key, known), here)
+            raise DefinitionError(
+                f"'{key}' is not a JSON Schema keyword.", suggest(key, known), here
+            )
         if key == "type" and isinstance(value, str):
             value = _TYPES.get(value.lower(), value)
         elif key == "$ref":
@@ -96,7 +98,7 @@ def _moved(ref: Any, field: str, root: Any, at: Location) -> str:
     defined = root.get(match[1]) if match else None
     if not match or (match[1] and not (isinstance(defined, dict) and match[2] in defined)):
         remedy = "Refer to #/$defs/NAME in this field's own schema; nothing is fetched."
-        raise TemplateError(f"The $ref '{ref}' leads nowhere in this schema.", remedy, at)
+        raise DefinitionError(f"The $ref '{ref}' leads nowhere in this schema.", remedy, at)
     return f"#/properties/{field.replace('~', '~0').replace('/', '~1')}{ref[1:]}"
 
 
@@ -109,9 +111,9 @@ def _check(schema: dict[str, Any]) -> None:
         at = tuple(error.absolute_path)
         if at[-1:] == ("type",) and isinstance(error.instance, str):
             remedy = suggest(error.instance, _SPELLINGS)
-            raise TemplateError(f"There is no type '{error.instance}'.", remedy, at) from None
+            raise DefinitionError(f"There is no type '{error.instance}'.", remedy, at) from None
         cause = f"This is not a valid JSON Schema: {error.message}."
-        raise TemplateError(cause, "Correct it.", at) from None
+        raise DefinitionError(cause, "Correct it.", at) from None
 
 
 def follow(schema: Schema, name: str, fields: Location) -> Schema:
@@ -121,14 +123,14 @@ def follow(schema: Schema, name: str, fields: Location) -> Schema:
         if isinstance(field, int):
             inner = None if "prefixItems" in schema else schema.get("items")
         elif known is not None and field not in known and not any(map(schema.get, _OPEN)):
-            raise TemplateError(f"'{name}' has no field '{field}'.", suggest(str(field), known))
+            raise DefinitionError(f"'{name}' has no field '{field}'.", suggest(str(field), known))
         elif kind == "array":
             remedy = f"Pick one, as in {name}[0].{field}, or all: {name} | map(attribute='{field}')"
-            raise TemplateError(f"'{name}' is a list, so it has no field '{field}'.", remedy)
+            raise DefinitionError(f"'{name}' is a list, so it has no field '{field}'.", remedy)
         elif kind in ("string", "integer", "number", "boolean"):
             what = "text" if kind == "string" else f"of type {kind}"
             remedy = "Give the step an `output` with that field, or the input `type: object`."
-            raise TemplateError(f"'{name}' is {what}, so it has no field '{field}'.", remedy)
+            raise DefinitionError(f"'{name}' is {what}, so it has no field '{field}'.", remedy)
         else:
             inner = (known or {}).get(field)
         schema = inner if isinstance(inner, dict) else {}

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation
 
-from tallyrun.definition import tools
+from tallyrun.definition import tool_names
 
 
 def _listed(value: Any) -> Any:
@@ -12,7 +12,7 @@ def _listed(value: Any) -> Any:
 
 
 def _tool_list(value: Any) -> Any:
-    return tools.split(value) if isinstance(value, str) else value
+    return tool_names.split(value) if isinstance(value, str) else value
 
 
 def _member(value: Any) -> Any:

@@ -7,12 +7,12 @@ from typing import Any
 
 from tallyrun.definition import schemas, values
 from tallyrun.definition.actions import KINDS
+from tallyrun.definition.load_context import BROKEN, FileContext
 from tallyrun.definition.model import Quorum, Schema, Step
 from tallyrun.definition.names import step_named
-from tallyrun.definition.reading import BROKEN, Reading
-from tallyrun.definition.sources import Disk
+from tallyrun.definition.snapshot import Disk
 from tallyrun.definition.spec import StepSpec
-from tallyrun.definition.templates import Location, Template, TemplateError
+from tallyrun.definition.templates.template import DefinitionError, Location, Template
 from tallyrun.errors import suggest
 
 _GOES_WITH = {
@@ -34,7 +34,7 @@ _ALL = Template("all", values.quorum)
 
 
 def read_step(
-    reading: Reading, name: str, spec: StepSpec, steps: Collection[str]
+    reading: FileContext, name: str, spec: StepSpec, steps: Collection[str]
 ) -> tuple[Step | None, frozenset[str]]:
     """The step, unless a mistake leaves it without an action, and the steps that it waits for."""
     at = ("steps", name)
@@ -72,7 +72,7 @@ def read_step(
     return step, needs
 
 
-def _kinds(reading: Reading, at: Location, written: dict[str, Any]) -> list[str]:
+def _kinds(reading: FileContext, at: Location, written: dict[str, Any]) -> list[str]:
     kinds = [key for key in written if key in KINDS]
     if len(kinds) > 1:
         cause = f"The step '{at[1]}' has both `{kinds[0]}` and `{kinds[1]}`."
@@ -88,7 +88,7 @@ def _kinds(reading: Reading, at: Location, written: dict[str, Any]) -> list[str]
     return kinds
 
 
-def _check_keys(reading: Reading, at: Location, written: dict[str, Any], kind: str) -> None:
+def _check_keys(reading: FileContext, at: Location, written: dict[str, Any], kind: str) -> None:
     def lacking(partners: Collection[str]) -> str:
         absent = partners and not any(each in written for each in partners)
         return " or ".join(f"`{each}`" for each in partners) if absent else ""
@@ -114,7 +114,7 @@ def _check_keys(reading: Reading, at: Location, written: dict[str, Any], kind: s
             reading.report((*at, "limits", key), cause, f"Remove it: it goes with {partners}.")
 
 
-def _when(reading: Reading, at: Location, spec: StepSpec) -> Template[bool]:
+def _when(reading: FileContext, at: Location, spec: StepSpec) -> Template[bool]:
     if spec.when is True:
         return _ALWAYS
     if not isinstance(spec.when, bool | str):
@@ -122,7 +122,7 @@ def _when(reading: Reading, at: Location, spec: StepSpec) -> Template[bool]:
     return reading.template((*at, "when"), spec.when, values.condition, expression=True)
 
 
-def _fan_out(reading: Reading, at: Location, spec: StepSpec) -> dict[str, Any]:
+def _fan_out(reading: FileContext, at: Location, spec: StepSpec) -> dict[str, Any]:
     for_each = None
     quorum: Template[Quorum] = _ALL
     if "for_each" in spec.model_fields_set:
@@ -135,13 +135,13 @@ def _fan_out(reading: Reading, at: Location, spec: StepSpec) -> dict[str, Any]:
     return {"for_each": for_each, "quorum": quorum, "concurrency": at_once}
 
 
-def concurrency(reading: Reading, at: Location, stated: Any) -> Template[int] | None:
+def concurrency(reading: FileContext, at: Location, stated: Any) -> Template[int] | None:
     if stated is None:
         return None
     return reading.template(at, stated, partial(values.count, "concurrency", 1))
 
 
-def _output(reading: Reading, at: Location, written: dict[str, Any] | None) -> Schema | None:
+def _output(reading: FileContext, at: Location, written: dict[str, Any] | None) -> Schema | None:
     if written is None:
         return None
     if not written or (written.get("type") == "object" and "properties" in written):
@@ -155,14 +155,14 @@ def _output(reading: Reading, at: Location, written: dict[str, Any] | None) -> S
     return schemas.object_of(fields)
 
 
-def _save(reading: Reading, at: Location, spec: StepSpec) -> Template[str] | None:
+def _save(reading: FileContext, at: Location, spec: StepSpec) -> Template[str] | None:
     if spec.save is None:
         return None
     # What is wrong with the fixed parts of a name is wrong whatever the templates give.
     sample = re.sub(r"(?s)\{[{%#].*[}%#]\}", "x", spec.save)
     try:
         values.save(sample)
-    except TemplateError as error:
+    except DefinitionError as error:
         if isinstance(reading.load.sources, Disk):
             reading.blame(at, error)
             return BROKEN

@@ -7,20 +7,20 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from tallyrun import money
 from tallyrun.definition import formats
-from tallyrun.definition.model import Grants, Limits, Quorum
+from tallyrun.definition.model import Grants, Quorum, StatedLimits
 from tallyrun.definition.run_files import RESERVED
-from tallyrun.definition.templates import TemplateError
-from tallyrun.definition.text import as_text, describe
+from tallyrun.definition.templates.template import DefinitionError
+from tallyrun.definition.templates.text import as_text, describe
 from tallyrun.errors import suggest
+from tallyrun.util import money
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) *([smh]) *")
 
 
-def _wrong(key: str, value: Any, wanted: str) -> TemplateError:
-    return TemplateError(f"'{key}' cannot be {describe(value)}.", f"Give {wanted}.")
+def _wrong(key: str, value: Any, wanted: str) -> DefinitionError:
+    return DefinitionError(f"'{key}' cannot be {describe(value)}.", f"Give {wanted}.")
 
 
 def _number(value: Any) -> float:
@@ -49,7 +49,7 @@ def dollars(value: Any) -> float:
     try:
         return money.parse(value)
     except ValueError as error:
-        raise TemplateError(f"'usd' cannot be {describe(value)}.", str(error)) from None
+        raise DefinitionError(f"'usd' cannot be {describe(value)}.", str(error)) from None
 
 
 def seconds(value: Any) -> float:
@@ -80,9 +80,9 @@ LIMITS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def limits(stated: dict[str, Any]) -> Limits:
+def limits(stated: dict[str, Any]) -> StatedLimits:
     """A number that renders as `none` is not stated. Paths that do so allow nothing."""
-    return Limits(
+    return StatedLimits(
         **{
             key: LIMITS[key](value)
             for key, value in stated.items()
@@ -119,12 +119,12 @@ def model(value: Any) -> str:
 def save(value: Any) -> str:
     path = PurePosixPath(_file_name(value))
     if path.parts[0].lower() in RESERVED:
-        raise TemplateError(
+        raise DefinitionError(
             f"Every run writes its own {path.parts[0]}.", "Save under another name."
         )
     if not formats.can_write(path.name):
         remedy = f"Use a text format, such as .md, or one of {', '.join(formats.WRITERS)}."
-        raise TemplateError(f"'save' cannot write {path.suffix} files.", remedy)
+        raise DefinitionError(f"'save' cannot write {path.suffix} files.", remedy)
     return str(path)
 
 
@@ -138,7 +138,7 @@ def _file_name(value: Any) -> str:
     path = PurePosixPath(text)
     if path.is_absolute() or ".." in path.parts or text.startswith("~"):
         cause = f"'save' would leave the run's folder: {describe(text)}."
-        raise TemplateError(cause, "Give a relative path with no '..' in it.")
+        raise DefinitionError(cause, "Give a relative path with no '..' in it.")
     if not path.name or text.endswith("/") or re.search(r"[\x00-\x1f]", text):
         raise _wrong("save", text, "a file name, such as plan.md")
     if any(len(part.encode(errors="replace")) > 255 for part in path.parts):
@@ -154,7 +154,7 @@ def sandbox(value: Any) -> bool | Grants:
         raise _wrong("sandbox", value, "true, false, or a mapping such as {network: true}")
     for key in value.keys() - Grants.__dataclass_fields__.keys():
         remedy = suggest(str(key), Grants.__dataclass_fields__)
-        raise TemplateError(f"The sandbox has no '{key}'.", remedy, (key,))
+        raise DefinitionError(f"The sandbox has no '{key}'.", remedy, (key,))
     if not isinstance(network := value.get("network", False), bool):
         raise _wrong("network", network, "true or false")
     lists = {key: tuple(paths(key, value.get(key))) for key in ("read", "write", "env")}
@@ -162,13 +162,13 @@ def sandbox(value: Any) -> bool | Grants:
     for path in (*lists["read"], *lists["write"]):
         if re.search(r"\{\{|[*\0]", path):
             cause = f"The sandbox takes no template or pattern: {describe(path)}."
-            raise TemplateError(cause, "Write out the name of a file or a folder.")
+            raise DefinitionError(cause, "Write out the name of a file or a folder.")
     return Grants(network, **lists)
 
 
 def words(value: list[Any]) -> list[str]:
     if not value or value[0] == "":
-        raise TemplateError("The command is empty.", "Name a program to run.")
+        raise DefinitionError("The command is empty.", "Name a program to run.")
     return [_word("run", each) for each in value]
 
 
@@ -176,11 +176,11 @@ def environment(value: dict[str, Any]) -> dict[str, str]:
     for name in value:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             cause = f"'{name}' cannot name an environment variable."
-            raise TemplateError(cause, "Use letters, digits and underscores.", (name,))
+            raise DefinitionError(cause, "Use letters, digits and underscores.", (name,))
     return {name: _word(name, each) for name, each in value.items()}
 
 
 def _word(key: str, value: Any) -> str:
     if "\0" in (text := as_text(value)):
-        raise TemplateError(f"'{key}' holds a NUL character.", "Pass the value through `stdin`.")
+        raise DefinitionError(f"'{key}' holds a NUL character.", "Pass the value through `stdin`.")
     return text

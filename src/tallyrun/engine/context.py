@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tallyrun.errors import UsageError
 
 if TYPE_CHECKING:  # each function process imports this module, so it must be quick
-    from tallyrun.engine.reach import Reach
+    from tallyrun.engine.limits.file_access import FileAccess
     from tallyrun.sandbox import Policy
     from tallyrun.settings import Settings
     from tallyrun.store.database import Store
@@ -34,20 +34,22 @@ class Context:
     remarks: list[str] = field(default_factory=list)
 
     @property
-    def reach(self) -> Reach:
+    def access(self) -> FileAccess:
         """What an untrusted path may name: the files that an agent may read by default."""
-        from tallyrun.engine.limits import Bounds
-        from tallyrun.engine.reach import Reach
-        from tallyrun.engine.workspace import Workspace
+        from tallyrun.engine.limits.effective import EffectiveLimits
+        from tallyrun.engine.limits.file_access import FileAccess
+        from tallyrun.engine.workspace.folder import Workspace
 
-        return Reach(Workspace(self.workspace.resolve()), Bounds(), self.sandbox.private)
+        return FileAccess(
+            Workspace(self.workspace.resolve()), EffectiveLimits(), self.sandbox.private
+        )
 
     def locate(self, argument: str, path: str) -> Path:
         """Where a path in this argument leads. One from a step must stay inside the workspace."""
-        from tallyrun.engine.reach import confine
+        from tallyrun.engine.limits.file_access import confine
 
         if argument not in self.trusted:
-            confine(path, self.reach)
+            confine(path, self.access)
         return self.workspace / os.path.expanduser(path)  # noqa: PTH111 (Path's may raise)
 
     def degrade(self, note: str) -> None:

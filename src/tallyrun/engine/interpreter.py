@@ -13,174 +13,176 @@ from pathlib import Path
 from typing import Any
 
 from tallyrun.definition.inputs import bind_inputs
-from tallyrun.definition.model import Ask, Limits, Nested, Pipeline, Step, Value
+from tallyrun.definition.model import Ask, Nested, Pipeline, StatedLimits, Step, Value
 from tallyrun.definition.run_files import IGNORED
-from tallyrun.definition.templates import Template
-from tallyrun.engine import outcomes, scopes
-from tallyrun.engine.effects import shaped
+from tallyrun.definition.templates.template import Template
+from tallyrun.engine import outcomes, template_names
 from tallyrun.engine.events import StepStarted
-from tallyrun.engine.jobs import blame, digest, note, perform, together
-from tallyrun.engine.ledger import Cap
-from tallyrun.engine.limits import bounds, overlay
-from tallyrun.engine.merging import merge
-from tallyrun.engine.origins import Origins, Untrusted
-from tallyrun.engine.prepare import Scope, prepare
-from tallyrun.engine.reach import is_private
-from tallyrun.engine.saving import saving
-from tallyrun.engine.session import Place, Session
-from tallyrun.engine.workspace import EmptyFolder
-from tallyrun.engine.worktree import Worktree, ref_name
+from tallyrun.engine.jobs.effects import shaped
+from tallyrun.engine.jobs.merge import merge
+from tallyrun.engine.jobs.perform import describe_failure, digest, gather_or_cancel, note, perform
+from tallyrun.engine.jobs.prepare import Scope, prepare
+from tallyrun.engine.jobs.save import saving
+from tallyrun.engine.limits.effective import bounds, overlay
+from tallyrun.engine.limits.file_access import is_private
+from tallyrun.engine.limits.ledger import Cap
+from tallyrun.engine.limits.origins import Origins, Untrusted
+from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.workspace.folder import EmptyFolder
+from tallyrun.engine.workspace.worktree import Worktree, ref_name
 from tallyrun.errors import StepFailed
 from tallyrun.store.records import StepRecord
 
 
 @dataclass
-class Walk:
+class Interpreter:
     """One pipeline, or one use of a nested one."""
 
-    session: Session
+    state: RunState
     pipeline: Pipeline
     inputs: Mapping[str, Any]
-    place: Place
-    callers: tuple[Limits, ...] = ()  # what the steps that this is nested in have stated
+    frame: Frame
+    callers: tuple[StatedLimits, ...] = ()  # what the steps that this is nested in have stated
     untrusted: Collection[str] = ()  # the inputs that came from an agent, a page or a file
 
     async def run(self) -> StepRecord:
-        session, workspace = self.session, self.place.workspace
+        state, workspace = self.state, self.frame.workspace
         if not self.pipeline.worktree or isinstance(workspace, Worktree):
             return await self._steps()
-        if session.crew and (pause := session.crew.absence(self.place.path)):
-            session.pause(pause)
+        if state.executor and (pause := state.executor.absence(self.frame.path)):
+            state.pause(pause)
             return StepRecord("paused")
-        name = ".".join(filter(None, (session.run.id, ref_name(self.place.path))))
-        home = session.settings.home.resolve() / "worktrees"
-        worktree = await Worktree.of(workspace.path, home, name, session.folder / IGNORED)
-        await worktree.catch_up(session.commits)
-        self.place = replace(self.place, workspace=worktree)
+        name = ".".join(filter(None, (state.run.id, ref_name(self.frame.path))))
+        home = state.settings.home.resolve() / "worktrees"
+        worktree = await Worktree.of(workspace.path, home, name, state.folder / IGNORED)
+        await worktree.catch_up(state.commits)
+        self.frame = replace(self.frame, workspace=worktree)
         record = await self._steps()
         await worktree.publish()
         if record.outcome == "complete":  # else a resume will want what was installed there
             await worktree.remove()
-        session.remarks.extend([line async for line in worktree.remarks()])
+        state.remarks.extend([line async for line in worktree.remarks()])
         return record
 
     async def _steps(self) -> StepRecord:
-        pipeline, run, branch = self.pipeline, self.session.run, self.place.workspace.branch
-        names = scopes.builtins(run.id, run.date, run.folder, branch, run.options.get("rotation"))
+        pipeline, run, branch = self.pipeline, self.state.run, self.frame.workspace.branch
+        names = template_names.builtins(
+            run.id, run.date, run.folder, branch, run.options.get("rotation")
+        )
         self.scope = {**self.inputs, **names}
-        self.origins = Origins.of(pipeline, self.untrusted, self.session.checked_paths)
+        self.origins = Origins.of(pipeline, self.untrusted, self.state.checked_paths)
         self.limits = self._stated(pipeline.limits, self.scope, self.origins)
         if self.callers:  # the outermost pipeline's `usd` is the run's cap
-            self.place = self._capped(self.place, f"{self.place.path}/", self.limits.usd)
+            self.frame = self._capped(self.frame, f"{self.frame.path}/", self.limits.usd)
         if pipeline.concurrency:
             gate = asyncio.Semaphore(pipeline.concurrency.render(self.scope))
-            self.place = replace(self.place, gates=(gate, *self.place.gates))
+            self.frame = replace(self.frame, gates=(gate, *self.frame.gates))
         self.ended = {name: asyncio.Future[StepRecord]() for name in pipeline.steps}
-        records = await together(map(self._step, pipeline.steps.values()))
+        records = await gather_or_cancel(map(self._step, pipeline.steps.values()))
         return outcomes.of_pipeline(pipeline, dict(zip(pipeline.steps, records, strict=True)))
 
     async def _step(self, step: Step) -> StepRecord:
         needed = {name: await self.ended[name] for name in sorted(step.needs)}
-        place = replace(self.place.child(step.name), origins=self.origins.within(step))
+        frame = replace(self.frame.child(step.name), origins=self.origins.within(step))
         if step.optional:
-            place = replace(place, optional=True)
+            frame = replace(frame, optional=True)
         if step.after:
             before = [(it.key, it.outcome, it.value) for it in map(needed.__getitem__, step.after)]
-            place = replace(place, after=digest(place.after, before))
-        scope = {**self.scope, **scopes.of_steps(needed)}
+            frame = replace(frame, after=digest(frame.after, before))
+        scope = {**self.scope, **template_names.of_steps(needed)}
         if stopped := outcomes.obstacle(self.pipeline, step, needed):
-            record = note(self.session, place, stopped)
+            record = note(self.state, frame, stopped)
         elif step.for_each:
-            record = await self._for_each(step, scope, place)
+            record = await self._for_each(step, scope, frame)
         else:
-            record = await self._once(step, scope, place)
+            record = await self._once(step, scope, frame)
         self.ended[step.name].set_result(record)
         return record
 
-    async def _for_each(self, step: Step, scope: Scope, place: Place) -> StepRecord:
+    async def _for_each(self, step: Step, scope: Scope, frame: Frame) -> StepRecord:
         assert step.for_each
-        started, per_item = time.time(), not scopes.ITEM_NAMES.isdisjoint(step.when.names)
+        started, per_item = time.time(), not template_names.ITEM_NAMES.isdisjoint(step.when.names)
         try:
             if not per_item and not step.when.render(scope):
-                return note(self.session, place, StepRecord("skipped"))
+                return note(self.state, frame, StepRecord("skipped"))
             items, quorum = step.for_each.render(scope), step.quorum.render(scope)
-            tried = items[: self.session.run.options.get("limit")]
+            tried = items[: self.state.run.options.get("limit")]
             if quorum.of(len(tried)) < len(tried):
-                place = replace(place, optional=True)
-            self.session.emit(StepStarted(place.path))
-            record = outcomes.of_items(tried, await self._items(step, scope, place, tried), quorum)
+                frame = replace(frame, optional=True)
+            self.state.emit(StepStarted(frame.path))
+            record = outcomes.of_items(tried, await self._items(step, scope, frame, tried), quorum)
             if record.succeeded and len(tried) < len(items):
-                cut = f"{place.path}: only {len(tried)} of its {len(items)} items ran, by --limit"
+                cut = f"{frame.path}: only {len(tried)} of its {len(items)} items ran, by --limit"
                 record = replace(record, outcome="degraded", notes=[*record.notes, cut])
         except Exception as error:
-            record = StepRecord("failed", error=blame(error))
-        return note(self.session, place, replace(record, started=started))
+            record = StepRecord("failed", error=describe_failure(error))
+        return note(self.state, frame, replace(record, started=started))
 
     async def _items(
-        self, step: Step, scope: Scope, place: Place, items: list[Any]
+        self, step: Step, scope: Scope, frame: Frame, items: list[Any]
     ) -> list[StepRecord]:
         if items:
-            most = bounds(self._levels(step, scopes.with_item(scope, items, 0))).items
+            most = bounds(self._levels(step, template_names.with_item(scope, items, 0))).items
             if len(items) > most:
                 raise StepFailed(f"It has {len(items)} items, over `limits.items` of {most}.")
         width = asyncio.Semaphore(self._width(step, scope))
         forks = []
-        if step.workspace == "worktree" and isinstance(place.workspace, Worktree):
-            forks = await place.workspace.fork(place.path, len(items))
+        if step.workspace == "worktree" and isinstance(frame.workspace, Worktree):
+            forks = await frame.workspace.fork(frame.path, len(items))
 
         async def one(index: int) -> StepRecord:
-            here = replace(place, path=f"{place.path}[{index}]")
-            async with width, forks[index].used(self.session.commits) if forks else nullcontext():
+            here = replace(frame, path=f"{frame.path}[{index}]")
+            async with width, forks[index].used(self.state.commits) if forks else nullcontext():
                 here = replace(here, workspace=forks[index]) if forks else here
-                return await self._once(step, scopes.with_item(scope, items, index), here)
+                return await self._once(step, template_names.with_item(scope, items, index), here)
 
-        records = await together(map(one, range(len(items))))
-        return await merge(self.session, place, items, forks, records) if forks else records
+        records = await gather_or_cancel(map(one, range(len(items))))
+        return await merge(self.state, frame, items, forks, records) if forks else records
 
-    async def _once(self, step: Step, scope: Scope, place: Place) -> StepRecord:
+    async def _once(self, step: Step, scope: Scope, frame: Frame) -> StepRecord:
         """A plain step, or one item of a `for_each`."""
         try:
             if not step.when.render(scope):
-                return note(self.session, place, StepRecord("skipped"))
-            act = partial(self._act, step, scope, place)
-            return await (
-                saving(self.session, step.save.render(scope), act) if step.save else act()
-            )
+                return note(self.state, frame, StepRecord("skipped"))
+            act = partial(self._act, step, scope, frame)
+            return await (saving(self.state, step.save.render(scope), act) if step.save else act())
         except Exception as error:
-            return note(self.session, place, StepRecord("failed", error=blame(error)))
+            return note(self.state, frame, StepRecord("failed", error=describe_failure(error)))
 
-    async def _act(self, step: Step, scope: Scope, place: Place) -> StepRecord:
+    async def _act(self, step: Step, scope: Scope, frame: Frame) -> StepRecord:
         levels = self._levels(step, scope)
-        place = replace(place, limits=bounds(levels))
-        place = self._capped(place, place.path, step.limits.render(scope).usd)
+        frame = replace(frame, limits=bounds(levels))
+        frame = self._capped(frame, frame.path, step.limits.render(scope).usd)
         if step.workspace == "empty":
-            folder = Path(self.session.run.folder, place.path)
-            place = replace(place, workspace=EmptyFolder(folder), after=digest(place.after, folder))
+            folder = Path(self.state.run.folder, frame.path)
+            frame = replace(frame, workspace=EmptyFolder(folder), after=digest(frame.after, folder))
         match action := step.action:
             case Value():
                 record = StepRecord("complete", action.template.render(scope))
             case Nested():
                 inputs = bind_inputs(action.pipeline, action.arguments.render(scope))
                 started = time.time()
-                self.session.emit(StepStarted(place.path))
-                untrusted = [it for it in inputs if not place.origins.trusts(action.arguments, it)]
-                inner = Walk(self.session, action.pipeline, inputs, place, levels, untrusted)
+                self.state.emit(StepStarted(frame.path))
+                untrusted = [it for it in inputs if not frame.origins.trusts(action.arguments, it)]
+                inner = Interpreter(self.state, action.pipeline, inputs, frame, levels, untrusted)
                 record = replace(await inner.run(), started=started)
             case _:
-                return await perform(self.session, place, prepare(step, action, scope, place))
-        return note(self.session, place, shaped(record, step.output))
+                return await perform(self.state, frame, prepare(step, action, scope, frame))
+        return note(self.state, frame, shaped(record, step.output))
 
-    def _levels(self, step: Step, scope: Scope) -> tuple[Limits, ...]:
+    def _levels(self, step: Step, scope: Scope) -> tuple[StatedLimits, ...]:
         own = self._stated(step.limits, scope, self.origins.within(step))
         return (*self.callers, overlay(self.limits, own))
 
-    def _stated(self, template: Template[Limits], scope: Scope, origins: Origins) -> Limits:
+    def _stated(
+        self, template: Template[StatedLimits], scope: Scope, origins: Origins
+    ) -> StatedLimits:
         """The guard confines untrusted paths. Those that it would refuse as secret are left out,
         so that the agent is not told to read them."""
 
         def closed(path: str) -> bool:
             named = isinstance(path, Untrusted) and not path.startswith("!")
-            return named and is_private(path, self.place.workspace.path)
+            return named and is_private(path, self.frame.workspace.path)
 
         limits = template.render(scope)
         for name in ("files", "writes"):
@@ -190,16 +192,14 @@ class Walk:
                 limits = replace(limits, **{name: kept})
         return limits
 
-    def _capped(self, place: Place, account: str, usd: float | None) -> Place:
+    def _capped(self, frame: Frame, account: str, usd: float | None) -> Frame:
         if usd is None:
-            return place
-        cap = Cap("step", f"{self.session.run.id}:{account}", usd)
-        return replace(place, caps=(cap, *place.caps))
+            return frame
+        cap = Cap("step", f"{self.state.run.id}:{account}", usd)
+        return replace(frame, caps=(cap, *frame.caps))
 
     def _width(self, step: Step, scope: Scope) -> int:
         """Items at once. Agents queue for slots, so enough of them wait to keep the slots full."""
         if step.concurrency:
             return step.concurrency.render(scope)
-        return self.session.settings.concurrency * (
-            4 if isinstance(step.action, Ask | Nested) else 1
-        )
+        return self.state.settings.concurrency * (4 if isinstance(step.action, Ask | Nested) else 1)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tallyrun.secrets import LONG, Mask, values_of
 from tallyrun.settings import Settings
 from tallyrun.store.records import StepRecord
+from tallyrun.util.secrets import LONG, Mask, values_of
 
 
 def mask_for(settings: Settings, variables: Iterable[str] = ()) -> Mask:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tallyrun.definition.model import Nested, Pipeline, Quorum, Step
-from tallyrun.definition.templates import Sections
-from tallyrun.store.paths import parents
+from tallyrun.definition.templates.template import Sections
 from tallyrun.store.records import RunOutcome, StepRecord
+from tallyrun.store.step_paths import parents
 
 
 def obstacle(pipeline: Pipeline, step: Step, needed: Mapping[str, StepRecord]) -> StepRecord | None:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from tallyrun import sandbox
 from tallyrun.definition.model import Ask, Command, Nested, Pipeline, Step
-from tallyrun.definition.tools import gives, server_of
-from tallyrun.engine.routing import route
+from tallyrun.definition.tool_names import gives, server_of
+from tallyrun.engine.agent.routing import route
 from tallyrun.errors import FileError, Problem, UsageError
 from tallyrun.runtimes.protocol import Runtime
-from tallyrun.runtimes.servers import variables
-from tallyrun.secrets import HOW_TO_SET, values_of
+from tallyrun.runtimes.tools.mcp_client import variables
+from tallyrun.util.secrets import HOW_TO_SET, values_of
 
 
 def agent_steps(

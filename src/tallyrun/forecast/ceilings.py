@@ -8,12 +8,12 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from tallyrun.definition import inputs, values
-from tallyrun.definition.model import Ask, Limits, Nested, Pipeline, Schema, Step, Value
-from tallyrun.definition.templates import Template, TemplateError, has_markup
-from tallyrun.engine.limits import Bounds
-from tallyrun.engine.loop import MEMBER_REWORK
-from tallyrun.forecast import shapes
-from tallyrun.forecast.shapes import UNKNOWN, Foresight
+from tallyrun.definition.model import Ask, Nested, Pipeline, Schema, StatedLimits, Step, Value
+from tallyrun.definition.templates.template import DefinitionError, Template, has_markup
+from tallyrun.engine.agent.loop import MEMBER_REWORK
+from tallyrun.engine.limits.effective import EffectiveLimits
+from tallyrun.forecast import size_bounds
+from tallyrun.forecast.size_bounds import UNKNOWN, SizeBounds
 
 ANY = math.inf  # no bound is known
 
@@ -57,7 +57,7 @@ class Ceilings:
 
 def ceilings(pipeline: Pipeline, known: Mapping[str, Any]) -> Ceilings:
     """For these inputs, on any date. An input that is not among them may be anything."""
-    sight = Foresight(dict(known), {name: {} for name in pipeline.inputs})
+    sight = SizeBounds(dict(known), {name: {} for name in pipeline.inputs})
     return _Survey(pipeline, sight, "", ()).run()
 
 
@@ -77,7 +77,7 @@ class _Survey:
     """The interpreter's walk, with shapes in place of values."""
 
     pipeline: Pipeline
-    sight: Foresight
+    sight: SizeBounds
     prefix: str
     item_limits: tuple[Any, ...]  # the callers' `limits.items`
 
@@ -119,9 +119,9 @@ class _Survey:
         if isinstance(source, str):
             source = source.strip() if has_markup(source) else f"{{{{ {source} }}}}"
         shape = self.sight.shape(source)
-        self.sight.shapes["item"] = shapes.member(shape)
-        limit = min((or_any(it) for it in limits if it is not None), default=Bounds.items)
-        return min(shapes.longest(shape), limit)
+        self.sight.shapes["item"] = size_bounds.member(shape)
+        limit = min((or_any(it) for it in limits if it is not None), default=EffectiveLimits.items)
+        return min(size_bounds.longest(shape), limit)
 
     def _learn(self, step: Step, items: float) -> None:
         """What later steps can rely on about this one's value."""
@@ -134,32 +134,34 @@ class _Survey:
                 sight.values[step.name] = value
         if step.for_each:
             item = sight.shapes.pop("item", {})
-            done = shapes.array(items, shapes.record({"item": item, "value": shape}))
-            missing = shapes.array(items, shapes.record({"item": item}))
-            self.facts[step.name] = shapes.record({"done": done, "missing": missing})
-            shape = shapes.array(items, shape)
+            done = size_bounds.array(items, size_bounds.record({"item": item, "value": shape}))
+            missing = size_bounds.array(items, size_bounds.record({"item": item}))
+            self.facts[step.name] = size_bounds.record({"done": done, "missing": missing})
+            shape = size_bounds.array(items, shape)
         sight.shapes[step.name] = shape
 
-    def _arguments(self, nested: Nested) -> Foresight:
-        inner = Foresight()
+    def _arguments(self, nested: Nested) -> SizeBounds:
+        inner = SizeBounds()
         for name, declared in nested.pipeline.inputs.items():
             source, text = nested.arguments.source.get(name), declared.type == "string"
             value = self.sight.value(Template(source, text=text)) if source is not None else None
-            default = shapes.shape_of(declared.default)
-            inner.shapes[name] = {} if text else shapes.either([self.sight.shape(source), default])
+            default = size_bounds.shape_of(declared.default)
+            inner.shapes[name] = (
+                {} if text else size_bounds.either([self.sight.shape(source), default])
+            )
             if value is None:
                 inner.values[name] = declared.default
             elif value is not UNKNOWN and (value != "" or source == ""):  # else maybe the default
-                with suppress(TemplateError):
+                with suppress(DefinitionError):
                     inner.values[name] = inputs.convert(declared, value)
         return inner
 
     def _number(self, template: Template[int]) -> float:
         if (value := self.sight.value(template)) is not UNKNOWN:
             return float(value)
-        return shapes.greatest(self.sight.shape(template.source))
+        return size_bounds.greatest(self.sight.shape(template.source))
 
-    def _limit(self, limits: Template[Limits], name: str) -> Any:
+    def _limit(self, limits: Template[StatedLimits], name: str) -> Any:
         """One limit alone, since another may mention what is not known."""
         source = (limits.source or {}).get(name)
         stated = self.sight.value(Template({name: source}, values.limits))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tallyrun.definition.model import Approve, Ask, Call, Command, Nested, Value
 from tallyrun.forecast.ceilings import Ceiling, Ceilings
-from tallyrun.plain import counted
+from tallyrun.util.text import counted
 
 
 def waits(level: Ceilings) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from tallyrun.definition.loader import Loaded
-from tallyrun.engine.jobs import digest
+from tallyrun.engine.jobs.perform import digest
 from tallyrun.forecast.ranges import Sample
 from tallyrun.store.database import Store
 from tallyrun.store.tables import accounts, calls, runs, steps

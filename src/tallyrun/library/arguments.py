@@ -3,7 +3,7 @@
 from typing import Any
 
 from tallyrun.errors import UsageError
-from tallyrun.plain import one_line
+from tallyrun.util.text import one_line
 
 
 def require(name: str, value: Any, fits: bool, kind: str) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 from tallyrun.engine.context import context
 from tallyrun.library.arguments import require, require_count, require_text
 from tallyrun.library.trials import in_trial
-from tallyrun.plain import one_line, printable
 from tallyrun.store import knowledge
+from tallyrun.util.text import one_line, printable
 
 MOST_FINDINGS = 10_000  # in one call
 LONGEST = 2000  # characters. More than this is a report, which recall would feed back whole.

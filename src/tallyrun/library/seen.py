@@ -10,8 +10,8 @@ from typing import Any
 from tallyrun.engine.context import context
 from tallyrun.errors import UsageError, suggest
 from tallyrun.library.arguments import require, require_text
-from tallyrun.plain import one_line
-from tallyrun.store import handled, views
+from tallyrun.store import queries, seen
+from tallyrun.util.text import one_line
 
 Key = str | list[str] | None
 
@@ -20,7 +20,7 @@ def unseen(items: list[Any], topic: str, key: Key = None) -> list[Any]:
     """The items that no other run has marked under this topic, each once and in order."""
     here = context()
     own, shared = _keyed(items, topic, key, False), _keyed(items, topic, key, True)
-    known = handled.by_others(here.store, here.run, [*own, *shared])
+    known = seen.by_others(here.store, here.run, [*own, *shared])
     marks = zip(own, shared, strict=True)
     return [item for item, its in zip(own.values(), marks, strict=True) if known.isdisjoint(its)]
 
@@ -29,7 +29,7 @@ def mark_seen(items: list[Any], topic: str, key: Key = None, shared: bool = Fals
     """Keep these items from `unseen` in this project or, if `shared`, in all. Gives their count."""
     require("shared", shared, isinstance(shared, bool), "true or false")
     here, keyed = context(), _keyed(items, topic, key, shared)
-    handled.add(here.store, here.run, list(keyed))
+    seen.add(here.store, here.run, list(keyed))
     return len(keyed)
 
 
@@ -39,7 +39,7 @@ def _keyed(items: list[Any], topic: str, key: Key, shared: bool) -> dict[str, An
     fields = key if isinstance(key, list) else [] if key is None else [key]
     require("key", key, all(isinstance(it, str) for it in fields), "a field's name, or a list")
     # Neither a trial nor another project with the same topic may hide items from a real run.
-    run = views.find_run(context().store, context().run)
+    run = queries.find_run(context().store, context().run)
     scope = [topic, run.trial] if shared else [topic, run.trial, run.workspace]
     keyed: dict[str, Any] = {}
     for number, item in enumerate(items, 1):

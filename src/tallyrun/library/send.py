@@ -3,21 +3,21 @@
 import asyncio
 from typing import Any
 
-from tallyrun.addresses import mailboxes
 from tallyrun.engine.context import Context, context
-from tallyrun.engine.functions import in_thread
-from tallyrun.engine.jobs import digest
+from tallyrun.engine.functions.in_process import in_thread
+from tallyrun.engine.jobs.perform import digest
 from tallyrun.engine.outcomes import shortfalls
 from tallyrun.errors import StepFailed, UsageError
 from tallyrun.library import delivery
 from tallyrun.library.arguments import require, require_text
 from tallyrun.library.delivery.message import Message, Target, Unconfirmed, Undelivered
+from tallyrun.library.locks import turn
 from tallyrun.library.trials import in_trial
-from tallyrun.library.turns import turn
-from tallyrun.plain import file_stem, one_line
-from tallyrun.store import views
+from tallyrun.store import queries
 from tallyrun.store.outbox import Delivery
-from tallyrun.store.paths import parents
+from tallyrun.store.step_paths import parents
+from tallyrun.util.addresses import mailboxes
+from tallyrun.util.text import file_stem, one_line
 
 MOST_CHARACTERS = 1_000_000
 MOST_RECIPIENTS = 50
@@ -89,7 +89,7 @@ def _missing(here: Context, text: str) -> list[str]:
     around = {here.path, *parents(here.path)}
     ended = {
         it.path: it
-        for it in views.steps_of(here.store, here.run)
+        for it in queries.steps_of(here.store, here.run)
         if it.path not in around and it.outcome not in ("running", "paused")
     }
     # A step speaks for those inside it, some of which it may have made up for.

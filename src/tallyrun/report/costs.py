@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from tallyrun.store import views
+from tallyrun.store import queries
 from tallyrun.store.database import Store
-from tallyrun.store.paths import owner, without_items
 from tallyrun.store.records import CallRecord, Spend
+from tallyrun.store.step_paths import owner, without_items
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def costs(store: Store, run: str | None, days: int) -> Costs:
     since = (date.today() - timedelta(days=days - 1)).isoformat()
     steps: dict[str, Spend] = defaultdict(Spend)
     paths = defaultdict(list)
-    for (pipeline, path), spend in views.spend_by_step(store, run=run, since=since).items():
+    for (pipeline, path), spend in queries.spend_by_step(store, run=run, since=since).items():
         name = f"{pipeline}: {_step(path)}"
         steps[name] += spend
         paths[name].append(path)
@@ -34,10 +34,10 @@ def costs(store: Store, run: str | None, days: int) -> Costs:
     top = next((name for name, spend in ranked.items() if spend.usd), None)
     return Costs(
         total=sum(steps.values(), Spend()),
-        runs=_ranked(views.spend_by(store, "run", run=run, since=since)),
+        runs=_ranked(queries.spend_by(store, "run", run=run, since=since)),
         steps=ranked,
-        models=_ranked(views.spend_by(store, "model", run=run, since=since)),
-        days=dict(sorted(views.spend_by(store, "day", run=run, since=since).items())),
+        models=_ranked(queries.spend_by(store, "model", run=run, since=since)),
+        days=dict(sorted(queries.spend_by(store, "day", run=run, since=since).items())),
         advice=_advice(store, top, run or _dearest(store, top, paths[top], since)) if top else None,
     )
 
@@ -52,14 +52,14 @@ def _ranked(spend: Mapping[str, Spend]) -> dict[str, Spend]:
 
 def _dearest(store: Store, name: str, paths: list[str], since: str) -> str:
     """The run in which a step cost most. Of a huge fan-out, a sample of items tells."""
-    spend = views.spend_on(store, name.rpartition(": ")[0], paths[:1000], since)
+    spend = queries.spend_on(store, name.rpartition(": ")[0], paths[:1000], since)
     return max(spend, key=lambda run: spend[run].usd)
 
 
 def _advice(store: Store, name: str, run: str) -> str:
     step = name.rpartition(": ")[2]
-    calls = [call for call in views.calls_of(store, run) if _step(call.path) == step]
-    spend = views.spend_by(store, "call", run=run)
+    calls = [call for call in queries.calls_of(store, run) if _step(call.path) == step]
+    spend = queries.spend_by(store, "call", run=run)
     total = sum((spend.get(call.id, Spend()) for call in calls), Spend())
     return f"The costliest step is {name}. {next(_levers(calls, total))}"
 

@@ -13,16 +13,16 @@ from typing import Any, BinaryIO, Literal
 from tallyrun.definition.formats import cell
 from tallyrun.definition.run_files import LOG
 from tallyrun.engine.events import CallEnded, CallStarted, Event
-from tallyrun.engine.saving import make_way
+from tallyrun.engine.jobs.save import make_way
 from tallyrun.errors import TallyrunError
-from tallyrun.plain import code_block
 from tallyrun.report import pages, pipeline_log, reviews
 from tallyrun.report.result import Result
 from tallyrun.report.run_view import RunView
-from tallyrun.store import views
+from tallyrun.store import queries
 from tallyrun.store.database import Store
 from tallyrun.store.machines import folder_of
 from tallyrun.store.records import CallRecord, RunRecord, Spend
+from tallyrun.util.text import code_block
 
 _COLUMNS = "time,event,agent,duration,tokens,cost,step,round,model,outcome,why_this_model\r\n"
 
@@ -35,9 +35,9 @@ class Folder:
 
     def open(self) -> None:
         """Catch up with the store, which a crash may have left ahead of these files."""
-        spend = views.spend_by(self._store, "call", run=self._run.id)
+        spend = queries.spend_by(self._store, "call", run=self._run.id)
         rows = []
-        for call in views.calls_of(self._store, self._run.id):
+        for call in queries.calls_of(self._store, self._run.id):
             ended = call.ended or call.started
             rows += [(call.started, _row(call)), (ended, _row(call, spend.get(call.id, Spend())))]
             self._transcript(call)
@@ -59,7 +59,7 @@ class Folder:
             result.notes.extend(self._write_value("result", result.result))
         elif before is not None:  # a resume set out to improve it, and has not yet
             result.notes.extend(self._write_value("earlier_result", before))
-        ended = views.find_run(self._store, self._run.id)
+        ended = queries.find_run(self._store, self._run.id)
         view = RunView(self._store, ended, result)
         result.notes.extend(self._drafts(view))
         self._write("report.html", pages.report(self._store, view))

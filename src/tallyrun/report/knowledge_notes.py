@@ -11,9 +11,9 @@ from tempfile import NamedTemporaryFile
 from urllib.parse import quote
 
 from tallyrun.errors import UsageError
-from tallyrun.plain import file_stem
 from tallyrun.store import knowledge
 from tallyrun.store.database import Store
+from tallyrun.util.text import file_stem
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$]|^[-+]|(?<=\d)[.)](?= )")
 

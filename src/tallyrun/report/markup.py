@@ -7,7 +7,7 @@ from functools import cache
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from tallyrun.plain import printable
+from tallyrun.util.text import printable
 
 _FOLLOWABLE = re.compile(r"https?://[^/]|mailto:[^?]+$", re.IGNORECASE)
 

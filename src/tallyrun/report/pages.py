@@ -15,11 +15,11 @@ from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, Stric
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
-from tallyrun.plain import counted, one_line, printable
 from tallyrun.report import wording
 from tallyrun.report.reviews import outline
 from tallyrun.report.run_view import RunView
 from tallyrun.store.database import Store
+from tallyrun.util.text import counted, one_line, printable
 
 TEMPLATES = Path(__file__).with_name("templates")
 MOST_TEXT = 200_000  # characters of one text on a page; the run's folder has all of it

@@ -7,11 +7,11 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from tallyrun.definition.text import as_text, heading
-from tallyrun.plain import code_block, one_line
+from tallyrun.definition.templates.text import as_text, heading
 from tallyrun.report import wording
 from tallyrun.report.result import Result, StepResult
 from tallyrun.store.records import CallRecord, RunRecord
+from tallyrun.util.text import code_block, one_line
 
 _ACTIVE = re.compile(r"[\\|<]|(?<=\])[(:]")
 

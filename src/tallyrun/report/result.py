@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tallyrun.store import books, decisions, views
+from tallyrun.store import decisions, queries, spending
 from tallyrun.store.database import Store
 from tallyrun.store.machines import folder_of
 from tallyrun.store.records import (
@@ -63,8 +63,8 @@ class Result:
 
 
 def result_of(store: Store, run: RunRecord) -> Result:
-    spend = views.spend_by(store, "path", run=run.id)
-    records = {record.path: record for record in views.steps_of(store, run.id)}
+    spend = queries.spend_by(store, "path", run=run.id)
+    records = {record.path: record for record in queries.steps_of(store, run.id)}
     # A step has no row until it ends, but what it has spent so far belongs in the list.
     unfinished: StepOutcome = "running" if run.outcome == "running" else "paused"
     records |= {path: StepRecord(unfinished, path=path) for path in spend if path not in records}
@@ -73,7 +73,7 @@ def result_of(store: Store, run: RunRecord) -> Result:
     if run.trial and run.runtime != "script":
         remarks.insert(0, STILL_A_TRIAL)
     with store.transaction() as db:
-        if cents := math.ceil(100 * books.extra_usage(db, run.id)):
+        if cents := math.ceil(100 * spending.extra_usage(db, run.id)):
             remarks.append(f"Up to ${cents / 100:.2f} was extra usage, which is billed for real.")
     return Result(
         run=run.id,

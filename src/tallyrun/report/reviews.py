@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tallyrun.definition.text import as_text
-from tallyrun.engine.answers import find_json
+from tallyrun.definition.templates.text import as_text
+from tallyrun.engine.agent.answers import find_json
 from tallyrun.report.changes import Piece, abridged, changes
 from tallyrun.report.result import StepResult
-from tallyrun.store import browsing
+from tallyrun.store import queries
 from tallyrun.store.database import Store
-from tallyrun.store.paths import review_of
+from tallyrun.store.step_paths import review_of
 
 _DEEPEST = 40  # columns of indent; what is nested further stays JSON
 
@@ -64,12 +64,12 @@ def reviews(
 def _rounds(
     store: Store, run: str, step: StepResult, members: Mapping[tuple[str, int], list[str]]
 ) -> Iterator[Round]:
-    answers = browsing.answers(store, run, step.path)
+    answers = queries.answers(store, run, step.path)
     drafts = {number: outline(draft_of(answer)) for number, answer in answers.items()}
     for round in step.details["rounds"]:
         number = round["round"]
         paths = members.get((step.path, number))
-        said = browsing.values(store, run, paths) if paths else {}
+        said = queries.values(store, run, paths) if paths else {}
         old, new = drafts.get(number - 1), drafts.get(number)
         yield Round(
             number=number,

@@ -10,7 +10,7 @@ from tallyrun.report import reviews
 from tallyrun.report.paging import Page, page_of
 from tallyrun.report.result import Result
 from tallyrun.report.timeline import group_of, timeline
-from tallyrun.store import browsing, decisions, views
+from tallyrun.store import decisions, queries
 from tallyrun.store.database import Store
 from tallyrun.store.records import RunRecord, Spend
 
@@ -37,9 +37,9 @@ class RunView:
         self._store, self._pages = store, pages
         self.run, self.result = run, result
         self.seconds = (run.ended or time.time()) - run.started
-        records = views.steps_of(store, run.id)
-        self.all_calls = calls = list(views.calls_of(store, run.id, texts=pages is None))
-        spend = views.spend_by(store, "call", run=run.id)
+        records = queries.steps_of(store, run.id)
+        self.all_calls = calls = list(queries.calls_of(store, run.id, texts=pages is None))
+        spend = queries.spend_by(store, "call", run=run.id)
         made = [call for call in calls if call.started >= run.started]  # not the reused ones
         self.calls = len(made)
         self.total = sum(spend.values(), Spend())
@@ -56,7 +56,7 @@ class RunView:
         self.steps = self._page("steps", result.steps)
         self.notes = self._page("notes", result.notes)
         self.reviewed = self._page("reviews", reviews.reviewed(result.steps))
-        self.refusals = self._page("refusals", browsing.refusals(store, run.id))
+        self.refusals = self._page("refusals", queries.refusals(store, run.id))
         # The first call with each system prompt: a thousand items share one, which is shown once.
         self.first_with = {call.system: call.id for call in reversed(calls)}
 

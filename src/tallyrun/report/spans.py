@@ -15,11 +15,11 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import Span, StatusCode, set_span_in_context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from tallyrun.definition.text import as_text
+from tallyrun.definition.templates.text import as_text
 from tallyrun.engine import events
-from tallyrun.runtimes.tools import sendable
+from tallyrun.runtimes.tools.execute import sendable
 from tallyrun.settings import Settings
-from tallyrun.store import views
+from tallyrun.store import queries
 from tallyrun.store.database import Store
 from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord
 
@@ -63,9 +63,9 @@ class Spans:
             for span in (*self._calls.values(), *reversed(self._steps.values())):
                 self._end(span, "interrupted", None)
             if run:
-                record = views.find_run(self._store, self._run)
+                record = queries.find_run(self._store, self._run)
                 usd = sum(
-                    it.usd for it in views.spend_by(self._store, "run", run=record.id).values()
+                    it.usd for it in queries.spend_by(self._store, "run", run=record.id).values()
                 )
                 _set(run, {"tallyrun.run.cost_usd": float(usd), "tallyrun.reason": record.reason})
                 self._end(run, record.outcome, "\n".join(record.notes))

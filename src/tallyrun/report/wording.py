@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from tallyrun.plain import one_line
 from tallyrun.report.result import Result, StepResult
+from tallyrun.store.queries import RunLine
 from tallyrun.store.records import DecisionRecord
-from tallyrun.store.views import RunLine
+from tallyrun.util.text import one_line
 
 
 def dollars(usd: float) -> str:

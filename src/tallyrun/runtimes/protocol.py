@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from tallyrun.definition.model import Server
-from tallyrun.definition.tools import TOOLS
+from tallyrun.definition.tool_names import TOOLS
 from tallyrun.runtimes.prices import Price, Usage
 from tallyrun.sandbox import Policy
 

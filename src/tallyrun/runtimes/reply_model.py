@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 
 from tallyrun.errors import UsageError
-from tallyrun.plain import one_line
 from tallyrun.runtimes.prices import FREE, Price, price_of
 from tallyrun.runtimes.protocol import CallFailed, Model
+from tallyrun.util.text import one_line
 
 # What providers and gateways put around a model's name: a route, a region, a date, a version.
 _DECORATION = re.compile(

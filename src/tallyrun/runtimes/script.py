@@ -10,10 +10,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from tallyrun import processes
-from tallyrun.definition.documents import Document, read_text, refusal
-from tallyrun.definition.explanations import explain
-from tallyrun.definition.tools import gives
+from tallyrun.definition.tool_names import gives
+from tallyrun.definition.yaml_errors import explain
+from tallyrun.definition.yaml_file import Document, read_text, refusal
 from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.prices import FREE, Price, Rates, Usage
 from tallyrun.runtimes.protocol import (
@@ -28,6 +27,7 @@ from tallyrun.runtimes.protocol import (
     Transient,
 )
 from tallyrun.settings import Dollars, Settings
+from tallyrun.util import processes
 
 MAX_BYTES = 64 * 2**20
 
@@ -173,7 +173,7 @@ def _read(file: Path) -> tuple[dict[str, Reply | list[Reply]], bool]:
 
 async def _use(name: str, use: Use, request: Request, guard: Guard) -> None:
     """File tools really run. Any other is put to the guard, and then returns its `$result`."""
-    from tallyrun.runtimes.files import FILE_TOOLS, use_file_tool
+    from tallyrun.runtimes.tools.files import FILE_TOOLS, use_file_tool
 
     arguments, result = use.model_extra or {}, str(use.result)
     if use.outcome:

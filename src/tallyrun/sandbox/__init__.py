@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tallyrun import processes
 from tallyrun.errors import StepFailed, TallyrunError, UsageError
 from tallyrun.sandbox import bubblewrap, environment, files, hints, seatbelt
 from tallyrun.sandbox.policy import Policy
+from tallyrun.util import processes
 
 __all__ = ["Finished", "Policy", "Sandbox", "opened", "problem", "require", "try_out"]
 

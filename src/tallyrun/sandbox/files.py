@@ -10,10 +10,10 @@ from enum import Enum, auto
 from functools import cache
 from pathlib import Path
 
-from tallyrun import secret_files
 from tallyrun.sandbox import toolchains
 from tallyrun.sandbox.environment import Environment
 from tallyrun.sandbox.policy import Policy
+from tallyrun.util import secret_files
 
 # Not all of /opt, /var or /srv: other projects and their data live there.
 _SYSTEM = (

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
-from tallyrun import processes
 from tallyrun.sandbox.files import Access, View
+from tallyrun.util import processes
 
 _MOST = 5  # paths or names of each kind
 _EXAMINED = 200_000  # characters, from the end of each stream

@@ -1,8 +1,8 @@
 """Starting pipelines at set times, and resuming what a quota or a crash paused."""
 
-from tallyrun.schedule.installing import Installed, install, remove, upcoming
+from tallyrun.schedule.installation import Installed, install, remove, upcoming
 from tallyrun.schedule.listing import Entry, Listed, schedules
-from tallyrun.schedule.ticking import Tick, tick
+from tallyrun.schedule.tick_once import Tick, tick
 
 __all__ = [
     "Entry",

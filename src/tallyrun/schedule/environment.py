@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tallyrun.errors import UsageError
-from tallyrun.secrets import is_credential, is_withheld
+from tallyrun.util.secrets import is_credential, is_withheld
 
 _PLAIN = re.compile(
     r"PATH|PYTHONPATH|LANG|TZ|XDG_(CONFIG|DATA|CACHE)_HOME|HF_HOME|HF_HUB_OFFLINE|SSL_CERT_FILE"

@@ -5,10 +5,10 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from tallyrun.api.history import open_store
-from tallyrun.definition import times
+from tallyrun.definition import cron_times
+from tallyrun.service.history import open_store
 from tallyrun.store import schedules as stored
-from tallyrun.store.schedules import ScheduleRecord, Status, Turn
+from tallyrun.store.schedules import Occurrence, ScheduleRecord, Status
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def schedules(recent: int = 5) -> list[Listed]:
         return [listed(each, stored.latest(db, each.name, recent)) for each in found]
 
 
-def listed(schedule: ScheduleRecord, turns: list[Turn]) -> Listed:
+def listed(schedule: ScheduleRecord, turns: list[Occurrence]) -> Listed:
     return Listed(
         name=schedule.name,
         pipeline=schedule.pipeline,
@@ -70,12 +70,12 @@ def listed(schedule: ScheduleRecord, turns: list[Turn]) -> Listed:
         payer=schedule.payer,
         usd=schedule.usd,
         timer=schedule.timer,
-        next=next(times.after(schedule.cron, schedule.zone, schedule.since), None),
+        next=next(cron_times.after(schedule.cron, schedule.zone, schedule.since), None),
         recent=[entry(turn, schedule) for turn in turns],
     )
 
 
-def entry(turn: Turn, schedule: ScheduleRecord | None) -> Entry:
+def entry(turn: Occurrence, schedule: ScheduleRecord | None) -> Entry:
     at = datetime.fromtimestamp(turn.at, ZoneInfo(schedule.zone if schedule else "UTC"))
     return Entry(
         schedule=turn.schedule,

@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 from tallyrun import settings
-from tallyrun.store import schedules, views
+from tallyrun.store import queries, schedules
 from tallyrun.store.database import Store
-from tallyrun.store.schedules import Turn
+from tallyrun.store.schedules import Occurrence
 
 MOST_NOTES = 10
 # A notice that reached nobody is tried by each of the next few ticks, then hourly for a week.
@@ -16,7 +16,7 @@ HOUR_TICKS = 60
 MOST_TICKS = 7 * 24 * HOUR_TICKS
 
 
-def postpone(store: Store, turn: Turn) -> bool:
+def postpone(store: Store, turn: Occurrence) -> bool:
     """Whether this tick leaves an undelivered notice to a later one."""
     if turn.told or turn.unheard < QUICK_TICKS or turn.unheard % HOUR_TICKS == 0:
         return False
@@ -25,7 +25,7 @@ def postpone(store: Store, turn: Turn) -> bool:
     return True
 
 
-def send(store: Store, turn: Turn) -> list[str]:
+def send(store: Store, turn: Occurrence) -> list[str]:
     """Notify the user if the turn calls for it. Gives what could not be delivered."""
     if not _is_trouble(turn) or _is_known(store, turn):
         return []
@@ -43,14 +43,14 @@ def send(store: Store, turn: Turn) -> list[str]:
     return [f"Could not tell you of {turn.run}. {failure}" for failure in failures]
 
 
-def _is_trouble(turn: Turn) -> bool:
+def _is_trouble(turn: Occurrence) -> bool:
     """A person knows what they stopped, and a crash is no news until we give up on it."""
     if turn.status == "paused":
         return not turn.stop and (turn.reason != "interrupted" or bool(turn.problem))
     return turn.status in ("failed", "refused")
 
 
-def _is_known(store: Store, turn: Turn) -> bool:
+def _is_known(store: Store, turn: Occurrence) -> bool:
     """One expired login, or one broken file, stops every time until it is mended."""
     if not turn.schedule or not (turn.status == "refused" or turn.reason == "login"):
         return False
@@ -59,13 +59,13 @@ def _is_known(store: Store, turn: Turn) -> bool:
     return any((it.told, it.problem) == (turn.news, turn.problem) for it in last)
 
 
-def _text(store: Store, turn: Turn) -> str:
+def _text(store: Store, turn: Occurrence) -> str:
     lines = [turn.problem] if turn.problem else []
     if turn.outcome is None:
         return "\n\n".join(
             [*lines, "Nothing was spent. The next scheduled time is tried as usual."]
         )
-    run = views.find_run(store, turn.run)
+    run = queries.find_run(store, turn.run)
     lines += ["This run has scripted answers, so what it says may be made up."] * run.scripted
     if turn.resume_at:
         going_on = f"It goes on by itself after {time.ctime(turn.resume_at)}."

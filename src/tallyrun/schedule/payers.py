@@ -1,9 +1,9 @@
 """A schedule is paid for by whoever paid when it was installed, or it does not run."""
 
-from tallyrun.api.doctor import payer_of
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine.preflight import agent_steps
 from tallyrun.errors import UsageError
+from tallyrun.service.doctor import payer_of
 from tallyrun.settings import Settings
 
 

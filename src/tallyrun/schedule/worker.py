@@ -9,18 +9,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from tallyrun import settings
-from tallyrun.api import project, running
-from tallyrun.api.doctor import payer_of
-from tallyrun.api.history import open_store
-from tallyrun.api.options import RunOptions, settings_for
-from tallyrun.definition import times
-from tallyrun.engine import scopes
+from tallyrun.definition import cron_times
+from tallyrun.engine import template_names
 from tallyrun.errors import TallyrunError, UsageError
-from tallyrun.schedule import payers, turns
-from tallyrun.store import leases, schedules, views
+from tallyrun.schedule import occurrences, payers
+from tallyrun.service import project, runs
+from tallyrun.service.doctor import payer_of
+from tallyrun.service.history import open_store
+from tallyrun.service.options import RunOptions, settings_for
+from tallyrun.store import leases, queries, schedules
 from tallyrun.store.database import Store, StoreError
 from tallyrun.store.leases import Lease
-from tallyrun.store.schedules import Turn
+from tallyrun.store.schedules import Occurrence
 
 
 async def work(runs: list[str], now: float) -> None:
@@ -29,7 +29,7 @@ async def work(runs: list[str], now: float) -> None:
     with open_store() as store, Lease(store) as lease:
         heartbeat = asyncio.create_task(_keep(lease))
         for run in runs:
-            if turn := turns.take(lease, run, now):
+            if turn := occurrences.take(lease, run, now):
                 try:
                     await _see_through(lease, turn)
                 except asyncio.CancelledError:
@@ -55,7 +55,7 @@ def _interrupted(store: Store, run: str, *, by_person: bool) -> None:
     with store.transaction() as db:
         schedules.resume_from(db, run, None if by_person else time.time())
         if by_person and (turn := schedules.find(db, run)) and turn.status == "due":
-            turns.refuse(db, run, "It was interrupted before it started.")
+            occurrences.refuse(db, run, "It was interrupted before it started.")
 
 
 async def _keep(lease: Lease) -> None:
@@ -65,7 +65,7 @@ async def _keep(lease: Lease) -> None:
             lease.renew()
 
 
-async def _see_through(lease: Lease, turn: Turn) -> None:
+async def _see_through(lease: Lease, turn: Occurrence) -> None:
     problem = None
     print(f"{time.ctime()} {turn.run}: {'resuming' if turn.outcome else 'starting'}", flush=True)
     try:
@@ -75,19 +75,19 @@ async def _see_through(lease: Lease, turn: Turn) -> None:
     with lease.transaction() as db:
         after = schedules.find(db, turn.run)
         if problem and after and after.pending:  # else a person has taken it up meanwhile
-            turns.refuse(db, turn.run, problem)
+            occurrences.refuse(db, turn.run, problem)
         else:
-            turns.give_back(db, turn.run)
+            occurrences.give_back(db, turn.run)
         schedules.change(db, turn.run, lease=None)
 
 
-async def _start(store: Store, turn: Turn) -> None:
+async def _start(store: Store, turn: Occurrence) -> None:
     with store.transaction() as db:
         schedule = schedules.installed(db).get(turn.schedule or "")
         last = schedules.last_rotation(db, turn.schedule or "")
     if schedule is None:  # removed just now
         return
-    day = times.local_date(schedule.cron, schedule.zone, turn.at)
+    day = cron_times.local_date(schedule.cron, schedule.zone, turn.at)
     options: RunOptions = {
         "id": turn.run,
         "date": day,
@@ -100,22 +100,22 @@ async def _start(store: Store, turn: Turn) -> None:
     folder = _enter(schedule.project)
     loaded = project.load(schedule.pipeline)
     if any("rotate" in text for text in loaded.snapshot["files"].values()):
-        options["rotation"] = scopes.day_number(day) if last is None else last + 1
+        options["rotation"] = template_names.day_number(day) if last is None else last + 1
     found = await payers.payer_for(loaded.pipeline, settings_for(folder, options))
     payers.require(schedule.payer, found, "`tallyrun schedule install` again")
-    await running.start(loaded, schedule.inputs, options)
+    await runs.start(loaded, schedule.inputs, options)
 
 
-async def _resume(store: Store, turn: Turn) -> None:
-    run = views.find_run(store, turn.run)
+async def _resume(store: Store, turn: Occurrence) -> None:
+    run = queries.find_run(store, turn.run)
     with store.transaction() as db:
         schedule = schedules.installed(db).get(turn.schedule or "")
     folder = _enter(run.workspace)
     if agreed := run.payer or (schedule and schedule.payer):
         chosen = settings.load(folder, runtime=run.runtime, script=run.options["script"])
         payers.require(agreed, await payer_of(chosen), f"`tallyrun resume {run.id}`")
-    if views.find_run(store, run.id).resume_at:  # nobody has cancelled or resumed it meanwhile
-        await running.go_on(run.id, {})
+    if queries.find_run(store, run.id).resume_at:  # nobody has cancelled or resumed it meanwhile
+        await runs.go_on(run.id, {})
 
 
 def _enter(folder: str) -> Path:

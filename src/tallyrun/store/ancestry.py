@@ -5,11 +5,11 @@ from functools import cache
 
 from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, select
 
-from tallyrun.store.paths import within
 from tallyrun.store.prepared import Prepared
+from tallyrun.store.queries import STEP_COLUMNS, in_range
 from tallyrun.store.records import StepRecord
+from tallyrun.store.step_paths import within
 from tallyrun.store.tables import calls, decisions, steps
-from tallyrun.store.views import STEP_COLUMNS, in_range
 
 
 def _same(table: Table, *names: str) -> list[ColumnElement[bool]]:

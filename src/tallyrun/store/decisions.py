@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from sqlalchemy import select
 
 from tallyrun.errors import UsageError
-from tallyrun.plain import one_line
-from tallyrun.store import views
+from tallyrun.store import queries
 from tallyrun.store.database import Store, retried, upsert
 from tallyrun.store.records import DecisionRecord, Question, StepRecord
 from tallyrun.store.tables import decisions
+from tallyrun.util.text import one_line
 
 _RECORDS = select(*(column for column in decisions.c if column.name != "run"))
 
@@ -51,7 +51,7 @@ def undecided(steps: Iterable[StepRecord], made: Iterable[DecisionRecord]) -> li
 
 
 def waiting(store: Store, run: str) -> list[Question]:
-    return undecided(views.steps_of(store, run), of_run(store, run))
+    return undecided(queries.steps_of(store, run), of_run(store, run))
 
 
 def add(store: Store, run: str, question: Question, approved: bool, comment: str) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from tallyrun.errors import UsageError
-from tallyrun.store import books
+from tallyrun.store import spending
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
 from tallyrun.store.prepared import Prepared
+from tallyrun.store.queries import CALL_COLUMNS, STEP_COLUMNS
 from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord
 from tallyrun.store.tables import calls, charges, runs, steps
-from tallyrun.store.views import CALL_COLUMNS, STEP_COLUMNS
 
 _THIS_STEP = (steps.c.run == bindparam("of")) & (steps.c.path == bindparam("at"))
 _STEP = select(*STEP_COLUMNS).where(_THIS_STEP)
@@ -145,7 +145,7 @@ class Journal:
     @retried
     def pause_payer(self, payer: str, until: float, detail: str) -> None:
         with self.lease.transaction() as db:
-            books.pause_payer(db, payer, until, detail)
+            spending.pause_payer(db, payer, until, detail)
 
     def open_call(self, db: Connection, call: CallRecord) -> CallRecord:
         """`db` need not be synced: holding money for the call will be."""
@@ -159,4 +159,4 @@ class Journal:
         with self.lease.transaction() as db:
             _END_CALL(db, call=call.id, **{name: getattr(call, name) for name in _ENDING})
             if ticket is not None:
-                books.leave(db, ticket)
+                spending.leave(db, ticket)

@@ -8,10 +8,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, case, func, select
 
-from tallyrun.plain import one_line
 from tallyrun.store.database import Store, batches, upsert
+from tallyrun.store.search_terms import claim, terms
 from tallyrun.store.tables import findings, postings, term_counts
-from tallyrun.store.terms import claim, terms
+from tallyrun.util.text import one_line
 
 MOST_SOURCES = 20
 MOST_RESULTS = 1000

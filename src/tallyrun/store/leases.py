@@ -11,7 +11,7 @@ from typing import Self
 
 from sqlalchemy import ColumnElement, Connection, Double, bindparam, case, literal_column, select
 
-from tallyrun.store import books
+from tallyrun.store import spending
 from tallyrun.store.database import BRIEFLY, Disconnected, Store, StoreError, Unreachable, retried
 from tallyrun.store.prepared import Prepared
 from tallyrun.store.tables import calls, leases, runs, schedules, turns
@@ -160,7 +160,7 @@ def _end(store: Store, lease: str, *only_if: ColumnElement[bool]) -> None:
         gone = leases.delete().where(leases.c.id == lease, *only_if)
         ended = db.scalar(gone.returning(leases.c.expires, *([BRIEFLY] if store.postgres else [])))
         if ended is not None:
-            books.write_off(db, lease)
+            spending.write_off(db, lease)
             unfinished = calls.update().where(calls.c.lease == lease, calls.c.outcome == "running")
             db.execute(unfinished, {"outcome": "interrupted"})
             _orphan_runs(db, lease, min(ended, time.time()))

@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, DisconnectionError
 
 from tallyrun.errors import UsageError
-from tallyrun.installed import missing_extra
+from tallyrun.util.installed import missing_extra
 
 SCHEMA = "tallyrun"
 PATIENCE = 15  # seconds; less than a lease lasts, so that a restart costs nobody their lease

@@ -32,7 +32,7 @@ class ScheduleRecord:
 
 
 @dataclass(frozen=True)
-class TurnRecord:
+class OccurrenceRecord:
     run: str
     schedule: str | None  # None: a run that was started by hand
     at: float
@@ -48,7 +48,7 @@ class TurnRecord:
 
 
 @dataclass(frozen=True)
-class Turn(TurnRecord):
+class Occurrence(OccurrenceRecord):
     """A turn, with its run as that stands."""
 
     outcome: RunOutcome | None = None  # None: there is no run
@@ -129,7 +129,7 @@ def move_on(db: Connection, schedule: ScheduleRecord, to: float) -> bool:
     return bool(db.execute(schedules.update().where(unchanged), {"since": to}).rowcount)
 
 
-def lock(db: Connection, turn: TurnRecord) -> None:
+def lock(db: Connection, turn: OccurrenceRecord) -> None:
     """Keep other processes off this turn and its schedule's others until the transaction ends."""
     if turn.schedule:
         db.execute(schedules.update().where(_named(turn.schedule)).values(since=schedules.c.since))
@@ -137,17 +137,19 @@ def lock(db: Connection, turn: TurnRecord) -> None:
         db.execute(runs.update().where(runs.c.id == turn.run).values(ended=runs.c.ended))
 
 
-def add(db: Connection, turn: TurnRecord) -> None:
+def add(db: Connection, turn: OccurrenceRecord) -> None:
     """A time that is already recorded stays as it is."""
     if not find(db, turn.run):
-        db.execute(turns.insert(), {it.name: getattr(turn, it.name) for it in fields(TurnRecord)})
+        db.execute(
+            turns.insert(), {it.name: getattr(turn, it.name) for it in fields(OccurrenceRecord)}
+        )
 
 
 def change(db: Connection, run: str, **changes: Any) -> None:
     db.execute(turns.update().where(turns.c.run == run), changes)
 
 
-def mark_told(db: Connection, turn: Turn) -> bool:
+def mark_told(db: Connection, turn: Occurrence) -> bool:
     """True for the one process that is to report this news."""
     untold = turns.update().where(turns.c.run == turn.run, turns.c.told != turn.news)
     return bool(db.execute(untold, {"told": turn.news, "unheard": 0}).rowcount)
@@ -159,14 +161,14 @@ def resume_from(db: Connection, run: str, moment: float | None) -> None:
     db.execute(runs.update().where(paused), {"resume_at": moment})
 
 
-def strays(db: Connection, start: float, end: float) -> Sequence[TurnRecord]:
+def strays(db: Connection, start: float, end: float) -> Sequence[OccurrenceRecord]:
     """A turn for each run that has none, and that came due again between two moments."""
     query = select(runs.c.id, runs.c.started).where(
         runs.c.resume_at.between(start, end),
         runs.c.id.not_in(select(turns.c.run)),
         ~runs.c.cluster,  # workers take those up
     )
-    return [TurnRecord(id, None, started, "started") for id, started in db.execute(query)]
+    return [OccurrenceRecord(id, None, started, "started") for id, started in db.execute(query)]
 
 
 def last_rotation(db: Connection, schedule: str) -> int | None:
@@ -193,20 +195,22 @@ def finished_steps(db: Connection, run: str) -> int:
     return db.scalar(select(func.count()).where(steps.c.run == run, steps.c.final)) or 0
 
 
-def find(db: Connection, run: str) -> Turn | None:
+def find(db: Connection, run: str) -> Occurrence | None:
     return next(iter(_turns(db, _TURNS.where(turns.c.run == run))), None)
 
 
-def unfinished(db: Connection, schedule: str | None) -> list[Turn]:
+def unfinished(db: Connection, schedule: str | None) -> list[Occurrence]:
     """The turns that are busy or pending, oldest first."""
     return _turns(db, _TURNS.where(turns.c.schedule == schedule, _OPEN).order_by(turns.c.at))
 
 
-def untold(db: Connection) -> list[Turn]:
+def untold(db: Connection) -> list[Occurrence]:
     return _turns(db, _TURNS.where(turns.c.told != _NEWS).order_by(turns.c.at))
 
 
-def latest(db: Connection, schedule: str, most: int, before: float | None = None) -> list[Turn]:
+def latest(
+    db: Connection, schedule: str, most: int, before: float | None = None
+) -> list[Occurrence]:
     """Newest first. With `before`, only earlier turns that were tried."""
     query = _TURNS.where(turns.c.schedule == schedule).order_by(turns.c.at.desc()).limit(most)
     if before is not None:
@@ -214,8 +218,8 @@ def latest(db: Connection, schedule: str, most: int, before: float | None = None
     return _turns(db, query)
 
 
-def _turns(db: Connection, query: Select[*tuple[Any, ...]]) -> list[Turn]:
-    return [Turn(**row._asdict()) for row in db.execute(query)]
+def _turns(db: Connection, query: Select[*tuple[Any, ...]]) -> list[Occurrence]:
+    return [Occurrence(**row._asdict()) for row in db.execute(query)]
 
 
 def _named(name: str) -> ColumnElement[bool]:

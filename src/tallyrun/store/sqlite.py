@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
 
-from tallyrun.installed import require_sqlite
+from tallyrun.util.installed import require_sqlite
 
 LOCKED_SECONDS = 15
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from tallyrun.api import background, history
+from tallyrun.service import detached, history
 
 Form = Mapping[str, str]
 
@@ -10,13 +10,13 @@ Form = Mapping[str, str]
 def _decide(approved: bool) -> Callable[[str, Form], object]:
     def decide(run: str, form: Form) -> None:
         comment = form.get("comment", "").replace("\r\n", "\n")  # as a browser sends line breaks
-        background.decide(run, form.get("path", ""), form.get("key", ""), approved, comment)
+        detached.decide(run, form.get("path", ""), form.get("key", ""), approved, comment)
 
     return decide
 
 
 def _resume(run: str, form: Form) -> None:
-    background.resume(run, form.get("usd", "").strip() or None, redo="redo" in form)
+    detached.resume(run, form.get("usd", "").strip() or None, redo="redo" in form)
 
 
 def _cancel(run: str, form: Form) -> None:

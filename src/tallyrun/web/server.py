@@ -9,8 +9,8 @@ from pathlib import Path
 import uvicorn
 
 from tallyrun import settings
-from tallyrun.api.history import open_store
 from tallyrun.errors import UsageError
+from tallyrun.service.history import open_store
 from tallyrun.web.access import Access
 from tallyrun.web.app import App
 

@@ -14,15 +14,15 @@ from starlette.responses import HTMLResponse, Response
 
 from tallyrun import schedule
 from tallyrun.errors import UsageError
-from tallyrun.plain import one_line
 from tallyrun.report import pages
 from tallyrun.report.costs import costs
 from tallyrun.report.paging import Page, page_of, to_skip
 from tallyrun.report.result import result_of
 from tallyrun.report.run_view import PAGE_SIZES, RunView
-from tallyrun.store import browsing, decisions, knowledge, leases, views
+from tallyrun.store import decisions, knowledge, leases, queries
 from tallyrun.store.database import Store
 from tallyrun.store.records import RunRecord, Spend
+from tallyrun.util.text import one_line
 
 TEMPLATES = Path(__file__).with_name("templates")
 RUNS_A_PAGE = 50
@@ -54,16 +54,16 @@ class Site:
     def runs(self, request: Request) -> Response:
         leases.reap(self._store)
         text, outcome = _text(request, "q"), _text(request, "outcome")
-        counts = browsing.count_runs(self._store, *browsing.runs_like(text))
+        counts = queries.count_runs(self._store, *queries.runs_like(text))
         total = sum(count for it, count in counts.items() if outcome in ("", it))
         skip = to_skip(_number(request, "page"), RUNS_A_PAGE, total)
-        conditions = browsing.runs_like(text, outcome)
-        found = views.recent_runs(self._store, RUNS_A_PAGE, *conditions, skip=skip)
+        conditions = queries.runs_like(text, outcome)
+        found = queries.recent_runs(self._store, RUNS_A_PAGE, *conditions, skip=skip)
         return self.render(
             request,
             "runs.html",
             page=Page(found, skip, total, RUNS_A_PAGE),
-            inputs=browsing.short_inputs(self._store, [it.run for it in found]),
+            inputs=queries.short_inputs(self._store, [it.run for it in found]),
             counts=counts,
             text=text,
             outcome=outcome,
@@ -83,9 +83,9 @@ class Site:
 
     def call(self, request: Request) -> Response:
         run, id = self._find(request), _number(request, "id")
-        if not (call := browsing.call(self._store, run.id, id)):
+        if not (call := queries.call(self._store, run.id, id)):
             raise HTTPException(404, f"{run.id} has no call {id}.")
-        spend = views.spend_by(self._store, "call", run=run.id).get(id)
+        spend = queries.spend_by(self._store, "call", run=run.id).get(id)
         return self.render(request, "call.html", run=run, call=call, spend=spend)
 
     def step(self, request: Request) -> Response:
@@ -93,7 +93,7 @@ class Site:
         steps = {it.path: it for it in result_of(self._store, run).steps}
         if path not in steps:
             raise HTTPException(404, f"{run.id} has no step '{one_line(path)}'.")
-        value = views.value_of(self._store, run.id, path)
+        value = queries.value_of(self._store, run.id, path)
         return self.render(request, "step.html", run=run, step=steps[path], value=value)
 
     def spend(self, request: Request) -> Response:
@@ -118,7 +118,7 @@ class Site:
 
     def _find(self, request: Request) -> RunRecord:
         try:
-            return views.find_run(self._store, one_line(request.path_params["run"]))
+            return queries.find_run(self._store, one_line(request.path_params["run"]))
         except UsageError as error:
             raise HTTPException(404, str(error).partition(" Choose from")[0]) from None
 

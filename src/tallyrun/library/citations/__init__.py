@@ -3,14 +3,14 @@
 from functools import lru_cache
 from typing import Any
 
-from tallyrun.definition.text import as_text
+from tallyrun.definition.templates.text import as_text
 from tallyrun.engine.context import context
 from tallyrun.library.citations.audit import Audit
 from tallyrun.library.citations.evidence import Evidence
 from tallyrun.library.citations.urls import urls_in
-from tallyrun.plain import one_line
 from tallyrun.store.database import Store
-from tallyrun.store.sightings import Reader
+from tallyrun.store.web_cache import Reader
+from tallyrun.util.text import one_line
 
 __all__ = ["Audit", "Evidence", "citations", "mark_citations", "run_evidence"]
 

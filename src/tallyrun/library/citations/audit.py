@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
-from tallyrun.engine.answers import count_words
+from tallyrun.engine.agent.answers import count_words
 from tallyrun.errors import StepFailed
 from tallyrun.library.citations.evidence import Evidence
 from tallyrun.library.citations.urls import is_url, urls_in

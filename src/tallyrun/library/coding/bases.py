@@ -2,7 +2,7 @@
 
 import os
 
-from tallyrun.engine.git import Git
+from tallyrun.engine.workspace.git import Git
 from tallyrun.errors import StepFailed
 
 _TRUNKS = ("main", "master", "trunk", "develop")

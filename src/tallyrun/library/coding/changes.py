@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
-from tallyrun.engine.git import Git
-from tallyrun.engine.jobs import together
+from tallyrun.engine.jobs.perform import gather_or_cancel
+from tallyrun.engine.workspace.git import Git
 from tallyrun.errors import StepFailed
-from tallyrun.secret_files import is_secret
+from tallyrun.util.secret_files import is_secret
 
 MAX_FILES = 3000
 MAX_FILE = 2 * 2**20
@@ -89,7 +89,7 @@ async def between(git: Git, old: str, new: str, context: int = 0) -> list[Change
             return replace(change, unread="media" if _MEDIA.fullmatch(change.path) else "binary")
         return replace(change, lines=tuple(_lines(patch)))
 
-    return await together(map(read, changes))
+    return await gather_or_cancel(map(read, changes))
 
 
 def too_big(size: str, most: str) -> str:

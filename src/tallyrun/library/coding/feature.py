@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from tallyrun.definition import values
-from tallyrun.definition.templates import TemplateError
+from tallyrun.definition.templates.template import DefinitionError
 from tallyrun.engine.context import context
-from tallyrun.engine.git import Git, repository
-from tallyrun.engine.ignored import disposable
+from tallyrun.engine.workspace.git import Git, repository
+from tallyrun.engine.workspace.ignored import disposable
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import planning, suites, verdicts
 from tallyrun.library.coding.changes import LOCK_FILES
 from tallyrun.library.coding.workbench import Commands, Outcomes, Workbench
-from tallyrun.plain import one_line
-from tallyrun.store import views
+from tallyrun.store import queries
+from tallyrun.util.text import one_line
 
 _REMEDY = (
     "Mend that and start a new run, or give your own commands: "
@@ -47,9 +47,9 @@ async def prepare(request: str, setup: str, test: str, sandbox: Any = True) -> P
         raise StepFailed('The request is empty. Say what to build: `tallyrun run feature "..."`.')
     try:
         values.sandbox(sandbox)
-    except TemplateError as error:
+    except DefinitionError as error:
         raise StepFailed(str(error)) from None
-    theirs = Path(views.find_run(here.store, here.run).workspace)
+    theirs = Path(queries.find_run(here.store, here.run).workspace)
     origin = (await repository(theirs)).folder
     bench = await Workbench.here(str(origin), Commands(setup=setup, test=test, sandbox=sandbox))
     files = await bench.files()

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
-from tallyrun.engine.limits import Bounds
-from tallyrun.engine.reach import Reach
-from tallyrun.engine.workspace import Workspace
+from tallyrun.engine.limits.effective import EffectiveLimits
+from tallyrun.engine.limits.file_access import FileAccess
+from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.library.coding import markdown
 
 _NEAR = 3  # lines
@@ -52,7 +52,7 @@ def placed(finding: Finding, shown: Mapping[str, int], folder: Path, top: Path) 
 
 
 def _readable(file: Path, top: Path) -> bool:
-    return Reach(Workspace(top), Bounds(), ()).refusal(file) is None
+    return FileAccess(Workspace(top), EffectiveLimits(), ()).refusal(file) is None
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:

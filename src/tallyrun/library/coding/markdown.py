@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from tallyrun.library.coding.parts import visible
-from tallyrun.plain import fence
+from tallyrun.util.text import fence
 
 _CODE_OR_MARKUP = re.compile(r"(?<!`)`[^`]+`(?!`)|([\\`<\[]|^[#>]|(?<!\w)@)")
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from tallyrun.engine.context import context
-from tallyrun.engine.git import Git
+from tallyrun.engine.workspace.git import Git
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import markdown
 from tallyrun.library.coding.findings import line_count
-from tallyrun.secret_files import is_secret
+from tallyrun.util.secret_files import is_secret
 
 MAX_RULES = 100_000  # bytes
 _MAP = 5000  # characters
@@ -55,7 +55,7 @@ def rules(folder: Path, top: Path, files: list[str]) -> str:
 
 def objection(path: str) -> str | None:
     """Why no agent could work on this path."""
-    return "is too long a path" if len(path.encode()) > 250 else context().reach.refusal(path)
+    return "is too long a path" if len(path.encode()) > 250 else context().access.refusal(path)
 
 
 def missing(path: str) -> str | None:

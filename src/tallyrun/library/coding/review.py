@@ -8,13 +8,13 @@ from typing import Any, TypedDict
 from wcmatch import glob
 
 from tallyrun.engine.context import context
-from tallyrun.engine.git import repository, unquote
+from tallyrun.engine.workspace.git import repository, unquote
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import bases, changes, findings, markdown, parts
 from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.findings import Finding
-from tallyrun.plain import counted, trim
-from tallyrun.secret_files import is_secret
+from tallyrun.util.secret_files import is_secret
+from tallyrun.util.text import counted, trim
 
 MOST_PARTS = 50  # the reviewers' `limits.items`
 _CONTEXT_LINES = 8

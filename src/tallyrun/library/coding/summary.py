@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tallyrun.engine.context import context
-from tallyrun.engine.git import Git
-from tallyrun.engine.worktree import UNCOMMITTED
+from tallyrun.engine.workspace.git import Git
+from tallyrun.engine.workspace.worktree import UNCOMMITTED
 from tallyrun.library.coding import changes, findings, markdown, review, verdicts, weakening
 from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.feature import Build, Project
 from tallyrun.library.coding.review import Review
 from tallyrun.library.coding.workbench import Outcomes
-from tallyrun.plain import counted, listed
 from tallyrun.report import wording
 from tallyrun.report.result import result_of
-from tallyrun.store import views
+from tallyrun.store import queries
+from tallyrun.util.text import counted, listed
 
 _PHASES = {
     "project": "Set-up and first test run",
@@ -99,7 +99,7 @@ def _file(change: Change) -> str:
 
 def _costs() -> Iterator[str]:
     here = context()
-    run = result_of(here.store, views.find_run(here.store, here.run))
+    run = result_of(here.store, queries.find_run(here.store, here.run))
     prefix = here.path.removesuffix(here.path.rpartition("/")[2])  # when nested in a pipeline
     yield "| Phase | Cost | Time |\n|---|--:|--:|"
     total, elapsed = 0.0, 0.0

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tallyrun.engine.effects import FEEDBACK_CHARACTERS
+from tallyrun.engine.jobs.effects import FEEDBACK_CHARACTERS
 from tallyrun.library.coding import markdown, outputs
 from tallyrun.library.coding.workbench import Outcome, Outcomes, is_red, new_failures
-from tallyrun.plain import trim
+from tallyrun.util.text import trim
 
 _NAMED = 20
 _EXPLAINED = 8

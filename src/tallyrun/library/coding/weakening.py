@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tallyrun.library.coding import markdown
 from tallyrun.library.coding.changes import Change
-from tallyrun.plain import counted
+from tallyrun.util.text import counted
 
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|specs?|testdata)/"

@@ -10,18 +10,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from tallyrun import processes, sandbox
+from tallyrun import sandbox
 from tallyrun.definition import values
 from tallyrun.definition.model import Grants
 from tallyrun.engine.context import context
-from tallyrun.engine.git import Git
-from tallyrun.engine.ignored import disposable
-from tallyrun.engine.jobs import digest
+from tallyrun.engine.jobs.perform import digest
 from tallyrun.engine.masking import mask_for
+from tallyrun.engine.workspace.git import Git
+from tallyrun.engine.workspace.ignored import disposable
 from tallyrun.errors import StepFailed
 from tallyrun.library.coding import outputs, pythons, suites
 from tallyrun.library.coding.suites import Suite
-from tallyrun.plain import trim
+from tallyrun.util import processes
+from tallyrun.util.text import trim
 
 _NO_PROGRAM = (126, 127)
 _NO_RUNNER = re.compile(r": No module named pytest$|\] Error 12[67]$", re.MULTILINE)

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from email.headerregistry import Address
 
-from tallyrun.addresses import mailboxes
 from tallyrun.library.delivery.chat import Chat
 from tallyrun.library.delivery.himalaya import Himalaya
 from tallyrun.library.delivery.message import Message, Target, Undelivered
 from tallyrun.library.delivery.smtp import Smtp
 from tallyrun.settings import Settings
+from tallyrun.util.addresses import mailboxes
 
 
 def targets(settings: Settings, to: Sequence[Address] = ()) -> list[Target]:

@@ -5,10 +5,10 @@ import re
 from bisect import bisect
 from typing import TYPE_CHECKING
 
-from tallyrun.engine.functions import in_thread
+from tallyrun.engine.functions.in_process import in_thread
 from tallyrun.errors import UsageError
-from tallyrun.installed import require_extra
 from tallyrun.library.delivery.message import Message, Unconfirmed, Undelivered
+from tallyrun.util.installed import require_extra
 
 if TYPE_CHECKING:
     from apprise import Apprise, NotifyBase

@@ -6,8 +6,8 @@ import re
 import shutil
 from pathlib import Path
 
-from tallyrun import processes
 from tallyrun.library.delivery.message import SECONDS, Message, Recipient, Unconfirmed, Undelivered
+from tallyrun.util import processes
 
 # What himalaya says is matched and never repeated: it quotes its configuration, password and all.
 _NOT_SENT = {

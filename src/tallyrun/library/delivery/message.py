@@ -11,11 +11,11 @@ from email.utils import formatdate, make_msgid
 from functools import cached_property
 from typing import Protocol
 
-from tallyrun.addresses import mailbox
 from tallyrun.errors import TallyrunError
-from tallyrun.plain import one_line, printable
 from tallyrun.report.markup import inert_html
 from tallyrun.settings import Mail
+from tallyrun.util.addresses import mailbox
+from tallyrun.util.text import one_line, printable
 
 SECONDS = 60  # for a server to answer
 MISSING = "Missing from this run"

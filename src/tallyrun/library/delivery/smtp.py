@@ -7,11 +7,11 @@ import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from tallyrun.engine.functions import in_thread
+from tallyrun.engine.functions.in_process import in_thread
 from tallyrun.library.delivery.message import SECONDS, Message, Recipient, Unconfirmed, Undelivered
-from tallyrun.network import is_loopback
-from tallyrun.plain import one_line
-from tallyrun.secrets import Mask
+from tallyrun.util.network import is_loopback
+from tallyrun.util.secrets import Mask
+from tallyrun.util.text import one_line
 
 _PORTS = {"tls": 465, "starttls": 587, "none": 25}
 _REMEDIES = {

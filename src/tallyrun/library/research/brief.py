@@ -12,7 +12,7 @@ from tallyrun.library.research import Data
 from tallyrun.library.research.checks import sound
 from tallyrun.library.research.findings import standing, told
 from tallyrun.library.research.notes import in_words
-from tallyrun.store.views import value_of
+from tallyrun.store.queries import value_of
 
 NO_SUMMARY = "The summary was rejected."
 HEADINGS = {

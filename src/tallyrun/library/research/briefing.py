@@ -8,10 +8,10 @@ from tallyrun.library.markdown import escape, link
 from tallyrun.library.research import Data
 from tallyrun.library.research.brief import NO_SUMMARY, behind, bullets, cited, labelled, stored
 from tallyrun.library.research.notes import in_words
-from tallyrun.plain import one_line
 from tallyrun.report.result import result_of
 from tallyrun.report.wording import cost
-from tallyrun.store.views import find_run
+from tallyrun.store.queries import find_run
+from tallyrun.util.text import one_line
 
 TOP = 5
 _CASCADE = {

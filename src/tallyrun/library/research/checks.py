@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from tallyrun.library.research import Data
-from tallyrun.plain import one_line
+from tallyrun.util.text import one_line
 
 SECTIONS = ("agreements", "contradictions", "new", "actions")
 COPIED_RUN = 30  # letters in a row that two texts do not share by chance

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from tallyrun.library.research import Data
-from tallyrun.plain import one_line
+from tallyrun.util.text import one_line
 
 ITEMS = 10
 CHARACTERS = 3000  # of the items' texts together

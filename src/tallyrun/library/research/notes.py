@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tallyrun.plain import one_line
+from tallyrun.util.text import one_line
 
 _NOTE = re.compile(r"(?:\S*/)?(\w+)(?:\[(\d+)\])?( failed)?: (.*)", re.DOTALL)
 _UNMET = "part of it failed a check, and is marked or left out."

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
-from tallyrun.definition.documents import Document, read_text
-from tallyrun.definition.templates import Location
-from tallyrun.engine.scopes import WEEKDAYS
+from tallyrun.definition.templates.template import Location
+from tallyrun.definition.yaml_file import Document, read_text
+from tallyrun.engine.template_names import WEEKDAYS
 from tallyrun.errors import suggest
 
 RUNS = 30  # in which no combination of angles may come twice

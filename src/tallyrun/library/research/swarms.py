@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tallyrun.engine.context import context
-from tallyrun.engine.reach import CONFINED, links_out
+from tallyrun.engine.limits.file_access import CONFINED, links_out
 from tallyrun.errors import FileError, StepFailed, UsageError
 from tallyrun.library import PIPELINES
 from tallyrun.library.research.swarm_file import CADENCES, load
-from tallyrun.plain import file_stem, one_line
+from tallyrun.util.text import file_stem, one_line
 
 SHIPPED = PIPELINES / "research" / "swarms"
 GENERAL = PIPELINES / "research" / "general.yaml"
@@ -47,7 +47,7 @@ def _refusal(file: Path) -> str | None:
     here, real = context(), Path(os.path.realpath(file))
     if real.is_relative_to(GENERAL.parent.resolve()) or real.parent == here.workspace / "swarms":
         return None
-    why = here.reach.refusal(file)
+    why = here.access.refusal(file)
     return why and f"The swarm file {one_line(str(file), 300)} {why}. {CONFINED}"
 
 

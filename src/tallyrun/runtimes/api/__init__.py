@@ -6,13 +6,13 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tallyrun.installed import require_extra
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.hosted import hosted_tools
 from tallyrun.runtimes.prices import FREE, price_of
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Model, Request, Runtime
-from tallyrun.runtimes.tools import MAX_RESULT, Result, require_known
+from tallyrun.runtimes.tools.execute import MAX_RESULT, Result, require_known
+from tallyrun.runtimes.tools.hosted import hosted_tools
 from tallyrun.settings import Settings
+from tallyrun.util.installed import require_extra
 
 if TYPE_CHECKING:
     from tallyrun.runtimes.api.client import Client

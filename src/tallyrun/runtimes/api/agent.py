@@ -26,9 +26,9 @@ from pydantic_core import from_json
 from tallyrun.runtimes.api.client import Client, Question, text_in
 from tallyrun.runtimes.api.schemas import native_output
 from tallyrun.runtimes.api.web import WebFetch, WebSearch, fetch
-from tallyrun.runtimes.files import FILE_TOOLS, use_file_tool
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request, ToolUse
-from tallyrun.runtimes.tools import HostedTool, Result, guarded, sendable, use_tool
+from tallyrun.runtimes.tools.execute import HostedTool, Result, guarded, sendable, use_tool
+from tallyrun.runtimes.tools.files import FILE_TOOLS, use_file_tool
 
 # No token is shorter than a byte, so bytes bound text. These bound what servers add to it.
 REQUEST_TOKENS = 1000  # a chat template, and the instructions on calling tools

@@ -11,7 +11,7 @@ from pydantic_ai.direct import model_request_stream
 from pydantic_ai.settings import ModelSettings
 
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.api.failures import cost_nothing, translate
+from tallyrun.runtimes.api.errors import cost_nothing, translate
 from tallyrun.runtimes.prices import Usage
 from tallyrun.runtimes.protocol import CallFailed, Meter, Model, Prefix, Transient
 from tallyrun.runtimes.reply_model import reply_model

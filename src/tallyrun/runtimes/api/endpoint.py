@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.protocol import Pause
-from tallyrun.secrets import Mask
 from tallyrun.settings import Api
+from tallyrun.util.secrets import Mask
 
 _OFFICIAL = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 

@@ -12,10 +12,10 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_ai import ModelRequest, ModelResponse, NativeToolReturnPart, TextPart
 from pydantic_ai.models import ModelRequestParameters
 
-from tallyrun import network, processes
 from tallyrun.runtimes.api.client import Client, Question, text_in
 from tallyrun.runtimes.protocol import Meter, Model
-from tallyrun.runtimes.tools import Result, ToolError
+from tallyrun.runtimes.tools.execute import Result, ToolError
+from tallyrun.util import network, processes
 
 # The provider adds search results to the prompt and promises no limit, so this is an allowance.
 SEARCH_TOKENS = 100_000

@@ -2,10 +2,9 @@
 
 import asyncio
 
-from tallyrun.runtimes.claude.connection import Connection, connect
+from tallyrun.runtimes.claude.auth import Auth, connect
 from tallyrun.runtimes.claude.executable import Cli, find_cli
 from tallyrun.runtimes.claude.quota import Quota
-from tallyrun.runtimes.hosted import hosted_tools
 from tallyrun.runtimes.prices import price_of
 from tallyrun.runtimes.protocol import (
     Answer,
@@ -17,7 +16,8 @@ from tallyrun.runtimes.protocol import (
     Runtime,
     Transient,
 )
-from tallyrun.runtimes.tools import require_known
+from tallyrun.runtimes.tools.execute import require_known
+from tallyrun.runtimes.tools.hosted import hosted_tools
 from tallyrun.settings import Settings
 
 __all__ = ["Cli", "find_cli", "make"]
@@ -38,7 +38,7 @@ class ClaudeRuntime:
         self._settings = settings
         self._tiers = TIERS | settings.models.get("claude", {})
         self._quota = Quota(settings.quota_reserve, settings.claude.extra_usage)
-        self._connection: Connection | None = None
+        self._connection: Auth | None = None
         self._connecting = asyncio.Lock()
         self._may_mark = True
 
@@ -58,7 +58,7 @@ class ClaudeRuntime:
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
         # The SDK takes a second to import.
         from tallyrun.runtimes.claude.launch import Launch
-        from tallyrun.runtimes.claude.session import run_agent
+        from tallyrun.runtimes.claude.process import run_agent
 
         self._quota.check()
         connection = await self._connect()
@@ -83,7 +83,7 @@ class ClaudeRuntime:
     async def close(self) -> list[str]:
         return []
 
-    async def _connect(self) -> Connection:
+    async def _connect(self) -> Auth:
         async with self._connecting:
             self._connection = self._connection or await connect(self._settings)
             return self._connection

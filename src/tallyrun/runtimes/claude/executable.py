@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from tallyrun import processes
 from tallyrun.errors import UsageError
+from tallyrun.util import processes
 
 # The limits rest on switches that an older CLI may ignore without a word.
 OLDEST = (2, 1, 358)

@@ -5,15 +5,15 @@ from typing import Any
 
 from claude_agent_sdk import HookMatcher
 
-from tallyrun.runtimes.claude.conversation import Conversation
-from tallyrun.runtimes.claude.tools import Hook, deny
+from tallyrun.runtimes.claude.stream import MessageStream
+from tallyrun.runtimes.claude.tool_calls import Hook, deny
 
 SECONDS = 7 * 24 * 3600  # a hook may wait for money; it is the engine that limits a call's time
 HALT = {"continue_": False}
 
 
-def hooks(conversation: Conversation) -> Any:
-    def hook(callback: Callable[[Conversation, Any], Awaitable[Hook]], refusal: Hook) -> Any:
+def hooks(conversation: MessageStream) -> Any:
+    def hook(callback: Callable[[MessageStream, Any], Awaitable[Hook]], refusal: Hook) -> Any:
         async def safely(given: Any, _call: Any, _context: Any) -> Any:
             try:
                 return refusal if conversation.is_over else await callback(conversation, given)
@@ -32,28 +32,28 @@ def hooks(conversation: Conversation) -> Any:
     }
 
 
-async def _before_tool(conversation: Conversation, given: Any) -> Hook:
+async def _before_tool(conversation: MessageStream, given: Any) -> Hook:
     tools = conversation.tools
     return await tools.before(given["tool_use_id"], given["tool_name"], given["tool_input"])
 
 
-async def _after_tool(conversation: Conversation, given: Any) -> Hook:
+async def _after_tool(conversation: MessageStream, given: Any) -> Hook:
     return await conversation.tools.after(given["tool_use_id"], given["tool_response"])
 
 
-async def _before_request(conversation: Conversation, given: Any) -> Hook:
+async def _before_request(conversation: MessageStream, given: Any) -> Hook:
     notice = await conversation.go_on([call["tool_use_id"] for call in given["tool_calls"]])
     if notice is None:
         return HALT
     return {"hookSpecificOutput": {"hookEventName": "PostToolBatch", "additionalContext": notice}}
 
 
-async def _before_reminder(conversation: Conversation, given: Any) -> Hook:
+async def _before_reminder(conversation: MessageStream, given: Any) -> Hook:
     """JSON given as text is for the engine to extract: asking again would cost a request."""
     as_text = conversation.request.schema and "{" in given.get("last_assistant_message", "")
     return HALT if as_text else {}
 
 
-async def _keep_pace(_conversation: Conversation, _given: Any) -> Hook:
+async def _keep_pace(_conversation: MessageStream, _given: Any) -> Hook:
     """The CLI waits for this after any text, so it cannot run on while we are held up."""
     return {}

@@ -10,12 +10,12 @@ from typing import Any, cast
 
 from claude_agent_sdk import ClaudeAgentOptions
 
-from tallyrun.definition.tools import WEB
-from tallyrun.runtimes.claude.connection import Connection
+from tallyrun.definition.tool_names import WEB
+from tallyrun.runtimes.claude.auth import Auth
 from tallyrun.runtimes.protocol import Model, Request
-from tallyrun.runtimes.servers import variables
-from tallyrun.runtimes.tools import HostedTool
-from tallyrun.secrets import is_withheld
+from tallyrun.runtimes.tools.execute import HostedTool
+from tallyrun.runtimes.tools.mcp_client import variables
+from tallyrun.util.secrets import is_withheld
 
 MAX_MESSAGE = 256 * 2**20
 
@@ -51,7 +51,7 @@ _FLAGS = ("safe-mode", "disable-slash-commands", "no-session-persistence")
 @dataclass(frozen=True)
 class Launch:
     request: Request
-    connection: Connection
+    connection: Auth
     helper: Model  # runs searches, and reads fetched pages
     silence: float
     served: tuple[HostedTool, ...] = ()

@@ -7,13 +7,13 @@ from typing import Any, Protocol
 
 from pydantic import SecretStr
 
-from tallyrun.installed import require_extra
 from tallyrun.runtimes.api import ApiRuntime
 from tallyrun.runtimes.local.names import locate
 from tallyrun.runtimes.local.server import Server, serving
 from tallyrun.runtimes.prices import FREE
 from tallyrun.runtimes.protocol import Answer, CallFailed, Guard, Meter, Model, Request, Runtime
 from tallyrun.settings import Api, Settings
+from tallyrun.util.installed import require_extra
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # the smallest of its family to call tools
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from tallyrun.processes import environment, process_group, python
 from tallyrun.runtimes.protocol import CallFailed
 from tallyrun.settings import Local
+from tallyrun.util.processes import environment, process_group, python
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from tallyrun.runtimes.api import ApiRuntime
 from tallyrun.runtimes.api.client import Question
 from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.api.openai import Connection
-from tallyrun.runtimes.local.bounds import Bounds, whole_sentences
+from tallyrun.runtimes.local.schema_caps import SchemaCaps, whole_sentences
 from tallyrun.runtimes.prices import Usage
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request
 from tallyrun.settings import Settings
@@ -33,7 +33,7 @@ class TinyRuntime:
             given = await self._api.call(request, guard, meter)
             ended = whole_sentences(given.text) if given.cut_off else ""
             return Answer(ended, shortened=True) if ended else given
-        bounds = Bounds(request.schema)
+        bounds = SchemaCaps(request.schema)
         given = await self._api.call(replace(request, schema=bounds.schema), guard, meter)
         return replace(given, data=bounds.tidy(given.data), shortened=bounds.reached(given.data))
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from wcmatch import glob
 
 from tallyrun import context
-from tallyrun.engine.reach import links_out
+from tallyrun.engine.limits.file_access import links_out
 from tallyrun.errors import UsageError
-from tallyrun.secret_files import is_secret
+from tallyrun.util.secret_files import is_secret
 
 FOR_PLANNER = 4000  # characters
 FOR_RESEARCHER = 8000
@@ -101,7 +101,7 @@ def _files(materials: str) -> dict[str, Path | None]:
 def _closed(path: Path, root: Path) -> bool:
     here, real = context(), Path(os.path.realpath(path))
     if "materials" not in here.trusted:
-        return bool(here.reach.refusal(path))
+        return bool(here.access.refusal(path))
     return links_out(path, here.workspace) or is_secret(Path(os.path.relpath(real, root.resolve())))
 
 

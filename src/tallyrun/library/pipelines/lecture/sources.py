@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tallyrun import context
-from tallyrun.store.views import calls_of
+from tallyrun.store.queries import calls_of
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s<>]*[^\s<>.,;:)]", re.IGNORECASE)
 

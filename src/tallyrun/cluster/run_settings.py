@@ -1,0 +1,38 @@
+"""The settings that travel with a run. Keys, logins and servers are each machine's own."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+from tallyrun.definition.yaml_file import read_text
+from tallyrun.engine.jobs.perform import digest
+from tallyrun.settings import PriceOverride, Settings
+from tallyrun.store.records import RunRecord
+
+
+def of(chosen: Settings) -> dict[str, Any]:
+    order = chosen.model_dump(mode="json", include={"models", "prices", "concurrency", "day_usd"})
+    return {**order, **answers_of(chosen)}
+
+
+def answers_of(chosen: Settings) -> dict[str, Any]:
+    from tallyrun.runtimes.script import MAX_BYTES
+
+    script = chosen.script if chosen.runtime == "script" else None
+    return {"answers": script and read_text(script, MAX_BYTES)}
+
+
+def settings_for(run: RunRecord, own: Settings) -> Settings:
+    """This machine's settings, under the run's."""
+    order: Mapping[str, Any] = run.options["order"]
+    prices = {model: PriceOverride(**price) for model, price in order["prices"].items()}
+    changes = {name: order[name] for name in ("models", "concurrency", "day_usd")}
+    changes |= {"runtime": run.runtime, "prices": own.prices | prices, "script": None}
+    if (answers := order["answers"]) is not None:
+        changes["script"] = file = own.home / "scripts" / f"{digest(answers)}.yaml"
+        file.parent.mkdir(mode=0o700, exist_ok=True)
+        with NamedTemporaryFile("w", encoding="utf-8", dir=file.parent, delete=False) as new:
+            new.write(answers)
+        Path(new.name).replace(file)  # another process here may be reading it
+    return own.model_copy(update=changes)

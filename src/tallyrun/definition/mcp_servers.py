@@ -1,0 +1,75 @@
+"""A step's MCP servers. Their settings are never templated, and name secrets as `${VARIABLE}`."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from tallyrun.definition import values
+from tallyrun.definition.load_context import FileContext
+from tallyrun.definition.model import Server
+from tallyrun.definition.spec import ServerSpec
+from tallyrun.definition.templates.template import Location
+from tallyrun.definition.tool_names import server_of
+from tallyrun.util.secrets import is_credential
+
+_NAME = re.compile(r"[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*")  # a double underscore would end it
+_HEADER = re.compile(r"[\w-]+", re.ASCII)
+_OURS = re.compile(r"(ANTHROPIC|OPENAI|CLAUDE_CODE|TALLYRUN)_.*|AWS_BEARER_TOKEN_BEDROCK")
+
+
+def read_servers(
+    reading: FileContext, at: Location, specs: Mapping[str, ServerSpec], tools: tuple[str, ...]
+) -> tuple[Server, ...]:
+    used = set(map(server_of, tools))
+    for name in specs:
+        if not _NAME.fullmatch(name):
+            remedy = "Use letters, digits, hyphens and single underscores."
+            reading.report((*at, name), f"'{name}' cannot name an MCP server.", remedy)
+        elif name not in used:
+            remedy = f"Add mcp__{name}__TOOL or mcp__{name}__* to the step's `tools`."
+            reading.report((*at, name), f"The agent has no tool of the server '{name}'.", remedy)
+    return tuple(_server(reading, (*at, name), name, spec) for name, spec in specs.items())
+
+
+def _server(reading: FileContext, at: Location, name: str, spec: ServerSpec) -> Server:
+    def written(key: str) -> dict[str, str]:
+        given = reading.document.as_written((*at, key), getattr(spec, key))
+        return {name: str(value) for name, value in given.items()}
+
+    args = [str(word) for word in reading.document.as_written((*at, "args"), spec.args)]
+    command = (spec.command, *args) if spec.command else ()
+    server = Server(name, command, written("env"), spec.url, written("headers"))
+    with reading.noting((*at, "env")):
+        values.environment(dict(server.env))
+    for place, cause, remedy in (*_wrong_shape(spec), *_wrong_texts(server)):
+        reading.report((*at, *place), cause, remedy)
+    return server
+
+
+def _wrong_shape(spec: ServerSpec) -> Iterator[tuple[Location, str, str]]:
+    own = {"command", "args", "env"} if spec.command else {"url", "headers"}
+    if not (spec.command or spec.url) or spec.model_fields_set - own - {"type"}:
+        remedy = "Write `command` with optional `args` and `env`, or `url` with optional `headers`."
+        yield (), "An MCP server is one command or one address.", remedy
+    elif spec.url and not re.match(r"https?://|\$\{", spec.url, re.IGNORECASE):
+        yield ("url",), f"'{spec.url}' is not a web address.", "Begin it with https://."
+    for header in spec.headers:
+        if not _HEADER.fullmatch(header):
+            yield ("headers", header), f"'{header}' cannot name a header.", "Correct it."
+
+
+def _holds_secret(key: str) -> bool:
+    return key.lower().endswith("authorization") or is_credential(key.replace("-", "_"))
+
+
+def _wrong_texts(server: Server) -> Iterator[tuple[Location, str, str]]:
+    for place, text in server.texts():
+        key, variables = str(place[-1]), [name for name, _ in Server.VARIABLE.findall(text)]
+        if re.search(r"\{\{-?\s*\w", text):
+            remedy = "Put the value in the prompt, or write ${NAME} for an environment variable."
+            yield place, "An MCP server's settings are never templated.", remedy
+        elif text and not variables and _holds_secret(key):
+            cause = f"'{key}' looks like a secret, and every run keeps a copy of this file."
+            yield place, cause, "Put it in an environment variable, and write ${NAME} here."
+        for variable in filter(_OURS.fullmatch, variables):
+            cause = f"{variable} is for tallyrun and its models, and is never given to a server."
+            yield place, cause, "Give the server a variable of its own."

@@ -1,0 +1,1 @@
+"""The `{{ }}` templates in a pipeline file. Start at template.py."""

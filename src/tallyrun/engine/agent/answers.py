@@ -1,0 +1,127 @@
+"""The free checks: is an answer whole, in the right shape and short enough?"""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from tallyrun.definition.model import Schema
+from tallyrun.definition.tool_names import WEB
+from tallyrun.errors import StepFailed
+from tallyrun.runtimes.protocol import Answer, ToolUse
+
+MAX_DEPTH = 100
+
+_FENCED = re.compile(r"^[ \t]*```\w*[ \t]*\r?\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
+_NOT_PROSE = re.compile(r"\s*([-*+>#|]|\d+[.)]\s)|\s{4}|\t")
+_DANGLING = re.compile(r"(\w[,，、]|\s(the|an?|and|or|but|because|of))$")
+_SENTENCE_END = re.compile(r"(?<=\w{3})[.!?]\s+|(?<=[가-힣])[.!?]\s+|[。！？]")
+# Compiled on first use, as ranges this wide take milliseconds.
+_HAN_OR_KANA = r"[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f]"
+_THAI_LAO_KHMER = r"[\u0e00-\u0eff\u1780-\u17ff]"
+
+
+def value_of(answer: Answer, schema: Schema | None) -> Any:
+    """The step's value: the text, or the object that was asked for (None if there is none)."""
+    if schema is None:
+        return answer.text
+    if answer.data is None:
+        return find_json(answer.text)
+    with suppress(ValueError):
+        return storable(answer.data)
+    return None
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """The value, if it can be stored and shown as JSON. Raises ValueError."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            storable(part, depth + 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("it holds a number that is not finite")
+    elif isinstance(value, int) and value.bit_length() > 10_000:
+        raise ValueError("it holds too large a number")
+    return value
+
+
+def find_json(text: str) -> Any:
+    """JSON on its own, in a code fence or amid prose."""
+    braced = text[text.find("{") : text.rfind("}") + 1]
+    for candidate in (text, *reversed(_FENCED.findall(text)), braced):
+        with suppress(ValueError, RecursionError):
+            return storable(json.loads(candidate))
+    return None
+
+
+def fault(answer: Answer, value: Any, schema: Schema | None, words: int | None) -> str | None:
+    """What to tell the agent, if its answer cannot be handed on."""
+    if answer.cut_off and answer.data is None:
+        return "The answer was cut off at the output limit. Give a complete, shorter one."
+    if schema is not None:
+        if value is None:
+            return "The answer is not the JSON object that was asked for. Give only that object."
+        if mismatch := schema_errors(value, schema):
+            return f"The answer does not fit the required shape:\n{mismatch}"
+    elif not value.strip():
+        return "The answer was empty. Give the answer itself, as text."
+    elif stops_short(value):
+        return "The answer stops in mid-sentence. Give all of it, and end its last sentence."
+    if words and (count := sum(map(count_words, _texts(value)))) > words:
+        return f"The answer has {count} words and the limit is {words}. Shorten it."
+    return None
+
+
+def schema_errors(value: Any, schema: Schema) -> str:
+    from jsonschema import Draft202012Validator
+
+    errors = zip(range(10), Draft202012Validator(schema).iter_errors(value), strict=False)
+    try:
+        return "\n".join(f"- {error.json_path}: {error.message[-300:]}" for _, error in errors)
+    except RecursionError:
+        raise StepFailed("A $ref in its `output` leads back to itself. Correct it.") from None
+
+
+def stops_short(text: str) -> bool:
+    """Whether text plainly breaks off. Titles, lists, labels and code need no full stop."""
+    if len(re.findall(r"^[ \t]*```", text, re.MULTILINE)) % 2:
+        return True
+    line = text.rstrip().rpartition("\n")[2][-2000:]
+    if _DANGLING.search(line) and count_words(line) >= 4:
+        return True
+    *finished, rest = _SENTENCE_END.split(line)
+    if not finished or _NOT_PROSE.match(line) or count_words(rest) < 3:
+        return False
+    last = rest.split()[-1]
+    return last.isalpha() and not last[0].isupper()
+
+
+def count_words(text: str) -> int:
+    """Words between spaces, Korean's too. Scripts without spaces count by their usual length."""
+    rest, han = re.subn(_HAN_OR_KANA, " ", text)
+    rest, thai = re.subn(_THAI_LAO_KHMER, " ", rest)
+    spaced = sum(any(map(str.isalnum, word)) for word in rest.split())
+    return spaced + math.ceil(han / 2) + math.ceil(thai / 5)
+
+
+def shortcomings(tools: Sequence[str], uses: Sequence[ToolUse], text: str) -> Iterator[str]:
+    """What an answer's reader should know about how it came about."""
+    worked = {use.name for use in uses if use.outcome == "ok"}
+    allowed = {use.name for use in uses if use.outcome != "denied"}
+    denied = {use.name: use.result for use in reversed(uses) if use.outcome == "denied"}
+    for tool in sorted(denied.keys() - allowed):
+        yield f"every use of {tool} was denied ({denied[tool].partition('. ')[0][:200]})"
+    web = WEB.intersection(tools)
+    if web and not worked and (web == set(tools) or re.search(r"https?://", text)):
+        yield "ungrounded: it had web tools, but nothing in its answer came from one"
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts(part)

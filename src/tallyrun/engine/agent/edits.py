@@ -1,0 +1,134 @@
+"""Rework as edits: an agent sends only what changes in a long draft, and code makes it whole.
+
+An edit quotes the passage that it replaces. Unlike a line number or an index, a wrong quotation
+cannot change the wrong place.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from tallyrun.definition.model import Schema
+from tallyrun.definition.schemas import object_of
+from tallyrun.definition.templates.text import as_text, describe
+from tallyrun.engine.agent.answers import schema_errors, value_of
+from tallyrun.runtimes.protocol import Answer, Request
+
+SHORTEST = 2000  # characters; a shorter draft costs little to write again
+REMARKS = 300  # characters that may stand around the edits of a text
+
+_PAIRS = {
+    "type": "array",
+    "items": object_of({"old": {"type": "string"}, "new": {"type": "string"}}),
+}
+_TAG = re.compile(r"</?(?:edit|old|new)>")
+_EDIT = re.compile(r"<edit>\s*<old>(.*)</old>\s*<new>(.*)</new>\s*", re.DOTALL)
+_RULE = (
+    "Each `old` is copied exactly from the draft, occurs once in it, and is as short as it can be."
+)
+_FOR_TEXT = (
+    "Or, if most of it stays, reply with nothing but edits, which are applied in order:\n"
+    f"<edit><old>passage</old><new>its replacement</new></edit>\n{_RULE}"
+)
+_FOR_OBJECTS = (
+    "Or, if most of it stays, give only the fields that you replace, and `edits` to the draft's "
+    f"JSON text, which are applied in order. {_RULE} The result must be valid JSON."
+)
+
+
+class EditError(Exception):
+    """The answer is neither edits that apply nor a whole draft. The message is for its author."""
+
+
+def editable(value: Any, prompt: str) -> str | None:
+    """The draft as it is shown, if it is worth editing and no answer can be taken for edits."""
+    text = as_text(value)
+    clashes = _TAG.search(prompt) if isinstance(value, str) else "edits" in value
+    return None if clashes or len(text) < SHORTEST else text
+
+
+def invite(request: Request) -> Request:
+    """Let the answer be edits. No field is required, as providers enforce no choice of shapes."""
+    if request.draft is None:
+        return request
+    if request.schema is None:
+        return replace(request, prompt=f"{request.prompt} {_FOR_TEXT}")
+    fields = {"edits": _PAIRS, **request.schema["properties"]}
+    schema = {**request.schema, "properties": fields, "required": []}
+    return replace(request, prompt=f"{request.prompt} {_FOR_OBJECTS}", schema=schema)
+
+
+def insist(request: Request, edit_error: EditError) -> Request:
+    told = f"Your last answer could not be used. {edit_error} Give the whole answer, not edits."
+    return replace(request, prompt=f"{request.prompt}\n\n{told}")
+
+
+def whole(answer: Answer, request: Request, *, invited: bool) -> Answer:
+    """The draft that an answer stands for. Raises Misfit."""
+    if request.draft is None:
+        return answer
+    if request.schema is not None:
+        return _whole_object(answer, request.draft, request.schema, invited)
+    if _TAG.search(answer.text):
+        if answer.cut_off:
+            raise EditError("Its edits were cut off at the output limit.")
+        return Answer(_edited(request.draft, _pairs(answer.text)), edits=answer.text)
+    if invited and 2 * len(answer.text) < len(request.draft):  # perhaps edits in a form of its own
+        raise EditError("It held no <edit>, and was under half of the draft's length.")
+    return answer
+
+
+def _whole_object(answer: Answer, draft: str, schema: Schema, invited: bool) -> Answer:
+    given = value_of(answer, schema)
+    if not isinstance(given, dict) or (answer.cut_off and answer.data is None):
+        return answer  # for the free checks to send back
+    fields = dict(given)
+    edits = fields.pop("edits", None) or []
+    if not edits and (not invited or fields.keys() >= schema["properties"].keys()):
+        return Answer(as_text(fields), fields) if "edits" in given else answer
+    if errors := schema_errors(edits, _PAIRS):
+        raise EditError(f"Its `edits` have the wrong shape:\n{errors}")
+    before = json.loads(draft)
+    text = _edited(as_text(before | fields), ((it["old"], it["new"]) for it in edits))
+    try:
+        after = json.loads(text, object_pairs_hook=_once_each, parse_constant=int)
+    except (ValueError, RecursionError) as error:
+        raise EditError(f"After its edits the draft is not valid JSON: {error}.") from None
+    if after == before:
+        raise EditError("It changed nothing.")
+    return Answer(as_text(after), after, edits=as_text(given))
+
+
+def _pairs(text: str) -> list[tuple[str, str]]:
+    *blocks, remarks = text.split("</edit>")
+    pairs = []
+    for number, block in enumerate(blocks, 1):
+        remark, tag, rest = block.partition("<edit>")
+        found = _EDIT.fullmatch(tag + rest) if len(_TAG.findall(rest)) == 4 else None
+        if not found:
+            raise EditError(f"Edit {number} is not one <old> and one <new> in an <edit>.")
+        pairs.append((found[1], found[2]))
+        remarks += remark.strip()
+    if _TAG.search(remarks) or len(remarks) > REMARKS:
+        raise EditError("It held text outside its edits, or an edit that is not closed.")
+    return pairs
+
+
+def _edited(text: str, pairs: Iterable[tuple[str, str]]) -> str:
+    for number, (old, new) in enumerate(pairs, 1):
+        at = text.find(old)
+        if at < 0 or text.find(old, at + 1) >= 0:
+            how = "is not in the draft" if at < 0 else "is in the draft more than once"
+            raise EditError(f"In edit {number}, {describe(old)} {how}.")
+        if old == new:
+            raise EditError(f"Edit {number} changes nothing.")
+        text = text[:at] + new + text[at + len(old) :]
+    return text
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("an object has the same field twice")
+    return fields

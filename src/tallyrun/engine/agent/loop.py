@@ -1,0 +1,210 @@
+"""The one loop of an agent step: produce, check, rework."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from tallyrun.definition.templates.template import as_text
+from tallyrun.engine.agent import answers, edits
+from tallyrun.engine.agent.call import AgentCall
+from tallyrun.engine.agent.drafts import SHORTENED, Draft
+from tallyrun.engine.agent.panel import VERDICT, Panel, Verdict
+from tallyrun.engine.agent.routing import route
+from tallyrun.engine.agent.task import AgentTask
+from tallyrun.engine.jobs.effects import Check, CommandJob, FunctionJob
+from tallyrun.engine.jobs.perform import digest, gather_or_cancel, perform, success
+from tallyrun.engine.limits.effective import EffectiveLimits
+from tallyrun.engine.limits.file_access import FileAccess
+from tallyrun.engine.limits.guard import Guard
+from tallyrun.engine.limits.ledger import ROOMY
+from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.workspace.folder import Workspace
+from tallyrun.errors import StepFailed
+from tallyrun.runtimes.prices import FREE
+from tallyrun.runtimes.protocol import Answer, CallFailed, Model, Request
+from tallyrun.store.records import StepRecord
+from tallyrun.util.text import trim
+
+MAX_DIFF = 200_000  # characters shown to a reviewer
+MEMBER_REWORK = 1  # how often a reviewer or a chair is asked again for an unusable answer
+
+
+@dataclass(frozen=True)
+class Requirement:
+    work: CommandJob | FunctionJob
+    optional: bool = False  # unmet to the last, it degrades the step instead of failing it
+
+
+@dataclass(frozen=True)
+class AgentJob:
+    task: AgentTask = field(metadata={"key": "brief"})
+    checks: tuple[Requirement, ...] = ()
+    panel: Panel | None = None
+    rework: int = 2
+
+    def writes(self, workspace: Workspace) -> bool:
+        """An MCP server's program may write too, and in a worktree that must be committed."""
+        programs = any(server.command for server in self.task.servers)
+        return self.task.writes or (programs and workspace.head is not None)
+
+    async def run(self, state: RunState, frame: Frame, earlier: StepRecord) -> StepRecord:
+        return await Loop(self, state, frame, earlier).run()
+
+
+@dataclass
+class Loop:
+    job: AgentJob
+    state: RunState
+    frame: Frame
+    earlier: StepRecord
+    drafts: list[Draft] = field(default_factory=list)
+    shortened: set[str] = field(default_factory=set)  # the panel's members whose answers were
+
+    def __post_init__(self) -> None:
+        task, frame = self.job.task, self.frame
+        offered = self.state.runtime.can_search
+        self.tools = tuple(tool for tool in task.tools if tool != "WebSearch" or offered())
+        self.base = frame.workspace.head if self.job.writes(frame.workspace) else None
+        access = partial(FileAccess, frame.workspace, private=self.state.private)
+        limits = replace(frame.limits, turns=min(frame.limits.turns, task.turns or sys.maxsize))
+        self.guard = Guard(self.tools, limits, access(limits), self.state.searches)
+        self.system = task.system(
+            self.guard, access(EffectiveLimits(files=(("**", *task.context),)))
+        )
+
+    async def run(self) -> StepRecord:
+        kept = await self._kept_draft()
+        draft = kept or await self._produce(1, self.job.task.prompt)
+        last = draft.round + self.job.rework + bool(kept)
+        while True:
+            self.drafts.append(draft)
+            await self._check(draft)
+            if self.job.panel and not draft.fault:
+                draft.verdict = await self._judge(self.job.panel, draft)
+            if not draft.feedback or draft.round == last:
+                return await self._conclude()
+            try:
+                draft = await self._produce(draft.round + 1, await self._rework_prompt(draft))
+            except CallFailed as error:
+                if all(it.fault for it in self.drafts):
+                    raise
+                return await self._conclude(f"its rework failed: {error}")
+
+    async def _kept_draft(self) -> Draft | None:
+        """A step that failed its checks is resumed from its last draft, with as many new rounds."""
+        kept = self.earlier.details.get("kept")
+        if not kept or kept["base"] != self.base:
+            return None
+        await self.frame.workspace.restore(kept["commit"])
+        return self._draft(kept["round"], Answer(**kept["answer"]), kept["commit"])
+
+    async def _produce(self, round: int, prompt: str) -> Draft:
+        task = self.job.task
+        failed = any(draft.fault for draft in self.drafts)
+        tier, why = route(task.model, task.tools, reviewing=task.reviewing, failed=failed)
+        model = self.state.runtime.model(tier)
+        request = Request(
+            path=self.frame.path,
+            round=round,
+            agent=task.name,
+            system=self.system,
+            prompt=prompt,
+            model=model,
+            workspace=self.frame.workspace.path,
+            tools=self.tools,
+            schema=task.schema,
+            effort=task.effort,
+            sandbox=self.state.policy(self.frame.workspace).stated(task.sandbox),
+            draft=self._editable(prompt, model),
+            servers=task.servers,
+        )
+        files = self.drafts[-1].commit if self.drafts else self.base
+        key = digest(replace(task, prompt=prompt), self.guard.briefing(), self.frame.after, files)
+        output = ROOMY * 2 ** min(2, sum(draft.answer.cut_off for draft in self.drafts))
+        call = AgentCall(self.state, self.frame, self.guard, request, key, why, output, bool(files))
+        return self._draft(round, await call.answer(), call.commit)
+
+    def _editable(self, prompt: str, model: Model) -> str | None:
+        """A model that costs nothing saves nothing by edits, and is often too small for them."""
+        pays = model.price != FREE or self.state.ledger.pretend
+        if not (pays and self.drafts and self.drafts[-1].well_formed):
+            return None
+        return edits.editable(self.drafts[-1].value, prompt)
+
+    def _draft(self, round: int, answer: Answer, commit: str | None) -> Draft:
+        return Draft(round, answer, answers.value_of(answer, self.job.task.schema), commit)
+
+    async def _check(self, draft: Draft) -> None:
+        schema, words = self.job.task.schema, self.frame.limits.words
+        if fault := answers.fault(draft.answer, draft.value, schema, words):
+            draft.faults.append(fault)
+            return
+        draft.well_formed = True
+        for number, check in enumerate(self.job.checks, 1):
+            frame = self.frame.child(f"round{draft.round}/check{number}")
+            job = Check(check.work, draft.value, self.drafts[0].round, draft.commit)
+            record = await perform(self.state, frame, job)
+            self._pass_on_pause(record)
+            if not record.succeeded:
+                raise StepFailed(f"Its check could not run: {record.error}")
+            if record.value:
+                (draft.doubts if check.optional else draft.faults).append(record.value)
+        await self.frame.workspace.restore(draft.commit)  # tests leave files behind
+
+    async def _judge(self, panel: Panel, draft: Draft) -> Verdict:
+        work = draft.quoted()
+        if draft.commit:
+            work += f"\n\n<diff>\n{trim(await self.frame.workspace.diff(), MAX_DIFF)}\n</diff>"
+        return await panel.judge(partial(self._consult, draft.round), self.job.task.prompt, work)
+
+    async def _consult(self, round: int, tasks: Iterable[AgentTask]) -> list[StepRecord]:
+        """Run a panel's members side by side, each as a small agent step of its own."""
+        frame = self.frame.child(f"round{round}")
+        frame = replace(frame, limits=replace(frame.limits, words=None))
+        records = await gather_or_cancel(
+            perform(self.state, frame.child(task.name), AgentJob(task, rework=MEMBER_REWORK))
+            for task in tasks
+        )
+        self._pass_on_pause(*records)
+        cut = (it.path for it in records if f"{it.path}: {SHORTENED}" in it.notes)
+        self.shortened.update(path.rpartition("/")[2] for path in cut)
+        return records
+
+    def _pass_on_pause(self, *records: StepRecord) -> None:
+        if any(record.outcome == "paused" for record in records):
+            self.state.check_halt()
+            raise self.state.pauses[-1].with_traceback(None)
+
+    async def _rework_prompt(self, draft: Draft) -> str:
+        feedback, prompt = draft.feedback, self.job.task.prompt
+        if self.job.panel and draft.verdict and draft.verdict.feedback:
+            consult = partial(self._consult, draft.round)
+            merged = await self.job.panel.merge(consult, prompt, draft.verdict.feedback)
+            feedback = "\n\n".join([*draft.doubts, merged])
+        files = " Your changes to the files are still in place." if self.job.task.writes else ""
+        return (
+            f"{prompt}\n\n{draft.quoted()}\n\n<feedback>\n{feedback}\n</feedback>\n\n"
+            f"Your draft was sent back.{files} Act on the feedback, keep what was good, and give "
+            "the whole answer again."
+        )
+
+    async def _conclude(self, *notes: str) -> StepRecord:
+        known = self.earlier.details.get("rounds", ())
+        rounds = [it for it in known if it["round"] < self.drafts[0].round]
+        rounds += [draft.summary() for draft in self.drafts]
+        if not (sound := [draft for draft in self.drafts if not draft.fault]):
+            return self.drafts[-1].failure(rounds, self.base)
+        best = max(sound, key=Draft.rank)
+        await self.frame.workspace.restore(best.commit)
+        notes += (
+            *answers.shortcomings(self.tools, self.guard.uses, as_text(best.value)),
+            *best.notes(),
+            *(f"{member}: {SHORTENED}" for member in sorted(self.shortened)),
+        )
+        if self.tools != self.job.task.tools:
+            notes += ("ungrounded: it ran without WebSearch, as no search back end is set",)
+        score = best.verdict.mean if best.verdict else None
+        if self.job.task.schema is VERDICT:
+            score = best.value["score"]
+        return success(self.frame, best.value, notes, rounds=rounds, round=best.round, score=score)

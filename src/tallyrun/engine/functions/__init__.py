@@ -1,0 +1,1 @@
+"""Calling a pipeline's Python functions."""

@@ -1,0 +1,222 @@
+"""Commands and functions, as steps and as checks."""
+
+import asyncio
+import json
+import os
+import re
+import shlex
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tallyrun.definition.model import Function, Grants, Schema
+from tallyrun.definition.templates.template import as_text
+from tallyrun.engine import context, masking
+from tallyrun.engine.agent import answers
+from tallyrun.engine.functions import in_process, loading
+from tallyrun.engine.jobs.perform import success
+from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.workspace.folder import Workspace
+from tallyrun.errors import CutOff, StepFailed, UsageError
+from tallyrun.runtimes.protocol import Pause
+from tallyrun.sandbox import Finished, opened
+from tallyrun.store.records import StepRecord
+from tallyrun.util import processes
+from tallyrun.util.secrets import is_withheld, values_of
+from tallyrun.util.text import trim
+
+FEEDBACK_CHARACTERS = 8000
+
+
+@dataclass(frozen=True)
+class CommandJob:
+    argv: tuple[str, ...]
+    env: Mapping[str, str]
+    stdin: str
+    secrets: tuple[str, ...] = ()  # only names, since a job is hashed and stored
+    sandbox: bool | Grants = field(default=False, compare=False)  # not part of the stored key
+
+    async def finish(self, state: RunState, frame: Frame) -> Finished:
+        policy = state.policy(frame.workspace).stated(self.sandbox)
+        try:
+            async with (
+                _time_limit(frame, str(self)),
+                opened(policy, frame.workspace.path) as confined,
+            ):
+                return await confined.run(
+                    self.argv, {**self.env, **values_of(self.secrets)}, self.stdin
+                )
+        except processes.TooMuchOutput:
+            most = processes.MAX_OUTPUT // 2**20
+            raise CutOff(f"{self} printed over {most} MB. Have it write to a file.") from None
+        except (OSError, ValueError) as error:
+            raise StepFailed(
+                f"Cannot start {self}: {getattr(error, 'strerror', error)}. Check the program's "
+                "name, and pass long or binary values through `stdin`."
+            ) from None
+
+    def advice(self, output: str) -> str:
+        """How to pass the variables that it or its output mentions, and that it did not get."""
+        mentioned = set(re.findall(r"\w+", " ".join((*self.argv, output))))
+        lacking = (mentioned & os.environ.keys()).difference(self.secrets, self.env)
+        names = ", ".join(sorted(filter(is_withheld, lacking)))
+        if self.sandbox or not names:  # the sandbox gives its own hint
+            return ""
+        return f"\nThe command was not given {names}. If it needs that, add `secrets: [{names}]`."
+
+    def __str__(self) -> str:
+        text = self.argv[2] if self.argv[:2] == ("/bin/sh", "-c") else shlex.join(self.argv)
+        return f"`{trim(text.strip(), 200)}`"
+
+
+@dataclass(frozen=True)
+class FunctionJob:
+    function: Function
+    arguments: Mapping[str, Any]
+    trusted: tuple[str, ...] = field(default=(), compare=False)  # see `Context.trusted`
+
+    async def call(self, state: RunState, frame: Frame, *first: Any) -> StepRecord:
+        """What the function returned, as JSON data, with all that it said."""
+        here = context.Context(
+            run=state.run.id,
+            date=state.run.date,
+            path=frame.path,
+            workspace=frame.workspace.path,
+            start=frame.workspace.start,
+            folder=Path(state.run.folder),
+            settings=state.settings,
+            store=state.journal.lease.store,
+            sandbox=state.policy(frame.workspace),
+            redo=state.redo,
+            trusted=self.trusted,
+        )
+        if in_process.is_ours(self.function):
+            seen = state.executor.context(here) if state.executor else here
+            async with _time_limit(frame, self.function.ref):
+                value = await in_process.call(self.function, seen, first, self.arguments)
+        else:
+            async with (
+                state.functions.worker(self.function) as worker,
+                _time_limit(frame, self.function.ref),
+            ):
+                value = await worker.call(self.function, here, first, self.arguments)
+        try:
+            answers.storable(value)
+        except ValueError as error:
+            raise loading.not_data(vars(self.function), error) from None
+        details = {"remarks": here.remarks} if here.remarks else {}
+        return success(frame, value, here.notes, **details)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A `run` or `call` step. It may change the world, so its intent is stored first."""
+
+    work: CommandJob | FunctionJob
+    schema: Schema | None
+    idempotent: bool
+
+    def writes(self, workspace: Workspace) -> bool:
+        """In a worktree, what it changes is committed. Elsewhere, nothing is gained by waiting."""
+        standard = isinstance(self.work, FunctionJob) and self.work.function.standard
+        return workspace.head is not None and not standard
+
+    async def run(self, state: RunState, frame: Frame, earlier: StepRecord) -> StepRecord:
+        if not self.idempotent:
+            if earlier.details.get("begun") and not state.redo:
+                raise _uncertain(state, f"{frame.path} was cut off and")
+            state.journal.save(replace(earlier, outcome="running", details={"begun": True}))
+        try:
+            record = await self._work(state, frame)
+        except CutOff as error:
+            return self._cut_off(state, frame, str(error))
+        except (StepFailed, UsageError) as error:
+            return StepRecord("failed", error=str(error))
+        record = masking.masked(record, state.mask, frame.path)  # before an error quotes a part
+        details = {"repeatable": True} if self.idempotent and self.writes(frame.workspace) else {}
+        return shaped(replace(record, details={**record.details, **details}), self.schema)
+
+    def _cut_off(self, state: RunState, frame: Frame, cause: str) -> StepRecord:
+        """The intent stays on record, so that only `--redo` repeats the step."""
+        if self.idempotent:
+            return StepRecord("failed", error=cause)
+        pause = _uncertain(state, f"{cause} {frame.path}")
+        if frame.optional:
+            return StepRecord("failed", error=str(pause), details={"begun": True})
+        state.pause(pause)
+        return StepRecord("paused", error=str(pause), details={"begun": True})
+
+    async def _work(self, state: RunState, frame: Frame) -> StepRecord:
+        if isinstance(self.work, FunctionJob):
+            return await self.work.call(state, frame)
+        done = await self.work.finish(state, frame)
+        if done.status < 0:
+            raise CutOff(f"{self.work} was killed by signal {-done.status}.")
+        if done.status:
+            said = trim(state.mask(done.output), 2000).strip()
+            cause = f"{self.work} exited with {done.status}{said and ': '}{said or '.'}"
+            raise StepFailed(cause + self.work.advice(said))
+        if self.schema is None:
+            return success(frame, done.stdout.rstrip("\r\n"))  # as $(...) does in a shell
+        try:
+            return success(frame, answers.storable(json.loads(done.stdout.removeprefix("\ufeff"))))
+        except (ValueError, RecursionError) as error:
+            raise StepFailed(f"{self.work} must print JSON, as `output` is set: {error}.") from None
+
+
+@dataclass(frozen=True)
+class Check:
+    """A requirement on a draft. Its value is the feedback, or None if the draft meets it."""
+
+    work: CommandJob | FunctionJob
+    draft: Any
+    since_round: int  # a resumed step checks its kept draft afresh: the fault may lie elsewhere
+    commit: str | None = None
+
+    def writes(self, workspace: Workspace) -> bool:
+        return False  # the step that it checks has the workspace already
+
+    async def run(self, state: RunState, frame: Frame, earlier: StepRecord) -> StepRecord:
+        if isinstance(self.work, FunctionJob):
+            said = (await self.work.call(state, frame, self.draft)).value
+            if isinstance(said, bool):
+                said = None if said else f"It fails the check {self.work.function.ref}."
+            feedback = "\n".join(map(as_text, said)) if isinstance(said, list) else as_text(said)
+        else:
+            done = await replace(self.work, stdin=as_text(self.draft)).finish(state, frame)
+            output = trim(state.mask(done.output), FEEDBACK_CHARACTERS).strip()
+            if done.status in (126, 127):  # the shell found no such program, which no rework mends
+                raise StepFailed(output)
+            output += self.work.advice(output)
+            feedback = f"{self.work} exited with {done.status}.\n{output}" if done.status else ""
+        return success(frame, feedback.strip() or None, passed=not feedback.strip())
+
+
+def _uncertain(state: RunState, subject: str) -> Pause:
+    return Pause(
+        "uncertain",
+        f"{subject} may have had its effect. If it is safe to repeat: "
+        f"`tallyrun resume {state.run.id} --redo`.",
+    )
+
+
+def shaped(record: StepRecord, schema: Schema | None) -> StepRecord:
+    """Hold a value that no agent can rework to the step's `output`."""
+    if schema and record.succeeded and (errors := answers.schema_errors(record.value, schema)):
+        return replace(
+            record, outcome="failed", error=f"Its value does not fit `output`:\n{errors}"
+        )
+    return record
+
+
+@asynccontextmanager
+async def _time_limit(frame: Frame, what: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(frame.limits.timeout):
+            yield
+    except TimeoutError:
+        raise CutOff(
+            f"{what} did not end within {frame.limits.timeout:g} s. Raise `limits.timeout`."
+        ) from None

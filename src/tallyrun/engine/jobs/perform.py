@@ -1,0 +1,180 @@
+"""Doing one piece of work once: a stored result is reused, and a new one is stored at once."""
+
+import asyncio
+import hashlib
+import json
+import time
+import traceback
+from collections.abc import Awaitable, Coroutine, Iterable
+from contextlib import nullcontext
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, Protocol, TypeVar
+
+from tallyrun.definition.templates.template import DefinitionError
+from tallyrun.engine.events import StepEnded, StepStarted
+from tallyrun.engine.limits.effective import EffectiveLimits
+from tallyrun.engine.masking import masked
+from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.workspace.folder import Workspace
+from tallyrun.errors import StepFailed, TallyrunError, UsageError
+from tallyrun.runtimes.protocol import CallFailed, Pause
+from tallyrun.store import queries
+from tallyrun.store.records import StepRecord
+
+T = TypeVar("T")
+
+
+class Job(Protocol):
+    """A frozen dataclass that holds all of a piece of work's inputs, templates rendered."""
+
+    def writes(self, workspace: Workspace) -> bool:
+        """Whether it needs the workspace to itself."""
+
+    async def run(self, state: RunState, frame: Frame, earlier: StepRecord) -> StepRecord:
+        """`earlier` has this job's path and key, and what an unfinished try at it left behind."""
+
+
+async def perform(state: RunState, frame: Frame, job: Job) -> StepRecord:
+    # The clock and the cap decide whether work gets done, not what comes of it.
+    key = digest(
+        job,
+        frame.after,
+        replace(frame.limits, timeout=EffectiveLimits.timeout, items=EffectiveLimits.items),
+    )
+    stored = state.journal.step(frame.path)
+    if stored and "instead" in stored.details:  # see `note`
+        details = {name: it for name, it in stored.details.items() if name != "instead"}
+        state.journal.save(stored := replace(stored, details=details))
+    earlier = stored if stored and stored.key == key else StepRecord("running")
+    if earlier.final:
+        state.emit(StepEnded(earlier, reused=True))
+        return earlier
+    earlier = replace(earlier, path=frame.path, key=key, ended=None, error=None, notes=())
+    writes = job.writes(frame.workspace)
+    async with frame.workspace.writer if writes else nullcontext():
+        earlier = replace(earlier, started=time.time())
+        record = await _outcome(state, earlier, _attempt(state, frame, job, earlier))
+        if writes:
+            record = await _outcome(state, record, frame.workspace.settle(frame.path, record))
+        record = replace(record, key=key, final=record.outcome != "paused", started=earlier.started)
+        synced = writes or "rounds" not in record.details  # else its stored calls give it again
+        return _finish(state, frame, masked(record, state.mask, frame.path), synced=synced)
+
+
+async def _attempt(state: RunState, frame: Frame, job: Job, earlier: StepRecord) -> StepRecord:
+    if state.executor:
+        await state.executor.admit(frame, job)
+    await frame.workspace.ready()
+    if not earlier.details and (inherited := _inherit(state, frame, earlier.key)):
+        if inherited.final:
+            await frame.workspace.restore(inherited.details.get("commit"))
+            return inherited
+        earlier = replace(earlier, details=inherited.details)
+    if not getattr(job, "runs_while_halted", False):
+        state.check_halt()
+    state.emit(StepStarted(frame.path))
+    return await job.run(state, frame, earlier)
+
+
+def _inherit(state: RunState, frame: Frame, key: str) -> StepRecord | None:
+    """The same work in the run that this one was made from, if it was done on the same files."""
+    if not (ancestor := state.ancestor):
+        return None
+    with state.journal.lease.transaction(synced=False) as db:
+        record = ancestor.step(db, frame.path, key)
+    if record is None or not record.final:
+        return record
+    # Set-up leaves files that no commit holds, so a new worktree needs it again.
+    if "commit" in record.details and (
+        record.details["base"] != frame.workspace.head
+        or record.details.get("untracked") != frame.workspace.untracked
+        or record.details.get("repeatable")
+    ):
+        return None
+    if "ignored" in record.details:
+        earlier_run = queries.find_run(state.journal.lease.store, ancestor.run)
+        if not frame.workspace.inherit(record, earlier_run):
+            return None
+    with state.journal.lease.transaction(synced=False) as db:
+        ancestor.copy_step(db, state.run.id, frame.path)
+    details = {**record.details, "reused": ancestor.run}
+    return replace(record, details=details, ended=None)
+
+
+async def _outcome(state: RunState, so_far: StepRecord, work: Awaitable[StepRecord]) -> StepRecord:
+    try:
+        return await work
+    except Pause as pause:
+        state.pause(pause)
+        return replace(so_far, outcome="paused", error=str(pause))
+    except Exception as error:
+        return replace(so_far, outcome="failed", error=describe_failure(error))
+
+
+def describe_failure(error: Exception) -> str:
+    """Why a step failed. What no step is to blame for, such as the store failing, is raised on."""
+    if isinstance(error, StepFailed | CallFailed | UsageError | DefinitionError):
+        return str(error)
+    if isinstance(error, TallyrunError | Pause):
+        raise error
+    # One step's surprise must not cancel the calls that its siblings are paying for.
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"Unexpected {type(error).__name__}: {str(error)[:500]} ({where.filename}:{where.lineno}). "
+        "If nothing in the pipeline explains it, report it as a fault in tallyrun."
+    )
+
+
+def note(state: RunState, frame: Frame, record: StepRecord) -> StepRecord:
+    """Store an outcome that every walk works out anew, such as a fan-out's or a blocked step's."""
+    stored = state.journal.step(frame.path)
+    if stored and stored.key:  # a job's work from an earlier walk, which a later one may yet use
+        record = replace(record, path=frame.path)
+        instead = {"instead": {"outcome": record.outcome, "error": record.error}}
+        state.journal.save(replace(stored, details={**stored.details, **instead}))
+        state.emit(StepEnded(record))
+        return record
+    if stored and stored.succeeded and stored.outcome == record.outcome:
+        record = replace(record, started=stored.started, ended=stored.ended)
+    return _finish(state, frame, record, synced=False)
+
+
+def _finish(state: RunState, frame: Frame, record: StepRecord, *, synced: bool) -> StepRecord:
+    now = time.time()
+    record = replace(
+        record, path=frame.path, started=record.started or now, ended=record.ended or now
+    )
+    state.journal.save(record, synced=synced)
+    state.emit(StepEnded(record))
+    return record
+
+
+def success(frame: Frame, value: Any, notes: Iterable[str] = (), **details: Any) -> StepRecord:
+    """Complete, or degraded if there is anything to say."""
+    noted = [f"{frame.path}: {note}" for note in notes]
+    return StepRecord("degraded" if noted else "complete", value, notes=noted, details=details)
+
+
+def digest(*inputs: Any) -> str:
+    return hashlib.sha256(json.dumps(inputs, default=_stated).encode()).hexdigest()[:32]
+
+
+def _stated(it: Any) -> Any:
+    """A job as it is hashed. Stored keys must stay valid, or a paused run would pay again.
+
+    So a field is left out at its default, and a renamed one gives its first name as `key`.
+    """
+    if not is_dataclass(it):
+        return str(it)
+    values = ((f, getattr(it, f.name)) for f in fields(it) if f.compare)
+    return {f.metadata.get("key", f.name): value for f, value in values if value != f.default}
+
+
+async def gather_or_cancel(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Run side by side. An error, such as the store failing, stops the rest and is passed on."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(each) for each in work]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from errors.exceptions[0].__cause__
+    return [task.result() for task in tasks]

@@ -1,0 +1,83 @@
+"""From a step as written to a job: every template is rendered here, once."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from tallyrun.definition.model import Agent, Approve, Ask, Call, Command, Reviewer, Step
+from tallyrun.engine.agent.loop import AgentJob, Requirement
+from tallyrun.engine.agent.panel import Panel
+from tallyrun.engine.agent.task import AgentTask
+from tallyrun.engine.jobs.approval import Approval
+from tallyrun.engine.jobs.effects import CommandJob, Effect, FunctionJob
+from tallyrun.engine.jobs.perform import Job
+from tallyrun.engine.limits.effective import EffectiveLimits
+from tallyrun.engine.limits.file_access import FileAccess, confine
+from tallyrun.engine.state import Frame
+from tallyrun.errors import StepFailed
+
+Scope = Mapping[str, Any]
+
+
+def prepare(step: Step, action: Ask | Command | Call | Approve, scope: Scope, frame: Frame) -> Job:
+    if isinstance(action, Approve):
+        return Approval(action.text.render(scope))
+    if isinstance(action, Ask):
+        return _agent_job(step, action, scope, frame)
+    standard = isinstance(action, Call) and action.function.standard
+    return Effect(_work(action, scope, frame), step.output, step.idempotent or standard)
+
+
+def _work(action: Command | Call, scope: Scope, frame: Frame) -> CommandJob | FunctionJob:
+    if isinstance(action, Call):
+        trusted = frame.origins.trusted_keys(action.arguments)
+        return FunctionJob(action.function, action.arguments.render(scope), trusted)
+    argv = tuple(action.argv.render(scope))
+    env, stdin = action.env.render(scope), action.stdin.render(scope)
+    return CommandJob(argv, env, stdin, action.secrets, action.sandbox)
+
+
+def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
+    task = AgentTask(
+        name=ask.agent.name if ask.agent else step.name,
+        prompt=ask.prompt.render(scope),
+        model=ask.model.render(scope),
+        tools=ask.tools,
+        context=frame.origins.marked(ask.context.render(scope), ask.context, scope),
+        schema=step.output,
+        sandbox=ask.sandbox,
+        servers=ask.servers,
+    )
+    if not task.prompt.strip():  # providers refuse one
+        raise StepFailed("Its prompt came out empty. Add words to it, or skip the step by `when`.")
+    if not frame.origins.trusts(ask.model):  # on the local runtime, a model may be a file
+        confine(task.model, FileAccess(frame.workspace, EffectiveLimits(), ()))
+    review, panel = ask.review, None
+    if review.panel:
+        panel = Panel(
+            reviewers=tuple(_reviewer(it, scope) for it in review.panel),
+            chair=_reviewer(review.chair, scope) if review.chair else None,
+            pass_mark=review.pass_mark.render(scope),
+            floor=review.floor.render(scope),
+        )
+    checks = tuple(
+        Requirement(_work(check, scope, frame), check.optional) for check in review.checks
+    )
+    return AgentJob(_played_by(ask.agent, task), checks, panel, review.rework.render(scope))
+
+
+def _reviewer(reviewer: Reviewer, scope: Scope) -> AgentTask:
+    task = AgentTask(
+        name=reviewer.name,
+        prompt=reviewer.prompt.render(scope),
+        model=reviewer.model,
+        tools=reviewer.tools,
+        reviewing=True,
+    )
+    return _played_by(reviewer.agent, task)
+
+
+def _played_by(agent: Agent | None, task: AgentTask) -> AgentTask:
+    if agent is None:
+        return task
+    return replace(task, body=agent.body, effort=agent.effort, turns=agent.max_turns)

@@ -1,0 +1,1 @@
+"""Enforcing limits on money, concurrency, tools and files."""

@@ -1,0 +1,127 @@
+"""The one guard. Every runtime asks it before each model request and each tool call."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tallyrun.definition.tool_names import gives
+from tallyrun.engine.agent.search_cache import SearchCache, Searcher
+from tallyrun.engine.limits.effective import EffectiveLimits
+from tallyrun.engine.limits.file_access import FileAccess
+from tallyrun.runtimes.protocol import CallFailed, ToolUse
+
+_COUNTED = {"Read": "reads", "Grep": "reads", "WebSearch": "searches", "WebFetch": "fetches"}
+_FINISH = "Do not try another way round. Finish with what you have."
+
+
+class Guard:
+    """Watches one step. Reads, searches and fetches count across its rounds; turns, in each."""
+
+    def __init__(
+        self,
+        tools: Iterable[str],
+        limits: EffectiveLimits,
+        access: FileAccess,
+        searches: SearchCache | None = None,
+    ) -> None:
+        self._searcher = Searcher(searches, limits.timeout) if searches else None
+        self._tools = {tool.partition("(")[0] for tool in tools}
+        self.limits = limits
+        self._used: dict[str, set[object]] = defaultdict(set)
+        self.access = access
+        self.turns = 0
+        self.uses: list[ToolUse] = []
+
+    def briefing(self) -> str:
+        """The limits in words, so that the agent can plan for them."""
+        limits, tools = self.limits, self._tools
+        reading, writing = tools & {"Read", "Grep", "Glob"}, tools & {"Edit", "Write"}
+        lines = [
+            *(f"Read only these files: {', '.join(it)}" for it in limits.files if reading),
+            *(f"Change only these files: {', '.join(it)}" for it in limits.writes if writing),
+            tools & {"Read", "Grep"} and f"At most {limits.reads} reads (a file, or a Grep)",
+            "WebSearch" in tools and f"At most {limits.searches} web searches",
+            "WebFetch" in tools and f"At most {limits.fetches} page fetches",
+            tools and f"At most {limits.turns} turns and {limits.timeout / 60:.3g} minutes",
+            limits.words and f"At most {limits.words} words in your answer",
+        ]
+        listed = "".join(f"\n- {line}" for line in lines if line)
+        return f"These limits are enforced:{listed}" if listed else ""
+
+    def turn(self) -> str | None:
+        self.turns += 1
+        if self.turns > self.limits.turns:
+            raise CallFailed(
+                f"It used all {self.limits.turns} turns without answering. Raise `limits.turns`, "
+                "or narrow the task."
+            )
+        if self._tools and self.turns == self.limits.turns:
+            return "This is your last turn. Use no more tools, and answer with what you have."
+        return None
+
+    async def refusal(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
+        try:
+            objection = await self._objection(tool, arguments) or self._count(tool, arguments)
+        except Exception as error:  # a guard that cannot tell says no
+            objection = f"this call could not be checked ({type(error).__name__})"
+        use = None
+        if objection:
+            use = ToolUse(tool, arguments, f"Refused: {objection}. {_FINISH}", "denied")
+        elif tool == "WebSearch" and self._searcher:
+            use = await self._searcher.earlier(arguments)
+        if use is None:
+            return None
+        self.uses.append(use)
+        return use.result
+
+    def readable(self, path: Path) -> bool:
+        try:
+            return self.access.cannot_read(path) is None
+        except (OSError, RuntimeError, ValueError):
+            return False
+
+    def record(self, use: ToolUse) -> None:
+        self.uses.append(use)
+        if use.name == "WebSearch" and self._searcher:
+            self._searcher.ended(use)
+
+    def call_ended(self) -> None:
+        if self._searcher:
+            self._searcher.call_ended()
+
+    def recall(self, uses: Iterable[ToolUse]) -> None:
+        """Count what this step did before the run was resumed."""
+        for use in uses:
+            self.uses.append(use)
+            if use.outcome != "denied":
+                self._count(use.name, use.arguments)
+
+    async def _objection(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
+        if not gives(self._tools, tool):
+            return f"this step does not have the tool {tool}"
+        if tool == "WebFetch":
+            from tallyrun.util.network import private_host
+
+            return await private_host(arguments["url"])
+        if tool in ("Grep", "Glob"):
+            path = arguments.get("path") or "."
+            why = self.access.cannot_search(path)
+        elif tool in ("Read", "Edit", "Write"):
+            path = arguments["file_path"]
+            why = self.access.cannot_read(path) if tool != "Write" else None
+            why = why or (self.access.cannot_write(path) if tool != "Read" else None)
+        else:
+            return None
+        return f"{path} {why}" if why else None
+
+    def _count(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
+        if not (kind := _COUNTED.get(tool)):
+            return None
+        used, most = self._used[kind], getattr(self.limits, kind)
+        # A file counts once, so that a long one can be read in parts and a rework can reopen it.
+        this = self.access.resolve(arguments["file_path"]) if tool == "Read" else object()
+        if this not in used and len(used) >= most:
+            return f"all {most} {kind} are used"
+        used.add(this)
+        return None

@@ -1,0 +1,231 @@
+"""The one rule about money: spent + held <= cap, for a step, its run and the day."""
+
+import asyncio
+import math
+import time
+from bisect import bisect_right
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from tallyrun.engine.events import Charged, Watcher
+from tallyrun.engine.limits.slots import Slots
+from tallyrun.runtimes.prices import Usage
+from tallyrun.runtimes.protocol import CallFailed, Model, Pause
+from tallyrun.store import spending
+from tallyrun.store.database import retried, take_turn
+from tallyrun.store.leases import Lease
+from tallyrun.store.records import CallRecord, Spend
+from tallyrun.store.spending import Balance
+
+# Output limits, in tokens. A call gets the first if its share of the money allows, waits for
+# siblings rather than go under the second, and does not start under the third.
+ROOMY, ENOUGH, LEAST = 16_000, 4_000, 256
+
+
+@dataclass(frozen=True)
+class Cap:
+    kind: Literal["step", "run", "day"]
+    account: str
+    usd: float
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """What the calls of one run share."""
+
+    lease: Lease
+    slots: Slots
+    day_usd: float
+    emit: Watcher
+    pretend: bool = False
+    holders: set[int] = field(default_factory=set)  # the tickets here that hold money
+
+    def day(self) -> Cap:
+        return Cap("day", spending.today(self.lease.store, pretend=self.pretend), self.day_usd)
+
+    def midnight(self) -> float:
+        tomorrow = self.lease.store.now() + timedelta(days=1)
+        return tomorrow.replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+
+
+class Meter:
+    """One call's side of the ledger. The protocol of the same name says how runtimes use it."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        ticket: int,
+        call: CallRecord,
+        model: Model,
+        caps: Sequence[Cap],
+        output: range = range(LEAST, ROOMY + 1),
+    ) -> None:
+        self._ledger = ledger
+        self._ticket = ticket
+        self._call = call
+        self.model = model
+        self._own_caps = caps
+        self._output = output
+        self._held = 0.0
+        self._extra_usage = False
+        self.pause: Pause | None = None  # for the payer's later calls
+        self.spend = Spend()
+        self.limit: int | None = None  # the output limit last chosen
+        self.deadline: asyncio.Timeout | None = None  # put off by time spent in `untimed`
+
+    @property
+    def share(self) -> float:
+        rivals = max(1, self._ledger.slots.demand - len(self._ledger.holders - {self._ticket}))
+        own = f":{self._call.path}"  # nobody else spends from its own step's account meanwhile
+        return min(
+            room / (1 if cap.account.endswith(own) else rivals) for cap, room in self._rooms()
+        )
+
+    async def output_limit(self, worst: Callable[[int], float]) -> int:
+        def affordable(usd: float) -> int:
+            return self._output.start - 1 + bisect_right(self._output, usd, key=worst)
+
+        least, most = self._output[0], self._output[-1]
+        limit = max(affordable(self.share), least, min(ENOUGH, most)) if worst(most) else most
+        while short := await self._wait_for(worst(limit)):
+            lower = min(limit - 1, affordable(min(room for _, room in self._rooms())))
+            if lower < least:
+                raise _refusal(self._ledger, *short, worst(limit))
+            limit = lower
+        self.limit = limit
+        return limit
+
+    async def hold(self, usd: float) -> None:
+        if short := await self._wait_for(usd):
+            raise _refusal(self._ledger, *short, usd)
+
+    def try_hold(self, usd: float) -> bool:
+        return not self._try(usd, waiting=False)
+
+    def charge(self, usage: Usage, *, assumed: bool = False, model: Model | None = None) -> None:
+        model = model or self.model
+        usd = model.price.of(usage)
+        spend = Spend(usd, usd if assumed else 0, usage.prompt, usage.output, usage.searches)
+        self._book(spend, model)
+
+    def answered_by(self, model: Model) -> None:
+        self.model = model
+
+    def on_extra_usage(self, pause: Pause | None) -> None:
+        self._extra_usage, self.pause = True, pause
+
+    def release(self) -> None:
+        self._try(0, waiting=False)
+
+    def close(self) -> None:
+        """What is still held may have been spent without a report."""
+        if self._held:
+            self._book(Spend(self._held, assumed_usd=self._held), self.model)
+        if self._extra_usage:
+            self._book_extra_usage()
+
+    @retried
+    def _book_extra_usage(self) -> None:
+        with self._ledger.lease.transaction() as db:
+            spending.add_extra_usage(db, self._call.id, self.spend.usd)
+
+    @retried
+    def _book(self, spend: Spend, model: Model) -> None:
+        left = max(0, self._held - spend.usd)
+        with self._ledger.lease.transaction() as db:
+            spending.charge(db, self._call.id, self._accounts(), spend, model.id)
+            spending.hold(db, self._ticket, self._call.id, self._accounts(), left)
+        self._now_holds(left)
+        self.spend += spend
+        self._ledger.emit(Charged(self._call.path, spend))
+
+    def _caps(self) -> list[Cap]:
+        return [*self._own_caps, self._ledger.day()]
+
+    def _accounts(self) -> list[str]:
+        return [cap.account for cap in self._caps()]
+
+    def _balances(self, db: Connection) -> list[tuple[Cap, Balance]]:
+        caps = self._caps()
+        found = spending.balances(db, self._ticket, [cap.account for cap in caps])
+        return list(zip(caps, found, strict=True))
+
+    @retried
+    def _rooms(self) -> list[tuple[Cap, float]]:
+        with self._ledger.lease.store.transaction() as db:
+            return [(cap, max(0, _room(cap, balance))) for cap, balance in self._balances(db)]
+
+    def _now_holds(self, usd: float) -> None:
+        if usd < self._held:
+            self._ledger.slots.changed()
+        self._held = usd
+        (self._ledger.holders.add if usd else self._ledger.holders.discard)(self._ticket)
+
+    @retried
+    def _try(self, usd: float, *, waiting: bool) -> list[tuple[Cap, Balance]]:
+        """Hold `usd`, or give the caps that have no room for it."""
+        if not usd and not self._held:
+            return []
+        with self._ledger.lease.transaction() as db:
+            found = []
+            if usd > self._held:
+                take_turn(db)
+                found = self._balances(db)
+            short = [(cap, balance) for cap, balance in found if usd > _room(cap, balance)]
+            # One that gives up is about to return what it holds, so others may wait for that.
+            hopeful = waiting and bool(short) and all(it.may_return for _, it in short)
+            held = self._held if short else usd
+            spending.hold(db, self._ticket, self._call.id, self._accounts(), held, hopeful)
+        self._now_holds(held)
+        return short
+
+    async def _wait_for(self, usd: float) -> tuple[Cap, Balance] | None:
+        """Hold `usd` as soon as siblings make room, or give the cap that never will have any."""
+        while short := self._try(usd, waiting=True):
+            if hopeless := [(cap, it) for cap, it in short if not it.may_return]:
+                return hopeless[0]
+            await self.untimed(self._ledger.slots.change())
+        return None
+
+    async def untimed(self, wait: Awaitable[object]) -> None:
+        deadline = self.deadline
+        if not deadline or deadline.expired() or (when := deadline.when()) is None:
+            await wait
+            return
+        began = time.monotonic()
+        deadline.reschedule(None)
+        try:
+            await wait
+        finally:
+            deadline.reschedule(when + time.monotonic() - began)
+
+
+def _room(cap: Cap, balance: Balance) -> float:
+    return cap.usd - balance.spent - balance.held
+
+
+def _refusal(ledger: Ledger, cap: Cap, balance: Balance, usd: float) -> Exception:
+    needed = math.ceil((balance.spent + balance.held + usd) * 100) / 100
+    facts = f"${balance.spent:.2f} is spent and the next request could cost ${usd:.2f}"
+    more = f"It needs at least ${max(0.01, needed - cap.usd):.2f} more"
+    if cap.kind == "step":
+        return CallFailed(
+            f"It reached its own limit of ${cap.usd:g}: {facts}. Raise `limits.usd` to "
+            f"{needed:.2f} or more, or narrow the task."
+        )
+    if cap.kind == "run":
+        return Pause(
+            "budget",
+            f"The run reached its cap of ${cap.usd:g}: {facts}. {more}: "
+            f"`tallyrun resume {cap.account} --usd {needed:.2f}`, or higher.",
+        )
+    return Pause(
+        "budget",
+        f"Today's runs reached the day's cap of ${cap.usd:g}: {facts}. {more}: resume tomorrow, "
+        "or raise `day_usd` in your settings.",
+        until=ledger.midnight(),
+    )

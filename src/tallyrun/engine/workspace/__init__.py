@@ -1,0 +1,1 @@
+"""Where steps work: a folder or a git worktree."""

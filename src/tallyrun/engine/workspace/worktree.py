@@ -1,0 +1,346 @@
+"""A git worktree as a workspace. The user's own files, index and branch are never touched.
+
+Every commit that we make gets a ref under refs/tallyrun/NAME/, so no work can be lost to a reset
+or to garbage collection. The worktree's HEAD is detached; the branch moves when the run stops.
+"""
+
+import asyncio
+import fcntl
+import glob
+import re
+import shutil
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from tallyrun.definition.run_files import IGNORED
+from tallyrun.engine.workspace import ignored
+from tallyrun.engine.workspace.folder import Workspace
+from tallyrun.engine.workspace.git import Git, GitFailed, repository
+from tallyrun.engine.workspace.untracked import INDEX
+from tallyrun.store.records import RunRecord, StepRecord
+from tallyrun.util.text import listed
+
+UNCOMMITTED = "Uncommitted edits from before this run"
+STARTING_REFS = ("start", "untracked")  # together, the files that a run began with
+
+
+class Worktree(Workspace):
+    start: str
+    head: str
+
+    def __init__(
+        self, origin: Git, home: Path, name: str, start: str, inside: Path, keep: Path
+    ) -> None:
+        """`keep` is the folder that takes the ignored files of worktrees as they are removed."""
+        self.origin = origin
+        self.name = name
+        self.start = self.head = start
+        self.git = Git(home / name)
+        super().__init__(self.git.folder / inside)
+        self.root = self.git.folder
+        self._inside = inside
+        self._keep_in = keep
+        self._making = asyncio.Lock()
+        self._made = False
+        self._kept = {start}
+        self._ignored: dict[str, int] = {}  # as the last step left them
+
+    @classmethod
+    async def of(cls, folder: Path, home: Path, name: str, keep: Path) -> "Worktree":
+        """One that starts from the user's files as they were when this was first asked."""
+        origin = await repository(folder)
+        home.mkdir(mode=0o700, exist_ok=True)
+        ref, untracked_ref = (f"refs/tallyrun/{name}/{it}" for it in STARTING_REFS)
+        if not (start := await origin.resolve(ref)):
+            await _check_fit(origin, folder)
+            tree, untracked = await origin.split_trees()
+            if untracked:
+                await _set_ref(origin, untracked_ref, untracked)
+            start = await origin.commit_on_head(tree, UNCOMMITTED)
+            await _set_ref(origin, ref, start)
+        worktree = cls(origin, home, name, start, folder.relative_to(origin.folder), keep)
+        worktree.untracked = await origin.resolve(untracked_ref)
+        worktree.branch = f"tallyrun/{name}"
+        return worktree
+
+    async def fork(self, step: str, items: int) -> list["Worktree"]:
+        """One for each item of a step, all starting from where this one was when that began."""
+        ref = f"refs/tallyrun/{self.name}/{ref_name(step)}-start"
+        if not (start := await self.origin.resolve(ref)):
+            await _set_ref(self.origin, ref, start := self.head)
+        names = (f"{self.name}.{ref_name(step)}-{index}" for index in range(items))
+        home = self.git.folder.parent
+        forks = [
+            Worktree(self.origin, home, it, start, self._inside, self._keep_in) for it in names
+        ]
+        for fork in forks:
+            fork.untracked = self.untracked
+        return forks
+
+    async def catch_up(self, stored: Sequence[StepRecord]) -> None:
+        """Go on from the last finished step, or from what the user has since put on the branch."""
+        ours = sorted(
+            (it for it in stored if it.details.get("worktree") == self.name and it.succeeded),
+            key=lambda it: it.ended or 0,
+        )
+        self.head = ours[-1].details["commit"] if ours else self.start
+        tip = self.branch and await self.origin.resolve(f"refs/heads/{self.branch}")
+        if tip and not await self.origin("for-each-ref", f"--points-at={tip}", self._ref("")):
+            self.head = tip
+
+    @asynccontextmanager
+    async def used(self, stored: Sequence[StepRecord]) -> AsyncIterator[None]:
+        """An item's time in its worktree. Only its commits and ignored files outlast that."""
+        await self.catch_up(stored)
+        yield
+        await self.remove()
+
+    async def ready(self) -> None:
+        async with self._making:
+            if not self._made:
+                await self._make()
+                self._made = True
+
+    async def commit(self, message: str) -> str:
+        if not (commit := await self.git.unchanged_head()):
+            commit = await self.git.commit_on_head(await self.git.stage(), f"tallyrun: {message}")
+            await self.git("update-ref", "--no-deref", "HEAD", commit)
+        if commit != self.head and commit not in self._kept:
+            commit = await self._without_users_files(commit)
+            await self._keep(commit)
+        return commit
+
+    async def restore(self, commit: str | None) -> None:
+        if commit and await self.commit("changes that no finished step made") != commit:
+            await self._check_out(commit)
+
+    def inherit(self, record: StepRecord, run: RunRecord) -> bool:
+        if not (files := record.details.get("ignored")):
+            return True
+        name = record.details["worktree"]
+        places = (self.git.folder.with_name(name), Path(run.folder, IGNORED, name))
+        return any(ignored.copy_unchanged(it, files, self.git.folder) for it in places)
+
+    async def diff(self) -> str:
+        return await self.git.diff(self.head, "HEAD")
+
+    async def settle(self, path: str, record: StepRecord) -> StepRecord:
+        commit = await self.commit(path)
+        details = {**record.details, "worktree": self.name, "base": self.head, "commit": commit}
+        before, self._ignored = self._ignored, await ignored.worth_keeping(self.git)
+        if written := dict(self._ignored.items() - before.items()):
+            details["ignored"] = written
+        if self.untracked:
+            details["untracked"] = self.untracked
+        if record.succeeded:
+            details["diff"] = await self.diff() if commit != self.head else ""
+            self.head = commit
+        elif commit != self.head:
+            await self._check_out(self.head)
+            kept = f"Its changes are kept on {self.kept_as(commit)}"
+            record = replace(record, error=f"{record.error}\n{kept}")
+        return replace(record, details=details)
+
+    async def apply(self, start: str, commit: str, message: str) -> list[str]:
+        """Add the changes between two commits as one. Gives the files that conflict, if any."""
+        git = await self.git.identified()
+        if theirs := await git.users_files():
+            start = await theirs.merge_base(start, commit)
+        squashed = await git.commit_tree(f"{commit}^{{tree}}", start, message)
+        try:
+            await git("cherry-pick", "--no-commit", squashed)
+        except GitFailed:
+            if not (conflicts := await git.names("diff-files", "--name-only", "--diff-filter=U")):
+                raise
+            await self._check_out(self.head)
+            return conflicts
+        merged = await git.commit_tree(await git("write-tree"), "HEAD", message.strip() + "\n")
+        await git("reset", "--quiet", merged)
+        return []
+
+    def kept_as(self, commit: str) -> str:
+        return self._ref(commit[:12])
+
+    async def publish(self) -> None:
+        """Point the branch at the finished work, if there is any."""
+        tip = await self.origin.resolve(f"refs/heads/{self.branch}")
+        if not self.branch or self.head in (self.start, tip):
+            return
+        if tip:  # the user may have committed to it while the run went on
+            await self._keep(tip)
+        await self._keep(self.head)
+        try:
+            async with _one_at_a_time(self.git.folder.parent):  # `branch` looks at every worktree
+                await self.origin("branch", "--force", "--no-track", self.branch, self.head)
+        except GitFailed as error:
+            raise GitFailed(f"{error}\nThe work is on {self.kept_as(self.head)}") from None
+
+    async def remarks(self) -> AsyncIterator[str]:
+        """What the user should know about their own files, and about those that git ignores."""
+        if self.head != self.start:
+            if names := await self._left_off(self.head):
+                yield f"Your untracked files are not on {self.branch}: {listed(names)}."
+            if names := await self._uncommitted():
+                yield f"{self.branch} starts with your uncommitted edits to {listed(names)}."
+        kept = self._keep_in / self.name
+        for folder in sorted([*self._keep_in.glob(f"{glob.escape(self.name)}.*"), kept]):
+            if names := ignored.files_in(folder):
+                yield f"Files that git ignores are kept in {folder}: {listed(names)}."
+        if self._made and (names := sorted(await ignored.worth_keeping(self.git))):
+            yield f"Files that git ignores are in {self.git.folder}: {listed(names)}."
+
+    async def _left_off(self, commit: str) -> list[str]:
+        if not self.untracked:
+            return []
+        listing = ("ls-tree", "-r", "--name-only")
+        held = set(await self.origin.names(*listing, commit))
+        return [it for it in await self.origin.names(*listing, self.untracked) if it not in held]
+
+    async def remove(self) -> None:
+        """Delete the folder, after keeping whatever in it is not committed."""
+        if self._made or await self._reclaim():
+            await self.commit("changes found at clean-up")
+            await self._save_ignored()
+            async with _one_at_a_time(self.git.folder.parent):
+                await self.origin("worktree", "remove", "--force", "--force", str(self.git.folder))
+        self._made = False
+
+    async def _uncommitted(self) -> list[str]:
+        shown = ("show", "--no-patch", "--no-show-signature", "--format=%s", self.start)
+        if await self.origin(*shown) != UNCOMMITTED:
+            return []
+        return await self.origin.names(
+            "diff-tree", "-r", "--name-only", f"{self.start}^", self.start
+        )
+
+    async def _without_users_files(self, commit: str) -> str:
+        if not self.untracked or not (theirs := await self.git.users_files()):
+            return commit
+        if (clean := await theirs.left_out(self.head, commit)) != commit:
+            await self.git("reset", "--quiet", clean)
+        return clean
+
+    async def _save_ignored(self) -> None:
+        names, target = list(await ignored.worth_keeping(self.git)), self._keep_in / self.name
+        try:
+            await asyncio.to_thread(ignored.move, self.git.folder, names, target)
+        except OSError as error:
+            raise GitFailed(
+                f"Cannot move the files that git ignores to {target}: {error.strerror}. "
+                f"They are still in {self.git.folder}."
+            ) from None
+
+    def _ref(self, name: str) -> str:
+        return f"refs/tallyrun/{self.name}/{name}"
+
+    async def _keep(self, commit: str) -> None:
+        if commit not in self._kept:
+            await _set_ref(self.origin, self.kept_as(commit), commit)
+            self._kept.add(commit)
+
+    async def _make(self) -> None:
+        folder = self.git.folder
+        if await self._reclaim():
+            await self.commit("changes that no finished step made")
+            await self._check_out(self.head)
+        else:
+            self._set_aside()
+            add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
+            async with _one_at_a_time(folder.parent):
+                await self.origin(*add, str(folder), self.head)
+            if self.untracked:
+                await self.git.with_index(await self.git.own_file(INDEX))(
+                    "read-tree", self.untracked
+                )
+            await self._check_out(self.head)
+            kept = self._keep_in / self.name  # an item that is resumed goes on with its files
+            await asyncio.to_thread(ignored.move, kept, ignored.files_in(kept), folder)
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.frozen = tuple(await _fill_submodules(self.git, self.origin.folder))
+
+    async def _reclaim(self) -> bool:
+        """Whether an earlier process left a usable worktree here."""
+        if not (self.git.folder / ".git").is_file():
+            return False
+        own = await self.git.maybe("rev-parse", "--absolute-git-dir")
+        if not own or not Path(own, "index").exists():  # pruned, or cut off before it had files
+            return False
+        for lock in Path(own).glob("*.lock"):  # the lease makes it ours, so a crash left these
+            lock.unlink()
+        return True
+
+    def _set_aside(self) -> None:
+        """A folder that git no longer knows may hold edits, and cannot commit them."""
+        folder = self.git.folder
+        if folder.exists() and any(it.name != ".git" for it in folder.iterdir()):
+            folder.rename(folder.with_name(f"{folder.name}.left-{time.time_ns()}"))
+        shutil.rmtree(folder, ignore_errors=True)
+
+    async def _check_out(self, commit: str) -> None:
+        await self.git.check_out(commit)
+        self.path.mkdir(parents=True, exist_ok=True)  # git removes a folder with nothing tracked
+
+
+async def _check_fit(origin: Git, folder: Path) -> None:
+    """What would spoil the branch, found before anything is spent on it."""
+    if await origin.resolve("MERGE_HEAD") or await origin("ls-files", "--unmerged"):
+        raise GitFailed(
+            f"{origin.folder} has an unfinished merge or unresolved conflicts. "
+            "Finish or abort that first: `git status` says how."
+        )
+    if await origin.resolve("refs/heads/tallyrun"):
+        raise GitFailed(
+            "Git cannot make branches under tallyrun/ while one is named `tallyrun`. "
+            "Rename it: `git branch -m tallyrun NEW`."
+        )
+    if folder != origin.folder and await origin.maybe("check-ignore", "--", str(folder)):
+        raise GitFailed(
+            f"{origin.folder} ignores {folder}, so no commit could hold work done there. "
+            "Run this in another folder, or give this one a repository with `git init`."
+        )
+
+
+async def _fill_submodules(git: Git, origin: Path) -> list[str]:
+    """From the user's own copies, so with no network. Gives their folders."""
+    if not (git.folder / ".gitmodules").exists():
+        return []
+    folders = []
+    listed = await git("ls-files", "-z", "--stage")
+    for commit, path in re.findall(r"(?:^|\0)160000 (\w+) \d\t([^\0]+)", listed):
+        source, target = origin / path, git.folder / path
+        folders.append(str(target))
+        if not (source / ".git").exists():
+            continue
+        if not (target / ".git/index").exists():  # there is none, or a crash left half of one
+            shutil.rmtree(target, ignore_errors=True)
+            await git("clone", "--quiet", "--shared", "--no-checkout", str(source), str(target))
+            await Git(target)("checkout", "--quiet", "--detach", commit)
+        await _fill_submodules(Git(target), source)
+    return folders
+
+
+def ref_name(path: str) -> str:
+    return re.sub(r"\W+", "-", path).strip("-")
+
+
+async def _set_ref(git: Git, ref: str, commit: str) -> None:
+    if await git.maybe("update-ref", ref, commit) is None:  # it is ours alone: a crash locked it
+        common = git.folder / await git("rev-parse", "--git-common-dir")
+        (common / f"{ref}.lock").unlink(missing_ok=True)
+        await git("update-ref", ref, commit)
+
+
+@asynccontextmanager
+async def _one_at_a_time(home: Path) -> AsyncIterator[None]:
+    """Git trips over a worktree that another git is half way through adding or removing."""
+    with (home / "lock").open("w") as lock:
+        while True:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                await asyncio.sleep(0.01)
+        yield

@@ -1,0 +1,69 @@
+"""What a client may start and read: the pipelines and runs of the server's own folder."""
+
+import math
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from tallyrun.definition.discovery import pipeline_names
+from tallyrun.definition.inputs import bind_inputs
+from tallyrun.definition.model import Approve, Pipeline
+from tallyrun.engine.limits.effective import RUN_USD
+from tallyrun.errors import UsageError, suggest
+from tallyrun.forecast.ceilings import Ceiling, Ceilings, ceilings, or_any
+from tallyrun.service import project
+from tallyrun.service.forecasting import known_inputs
+from tallyrun.service.history import open_store
+from tallyrun.store import queries
+
+_ASK = "Leave out the input that does this, or ask the user to start the run."
+
+
+def offered(only: Collection[str]) -> list[str]:
+    return [name for name in pipeline_names(project.places()) if not only or name in only]
+
+
+def find(name: str, only: Collection[str]) -> Pipeline:
+    if name not in (names := offered(only)):
+        raise UsageError(f"There is no pipeline '{name}' on offer. {suggest(name, names)}")
+    return project.load(name).pipeline
+
+
+def own_run(name: str) -> str:
+    """The id of a run that was started in this folder or below it."""
+    with open_store() as store:
+        return queries.find_run(store, name, within=Path.cwd()).id
+
+
+def usual_cap(pipeline: Pipeline) -> float:
+    return _run_cap(ceilings(pipeline, known_inputs(pipeline, {})))
+
+
+def allowed_cap(pipeline: Pipeline, inputs: Mapping[str, Any], usd: float | None) -> float:
+    """The run's cap. Raises UsageError if `usd` or an input asks for more than is usual."""
+    for name, declared in pipeline.inputs.items():
+        if declared.user_only and name in inputs:
+            raise UsageError(f"Only the user can give the input '{name}'. {_ASK}")
+    usual = ceilings(pipeline, known_inputs(pipeline, {}))
+    asked = ceilings(pipeline, bind_inputs(pipeline, inputs))
+    most = _run_cap(usual)
+    if max(_run_cap(asked), usd or 0) > most:
+        raise UsageError(
+            f"The cap of '{pipeline.name}' is ${most:g}, and only the user can raise it."
+        )
+    for before, after in zip(usual.every(), asked.every(), strict=True):
+        if _step_cap(after) > _step_cap(before):
+            raise UsageError(f"These inputs would raise the cap of {after.path}. {_ASK}")
+        if isinstance(before.step.action, Approve) and before.items and not after.items:
+            raise UsageError(f"These inputs would skip the approval in {after.path}. {_ASK}")
+    return min(_run_cap(asked), math.inf if usd is None else usd)
+
+
+def _run_cap(found: Ceilings) -> float:
+    """A cap that is not known, as when a required input sets it, is the default one."""
+    cap = or_any(found.cap)
+    return cap if math.isfinite(cap) else RUN_USD
+
+
+def _step_cap(it: Ceiling) -> float:
+    return min(it.cap, or_any(it.inner.cap if it.inner else None))

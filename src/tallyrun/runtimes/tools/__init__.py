@@ -1,0 +1,1 @@
+"""The tools that tallyrun runs itself, for any runtime."""

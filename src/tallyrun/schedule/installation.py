@@ -1,0 +1,231 @@
+"""Installing and removing schedules. Until one is installed, nothing runs by itself."""
+
+import asyncio
+import json
+import subprocess
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from zoneinfo import ZoneInfo
+
+from tallyrun import cluster
+from tallyrun.definition import cron_times
+from tallyrun.definition.inputs import bind_inputs
+from tallyrun.definition.model import Pipeline
+from tallyrun.definition.templates.template import DefinitionError
+from tallyrun.errors import UsageError, suggest
+from tallyrun.schedule import environment, timers
+from tallyrun.schedule.listing import Listed, listed
+from tallyrun.service import project
+from tallyrun.service.history import open_store
+from tallyrun.store import schedules
+from tallyrun.store.database import Store
+from tallyrun.store.schedules import ScheduleRecord
+from tallyrun.util import money
+
+if TYPE_CHECKING:
+    from tallyrun.service.doctor import Finding
+
+MOST_TIMES = 10_000
+
+
+class Choices(TypedDict, total=False):
+    name: str | None  # by default the pipeline's
+    cron: str | None
+    zone: str | None
+    usd: float | None
+    runtime: str | None
+    script: str | Path | None
+    for_real: bool
+    cluster: bool
+    timer: str | None  # systemd, launchd, cron or none; by default the one that is here
+    now: datetime | None  # only later times are due
+
+
+@dataclass(frozen=True)
+class Installed:
+    schedule: Listed
+    findings: "list[Finding]"  # of `doctor`, in the timer's environment
+    advice: str
+
+
+def install(
+    pipeline: str | Path, inputs: Mapping[str, Any] | None = None, **choices: Unpack[Choices]
+) -> Installed:
+    """Schedule a pipeline of the current folder, in place of its earlier schedule if it has one."""
+    schedule = _plan(str(pipeline), inputs or {}, choices)
+    with open_store() as store:
+        schedule = replace(schedule, machine=store.machine, cluster=choices.get("cluster", False))
+        if schedule.cluster:
+            cluster.require(bool(store.postgres))
+        before = _installed(store).get(schedule.name)
+        _refuse_clash(before, schedule)
+        timer = timers.choose(choices.get("timer"), store.home)
+        findings = []
+        if timer:
+            own = timer.environment()
+            script = environment.script(environment.carried(store.home, own))
+            findings = _examine(schedule, script, own)
+            schedule = replace(schedule, timer=timer.kind)
+            timers.write(timer.script, script)
+            timer.install()
+        with store.transaction() as db:
+            schedules.save(db, schedule)
+        if before:
+            _drop_unused_timer(store, before.timer)
+    advice = timer.advice if timer else "No timer is set: call `tallyrun tick` every minute."
+    return Installed(listed(schedule, []), findings, advice)
+
+
+def remove(name: str) -> None:
+    """Its runs are kept. The timer goes with the last schedule that uses it."""
+    with open_store() as store:
+        known = _installed(store)
+        if name not in known:
+            raise UsageError(f"There is no schedule '{name}'. {suggest(name, known)}")
+        with store.transaction() as db:
+            schedules.delete(db, name)
+        _drop_unused_timer(store, known[name].timer)
+
+
+def upcoming(
+    pipeline: str,
+    start: str | None = None,
+    count: int = 5,
+    *,
+    cron: str | None = None,
+    zone: str | None = None,
+) -> list[datetime]:
+    """The next times of an installed schedule or else of a pipeline's own, from `start` on."""
+    if not 1 <= count <= MOST_TIMES:
+        raise UsageError(f"Ask for 1 to {MOST_TIMES:,} times, not {count}.")
+    with open_store() as store:
+        installed = _installed(store).get(pipeline)
+    if installed:
+        cron, zone = _checked(cron or installed.cron, zone or installed.zone)
+    else:
+        cron, zone = _when(project.load(pipeline).pipeline, cron, zone)
+    try:
+        first = datetime.fromisoformat(start) if start else datetime.now(ZoneInfo(zone))
+        moment = first.replace(tzinfo=first.tzinfo or ZoneInfo(zone)).timestamp()
+        return list(islice(cron_times.after(cron, zone, moment - 0.001), count))
+    except (ValueError, OverflowError):
+        raise UsageError(f"Cannot count from '{start}'. Give a date as YYYY-MM-DD.") from None
+
+
+def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleRecord:
+    # A tick that finds nothing to do should not pay for importing the engine.
+    from tallyrun.engine.preflight import preflight
+    from tallyrun.runtimes import make_runtime
+    from tallyrun.schedule.payers import payer_for
+    from tallyrun.service import options
+
+    folder, pipeline = Path.cwd(), project.load(target).pipeline
+    cron, zone = _when(pipeline, choices.get("cron"), choices.get("zone"))
+    given = {**(pipeline.schedule.inputs if pipeline.schedule else {}), **inputs}
+    bound = bind_inputs(pipeline, given)
+    chosen = options.settings_for(
+        folder, {"runtime": choices.get("runtime"), "script": choices.get("script")}
+    )
+    usd = choices.get("usd")
+    preflight(pipeline, make_runtime(chosen), Path.cwd())
+    builtin = pipeline.path.is_relative_to(project.places().builtins)
+    name = choices.get("name") or pipeline.name
+    if not name.isprintable():
+        raise UsageError(f"{name!r} cannot name a schedule. Give another with --name.")
+    return ScheduleRecord(
+        name=name,
+        pipeline=pipeline.name if builtin else str(pipeline.path),  # an upgrade may move a built-in
+        project=str(folder),
+        cron=cron,
+        zone=zone,
+        since=now.timestamp() if (now := choices.get("now")) else time.time(),
+        runtime=chosen.runtime,
+        script=options.script_of(chosen),
+        payer=asyncio.run(payer_for(pipeline, chosen)),
+        usd=None if usd is None else money.cap(usd),
+        for_real=choices.get("for_real", False),
+        timer="none",
+        inputs={name: bound[name] for name in given},
+    )
+
+
+def _when(pipeline: Pipeline, cron: str | None, zone: str | None) -> tuple[str, str]:
+    if own := pipeline.schedule:
+        cron, zone = cron or own.cron, zone or own.zone
+    if not cron:
+        raise UsageError(
+            f"'{pipeline.name}' has no `schedule`. Give one, as in --cron '0 1 * * *'."
+        )
+    return _checked(cron, zone or _users_zone())
+
+
+def _checked(cron: str, zone: str) -> tuple[str, str]:
+    try:
+        return cron_times.cron(cron), cron_times.zone(zone)
+    except DefinitionError as error:
+        raise UsageError(str(error)) from None
+
+
+def _users_zone() -> str:
+    import tzlocal
+
+    with suppress(LookupError, ValueError):
+        if name := tzlocal.get_localzone_name():
+            return name
+    if not (time.timezone or time.daylight):  # a container, say
+        return "UTC"
+    raise UsageError("This machine does not name its time zone. Give one, as in --zone Asia/Seoul.")
+
+
+def _refuse_clash(before: ScheduleRecord | None, new: ScheduleRecord) -> None:
+    if before and (before.project, before.pipeline) != (new.project, new.pipeline):
+        raise UsageError(
+            f"The schedule '{new.name}' already runs {before.pipeline} in {before.project}. "
+            "Remove it first, or give this one another name with --name."
+        )
+
+
+def _examine(schedule: ScheduleRecord, script: str, env: Mapping[str, str]) -> "list[Finding]":
+    """Run `doctor` as the timer would run `tick`. Raises UsageError unless all is well there."""
+    from tallyrun.service.doctor import Finding
+
+    words = ["doctor", "--json", "--runtime", schedule.runtime]
+    words += ["--script", schedule.script] if schedule.script else []
+    words += ["--for-real"] if schedule.for_real else []
+    words += ["--payer", schedule.payer] if schedule.payer else []
+    done = subprocess.run(
+        ["/bin/sh", "-c", script, "timer", *words, "--", schedule.pipeline],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        cwd=schedule.project,
+        env=env,
+        encoding="utf-8",
+        errors="replace",
+    )
+    faults = [done.stderr.strip()]
+    with suppress(ValueError):
+        findings = [Finding(**each) for each in json.loads(done.stdout)["checks"]]
+        if not done.returncode:
+            return findings
+        faults = [f"{it.name}: {it.detail}" for it in findings if it.status == "failed"]
+    raise UsageError(
+        "\n  ".join(["Nothing is installed: the run would fail under the timer.", *faults])
+        + "\nA timer gets no key or token from your shell: see docs/schedules.md."
+    )
+
+
+def _installed(store: Store) -> dict[str, ScheduleRecord]:
+    with store.transaction() as db:
+        return schedules.installed(db)
+
+
+def _drop_unused_timer(store: Store, kind: str) -> None:
+    used = any(each.timer == kind for each in _installed(store).values())
+    if not used and (timer := timers.choose(kind, store.home)):
+        timer.remove()

@@ -1,0 +1,125 @@
+"""One tick: claim the times that have come, set processes to work on them, and tell the news."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from tallyrun.errors import TallyrunError
+from tallyrun.report.result import EXIT_CODES
+from tallyrun.schedule import notices, occurrences
+from tallyrun.schedule.listing import Entry, entry
+from tallyrun.service.history import open_store
+from tallyrun.store import leases, schedules
+from tallyrun.store.database import Store
+from tallyrun.util import processes
+
+MAX_LOG = 4 * 2**20
+_WORST_FIRST = (1, 4, 3)
+
+
+@dataclass(frozen=True)
+class Tick:
+    entries: list[Entry]  # what this tick worked on, and what has ended since the last one
+    problems: list[str]  # a process that died, or a notice that could not be sent
+
+    @property
+    def exit_code(self) -> int:
+        codes = {_exit_code(each) for each in self.entries} | ({1} if self.problems else set())
+        return next((code for code in _WORST_FIRST if code in codes), 0)
+
+
+def tick(now: datetime | None = None, *, wait: bool = True) -> Tick:
+    """Start what is due, and resume what a quota, the day's cap or a crash paused.
+
+    Each schedule's run has a process of its own, which goes on whatever becomes of this one.
+    Without `wait`, a later tick reports how it ended.
+    """
+    moment = now.timestamp() if now else time.time()
+    with open_store() as store:
+        with store.transaction() as db:
+            installed = schedules.installed(db)
+        for schedule in installed.values():
+            occurrences.claim(store, schedule, moment)
+        occurrences.adopt(store, moment)
+        queues = occurrences.queues(store, moment)
+        workers = [_launch(store, queue, moment) for queue in queues]
+        problems = _wait(store, workers, queues) if wait else []
+        news, undelivered = _gather(store, [run for queue in queues for run in queue if wait])
+    entries = [entry(turn, installed.get(turn.schedule or "")) for turn in news]
+    return Tick(entries, problems + undelivered)
+
+
+def log_file(home: Path) -> Path:
+    return home / "schedules.log"
+
+
+def _launch(store: Store, runs: list[str], now: float) -> subprocess.Popen[bytes]:
+    log = log_file(store.home)
+    try:
+        with suppress(FileNotFoundError):
+            if log.stat().st_size > MAX_LOG:
+                log.replace(f"{log}.1")
+        log.touch(mode=0o600)
+        with log.open("ab") as output:
+            return subprocess.Popen(
+                processes.python("tallyrun.schedule.worker", str(now), *runs),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env={**os.environ, "TALLYRUN_HOME": str(store.home)},
+                start_new_session=True,
+            )
+    except OSError as error:
+        raise TallyrunError(
+            f"Cannot start {runs[0]}: {error}. The next tick tries again."
+        ) from None
+
+
+def _wait(
+    store: Store, workers: list[subprocess.Popen[bytes]], queues: list[list[str]]
+) -> list[str]:
+    try:
+        statuses = [worker.wait() for worker in workers]
+    except KeyboardInterrupt:
+        for worker in workers:
+            worker.send_signal(signal.SIGINT)
+        for worker in workers:
+            worker.wait()
+        raise
+    leases.reap(store)
+    return [
+        f"The process for {', '.join(queue)} died with status {status}. See {log_file(store.home)}."
+        for queue, status in zip(queues, statuses, strict=True)
+        if status
+    ]
+
+
+def _gather(store: Store, own: Collection[str]) -> tuple[list[schedules.Occurrence], list[str]]:
+    """This tick's own turns and the news that no other has told, of which trouble is sent on."""
+    with store.transaction() as db:
+        found = {turn.run: turn for run in own if (turn := schedules.find(db, run))}
+        untold = [it for it in schedules.untold(db) if not it.busy and it.status != "due"]
+    undelivered = []
+    for turn in untold:
+        if turn.machine != store.machine and turn.status != "missed":  # that one may be down
+            continue
+        if notices.postpone(store, turn):
+            continue
+        with store.transaction() as db:
+            ours = schedules.mark_told(db, turn)
+        if ours:
+            found[turn.run] = turn
+            undelivered += notices.send(store, turn)
+    return sorted(found.values(), key=lambda turn: turn.at), undelivered
+
+
+def _exit_code(entry: Entry) -> int:
+    if entry.problem:
+        return 1
+    return 0 if entry.status == "running" else EXIT_CODES.get(entry.status, 0)

@@ -1,0 +1,88 @@
+"""Giving a run to a cluster, and following it from any machine."""
+
+import asyncio
+import time
+from dataclasses import replace
+from typing import Any
+
+from tallyrun import cluster
+from tallyrun.cluster import membership, run_settings
+from tallyrun.engine.events import Notice, RunStarted, StepEnded
+from tallyrun.errors import UsageError
+from tallyrun.report.result import Result, result_of
+from tallyrun.service import history
+from tallyrun.service.options import Options, ResumeOptions, RunOptions, tell
+from tallyrun.settings import Settings
+from tallyrun.store import leases, queries
+from tallyrun.store.database import Store
+from tallyrun.store.machines import has_workspace
+from tallyrun.store.records import RunRecord
+
+POLL_SECONDS = 0.5
+PICK_UP_SECONDS = 10  # for a worker that has the workspace
+
+
+def enlisted(store: Store, run: RunRecord, chosen: Settings, options: RunOptions) -> RunRecord:
+    """A new run, as one for the cluster."""
+    if not options.get("cluster"):
+        raise UsageError("--detach leaves a run to a cluster's workers. Add --cluster.")
+    cluster.require(bool(store.postgres))
+    membership.machines(store)
+    return replace(run, cluster=True, options={**run.options, "order": run_settings.of(chosen)})
+
+
+def next_order(
+    store: Store, run: RunRecord, chosen: Settings | None, options: ResumeOptions, driving: bool
+) -> dict[str, Any]:
+    """For a resume. Unless this process is `driving`, `redo` goes with it."""
+    cluster.require(bool(store.postgres))
+    membership.machines(store)
+    order = {**run.options["order"], "redo": not driving and options.get("redo")}
+    if chosen:  # only where the workspace is can we tell how far the project lowers the limits
+        here = has_workspace(store, run.machine, run.workspace)
+        order |= run_settings.of(chosen) if here else run_settings.answers_of(chosen)
+    return order
+
+
+async def follow_if_on_cluster(run: str, options: Options) -> Result | None:
+    """Workers take such a run up again by themselves."""
+    with history.open_store() as store:
+        return await follow(store, run, options) if queries.find_run(store, run).cluster else None
+
+
+async def leave_to_workers(store: Store, run: str, options: Options) -> Result:
+    record = queries.find_run(store, run)
+    tell(options, RunStarted(record))
+    if not (machines := membership.machines(store)):
+        tell(options, Notice("No worker is running, so the run waits. Start `tallyrun worker`."))
+    elif record.machine not in machines:
+        note = f"No worker is running on {record.machine}. Steps that need its files will wait."
+        tell(options, Notice(note))
+    return result_of(store, record) if options.get("detach") else await follow(store, run, options)
+
+
+async def follow(store: Store, run: str, options: Options) -> Result:
+    """Until it stops for longer than a moment. Cancelling this pauses it."""
+    told = {(it.path, it.ended) for it in queries.steps_of(store, run)}
+    try:
+        while True:
+            leases.reap(store)
+            record = queries.find_run(store, run)
+            for step in queries.steps_of(store, run):
+                if step.ended and step.outcome != "paused" and (step.path, step.ended) not in told:
+                    told.add((step.path, step.ended))
+                    tell(options, StepEnded(step))
+            if not _goes_on(store, record, options):
+                return history.with_folder(store, record)
+            await asyncio.sleep(POLL_SECONDS)
+    except asyncio.CancelledError:
+        history.cancel(run)
+        raise
+
+
+def _goes_on(store: Store, run: RunRecord, options: Options) -> bool:
+    if run.reason == "workspace" and not run.stop:
+        soon = time.time() < (run.ended or 0) + PICK_UP_SECONDS
+        return soon and run.machine in membership.machines(store)
+    waited = options.get("wait") and run.reason == "quota" and run.resume_at
+    return run.outcome == "running" or bool(waited)

@@ -1,0 +1,97 @@
+"""Taking a run that this process owns as far as it can go, with its folder kept up to date."""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from tallyrun import library
+from tallyrun.definition.model import Pipeline
+from tallyrun.engine import runner
+from tallyrun.engine.events import Event
+from tallyrun.engine.preflight import preflight
+from tallyrun.engine.state import RunState
+from tallyrun.library.portable import portable
+from tallyrun.report.folder import Folder
+from tallyrun.report.result import Result, result_of
+from tallyrun.runtimes import make_runtime
+from tallyrun.service.options import Options, tell
+from tallyrun.service.tracing import traced
+from tallyrun.settings import Settings
+from tallyrun.store import decisions, queries
+from tallyrun.store.database import Store
+from tallyrun.store.journal import NOT_CANCELLED, PAUSED, Journal, Taken
+
+
+@dataclass
+class Driver:
+    """Making one raises UsageError unless the pipeline can run under these settings."""
+
+    pipeline: Pipeline
+    settings: Settings
+    options: Options
+    workspace: Path
+    leaving: asyncio.Event = field(default_factory=asyncio.Event)  # hands a cluster's run on
+
+    def __post_init__(self) -> None:
+        self.runtime = make_runtime(self.settings)
+        preflight(self.pipeline, self.runtime, self.workspace)
+
+    async def drive(self, journal: Journal, *, resumed: bool = False, redo: bool = False) -> Result:
+        """A decision that came while other steps were at work takes the run further."""
+        store, run = journal.lease.store, journal.run
+        while True:
+            known = len(decisions.of_run(store, run))
+            result = await self._walk(journal, resumed, redo)
+            # Checked after the run has paused: whoever decides later sees that, and resumes it.
+            if result.outcome != "paused" or not _newly_decided(store, run, known):
+                return result
+            journal, resumed, redo = Journal(journal.lease, run), True, False
+            try:
+                journal.claim(PAUSED, NOT_CANCELLED)
+            except Taken:
+                return result
+            self.runtime = make_runtime(self.settings)
+
+    async def _walk(self, journal: Journal, resumed: bool, redo: bool) -> Result:
+        store = journal.lease.store
+        record = queries.find_run(store, journal.run)
+        folder = Folder(store, record)
+
+        def emit(event: Event) -> None:
+            folder.watch(event)
+            trace(event)
+            if state.executor:
+                state.executor.watch(event)
+            tell(self.options, event)
+
+        def conclude() -> Result:
+            if state.ancestor or state.executor:
+                folder.open()  # for the calls that were copied from it, or made elsewhere
+            result = result_of(store, queries.find_run(store, record.id))
+            folder.close(result)
+            return result
+
+        folder.open()
+        decide = self.options.get("decide")
+        state = RunState(record, self.settings, journal, self.runtime, emit, resumed, redo, decide)
+        state.checked_paths = library.CHECKED_PATHS
+        if record.cluster:
+            from tallyrun.cluster.coordinator import Coordinator
+
+            state.executor = Coordinator(state, portable, self.leaving)
+        try:
+            async with traced(store, self.settings, partial(tell, self.options)) as trace:
+                await runner.drive(state, self.pipeline)
+        except asyncio.CancelledError:
+            conclude()
+            raise
+        return conclude()
+
+
+def _newly_decided(store: Store, run: str, known: int) -> bool:
+    """Whether the run has more than `known` decisions, and has not acted on one of them."""
+    if len(made := decisions.of_run(store, run)) == known:
+        return False
+    steps = queries.steps_of(store, run)
+    return decisions.asked(steps) != decisions.undecided(steps, made)

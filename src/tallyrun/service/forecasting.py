@@ -1,0 +1,93 @@
+"""What a run would come to. Nothing is spent, and none of a user's code is run."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from tallyrun.definition.inputs import bind_inputs
+from tallyrun.definition.loader import Loaded
+from tallyrun.definition.model import Pipeline
+from tallyrun.engine.limits.effective import RUN_USD
+from tallyrun.forecast import graph, ranges
+from tallyrun.forecast.ceilings import Ceilings, ceilings, or_any
+from tallyrun.forecast.history import History, history, version
+from tallyrun.service.history import open_store
+from tallyrun.store.database import StoreError
+
+
+@dataclass(frozen=True)
+class Forecast:
+    ceilings: Ceilings
+    runtime: str
+    past: History
+    likely: ranges.Likely | None
+    back_test: ranges.BackTest | None
+    trouble: str | None  # why the stored runs could not be read
+
+    @property
+    def cap_usd(self) -> float:
+        return RUN_USD if self.ceilings.cap is None else or_any(self.ceilings.cap)
+
+    @property
+    def most_usd(self) -> float:
+        return min(self.cap_usd, self.ceilings.usd)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "steps": _steps(self.ceilings),
+            "most_agents": _count(self.ceilings.agents),
+            "most_usd": _finite(self.most_usd),
+            "cap_usd": _finite(self.cap_usd),
+            "runtime": self.runtime,
+            "earlier_runs": len(self.past.samples),
+            "capped_runs": self.past.capped,
+            "likely": self.likely and asdict(self.likely),
+            "back_test": self.back_test and asdict(self.back_test),
+        }
+
+
+def forecast(loaded: Loaded, given: Mapping[str, Any], runtime: str) -> Forecast:
+    known = known_inputs(loaded.pipeline, given)
+    past, trouble = History([], 0), None
+    try:
+        with open_store() as store:
+            past = history(store, loaded, runtime)
+    except StoreError as error:  # checking a file must work where nothing can be stored
+        trouble = str(error)
+    likely = ranges.likely(past.samples, version(loaded.snapshot), known)
+    tested = ranges.back_test(past.samples)
+    return Forecast(ceilings(loaded.pipeline, known), runtime, past, likely, tested, trouble)
+
+
+def known_inputs(pipeline: Pipeline, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are given, and the defaults. Unlike a run, this needs no required one."""
+    optional = {name: replace(it, required=False) for name, it in pipeline.inputs.items()}
+    bound = bind_inputs(replace(pipeline, inputs=optional), given)
+    return {
+        name: value
+        for name, value in bound.items()
+        if value is not None or not pipeline.inputs[name].required
+    }
+
+
+def _steps(level: Ceilings) -> list[dict[str, Any]]:
+    return [
+        {
+            "path": it.path,
+            "does": graph.does(it),
+            "needs": sorted(it.step.needs),
+            "most_items": _count(it.items),
+            "most_agents": _count(it.agents),
+            "steps": _steps(it.inner) if it.inner else [],
+        }
+        for it in level.steps
+    ]
+
+
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None
+
+
+def _count(number: float) -> int | None:
+    return int(number) if math.isfinite(number) else None

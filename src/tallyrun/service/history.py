@@ -1,0 +1,63 @@
+"""Looking at stored runs."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tallyrun import settings
+from tallyrun.report.result import Result, result_of
+from tallyrun.store import leases, queries
+from tallyrun.store.database import Store
+from tallyrun.store.journal import ask_to_stop, calling
+from tallyrun.store.machines import folder_of
+from tallyrun.store.records import RunRecord
+
+
+@contextmanager
+def open_store() -> Iterator[Store]:
+    """The store, in which no dead process's run still counts as running."""
+    with Store(settings.load(Path.cwd())) as store:
+        leases.reap(store)
+        yield store
+
+
+def show(run: str = "last") -> Result:
+    """A run as it stands, by its id, the start or end of its id, or "last"."""
+    with open_store() as store:
+        return with_folder(store, queries.find_run(store, run))
+
+
+def with_folder(store: Store, run: RunRecord) -> Result:
+    """If other machines worked on a run that has stopped, this one's copy of its folder is made."""
+    if run.ended and (run.cluster or run.machine != store.machine):
+        report = folder_of(store, run) / "report.html"  # which is written last
+        if not report.exists() or report.stat().st_mtime < run.ended:
+            return write_folder(store, run)
+    return result_of(store, run)
+
+
+def write_folder(store: Store, run: RunRecord) -> Result:
+    from tallyrun.cluster.artifacts import Artifacts
+    from tallyrun.report.folder import Folder
+
+    result = result_of(store, run)
+    folder = Folder(store, run)
+    folder.open()
+    Artifacts(store, run.id, result.folder).download()
+    folder.close(result)
+    return result
+
+
+def cancel(run: str = "last", wait: float = 30) -> Result:
+    """Pause a run that any process is running, and keep `tick` from taking it up again."""
+    with open_store() as store:
+        id = queries.find_run(store, run).id
+        ask_to_stop(store, id)
+        deadline = time.monotonic() + wait
+        while (record := queries.find_run(store, id)).lease or calling(store, id):
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.1)
+            leases.reap(store, urgent=True)
+        return result_of(store, record)

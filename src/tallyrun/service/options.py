@@ -1,0 +1,69 @@
+"""What a caller can choose about a run, and what those choices come to."""
+
+import datetime
+from pathlib import Path
+from typing import TypedDict
+
+from tallyrun import settings
+from tallyrun.engine.events import Decider, Event, Watcher
+from tallyrun.errors import UsageError
+from tallyrun.settings import Settings
+from tallyrun.util import money
+
+
+class Options(TypedDict, total=False):
+    usd: float | str | None  # the run's cap, earlier spend included
+    runtime: str | None
+    script: str | Path | None  # a file of answers; implies the script runtime
+    for_real: bool  # send and remember even though answers are scripted
+    wait: bool  # stay through a quota pause, and go on when it is over
+    detach: bool  # on a cluster, return as soon as the run is left to workers
+    on_event: Watcher | None
+    decide: Decider | None  # answers `approve` steps; without it they pause the run
+
+
+class RunOptions(Options, total=False):
+    date: datetime.date | str | None  # `run.date`; by default today
+    out: str | Path | None  # the run's folder
+    limit: int | None  # try each fan-out on only its first items
+    workspace: str | Path | None  # by default the current folder
+    id: str | None  # by default a new one
+    rotation: int | None  # where `rotate` stands; by default it follows the date
+    untrusted: list[str]  # the inputs that a model or a stranger gave: see docs/limits.md
+    cluster: bool  # have workers make its agent calls, and see it through if this process dies
+
+
+class ResumeOptions(Options, total=False):
+    redo: bool  # repeat a command or function that a crash cut off
+    from_step: str | None  # make a new run from the files as they are now, doing this step anew
+
+
+def settings_for(workspace: Path, options: Options, project_file: bool = True) -> Settings:
+    script = options.get("script")
+    runtime = options.get("runtime") or (script and "script")
+    if script and runtime != "script":
+        raise UsageError(f"A script is for the script runtime, not '{runtime}'. Give only one.")
+    script = script and Path(script).absolute()
+    return settings.load(workspace, project_file=project_file, runtime=runtime, script=script)
+
+
+def script_of(chosen: Settings) -> str | None:
+    return str(chosen.script) if chosen.runtime == "script" else None
+
+
+def cap(options: Options, default: float) -> float:
+    given = options.get("usd")
+    return default if given is None else money.cap(given)
+
+
+def date(options: RunOptions) -> str:
+    given = options.get("date") or datetime.date.today()
+    try:
+        return datetime.datetime.fromisoformat(str(given)).date().isoformat()
+    except ValueError:
+        raise UsageError(f"'{given}' is not a date. Write it as YYYY-MM-DD.") from None
+
+
+def tell(options: Options, event: Event) -> None:
+    if watcher := options.get("on_event"):
+        watcher(event)

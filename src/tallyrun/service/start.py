@@ -1,0 +1,144 @@
+"""Making a new run. All that can be wrong with it is found before it exists."""
+
+import re
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tallyrun.definition.inputs import bind_inputs
+from tallyrun.definition.loader import Loaded
+from tallyrun.definition.run_files import LOG
+from tallyrun.engine import template_names
+from tallyrun.engine.events import Notice
+from tallyrun.engine.limits.effective import RUN_USD
+from tallyrun.engine.preflight import require_secrets, require_server_variables, secret_names
+from tallyrun.engine.workspace.git import GitFailed, repository
+from tallyrun.engine.workspace.worktree import STARTING_REFS
+from tallyrun.errors import UsageError
+from tallyrun.report.result import Result
+from tallyrun.service import cluster_runs
+from tallyrun.service import options as choices
+from tallyrun.service.driver import Driver
+from tallyrun.service.options import RunOptions
+from tallyrun.settings import Settings, project_settings_file
+from tallyrun.store.ancestry import Ancestor
+from tallyrun.store.database import Store
+from tallyrun.store.journal import Journal
+from tallyrun.store.leases import Lease
+from tallyrun.store.records import RunRecord
+from tallyrun.util.text import listed
+
+_PLACEHOLDERS = {".gitkeep", ".gitignore", ".DS_Store"}  # a folder with only these is empty
+
+
+async def begin(
+    loaded: Loaded,
+    inputs: Mapping[str, Any],
+    options: RunOptions,
+    ancestor: Ancestor | None = None,
+    scripted: bool = False,
+) -> Result:
+    workspace = Path(options.get("workspace") or ".").resolve()
+    chosen = choices.settings_for(workspace, options, loaded.pipeline.project_settings)
+    record = _new_run(loaded, inputs, workspace, chosen, options)
+    if not options.get("detach"):
+        require_secrets(loaded.pipeline)
+        if chosen.runtime != "script" and not options.get("cluster"):  # workers have their own
+            require_server_variables(loaded.pipeline)
+    driver = Driver(loaded.pipeline, chosen, options, workspace)
+    for warning in loaded.warnings:
+        choices.tell(options, Notice(str(warning)))
+    if loaded.pipeline.project_settings and (file := project_settings_file(workspace)):
+        choices.tell(options, Notice(f"Using the project's settings in {file}."))
+    if ancestor:
+        record = replace(
+            record, options={**record.options, "ancestor": vars(ancestor), "scripted": scripted}
+        )
+    if loaded.pipeline.worktree:
+        await _check_repository(record, ancestor)
+    with Store(chosen) as store:
+        record = replace(record, machine=store.machine)
+        if options.get("cluster") or options.get("detach"):
+            record = cluster_runs.enlisted(store, record, chosen, options)
+        _claim_folder(Path(record.folder))
+        with Lease(store) as lease:
+            journal = Journal(lease, record.id)
+            journal.create(record)
+            if not options.get("detach"):
+                return await driver.drive(journal)
+        return await cluster_runs.leave_to_workers(store, record.id, options)
+
+
+def _new_run(
+    loaded: Loaded,
+    inputs: Mapping[str, Any],
+    workspace: Path,
+    chosen: Settings,
+    options: RunOptions,
+) -> RunRecord:
+    pipeline = loaded.pipeline
+    name = re.sub(r"[^A-Za-z0-9]+", "-", pipeline.name).strip("-")[:40] or "run"
+    id = options.get("id") or f"{name}-{time.strftime('%Y%m%d')}-{secrets.token_hex(4)}"
+    folder = Path(options.get("out") or chosen.home / "runs" / id).expanduser().resolve()
+    day, bound = choices.date(options), bind_inputs(pipeline, inputs)
+    scope = {
+        **bound,
+        **template_names.builtins(id, day, str(folder), rotation=options.get("rotation")),
+    }
+    stated = pipeline.limits.render(scope).usd
+    if pipeline.concurrency:
+        pipeline.concurrency.render(scope)  # a bad input shows now, not in the run
+    if (limit := options.get("limit")) is not None and limit < 1:
+        raise UsageError("The limit is a number of items, 1 or more. Try `--limit 3`.")
+    return RunRecord(
+        id=id,
+        pipeline=pipeline.name,
+        started=time.time(),
+        cap_usd=choices.cap(options, RUN_USD if stated is None else stated),
+        runtime=chosen.runtime,
+        date=day,
+        workspace=str(workspace),
+        folder=str(folder),
+        inputs=bound,
+        definition=loaded.snapshot,
+        options={
+            "script": choices.script_of(chosen),
+            "limit": limit,
+            "given": list(inputs),
+            "for_real": bool(options.get("for_real")),
+            "untrusted": options.get("untrusted", []),
+            "secrets": secret_names(pipeline),
+            "rotation": options.get("rotation"),
+        },
+    )
+
+
+async def _check_repository(record: RunRecord, ancestor: Ancestor | None) -> None:
+    try:
+        git = await repository(Path(record.workspace))
+        # Work can be reused only on the files that it was done on.
+        for name in STARTING_REFS:
+            if ancestor and (files := await git.resolve(f"refs/tallyrun/{ancestor.run}/{name}")):
+                await git("update-ref", f"refs/tallyrun/{record.id}/{name}", files)
+    except GitFailed as error:
+        raise UsageError(str(error)) from None
+
+
+def _claim_folder(folder: Path) -> None:
+    """It must be empty, since steps and functions may write any name in it."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if found := sorted({it.name for it in folder.iterdir()} - _PLACEHOLDERS):
+            raise UsageError(
+                f"{folder} is not empty, and the run could overwrite what is there: "
+                f"{listed(found, 5)}. Give --out a new or empty folder, such as one inside it."
+            )
+        (folder / LOG).touch(exist_ok=False)  # of two runs that start together, only one gets it
+    except OSError as error:
+        raise UsageError(
+            f"Cannot make {error.filename}: {error.strerror}. Mend that, or choose another folder "
+            "with --out or TALLYRUN_HOME."
+        ) from None

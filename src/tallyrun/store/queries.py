@@ -1,0 +1,216 @@
+"""Reading the store. None of this needs a lease."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Result, Text, bindparam, case, cast, func, or_, select
+
+from tallyrun.errors import UsageError, suggest
+from tallyrun.store.database import Store, retried
+from tallyrun.store.records import CallRecord, RunOutcome, RunRecord, Spend, StepRecord
+from tallyrun.store.spending import today
+from tallyrun.store.tables import accounts, calls, charges, runs, steps
+
+CHECKUP = "tallyrun doctor"  # the pipeline of its call, which is nobody's `last` run
+
+STEP_COLUMNS = [column for column in steps.c if column.name != "run"]
+CALL_COLUMNS = [column for column in calls.c if column.name not in ("run", "lease")]
+
+
+@dataclass(frozen=True)
+class RunLine:
+    """A run in a list."""
+
+    run: str
+    pipeline: str
+    outcome: RunOutcome
+    reason: str | None
+    started: float
+    ended: float | None
+    cost_usd: float
+
+
+def recent_runs(store: Store, most: int, *conditions: Any, skip: int = 0) -> list[RunLine]:
+    shown = runs.c["pipeline", "outcome", "reason", "started", "ended"]
+    query = (
+        select(
+            runs.c.id.label("run"), *shown, func.coalesce(accounts.c.spent, 0.0).label("cost_usd")
+        )
+        .outerjoin(accounts, accounts.c.name == runs.c.id)
+        .where(*conditions)
+        .order_by(runs.c.started.desc())
+        .offset(skip)
+        .limit(most)
+    )
+    with store.transaction() as db:
+        return [RunLine(**row._asdict()) for row in db.execute(query)]
+
+
+@retried
+def find_run(store: Store, name: str, within: Path | None = None) -> RunRecord:
+    """A run by its id, the start or end of its id, or `last`. `within` limits the workspace."""
+    newest = select(runs.c.id).order_by(runs.c.started.desc())
+    if within:
+        folder = f"{within}/"
+        newest = newest.where(func.substr(runs.c.workspace + "/", 1, len(folder)) == folder)
+    part = runs.c.id.startswith(name, autoescape=True) | runs.c.id.endswith(name, autoescape=True)
+    with store.transaction() as db:
+        wanted = runs.c.pipeline != CHECKUP if name == "last" else runs.c.id == name
+        exact = newest.where(wanted).limit(1)
+        found = db.scalars(exact).all() or db.scalars(newest.where(part).limit(5)).all()
+        if len(found) > 1:
+            raise UsageError(
+                f"'{name}' fits several runs: {', '.join(found)}. Give more of the id."
+            )
+        if not found:
+            known = db.scalars(newest.limit(20)).all()
+            remedy = suggest(name, known) if known else "Start one with `tallyrun run`."
+            raise UsageError(f"There is no run '{name}'. {remedy}")
+        return RunRecord(**db.execute(select(runs).where(runs.c.id == found[0])).one()._asdict())
+
+
+@retried
+def steps_of(store: Store, run: str) -> list[StepRecord]:
+    """A run's steps in order of starting, without their values."""
+    columns = [column for column in STEP_COLUMNS if column.name != "value"]
+    query = select(*columns).where(steps.c.run == run).order_by(steps.c.started, steps.c.path)
+    with store.transaction() as db:
+        return [StepRecord(**row) for row in _named(db.execute(query))]
+
+
+def _named(rows: Result[*tuple[Any, ...]]) -> Iterator[dict[str, Any]]:
+    """Several times as quick as asking each row for its columns' names."""
+    names = [sys.intern(str(name)) for name in rows.keys()]  # noqa: SIM118
+    return (dict(zip(names, row, strict=True)) for row in rows)
+
+
+def value_of(store: Store, run: str, path: str) -> Any:
+    with store.transaction() as db:
+        return db.scalar(select(steps.c.value).where(steps.c.run == run, steps.c.path == path))
+
+
+def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallRecord]:
+    """A run's agent calls in order. Without `texts`, no prompt, tool result or answer is read."""
+    blank: dict[str, Any] = (
+        {} if texts else {"system": "", "prompt": "", "answer": None, "tools": ()}
+    )
+    columns = [column for column in CALL_COLUMNS if column.name not in blank]
+    with store.transaction() as db:
+        rows = db.execute(select(*columns).where(calls.c.run == run).order_by(calls.c.id))
+        for row in _named(rows):
+            yield CallRecord(**row, **blank)
+
+
+def in_range(text: ColumnElement[str], first: object, last: object) -> ColumnElement[bool]:
+    """Not BETWEEN, inside which Postgres refuses the COLLATE that our text comes with."""
+    return (text >= first) & (text <= last)
+
+
+def spend_by(
+    store: Store,
+    group: Literal["run", "path", "model", "day", "call"],
+    *,
+    run: str | None = None,
+    since: str = "0",
+) -> dict[Any, Spend]:
+    """The spend of one run, or else the real spend since a day."""
+    return {key: it for (key,), it in _spend(store, [charges.c[group]], run, since).items()}
+
+
+def spend_by_step(store: Store, *, run: str | None, since: str) -> dict[tuple[Any, ...], Spend]:
+    """By pipeline and path."""
+    return _spend(store, [runs.c.pipeline, charges.c.path], run, since)
+
+
+def spend_on(store: Store, pipeline: str, paths: Sequence[str], since: str) -> dict[str, Spend]:
+    """What each run of a pipeline has spent on these paths."""
+    those = runs.c.pipeline == pipeline, charges.c.path.in_(paths)
+    return {run: it for (run,), it in _spend(store, [charges.c.run], None, since, *those).items()}
+
+
+@retried
+def _spend(
+    store: Store, group: Sequence[ColumnElement[Any]], run: str | None, since: str, *only: Any
+) -> dict[tuple[Any, ...], Spend]:
+    query = (
+        select(
+            *group,
+            func.sum(charges.c.usd),
+            func.sum(case((charges.c.assumed, charges.c.usd), else_=0.0)),
+            *map(func.sum, charges.c["input_tokens", "output_tokens", "searches"]),
+        )
+        .join_from(charges, runs, charges.c.run == runs.c.id)
+        .where(charges.c.run == run if run else in_range(charges.c.day, since, today(store)))
+        .where(*only)
+        .group_by(*group)
+    )
+    with store.transaction() as db:
+        return {tuple(row[: len(group)]): Spend(*row[len(group) :]) for row in db.execute(query)}
+
+
+_LONG_INPUTS = 20_000  # characters; a list of runs does not read inputs beyond this
+
+_ANSWERS = (
+    select(calls.c.round, calls.c.answer)
+    .where(calls.c.run == bindparam("run"), calls.c.path == bindparam("path"))
+    .where(calls.c.outcome == "answered")
+    .order_by(calls.c.id)
+)
+_VALUES = select(steps.c.path, steps.c.value).where(
+    steps.c.run == bindparam("run"), steps.c.path.in_(bindparam("paths", expanding=True))
+)
+
+
+@retried
+def count_runs(store: Store, *conditions: Any) -> dict[RunOutcome, int]:
+    query = select(runs.c.outcome, func.count()).where(*conditions).group_by(runs.c.outcome)
+    with store.transaction() as db:
+        return dict(db.execute(query).all())
+
+
+def runs_like(text: str, outcome: str = "") -> list[Any]:
+    """Conditions for `count_runs` and `recent_runs`. What is left empty matches every run."""
+    named = or_(*(it.icontains(text, autoescape=True) for it in runs.c["id", "pipeline"]))
+    return [*([named] if text else []), *([runs.c.outcome == outcome] if outcome else [])]
+
+
+@retried
+def short_inputs(store: Store, ids: Sequence[str]) -> dict[str, Mapping[str, Any]]:
+    short = func.length(cast(runs.c.inputs, Text)) < _LONG_INPUTS
+    query = select(runs.c.id, runs.c.inputs).where(runs.c.id.in_(ids), short)
+    with store.transaction() as db:
+        return dict(db.execute(query).all())
+
+
+@retried
+def call(store: Store, run: str, id: int) -> CallRecord | None:
+    query = select(*CALL_COLUMNS).where(calls.c.run == run, calls.c.id == id)
+    with store.transaction() as db:
+        row = db.execute(query).first()
+    return CallRecord(**row._asdict()) if row else None
+
+
+@retried
+def answers(store: Store, run: str, path: str) -> dict[int, Mapping[str, Any]]:
+    """A step's last answer in each round."""
+    with store.transaction() as db:
+        return dict(db.execute(_ANSWERS, {"run": run, "path": path}).all())
+
+
+@retried
+def values(store: Store, run: str, paths: Sequence[str]) -> dict[str, Any]:
+    with store.transaction() as db:
+        return dict(db.execute(_VALUES, {"run": run, "paths": paths}).all())
+
+
+@retried
+def refusals(store: Store, run: str) -> list[tuple[str, Mapping[str, Any]]]:
+    """Each tool call that was denied, with its step's path."""
+    likely = cast(calls.c.tools, Text).contains('"denied"')
+    query = select(calls.c.path, calls.c.tools).where(calls.c.run == run, likely)
+    with store.transaction() as db:
+        rows = db.execute(query.order_by(calls.c.id))
+        return [(path, use) for path, uses in rows for use in uses if use["outcome"] == "denied"]
