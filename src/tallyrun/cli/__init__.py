@@ -17,10 +17,11 @@ from tallyrun.util.text import one_line
 # Each module of this package with its commands, in the order of `--help`.
 _COMMANDS = {
     "running": ("run", "resume", "approve", "reject", "cancel"),
-    "files": ("check", "pipelines", "agents"),
+    "inspect_project": ("check", "pipelines", "agents"),
     "new": ("swarms", "new", "schema"),
     "history": ("runs", "show", "cost"),
-    "keeping": ("script", "prune"),
+    "script": ("script",),
+    "prune": ("prune",),
     "doctor": ("doctor",),
     "schedules": ("tick",),
     "serve": ("serve",),

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import typer
 
@@ -22,7 +22,7 @@ Work = Callable[[Watcher, Decider], Awaitable[Result]]
 
 
 def attend(work: Work, as_json: bool, detached: bool = False) -> None:
-    with _stdout_to_stderr(), progress.display() as display:
+    with _stdout_to_stderr(), _display() as display:
         try:
             result = asyncio.run(_until_signal(work, display))
         except asyncio.CancelledError:
@@ -63,6 +63,14 @@ def summary(result: Result) -> str:
         aim = "go on" if result.outcome == "paused" else "retry what failed"
         lines.append(f"To {aim}: tallyrun resume {result.run}")
     return "\n".join([*lines, f"Files: {result.folder}"])
+
+
+def _display() -> AbstractContextManager[progress.Lines]:
+    if not sys.stderr.isatty():
+        return nullcontext(progress.Lines())
+    from tallyrun.cli.tree import live_tree
+
+    return live_tree()
 
 
 async def _until_signal(work: Work, display: progress.Lines) -> Result:

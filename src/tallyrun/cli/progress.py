@@ -1,9 +1,6 @@
-"""A run's progress on stderr: a live tree at a terminal, plain lines in a pipe."""
+"""A run's progress as plain lines on stderr, for a pipe or a log."""
 
-import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from tallyrun.cli.terminal import say
@@ -50,14 +47,3 @@ class Lines:
                 cost = wording.dollars(step.cost_usd) if step.cost_usd else ""
                 facts = (step.outcome, wording.duration(step.seconds), cost, wording.remark(step))
                 say(f"{step.path}: {', '.join(filter(None, facts))}")
-
-
-@contextmanager
-def display() -> Iterator[Lines]:
-    if not sys.stderr.isatty():
-        yield Lines()
-        return
-    from tallyrun.cli.tree import live_tree
-
-    with live_tree() as tree:
-        yield tree

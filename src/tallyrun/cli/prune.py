@@ -1,48 +1,14 @@
-"""What becomes of a stored run: `script` keeps it as a test, and `prune` deletes it."""
+"""The `prune` command."""
 
-import shlex
 import sys
 import time
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.terminal import Json, RunName
-from tallyrun.errors import UsageError
+from tallyrun.cli.terminal import Json
 from tallyrun.util.text import counted
-
-
-def script(
-    run: RunName = "last",
-    file: Annotated[Path | None, typer.Argument(help="A new file. By default, stdout.")] = None,
-) -> None:
-    """Save a run's answers as a script, which replays it for nothing."""
-    import asyncio
-
-    from tallyrun.service.history import open_store
-    from tallyrun.service.record_script import script_of
-    from tallyrun.store.queries import find_run
-
-    with open_store() as store:
-        made = asyncio.run(script_of(store, find_run(store, run)))
-    if file:
-        _write_new(file, made.text)
-    else:
-        terminal.show(made.text)
-    for caution in made.cautions:
-        terminal.say(caution)
-    terminal.say(f"Replay with: {shlex.join([*made.command, '--script', str(file or 'FILE')])}")
-
-
-def _write_new(file: Path, text: str) -> None:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("x", encoding="utf-8") as out:
-            out.write(text)
-    except OSError as error:
-        raise UsageError(f"Cannot write {file}: {error.strerror}. Name another file.") from None
 
 
 def prune(
