@@ -5,10 +5,11 @@ import sys
 import pytest
 from jsonschema import Draft202012Validator
 
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.loader import load_pipeline, restore
 from tallyrun.definition.model import Quorum, StatedLimits
 from tallyrun.definition.spec import PipelineSpec
-from tallyrun.definition.templates.template import DefinitionError, Sections
+from tallyrun.definition.templates.text import Sections
 
 FILES = {
     "trip/pipeline.yaml": """

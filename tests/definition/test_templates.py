@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tallyrun.definition.templates.template import DefinitionError, Sections, Template, as_text
+from tallyrun.definition.errors import DefinitionError
+from tallyrun.definition.templates.template import Template
+from tallyrun.definition.templates.text import Sections, as_text
 
 SECTIONS = "## tides\n\nTwice a day.\n\n## winds\n\nFrom the west."
 SCOPE = {
@@ -77,7 +79,7 @@ def test_renders(source, expected):
         ("{{ range(99999) | join('y' * 99999) }}", "characters"),
         ("{{ 9 ** (9 ** 9) }}", "too large a number"),
         ("{% set a %}{% for i in range(999) %}{{ 'x' * 99999 }}{% endfor %}{% endset %}", "char"),
-        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "turns"),
+        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "iterations"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recursion"),
         ("{{ " + "(" * 999 + "1" + ")" * 999 + " }}", "too complex"),
     ],

@@ -161,7 +161,7 @@ def test_agents_at_once(pipeline, step, setting, expected, monkeypatch):
     assert most_at_once(result) == expected
 
 
-def test_agents_that_write_take_turns():
+def test_agents_that_write_lock_writerss():
     result = run(
         "steps: {each: {for_each: range(3), prompt: x, tools: [Write]}}", {"each[*]": "ok"}
     )

@@ -1,6 +1,5 @@
 """The `tallyrun` command. Each command imports what it needs, so that `--help` loads little."""
 
-import gc
 import io
 import os
 import sys
@@ -92,15 +91,8 @@ def _require_text() -> None:
             ) from None
 
 
-def _collect_late() -> None:
-    """Imports make up to 300,000 objects and no garbage, so the first collection waits for them."""
-    gc.set_threshold(400_000)
-    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
-
-
 def main() -> None:
     _ready_streams()
-    _collect_late()
     try:
         require_posix()
         _require_text()
@@ -112,5 +104,3 @@ def main() -> None:
         say(f"Cannot use {error.filename or 'a file or stream'}: {error.strerror or error}.")
         sys.stdout = None  # or Python would try once more to write what is left
         sys.exit(1)
-    finally:
-        gc.freeze()  # or Python would walk them all once more as it exits

@@ -8,7 +8,7 @@ from importlib import metadata
 from sqlalchemy import ColumnElement, Connection, select
 
 from tallyrun.errors import UsageError
-from tallyrun.store.database import Store, retried, take_turn
+from tallyrun.store.database import Store, lock_writers, retried
 from tallyrun.store.leases import Lease, clock
 from tallyrun.store.tables import leases, runs
 
@@ -30,7 +30,7 @@ class Waiting:
 
 def enrol(lease: Lease) -> None:
     with lease.transaction() as db:
-        take_turn(db)
+        lock_writers(db)
         _machines(lease.store, db)
         mine = leases.update().where(leases.c.id == lease.id)
         db.execute(mine, {"machine": lease.store.machine, "version": version()})

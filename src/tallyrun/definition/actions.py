@@ -8,6 +8,7 @@ from typing import Any
 
 from tallyrun.definition import inputs, tool_names, values
 from tallyrun.definition.agents import AgentFile, model_of
+from tallyrun.definition.errors import Location
 from tallyrun.definition.functions import unmatched
 from tallyrun.definition.load_context import BROKEN, FileContext
 from tallyrun.definition.mcp_servers import read_servers
@@ -25,7 +26,7 @@ from tallyrun.definition.model import (
     Value,
 )
 from tallyrun.definition.spec import CheckSpec, ReviewerSpec, ReviewSpec, Runnable, StepSpec
-from tallyrun.definition.templates.template import Location, Template
+from tallyrun.definition.templates.template import Template
 from tallyrun.definition.templates.text import as_text
 
 # Go's {{.Name}}, which docker and kubectl take, is nothing of ours.

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
-from tallyrun.definition.templates.template import DefinitionError
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.templates.text import describe
 
 _NICKNAMES = {

@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from tallyrun.definition.templates.template import DefinitionError
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.yaml_file import refusal
 from tallyrun.errors import suggest
 

@@ -8,8 +8,9 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.model import Input, Pipeline
-from tallyrun.definition.templates.template import Budget, DefinitionError
+from tallyrun.definition.templates.budget import Budget
 from tallyrun.definition.templates.text import describe
 from tallyrun.definition.yaml_file import Document
 from tallyrun.errors import UsageError, suggest
@@ -73,7 +74,7 @@ def convert(declared: Input, given: Any) -> Any:
         value = fspath(given) if isinstance(given, PathLike) else given
         if isinstance(value, str):
             value = _parse(declared.type, value)
-        value = Budget().plain(value)
+        value = Budget().as_data(value)
         if declared.type == "integer" and isinstance(value, float) and value.is_integer():
             return int(value)
         if value is not None and declared.type in (ANY, *_accepting(value)):

@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 from tallyrun.definition import values
 from tallyrun.definition.agents import AgentFile, parse_agent
 from tallyrun.definition.discovery import absolute
+from tallyrun.definition.errors import DefinitionError, Location
 from tallyrun.definition.functions import Code
 from tallyrun.definition.model import Function, Pipeline, StatedLimits
 from tallyrun.definition.names import Use
 from tallyrun.definition.snapshot import Sources
 from tallyrun.definition.spec import LimitsSpec
-from tallyrun.definition.templates.template import DefinitionError, Location, Template
+from tallyrun.definition.templates.template import Template
 from tallyrun.definition.yaml_file import Document
 from tallyrun.errors import FileError, Problem, suggest
 

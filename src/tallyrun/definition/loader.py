@@ -10,12 +10,12 @@ from typing import Any
 
 from tallyrun.definition import cron_times, inputs, names, schemas
 from tallyrun.definition.discovery import SearchPath, absolute, pipeline_name
+from tallyrun.definition.errors import DefinitionError, Location
 from tallyrun.definition.load_context import FileContext, LoadContext
 from tallyrun.definition.model import Ask, Input, Pipeline, Schedule, Step
 from tallyrun.definition.snapshot import SNAPSHOT_VERSION, Disk, Sources
 from tallyrun.definition.spec import InputSpec, PipelineSpec, ScheduleSpec
 from tallyrun.definition.steps import concurrency, read_step
-from tallyrun.definition.templates.template import DefinitionError, Location
 from tallyrun.definition.yaml_file import Document
 from tallyrun.errors import FileError, Problem, UsageError, suggest
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 
 from tallyrun.definition import values
+from tallyrun.definition.errors import Location
 from tallyrun.definition.load_context import FileContext
 from tallyrun.definition.model import Server
 from tallyrun.definition.spec import ServerSpec
-from tallyrun.definition.templates.template import Location
 from tallyrun.definition.tool_names import server_of
 from tallyrun.util.secrets import is_credential
 

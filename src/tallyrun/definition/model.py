@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from tallyrun.definition.templates.template import Location, Template
+from tallyrun.definition.errors import Location
+from tallyrun.definition.templates.template import Template
 
 Schema = Mapping[str, Any]
 

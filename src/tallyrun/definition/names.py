@@ -5,16 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
+from tallyrun.definition.errors import DefinitionError, Location
 from tallyrun.definition.inputs import ANY
 from tallyrun.definition.model import Ask, Command, Input, Nested, Schema, Step
 from tallyrun.definition.schemas import follow, object_of
-from tallyrun.definition.templates.template import (
-    FUNCTIONS,
-    KEYWORDS,
-    DefinitionError,
-    Location,
-    Mention,
-)
+from tallyrun.definition.templates.template import FUNCTIONS, KEYWORDS, Mention
 from tallyrun.definition.yaml_file import Document
 from tallyrun.errors import suggest
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from tallyrun.definition.errors import DefinitionError, Location
 from tallyrun.definition.model import Schema
-from tallyrun.definition.templates.template import DefinitionError, Location
 from tallyrun.errors import suggest
 
 _SPELLINGS = {

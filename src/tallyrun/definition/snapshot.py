@@ -8,8 +8,8 @@ from typing import Any
 
 from tallyrun.definition import agents
 from tallyrun.definition.discovery import SearchPath, find_pipeline
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.functions import Code, find_module
-from tallyrun.definition.templates.template import DefinitionError
 from tallyrun.definition.yaml_file import read_text
 from tallyrun.errors import FileError, UsageError, suggest
 

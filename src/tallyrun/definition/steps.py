@@ -7,12 +7,13 @@ from typing import Any
 
 from tallyrun.definition import schemas, values
 from tallyrun.definition.actions import KINDS
+from tallyrun.definition.errors import DefinitionError, Location
 from tallyrun.definition.load_context import BROKEN, FileContext
 from tallyrun.definition.model import Quorum, Schema, Step
 from tallyrun.definition.names import step_named
 from tallyrun.definition.snapshot import Disk
 from tallyrun.definition.spec import StepSpec
-from tallyrun.definition.templates.template import DefinitionError, Location, Template
+from tallyrun.definition.templates.template import Template
 from tallyrun.errors import suggest
 
 _GOES_WITH = {

@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from tallyrun.definition import formats
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.model import Grants, Quorum, StatedLimits
 from tallyrun.definition.run_files import RESERVED
-from tallyrun.definition.templates.template import DefinitionError
 from tallyrun.definition.templates.text import as_text, describe
 from tallyrun.errors import suggest
 from tallyrun.util import money

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-from tallyrun.definition.templates.template import Location
+from tallyrun.definition.errors import Location
 from tallyrun.errors import Problem, suggest
 
 QUOTE_TEMPLATE = 'Put quotes round a value that starts with {{, as in "{{ name }}".'

@@ -13,7 +13,7 @@ from ruamel.yaml.composer import Composer, MaxDepthExceededError
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from tallyrun.definition.templates.template import Location
+from tallyrun.definition.errors import Location
 from tallyrun.definition.yaml_errors import QUOTE_TEMPLATE, RETYPE, explain, syntax_problem
 from tallyrun.errors import FileError, Problem
 

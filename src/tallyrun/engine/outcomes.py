@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tallyrun.definition.model import Nested, Pipeline, Quorum, Step
-from tallyrun.definition.templates.template import Sections
+from tallyrun.definition.templates.text import Sections
 from tallyrun.store.records import RunOutcome, StepRecord
 from tallyrun.store.step_paths import parents
 

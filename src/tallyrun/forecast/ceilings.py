@@ -8,8 +8,9 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from tallyrun.definition import inputs, values
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.model import Ask, Nested, Pipeline, Schema, StatedLimits, Step, Value
-from tallyrun.definition.templates.template import DefinitionError, Template, has_markup
+from tallyrun.definition.templates.template import Template, has_markup
 from tallyrun.engine.agent.loop import MEMBER_REWORK
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.forecast import size_bounds

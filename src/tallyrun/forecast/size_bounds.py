@@ -12,9 +12,10 @@ from typing import Any
 
 from jinja2 import TemplateSyntaxError, nodes
 
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.model import Schema
 from tallyrun.definition.templates.jinja import ENVIRONMENT
-from tallyrun.definition.templates.template import DefinitionError, Template, has_markup
+from tallyrun.definition.templates.template import Template, has_markup
 
 UNKNOWN: Any = object()
 

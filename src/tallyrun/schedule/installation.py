@@ -15,9 +15,9 @@ from zoneinfo import ZoneInfo
 
 from tallyrun import cluster
 from tallyrun.definition import cron_times
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.model import Pipeline
-from tallyrun.definition.templates.template import DefinitionError
 from tallyrun.errors import UsageError, suggest
 from tallyrun.schedule import environment, timers
 from tallyrun.schedule.listing import Listed, listed

@@ -1,4 +1,4 @@
-"""The store: either database behind one kind of transaction, brought up to date as it opens."""
+"""The store: SQLite or Postgres behind one interface. Opening it runs any migrations."""
 
 import fcntl
 import sqlite3
@@ -22,9 +22,9 @@ from tallyrun.store.sqlite import Sqlite
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Postgres ends a transaction that says this and then stalls, so a frozen process blocks nobody.
-BRIEFLY = func.set_config("idle_in_transaction_session_timeout", "5s", True)
-_TAKE_TURN = select(func.pg_advisory_xact_lock(int.from_bytes(b"tallyrun")), BRIEFLY)
+# Postgres aborts a transaction that selects this and then stalls, which frees its locks.
+STALL_TIMEOUT = func.set_config("idle_in_transaction_session_timeout", "5s", True)
+_LOCK_WRITERS = select(func.pg_advisory_xact_lock(int.from_bytes(b"tallyrun")), STALL_TIMEOUT)
 
 
 class StoreError(TallyrunError):
@@ -64,7 +64,7 @@ class Store:
                 self._upgrade()
         except OSError as error:
             raise StoreError(
-                f"Cannot use {home}: {error.strerror}. Mend that, or set TALLYRUN_HOME to a "
+                f"Cannot use {home}: {error.strerror}. Fix that, or set TALLYRUN_HOME to a "
                 "folder that you can write to."
             ) from error
 
@@ -72,7 +72,7 @@ class Store:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._database.close()
+        self.engine.dispose()
 
     def now(self) -> datetime:
         """On Postgres, by the server's clock and zone: all machines agree on the day."""
@@ -80,15 +80,15 @@ class Store:
 
     @contextmanager
     def transaction(self, *, synced: bool = True) -> Iterator[Connection]:
-        """Whatever is committed outlasts `kill -9`. If `synced`, it outlasts a power cut too.
+        """A commit survives `kill -9`. If `synced`, it survives a power cut too.
 
-        A power cut can take only the unsynced transactions since the last synced one, which
-        leaves the store as an earlier crash would have. So that is for rows that cost nothing.
+        A power cut loses only the unsynced commits since the last synced one, as if the crash had
+        come earlier. So leave unsynced only rows that cost nothing to write again.
         """
         db = None
         try:
             db = self._database.connect(synced)
-            with db.begin():
+            with db, db.begin():
                 yield db
         except (DBAPIError, sqlite3.Error) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
@@ -97,14 +97,11 @@ class Store:
                 raise StoreError(message) from error
             lost = Disconnected if getattr(error, "connection_invalidated", False) else StoreError
             raise (Unreachable if db is None else lost)(message) from None
-        finally:
-            if db:
-                self._database.release(db)
 
     def _upgrade(self) -> None:
         with self.transaction() as db:
             if self.postgres:
-                take_turn(db)  # other machines may be starting too
+                lock_writers(db)  # other machines may be starting too
                 db.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '1min'")
                 if not inspect(db).has_schema(SCHEMA):
                     db.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
@@ -116,14 +113,14 @@ class Store:
                 _migrate(db)
 
 
-def take_turn(db: Connection) -> None:
-    """Wait for other transactions that have said this. On SQLite, all writers take turns anyway."""
+def lock_writers(db: Connection) -> None:
+    """Take a store-wide lock until the transaction ends. SQLite has only one writer anyway."""
     if db.dialect.name == "postgresql":
-        db.execute(_TAKE_TURN)
+        db.execute(_LOCK_WRITERS)
 
 
 def retried(work: Callable[P, T]) -> Callable[P, T]:
-    """Go through a restart of Postgres. For one read, or one transaction under a lease."""
+    """Retry after a restart of Postgres. Safe for one read, or one transaction under a lease."""
 
     @wraps(work)
     def again(*args: P.args, **kwargs: P.kwargs) -> T:

@@ -11,22 +11,17 @@ from tallyrun.errors import UsageError
 from tallyrun.store import spending
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
-from tallyrun.store.prepared import Prepared
 from tallyrun.store.queries import CALL_COLUMNS, STEP_COLUMNS
 from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord
 from tallyrun.store.tables import calls, charges, runs, steps
 
 _THIS_STEP = (steps.c.run == bindparam("of")) & (steps.c.path == bindparam("at"))
 _STEP = select(*STEP_COLUMNS).where(_THIS_STEP)
-_DROP_STEP = Prepared(steps.delete().where(_THIS_STEP))
-_ADD_STEP = Prepared(steps.insert())
 _CALLS = (
     select(*CALL_COLUMNS)
     .where(*(calls.c[name] == bindparam(name) for name in ("run", "path", "round", "key")))
     .order_by(calls.c.id)
 )
-_ADD_CALL = Prepared(calls.insert().returning(calls.c.id))
-_END_CALL = Prepared(calls.update().where(calls.c.id == bindparam("call")))
 _ENDING = ("model", "outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
 
 CANCELLED = "Cancelled. Finished work is kept."
@@ -40,7 +35,7 @@ class Taken(UsageError):
 
 @retried
 def ask_to_stop(store: Store, run: str) -> None:
-    """The run's owner looks for this. A paused run is no longer due to be taken up."""
+    """Set the flag that the run's owner polls. A paused run will no longer resume by itself."""
     this = runs.update().where(runs.c.id == run)
     paused = {"outcome": "paused", "reason": "interrupted", "notes": [CANCELLED]}
     with store.transaction() as db:
@@ -51,7 +46,7 @@ def ask_to_stop(store: Store, run: str) -> None:
 
 @retried
 def calling(store: Store, run: str) -> bool:
-    """Whether any process has an agent at work for the run."""
+    """Whether any process has an agent call running for the run."""
     running = select(calls.c.id).where(calls.c.run == run, calls.c.outcome == "running")
     with store.transaction() as db:
         return db.scalar(running.limit(1)) is not None
@@ -61,14 +56,11 @@ class Journal:
     def __init__(self, lease: Lease, run: str) -> None:
         self.lease = lease
         self.run = run
-        self._written: set[str] | None = None  # the paths, while we are all that ever wrote any
 
     @retried
     def create(self, record: RunRecord) -> None:
         with self.lease.transaction() as db:
             db.execute(runs.insert(), {**vars(record), "lease": self.lease.id})
-        if not record.cluster and "ancestor" not in record.options:
-            self._written = set()
 
     @retried
     def claim(self, *only_if: ColumnElement[bool], **changes: Any) -> None:
@@ -95,8 +87,6 @@ class Journal:
 
     @retried
     def step(self, path: str) -> StepRecord | None:
-        if self._written is not None and path not in self._written:
-            return None
         with self.lease.store.transaction() as db:
             row = db.execute(_STEP, {"of": self.run, "at": path}).first()
         return StepRecord(**row._asdict()) if row else None
@@ -104,14 +94,12 @@ class Journal:
     @retried
     def save(self, step: StepRecord, *, synced: bool = True) -> None:
         with self.lease.transaction(synced=synced) as db:
-            _DROP_STEP(db, of=self.run, at=step.path)
-            _ADD_STEP(db, **vars(step), run=self.run)
-        if self._written is not None:
-            self._written.add(step.path)
+            db.execute(steps.delete().where(_THIS_STEP), {"of": self.run, "at": step.path})
+            db.execute(steps.insert(), {**vars(step), "run": self.run})
 
     @retried
     def reopen(self, paths: Collection[str]) -> None:
-        """Have the next walk try these steps again."""
+        """Mark these steps to be tried again when the run resumes."""
         with self.lease.transaction() as db:
             for path in paths:
                 db.execute(
@@ -120,8 +108,6 @@ class Journal:
 
     @retried
     def calls(self, path: str, round: int, key: str) -> list[CallRecord]:
-        if self._written is not None:  # a walk makes each call once
-            return []
         with self.lease.store.transaction() as db:
             rows = db.execute(_CALLS, {"run": self.run, "path": path, "round": round, "key": key})
             return [CallRecord(**row._asdict()) for row in rows]
@@ -148,15 +134,16 @@ class Journal:
             spending.pause_payer(db, payer, until, detail)
 
     def open_call(self, db: Connection, call: CallRecord) -> CallRecord:
-        """`db` need not be synced: holding money for the call will be."""
+        """`db` need not be synced, because the reservation that follows is."""
         row = {**vars(call), "run": self.run, "lease": self.lease.id}
         del row["id"]
-        return replace(call, id=_ADD_CALL(db, **row)[0][0])
+        return replace(call, id=db.execute(calls.insert().returning(calls.c.id), row).scalar_one())
 
     @retried
     def close_call(self, call: CallRecord, ticket: int | None = None) -> None:
         """With its `ticket`, the slot is given back too."""
         with self.lease.transaction() as db:
-            _END_CALL(db, call=call.id, **{name: getattr(call, name) for name in _ENDING})
+            ending = {name: getattr(call, name) for name in _ENDING}
+            db.execute(calls.update().where(calls.c.id == call.id), ending)
             if ticket is not None:
                 spending.leave(db, ticket)

@@ -1,4 +1,4 @@
-"""Who owns a run, a slot or held money, and what becomes of them when the owner dies."""
+"""Which process owns a run, a slot or a reservation, and the clean-up after it dies."""
 
 import fcntl
 import secrets
@@ -9,42 +9,47 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import ColumnElement, Connection, Double, bindparam, case, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Double, case, literal_column, select
 
 from tallyrun.store import spending
-from tallyrun.store.database import BRIEFLY, Disconnected, Store, StoreError, Unreachable, retried
-from tallyrun.store.prepared import Prepared
+from tallyrun.store.database import (
+    STALL_TIMEOUT,
+    Disconnected,
+    Store,
+    StoreError,
+    Unreachable,
+    retried,
+)
 from tallyrun.store.tables import calls, leases, runs, schedules, turns
 
 SECONDS = 20
 ASLEEP_SECONDS = 24 * 3600  # how long another machine may sleep and still keep its own runs
 
-# In whole seconds, so that most renewals change nothing, and SQLite writes no page for them.
 _SQLITE_CLOCK = literal_column("CAST(strftime('%s', 'now') AS REAL)", Double)
 _POSTGRES_CLOCK = literal_column("date_part('epoch', clock_timestamp())", Double)
 
 
 class LeaseLost(StoreError):
-    """Another process took this one for dead."""
+    """The lease expired, and another process ended it."""
 
 
 class Lease:
     """A process's claim on its work.
 
-    The process holds a file lock, which the kernel frees only at its death. So a frozen process, a
-    clock change, a reused process id and a container's own ids mislead nobody who sees that file.
-    Other machines cannot see it, and go by when the lease was last renewed.
+    The process holds a file lock, which the kernel frees only when it dies. Unlike a timestamp or a
+    process id, that stays right through freezes, clock changes and containers. Other machines
+    cannot see the lock, so they use the time of the last renewal.
     """
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self.id = secrets.token_hex(8)
         self._expiry = clock(store) + SECONDS
-        self._renew = Prepared(
+        self._renew = (
             leases.update()
-            .where(leases.c.id == bindparam("lease"))
+            .where(leases.c.id == self.id)
             .values(expires=self._expiry)
-            .returning(leases.c.expires, *([BRIEFLY] if store.postgres else []))
+            .returning(leases.c.expires, *([STALL_TIMEOUT] if store.postgres else []))
         )
         self._cut_off: Unreachable | None = None
         self._writing = threading.RLock()
@@ -57,13 +62,13 @@ class Lease:
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         with self.store.transaction() as db:
             db.execute(leases.insert().values(id=self.id, expires=self._expiry))
-        if self.store.postgres:  # where workers are quick to take a busy process for dead
-            threading.Thread(target=self._keep, daemon=True).start()
+        if self.store.postgres:  # or other machines would think that a busy process had died
+            threading.Thread(target=self._keep_alive, daemon=True).start()
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self._over.set()
-        # Where the store has failed, the unlocked file tells the next process to do this.
+        # If the store has failed, the next process sees the unlocked file and ends the lease.
         with self._lock, suppress(StoreError):
             if not isinstance(error, StoreError):
                 _end(self.store, self.id)
@@ -84,13 +89,13 @@ class Lease:
         committing = None
         try:
             with self.store.transaction(synced=synced) as db:
-                if not (renewed := self._renew(db, lease=self.id)):
+                if (renewed := db.scalar(self._renew)) is None:
                     raise LeaseLost(
                         f"This process was silent for over {SECONDS} seconds and lost its hold on "
                         "the run. Finished work is kept: see `tallyrun runs`, and resume the run."
                     )
                 yield db
-                committing = renewed[0][0]
+                committing = renewed
         except Disconnected:
             if committing is None or committing != self._expires():
                 raise
@@ -103,16 +108,16 @@ class Lease:
         with self.transaction(synced=False):
             pass
 
-    def _keep(self) -> None:
-        with suppress(StoreError):  # the owner's next write meets that too
+    def _keep_alive(self) -> None:
+        with suppress(StoreError):  # the owner's next write will raise it
             while not self._over.wait(SECONDS / 4):
                 self.renew()
 
     @retried
     def _expires(self) -> float | None:
-        """Each transaction writes another, so this tells whether an unanswered commit was made."""
+        """Each transaction sets a new expiry, which shows if an unconfirmed commit happened."""
         with self.store.transaction() as db:
-            mine = select(leases.c.expires, BRIEFLY).where(leases.c.id == self.id)
+            mine = select(leases.c.expires, STALL_TIMEOUT).where(leases.c.id == self.id)
             expires: float | None = db.scalar(mine.with_for_update())
         return expires
 
@@ -136,7 +141,7 @@ def reap(store: Store, *, urgent: bool = False) -> None:
         alive = _locked(_lock_file(store, lease))
         if alive is False:
             _end(store, lease)
-        # A silent worker drops its own work as it wakes, so others may as well take it now.
+        # An overdue worker drops its work when it wakes, so others can take that work now.
         elif overdue and (alive is None or is_worker):
             patient = not urgent and _bound_to_another_machine(store, lease)
             expired = leases.c.expires < clock(store) - (ASLEEP_SECONDS if patient else 0)
@@ -146,19 +151,21 @@ def reap(store: Store, *, urgent: bool = False) -> None:
 def _bound_to_another_machine(store: Store, lease: str) -> bool:
     """Whether it owns work that only another machine can do. Ending it would help nobody here."""
     of_runs = select(runs.c.machine).where(runs.c.lease == lease, ~runs.c.cluster)
-    of_turns = (
+    of_schedules = (
         select(schedules.c.machine)
         .join(turns, turns.c.schedule == schedules.c.name)
         .where(turns.c.lease == lease)
     )
     with store.transaction() as db:
-        return any(it != store.machine for it in db.scalars(of_runs.union(of_turns)).all())
+        return any(it != store.machine for it in db.scalars(of_runs.union(of_schedules)).all())
 
 
 def _end(store: Store, lease: str, *only_if: ColumnElement[bool]) -> None:
     with store.transaction() as db:
         gone = leases.delete().where(leases.c.id == lease, *only_if)
-        ended = db.scalar(gone.returning(leases.c.expires, *([BRIEFLY] if store.postgres else [])))
+        ended = db.scalar(
+            gone.returning(leases.c.expires, *([STALL_TIMEOUT] if store.postgres else []))
+        )
         if ended is not None:
             spending.write_off(db, lease)
             unfinished = calls.update().where(calls.c.lease == lease, calls.c.outcome == "running")
@@ -172,7 +179,7 @@ def _orphan_runs(db: Connection, lease: str, moment: float) -> None:
     owned = runs.update().where(runs.c.lease == lease).values(lease=None)
     db.execute(owned.where(runs.c.outcome != "running"))  # it was only being pruned
     db.execute(owned.where(runs.c.cluster, ~runs.c.stop), {"notes": ["It waits for a worker."]})
-    # Unlike a run that a person stopped, one that died is due again from that moment.
+    # A crashed run is due to resume at once. One that a person stopped is not.
     db.execute(
         owned.values(resume_at=case((runs.c.stop, None), else_=moment)),
         {

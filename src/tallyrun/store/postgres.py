@@ -18,7 +18,7 @@ from tallyrun.util.installed import missing_extra
 SCHEMA = "tallyrun"
 PATIENCE = 15  # seconds; less than a lease lasts, so that a restart costs nobody their lease
 
-# Without these, a cut cable leaves a query waiting for a quarter of an hour.
+# Without these, a lost network leaves a query waiting for a quarter of an hour.
 TIMEOUTS = {
     "connect_timeout": 5,
     "tcp_user_timeout": 10_000,
@@ -27,7 +27,7 @@ TIMEOUTS = {
     "keepalives_count": 3,
 }
 
-# The zone of the server's log is one that no client's environment can change.
+# The time zone is that of the server's log, because no client's environment can change it.
 _SET_UP = f"""
     SELECT extract(epoch FROM now()),
            extract(epoch FROM timezone(current_setting('log_timezone'), now())),
@@ -54,10 +54,10 @@ class Postgres:
         event.listen(self.engine, "checkout", _refuse_if_closed)
         self._ahead = 0.0
         self._zone = timezone(timedelta())
-        self._give_up: float | None = 0  # one that has never answered is not waited for
+        self._give_up: float | None = 0  # do not wait for a server that has never answered
 
     def connect(self, synced: bool) -> Connection:
-        """Waits through a restart. That holds up the event loop, and so every agent's next move.
+        """Waits for a restarting server. That blocks the event loop, and so pauses every agent.
 
         Every commit is synced here: the server may lose power while its clients go on.
         """
@@ -73,12 +73,6 @@ class Postgres:
             else:
                 self._give_up = None
                 return connection
-
-    def release(self, db: Connection) -> None:
-        db.close()
-
-    def close(self) -> None:
-        self.engine.dispose()
 
     def explain(self, cause: str) -> str:
         return (
@@ -97,7 +91,7 @@ class Postgres:
 
 
 def _refuse_if_closed(connection: Any, *_: object) -> None:
-    """An idle connection has nothing to read but its server's goodbye, so it needs no ping."""
+    """An idle connection is readable only if the server closed it, so no ping is needed."""
     waiting = select.poll()
     waiting.register(connection.fileno(), select.POLLIN)
     if waiting.poll(0):
@@ -105,7 +99,7 @@ def _refuse_if_closed(connection: Any, *_: object) -> None:
 
 
 def machine_name() -> str:
-    """Two machines may have one host name, and neither must take the other's files for its own."""
+    """The host name, with a suffix: two machines with one host name must not mix their files."""
     with suppress(OSError):
         if id := Path("/etc/machine-id").read_bytes().strip():
             return f"{socket.gethostname()}-{hashlib.sha256(b'tallyrun' + id).hexdigest()[:4]}"
@@ -122,6 +116,6 @@ def _parse(address: str) -> URL:
     if not url or stray or url.get_backend_name() not in ("postgresql", "postgres"):
         raise UsageError(
             "`database` must be a URL such as postgresql://user:password@host:5432/name, with any "
-            "@ in the password written as %40. Mend TALLYRUN_DATABASE or your settings file."
+            "@ in the password written as %40. Correct TALLYRUN_DATABASE or your settings file."
         )
     return url.set(drivername="postgresql+psycopg")

@@ -1,12 +1,11 @@
 """Reading the store. None of this needs a lease."""
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Result, Text, bindparam, case, cast, func, or_, select
+from sqlalchemy import ColumnElement, Text, bindparam, case, cast, func, or_, select
 
 from tallyrun.errors import UsageError, suggest
 from tallyrun.store.database import Store, retried
@@ -78,13 +77,7 @@ def steps_of(store: Store, run: str) -> list[StepRecord]:
     columns = [column for column in STEP_COLUMNS if column.name != "value"]
     query = select(*columns).where(steps.c.run == run).order_by(steps.c.started, steps.c.path)
     with store.transaction() as db:
-        return [StepRecord(**row) for row in _named(db.execute(query))]
-
-
-def _named(rows: Result[*tuple[Any, ...]]) -> Iterator[dict[str, Any]]:
-    """Several times as quick as asking each row for its columns' names."""
-    names = [sys.intern(str(name)) for name in rows.keys()]  # noqa: SIM118
-    return (dict(zip(names, row, strict=True)) for row in rows)
+        return [StepRecord(**row._asdict()) for row in db.execute(query)]
 
 
 def value_of(store: Store, run: str, path: str) -> Any:
@@ -100,8 +93,8 @@ def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallReco
     columns = [column for column in CALL_COLUMNS if column.name not in blank]
     with store.transaction() as db:
         rows = db.execute(select(*columns).where(calls.c.run == run).order_by(calls.c.id))
-        for row in _named(rows):
-            yield CallRecord(**row, **blank)
+        for row in rows:
+            yield CallRecord(**row._asdict(), **blank)
 
 
 def in_range(text: ColumnElement[str], first: object, last: object) -> ColumnElement[bool]:

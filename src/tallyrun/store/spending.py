@@ -1,4 +1,7 @@
-"""The ledger's rows: tickets for slots, money held, money spent. The rules are in the engine."""
+"""The ledger's rows. A ticket is a call's place in the queue for slots, and holds its reservation.
+
+The rules that use these rows are in `engine/limits/`.
+"""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -6,17 +9,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from tallyrun.store.database import Store, take_turn
-from tallyrun.store.prepared import Prepared
+from tallyrun.store.database import Store, lock_writers
 from tallyrun.store.records import Spend
 from tallyrun.store.tables import accounts, calls, charges, quota_pauses, tickets
 
 _EXTRA_USAGE = "{}:/extra usage"  # an account of a run; no step's path starts with a slash
 
-_QUEUE = Prepared(tickets.insert().returning(tickets.c.id))
-_AHEAD = Prepared(select(func.count()).where(tickets.c.id < bindparam("ticket")))
-_HOLD = Prepared(tickets.update().where(tickets.c.id == bindparam("ticket")))
-_LEAVE = Prepared(tickets.delete().where(tickets.c.id == bindparam("ticket")))
 _HOLDERS = select(tickets).where(tickets.c.held > 0, tickets.c.id != bindparam("ticket"))
 _SPENT = select(accounts).where(accounts.c.name.in_(bindparam("names", expanding=True)))
 _MADE = select(calls.c.run, calls.c.path, calls.c.model).where(calls.c.id == bindparam("call"))
@@ -27,11 +25,6 @@ _ADD = (
     .values(spent=accounts.c.spent + bindparam("usd"))
     .returning(accounts.c.name)
 )
-_PAUSE = Prepared(
-    select(quota_pauses.c.until, quota_pauses.c.detail).where(
-        quota_pauses.c.payer == bindparam("payer"), quota_pauses.c.until > bindparam("now")
-    )
-)
 
 
 @dataclass(frozen=True)
@@ -40,29 +33,30 @@ class Balance:
 
     spent: float
     held: float  # by other calls
-    may_return: bool  # one of those is running, and so may give some back
+    may_return: bool  # one of those is running, and so may release part of its reservation
 
 
 def today(store: Store, *, pretend: bool = False) -> str:
-    """The name of the day's account. A script's pretend dollars have a day of their own."""
+    """The name of the day's account. A script's pretend dollars have a separate one."""
     return f"{'pretend ' * pretend}{store.now().date()}"
 
 
 def queue(db: Connection, lease: str) -> int:
-    take_turn(db)  # so that no lower id can appear after this one has counted those ahead
-    return int(_QUEUE(db, lease=lease, held=0, waiting=False, accounts=[])[0][0])
+    lock_writers(db)  # so that no lower id can appear after this one has counted those ahead
+    ticket = tickets.insert().values(lease=lease, held=0, waiting=False, accounts=[])
+    return int(db.execute(ticket.returning(tickets.c.id)).scalar_one())
 
 
 def ahead(db: Connection, ticket: int) -> int:
-    return int(_AHEAD(db, ticket=ticket)[0][0])
+    return db.execute(select(func.count()).where(tickets.c.id < ticket)).scalar_one()
 
 
 def leave(db: Connection, ticket: int) -> None:
-    _LEAVE(db, ticket=ticket)
+    db.execute(tickets.delete().where(tickets.c.id == ticket))
 
 
 def balances(db: Connection, ticket: int, names: Sequence[str]) -> list[Balance]:
-    """The last name is today's. Under `take_turn`, they stand until the transaction ends."""
+    """The last name is today's. Under `lock_writers`, they stay valid until the commit."""
     others = db.execute(_HOLDERS, {"ticket": ticket}).all()
     spent = {row.name: row.spent for row in db.execute(_SPENT, {"names": names})}
 
@@ -84,13 +78,14 @@ def _pretend(day: str) -> bool:
 def hold(
     db: Connection, ticket: int, call: int, names: Sequence[str], usd: float, waiting: bool = False
 ) -> None:
-    _HOLD(db, ticket=ticket, call=call, accounts=names, held=usd, waiting=waiting)
+    mine = tickets.update().where(tickets.c.id == ticket)
+    db.execute(mine.values(call=call, accounts=names, held=usd, waiting=waiting))
 
 
 def charge(
     db: Connection, call: int, names: Sequence[str], spend: Spend, model: str | None = None
 ) -> None:
-    """Book spend to a call and to each of its accounts, of which the last is a day."""
+    """Charge a call and each of its accounts. The last account is the day's."""
     made = db.execute(_MADE, {"call": call})
     row: Mapping[str, object] = {
         **made.one()._asdict(),
@@ -117,15 +112,15 @@ def extra_usage(db: Connection, run: str) -> float:
 
 
 def _add(db: Connection, names: Sequence[str], usd: float) -> None:
-    take_turn(db)
+    lock_writers(db)
     known = db.scalars(_ADD, {"names": names, "usd": usd}).all()
     for name in set(names).difference(known):
         db.execute(accounts.insert(), {"name": name, "spent": usd})
 
 
 def write_off(db: Connection, lease: str) -> None:
-    """Nobody will report what a dead owner's requests used, so book all that it held."""
-    take_turn(db)
+    """A crashed process's reserved budget counts as spent: its real usage is unknown."""
+    lock_writers(db)
     for row in db.execute(
         tickets.delete().where(tickets.c.lease == lease).returning(tickets)
     ).all():
@@ -135,11 +130,12 @@ def write_off(db: Connection, lease: str) -> None:
 
 def quota_pause(db: Connection, payer: str) -> tuple[float, str] | None:
     """Until when, and why."""
-    rows = _PAUSE(db, payer=payer, now=time.time())
-    return (rows[0][0], rows[0][1]) if rows else None
+    current = (quota_pauses.c.payer == payer) & (quota_pauses.c.until > time.time())
+    row = db.execute(select(quota_pauses).where(current)).first()
+    return (row.until, row.detail) if row else None
 
 
 def pause_payer(db: Connection, payer: str, until: float, detail: str) -> None:
-    take_turn(db)
+    lock_writers(db)
     db.execute(quota_pauses.delete().where(quota_pauses.c.payer == payer))
     db.execute(quota_pauses.insert(), {"payer": payer, "until": until, "detail": detail})

@@ -12,7 +12,8 @@ import jinja2
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from tallyrun.definition.templates.template import FUNCTIONS, Budget, DefinitionError
+from tallyrun.definition.errors import DefinitionError
+from tallyrun.definition.templates.budget import Budget
 from tallyrun.definition.templates.text import describe
 from tallyrun.errors import suggest
 
@@ -74,8 +75,8 @@ def _allow_bits(bits: float) -> None:
         raise DefinitionError("The template makes too large a number.", "Use smaller numbers.")
 
 
-def _foresee(name: str, subject: Any, arguments: list[Any]) -> None:
-    """Refuses an operation whose result would be too large to make and then measure."""
+def _check_size(name: str, subject: Any, arguments: list[Any]) -> None:
+    """Refuses, before it runs, an operation whose result would be too large."""
     budget = Budget()
     if name in _PADDERS:
         lines = subject.count("\n") + 1 if name == "indent" else 1
@@ -102,7 +103,7 @@ class _Environment(ImmutableSandboxedEnvironment):
             return None
         method = getattr(function, "__wrapped__", function)
         if isinstance(subject := getattr(method, "__self__", None), str):
-            _foresee(method.__name__, subject, [*args, *kwargs.values()])
+            _check_size(method.__name__, subject, [*args, *kwargs.values()])
             if method.__name__ == "format":
                 args = tuple(map(_printable, args))
                 kwargs = {key: _printable(each) for key, each in kwargs.items()}
@@ -118,7 +119,7 @@ class _Environment(ImmutableSandboxedEnvironment):
         elif operator == "**" and isinstance(left, int) and isinstance(right, int):
             _allow_bits((left.bit_length() - 1) * right)
         elif operator == "%" and isinstance(left, str):
-            _foresee("format", left, [])
+            _check_size("format", left, [])
             right = tuple(map(_printable, right if isinstance(right, tuple) else [right]))
         return _checked(super().call_binop(context, operator, left, right))
 
@@ -137,7 +138,7 @@ def _adapted(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
             subject = []
         if name in ("format", "replace"):
             rest = [_printable(each) for each in rest]
-        _foresee(name, subject, [*rest, *kwargs.values()])
+        _check_size(name, subject, [*rest, *kwargs.values()])
         return _checked(original(*args[:first], subject, *rest, **kwargs))
 
     return adapted
@@ -160,7 +161,7 @@ def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
 
 def _to_json(value: Any, indent: int | None = None) -> str:
     width = None if indent is None else min(indent, 16)
-    return json.dumps(Budget().plain(value), ensure_ascii=False, indent=width)
+    return json.dumps(Budget().as_data(value), ensure_ascii=False, indent=width)
 
 
 def _add_days(day: Any, days: Any) -> str:
@@ -178,7 +179,7 @@ def _write(_: Context, value: Any) -> str:
 
 
 @jinja2.pass_context
-def _turns(_: Context, values: Any) -> Iterator[Any]:
+def _count_iterations(_: Context, values: Any) -> Iterator[Any]:
     budget = current_budget.get()
     for each in () if values is None else values:
         budget.step()
@@ -192,14 +193,14 @@ def _measure(_: Context, value: Any) -> Any:
 
 def _environment() -> tuple[_Environment, dict[str, Any]]:
     made = _Environment(undefined=_Undefined, keep_trailing_newline=True, optimized=False)
-    functions = {name: made.globals[name] for name in FUNCTIONS}
+    functions = {name: made.globals[name] for name in ("range", "dict", "namespace")}
     made.globals.clear()  # so that every name shows as a mention
     filters: dict[str, Any] = made.filters
     filters.update(join=_join, default=_default, d=_default, tojson=_to_json, add_days=_add_days)
     for name in (*_TEXT_FILTERS.split(), *_LIST_FILTERS.split(), "round"):
         filters[name] = _adapted(name, filters[name])
     del filters["random"], filters["pprint"]  # a resumed run must see the same text; no reprs
-    filters.update(_write=_write, _turns=_turns, _measure=_measure)
+    filters.update(_write=_write, _count_iterations=_count_iterations, _measure=_measure)
     return made, functions
 
 

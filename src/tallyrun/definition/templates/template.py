@@ -1,46 +1,32 @@
-"""Templates: a value from a pipeline file, with the holes that a run fills.
+"""A value from a pipeline file, with the `{{ }}` expressions that a run fills in."""
 
-Most are constants or plain `{{ a.b }}` substitutions, which need no Jinja. The rest, and every
-failure, go to the sandbox.
-"""
-
-import math
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, MappingView, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any, Generic, Protocol, TypeVar
+from functools import cached_property, lru_cache
+from typing import Any, Generic, TypeVar
 
-from tallyrun.definition.templates.text import Sections, as_text
-from tallyrun.errors import TallyrunError
+import jinja2
+from jinja2 import meta, nodes
+from jinja2.visitor import NodeTransformer
 
-__all__ = ["DefinitionError", "Sections", "Template", "as_text"]
+from tallyrun.definition.errors import DefinitionError, Location
+from tallyrun.definition.templates.budget import Budget
+from tallyrun.definition.templates.jinja import ENVIRONMENT, GLOBALS, current_budget
+from tallyrun.errors import TallyrunError, suggest
 
 T = TypeVar("T")
 Scope = Mapping[str, Any]
-Location = tuple[str | int, ...]
 
-MAX_OUTPUT = 32_000_000  # characters from one template
-MAX_STEPS = 1_000_000  # loop turns, calls and list members in one template
 KEYWORDS = frozenset(
     {"true", "false", "none", "True", "False", "None", "self"}
     | {"and", "or", "not", "in", "is", "if", "else"}
 )
-FUNCTIONS = frozenset({"range", "dict", "namespace"})  # an input or a step may take these names
+FUNCTIONS = frozenset(GLOBALS)  # an input or a step may take these names
 
 _MARKUP = re.compile(r"\{[{%#]")
-_HOLE = re.compile(r"\{\{ *([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*) *\}\}", re.ASCII)
-
-
-class DefinitionError(TallyrunError):
-    """A template that cannot be read or filled, or a value that does not fit its place."""
-
-    def __init__(self, cause: str, remedy: str, at: Location = (), line: int = 0) -> None:
-        super().__init__(f"{cause} {remedy}")
-        self.cause = cause
-        self.remedy = remedy
-        self.at = at  # where, inside the template's source
-        self.line = line  # and on which line of that text, from 0
+_REFERENCE = re.compile(r"\{\{ *[A-Za-z_]\w*(\.[A-Za-z_]\w*)* *\}\}", re.ASCII)
+_RAW = "To keep braces as text, put them between {% raw %} and {% endraw %}."
 
 
 @dataclass(frozen=True)
@@ -54,124 +40,132 @@ class Mention:
     assigned: bool = False  # the template may set this name itself
 
 
-class Budget:
-    """What one rendering may still use."""
-
-    def __init__(self) -> None:
-        self.characters = MAX_OUTPUT
-        self.steps = MAX_STEPS
-
-    def allow(self, size: float) -> None:
-        if size > self.characters:
-            raise DefinitionError(
-                f"The template makes more than {MAX_OUTPUT:,} characters.",
-                "Pass less, or save the data to a file and pass its name.",
-            )
-
-    def write(self, text: str) -> str:
-        self.allow(len(text))
-        self.characters -= len(text)
-        return text
-
-    def step(self) -> None:
-        self.steps -= 1
-        if self.steps < 0:
-            raise DefinitionError(
-                f"The template takes more than {MAX_STEPS:,} loop turns and values.",
-                "Move this work into a `call` step.",
-            )
-
-    def text(self, value: Any) -> str:
-        return self.write(str(value)) if isinstance(value, Sections) else self._json(value)
-
-    def _json(self, value: Any) -> str:
-        return as_text(self.plain(value))
-
-    def plain(self, value: Any) -> Any:
-        """A copy of the value as JSON data."""
-        self.step()
-        if isinstance(value, str):
-            return self.write(str(value))
-        if value is None or isinstance(value, int):
-            return value
-        if isinstance(value, float) and math.isfinite(value):
-            return value
-        if isinstance(value, Mapping):
-            return {self._json(key): self.plain(each) for key, each in value.items()}
-        if isinstance(value, Sequence | Iterator | MappingView):
-            return [self.plain(each) for each in value]  # type: ignore[union-attr]
-        str(value)  # an undefined value raises its own, better, error here
-        name = getattr(value, "__name__", None)
-        raise DefinitionError(
-            f"'{name}' is a function, not a field." if name else "The value is not JSON data.",
-            f"Check the name, or call it: {name}()." if name else "Use text, numbers and lists.",
-        )
+def _through(name: str, node: nodes.Node) -> nodes.Filter:
+    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
 
 
-class Compiled(Protocol):
-    """One string, ready to fill."""
+class _AddLimits(NodeTransformer):
+    """Sends all output, every loop and every `~` through our own filters."""
 
-    mentions: tuple[Mention, ...]
-    lone: bool  # it is one {{ expression }}, with at most a line end after it
+    def visit_Output(self, node: nodes.Output) -> nodes.Node:
+        node.nodes = [_through("_write", self.visit(each)) for each in node.nodes]
+        return node
 
-    def text(self, scope: Scope, budget: Budget) -> str: ...
-    def value(self, scope: Scope, budget: Budget) -> Any: ...
+    def visit_For(self, node: nodes.For) -> nodes.Node:
+        self.generic_visit(node)
+        node.iter = _through("_count_iterations", node.iter)
+        return node
+
+    def visit_CondExpr(self, node: nodes.CondExpr) -> nodes.Node:
+        node.expr2 = node.expr2 or nodes.Const(None)  # `a if b` is none, not undefined
+        return self.generic_visit(node)
+
+    def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
+        node.nodes = [_through("string", self.visit(each)) for each in node.nodes]
+        return _through("_measure", node)
 
 
-class _Substitution:
-    """Text whose only markup is `{{ a.b }}`."""
+def _chains(node: nodes.Node, fields: Location = ()) -> Iterator[tuple[nodes.Name, Location]]:
+    """Each name that is read, with the constant fields that follow it."""
+    if isinstance(node, nodes.Name):
+        if node.ctx == "load":
+            yield node, fields
+    elif isinstance(node, nodes.Getattr):
+        yield from _chains(node.node, (node.attr, *fields))
+    elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const):
+        yield from _chains(node.node, (node.arg.value, *fields))
+    else:
+        for child in node.iter_child_nodes():
+            method = isinstance(node, nodes.Call) and child is node.node
+            yield from _chains(child.node if method and isinstance(child, nodes.Getattr) else child)
 
-    def __init__(self, source: str, parts: list[str]) -> None:
+
+def _mentions(tree: nodes.Template) -> tuple[Mention, ...]:
+    outer = meta.find_undeclared_variables(tree)
+    assigned = {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
+    return tuple(
+        Mention(name.name, fields, name.lineno - 1, assigned=name.name in assigned)
+        for name, fields in _chains(tree)
+        if name.name in outer
+    )
+
+
+def _refuse_unknown(tree: nodes.Template) -> None:
+    for node in tree.find_all((nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)):
+        remedy = "Read the file in a `call: load` step, and mention that step."
+        raise DefinitionError("A template cannot use other files.", remedy, line=node.lineno - 1)
+    for kind, known in ((nodes.Filter, ENVIRONMENT.filters), (nodes.Test, ENVIRONMENT.tests)):
+        for used in tree.find_all(kind):
+            if used.name not in known:
+                cause = f"There is no {kind.__name__.lower()} '{used.name}'."
+                public = (name for name in known if name[0].isalpha())
+                raise DefinitionError(cause, suggest(used.name, public), line=used.lineno - 1)
+
+
+def _lone(tree: nodes.Template, source: str) -> nodes.Expr | None:
+    match tree.body:
+        case [nodes.Output(nodes=[only] | [only, nodes.TemplateData(data="\n")])]:
+            if source.startswith("{{") and not isinstance(only, nodes.TemplateData):
+                return only
+    return None
+
+
+class _Parsed:
+    """One string, parsed now and compiled when it is first rendered."""
+
+    def __init__(self, source: str) -> None:
         self._source = source
-        self._texts = parts[::2]
-        self._paths = [hole.split(".") for hole in parts[1::2]]
-        self.lone = self._texts in (["", ""], ["", "\n"])
-        line, mentions = 0, []
-        for before, (name, *fields) in zip(self._texts, self._paths, strict=False):
-            line += before.count("\n")
-            mentions.append(Mention(name, tuple(fields), line))
-        self.mentions = tuple(mentions)
+        try:
+            tree = ENVIRONMENT.parse(source)
+            _refuse_unknown(tree)
+            self.mentions = _mentions(tree)
+        except jinja2.TemplateSyntaxError as error:
+            cause = f"The template cannot be read: {str(error.message).rstrip('.')}."
+            raise DefinitionError(cause, _RAW, line=error.lineno - 1) from None
+        except (RecursionError, ValueError):
+            raise DefinitionError("The template is too complex.", "Simplify it.") from None
+        # Whether it is one {{ expression }}, with at most a line end after it.
+        self.lone = _lone(tree, source) is not None
 
     def text(self, scope: Scope, budget: Budget) -> str:
-        if (values := self._look_up(scope)) is None:
-            return _sandboxed(self._source).text(scope, budget)
-        filled = zip(values, self._texts[1:], strict=True)
-        return self._texts[0] + "".join(budget.text(value) + after for value, after in filled)
+        return str(self._run(lambda names: self._as_text.render(names), scope, budget))
 
     def value(self, scope: Scope, budget: Budget) -> Any:
-        if (values := self._look_up(scope)) is None:
-            return _sandboxed(self._source).value(scope, budget)
-        return budget.plain(values[0])
+        def evaluate(names: dict[str, Any]) -> Any:
+            return budget.as_data(vars(self._as_value.make_module(names))["value"])
 
-    def _look_up(self, scope: Scope) -> list[Any] | None:
-        values = []
-        for path in self._paths:
-            value: Any = scope
-            for key in path:
-                if not (isinstance(value, Mapping) and key in value):
-                    return None
-                value = value[key]
-            values.append(value)
-        return values
+        return self._run(evaluate, scope, budget)
+
+    @cached_property
+    def _as_text(self) -> jinja2.Template:
+        return _compile(ENVIRONMENT.parse(self._source))
+
+    @cached_property
+    def _as_value(self) -> jinja2.Template:
+        expression = _lone(ENVIRONMENT.parse(self._source), self._source)
+        assign = nodes.Assign(nodes.Name("value", "store"), expression, lineno=1)
+        return _compile(nodes.Template([assign], lineno=1))
+
+    def _run(self, fill: Callable[[dict[str, Any]], Any], scope: Scope, budget: Budget) -> Any:
+        token = current_budget.set(budget)
+        try:
+            used = {each.name: scope[each.name] for each in self.mentions if each.name in scope}
+            return fill(GLOBALS | used)
+        except DefinitionError:
+            raise
+        except Exception as error:  # an expression can raise anything
+            reason = str(error).rstrip(".") or type(error).__name__
+            remedy = "" if isinstance(error, TallyrunError) else "Check the values that it uses."
+            raise DefinitionError(f"The template failed: {reason}.", remedy) from error
+        finally:
+            current_budget.reset(token)
 
 
-@lru_cache(maxsize=4096)
-def _sandboxed(source: str) -> Compiled:
-    from tallyrun.definition.templates.program import Program
-
-    return Program(source)
+def _compile(tree: nodes.Template) -> jinja2.Template:
+    return ENVIRONMENT.from_string(_AddLimits().visit(tree).set_environment(ENVIRONMENT))
 
 
-@lru_cache(maxsize=4096)
-def _compile(source: str) -> Compiled:
-    parts = _HOLE.split(source)
-    if (
-        "\r" in source
-        or any(_MARKUP.search(text) or text.endswith("{") for text in parts[::2])
-        or any(hole.partition(".")[0] in KEYWORDS for hole in parts[1::2])
-    ):
-        return _sandboxed(source)
-    return _Substitution(source, parts)
+_parse = lru_cache(maxsize=4096)(_Parsed)
 
 
 def has_markup(source: Any) -> bool:
@@ -186,7 +180,7 @@ _Fill = Callable[[Scope, Budget], Any]
 
 
 class Template(Generic[T]):
-    """A string, or lists and mappings of strings, and the conversion that its place needs.
+    """A string, or lists and mappings of strings, and how to convert the rendered value.
 
     A lone `{{ x }}` keeps its type, except where `text` says otherwise: everywhere if it is True,
     else under the keys that it lists. With `expression`, a string is one expression, braced or
@@ -211,7 +205,7 @@ class Template(Generic[T]):
         self._fill: _Fill = (lambda *_: source) if literal else self._prepare(source, ())
         self.names = frozenset(mention.name for mention in self.mentions)
         # The name and fields, when the template is nothing but `{{ a.b }}`.
-        plain = self.mentions and isinstance(source, str) and _HOLE.fullmatch(source)
+        plain = self.mentions and isinstance(source, str) and _REFERENCE.fullmatch(source)
         self.reference = self.mentions[0] if plain else None
         if not self.names:
             self._constant = self._render({})
@@ -219,7 +213,7 @@ class Template(Generic[T]):
     def render(self, scope: Scope) -> T:
         if not self.names and not isinstance(self._constant, list | dict):
             return self._constant
-        return self._render(scope)  # lists and mappings are made anew: a caller may change them
+        return self._render(scope)  # a fresh list or mapping, as the caller may change it
 
     def _render(self, scope: Scope) -> T:
         try:
@@ -237,16 +231,16 @@ class Template(Generic[T]):
         if not has_markup(source):
             return lambda *_: source
         try:
-            compiled = _compile(source)
+            parsed = _parse(source)
         except DefinitionError as error:
             raise DefinitionError(error.cause, error.remedy, at, error.line) from None
-        self.mentions += [replace(each, at=at) if at else each for each in compiled.mentions]
+        self.mentions += [replace(each, at=at) if at else each for each in parsed.mentions]
         text = self._text if isinstance(self._text, bool) else bool(at) and at[0] in self._text
-        if text or not compiled.lone:
-            return compiled.text
+        if text or not parsed.lone:
+            return parsed.text
         if not source.endswith("\n"):
-            return compiled.value
-        return lambda scope, budget: _with_line_end(compiled.value(scope, budget))
+            return parsed.value
+        return lambda scope, budget: _with_line_end(parsed.value(scope, budget))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Template) and self.source == other.source
@@ -266,7 +260,7 @@ def _with_line_end(value: Any) -> Any:
 def _braced(source: str) -> str:
     source = source.strip()
     braced = source if has_markup(source) else f"{{{{ {source} }}}}"
-    if not _compile(braced).lone:
+    if not _parse(braced).lone:
         raise DefinitionError(
             "This must be one expression, but it mixes {{ }} with other text.",
             "Write it with no braces at all, as in: count > 3 and ready",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from tallyrun.definition.templates.template import as_text
+from tallyrun.definition.templates.text import as_text
 from tallyrun.engine.agent import answers, edits
 from tallyrun.engine.agent.call import AgentCall
 from tallyrun.engine.agent.drafts import SHORTENED, Draft

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tallyrun.definition.model import Function, Grants, Schema
-from tallyrun.definition.templates.template import as_text
+from tallyrun.definition.templates.text import as_text
 from tallyrun.engine import context, masking
 from tallyrun.engine.agent import answers
 from tallyrun.engine.functions import in_process, loading

@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, Protocol, TypeVar
 
-from tallyrun.definition.templates.template import DefinitionError
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.engine.events import StepEnded, StepStarted
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.masking import masked

@@ -16,7 +16,7 @@ from tallyrun.engine.limits.slots import Slots
 from tallyrun.runtimes.prices import Usage
 from tallyrun.runtimes.protocol import CallFailed, Model, Pause
 from tallyrun.store import spending
-from tallyrun.store.database import retried, take_turn
+from tallyrun.store.database import lock_writers, retried
 from tallyrun.store.leases import Lease
 from tallyrun.store.records import CallRecord, Spend
 from tallyrun.store.spending import Balance
@@ -173,7 +173,7 @@ class Meter:
         with self._ledger.lease.transaction() as db:
             found = []
             if usd > self._held:
-                take_turn(db)
+                lock_writers(db)
                 found = self._balances(db)
             short = [(cap, balance) for cap, balance in found if usd > _room(cap, balance)]
             # One that gives up is about to return what it holds, so others may wait for that.

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tallyrun.definition import values
+from tallyrun.definition.errors import Location
 from tallyrun.definition.model import Call, Pipeline, Step
-from tallyrun.definition.templates.template import FUNCTIONS, Location, Template
+from tallyrun.definition.templates.template import FUNCTIONS, Template
 
 
 class Untrusted(str):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from tallyrun.definition import values
-from tallyrun.definition.templates.template import DefinitionError
+from tallyrun.definition.errors import DefinitionError
 from tallyrun.engine.context import context
 from tallyrun.engine.workspace.git import Git, repository
 from tallyrun.engine.workspace.ignored import disposable

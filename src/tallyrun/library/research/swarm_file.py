@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
-from tallyrun.definition.templates.template import Location
+from tallyrun.definition.errors import Location
 from tallyrun.definition.yaml_file import Document, read_text
 from tallyrun.engine.template_names import WEEKDAYS
 from tallyrun.errors import suggest

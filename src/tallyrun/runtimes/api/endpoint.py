@@ -4,13 +4,13 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from ipaddress import ip_address
 from typing import Self
 from urllib.parse import urlsplit
 
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.settings import Api
+from tallyrun.util.network import is_loopback
 from tallyrun.util.secrets import Mask
 
 _OFFICIAL = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
@@ -48,10 +48,7 @@ class Endpoint:
 
     @property
     def on_this_machine(self) -> bool:
-        name = urlsplit(self.url).hostname or ""
-        with suppress(ValueError):
-            return ip_address(name).is_loopback
-        return name == "localhost"
+        return is_loopback(urlsplit(self.url).hostname or "")
 
     @property
     def key_remedy(self) -> str:

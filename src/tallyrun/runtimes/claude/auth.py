@@ -15,6 +15,7 @@ from tallyrun.runtimes.claude.executable import Cli, find_cli
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.settings import Settings
 from tallyrun.util import processes
+from tallyrun.util.network import is_loopback
 
 # The CLI's other variables and settings could switch off a hook or a limit, so they stay behind.
 _VARIABLES = re.compile(
@@ -115,7 +116,7 @@ def _users_choices() -> tuple[dict[str, str], dict[str, Any]]:
 def _has_gateway(env: Mapping[str, str]) -> bool:
     """Whether requests go to another party's machine, which must not be handed the login."""
     host = urlsplit(env.get("ANTHROPIC_BASE_URL", "")).hostname
-    return host not in (None, "api.anthropic.com", "localhost", "127.0.0.1", "::1")
+    return host not in (None, "api.anthropic.com") and not is_loopback(host or "")
 
 
 async def _status(cli: Cli, env: Mapping[str, str]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from mcp_types import jsonrpc_message_adapter
 
 from tallyrun.definition.model import Server
 from tallyrun.runtimes.tools.mcp_client.variables import COMMON
+from tallyrun.util.network import is_loopback
 from tallyrun.util.processes import MAX_OUTPUT, process_group, signal_group
 
 GRACE = 0.5  # seconds to end once its input is closed, and as many again after SIGTERM
@@ -114,7 +115,7 @@ async def over_http(server: Server, complaints: Complaints) -> AsyncIterator[Any
         httpx2.AsyncClient(
             headers={**server.headers, "accept-encoding": "identity"},
             timeout=httpx2.Timeout(None, connect=10),  # it is the engine that limits a call's time
-            trust_env=httpx2.URL(server.url).host not in ("localhost", "127.0.0.1", "::1"),
+            trust_env=not is_loopback(httpx2.URL(server.url).host),
             event_hooks={"response": [watch]},
         ) as client,
         streamable_http_client(server.url, http_client=client) as streams,
