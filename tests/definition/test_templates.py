@@ -79,7 +79,7 @@ def test_renders(source, expected):
         ("{{ range(99999) | join('y' * 99999) }}", "characters"),
         ("{{ 9 ** (9 ** 9) }}", "too large a number"),
         ("{% set a %}{% for i in range(999) %}{{ 'x' * 99999 }}{% endfor %}{% endset %}", "char"),
-        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "iterations"),
+        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "loop"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recursion"),
         ("{{ " + "(" * 999 + "1" + ")" * 999 + " }}", "too complex"),
     ],

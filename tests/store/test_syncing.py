@@ -40,7 +40,7 @@ def test_money_answers_and_effects_are_synced(commits):
     for what in (
         r"UPDATE tickets SET held=0\.25",
         r"INSERT INTO charges",
-        r"UPDATE calls SET outcome='answered'",
+        r"UPDATE calls SET .*outcome='answered'",
         r"INSERT INTO steps .*'paid/round1/check1'",
         r"INSERT INTO steps .*'effect'.*begun",
         r"INSERT INTO steps .*'effect'.*'complete'",
