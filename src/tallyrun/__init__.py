@@ -9,9 +9,8 @@ from tallyrun.util.installed import require_posix
 if TYPE_CHECKING:
     from tallyrun.engine.context import context
     from tallyrun.report.result import Result
-    from tallyrun.service.approvals import approve, reject
     from tallyrun.service.history import cancel, show
-    from tallyrun.service.runs import aresume, arun, resume, run
+    from tallyrun.service.runs import approve, aresume, arun, reject, resume, run
 
 __all__ = [
     "FileError",
@@ -31,8 +30,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(("run", "arun", "resume", "aresume"), "service.runs"),
-    **dict.fromkeys(("approve", "reject"), "service.approvals"),
+    **dict.fromkeys(("run", "arun", "resume", "aresume", "approve", "reject"), "service.runs"),
     **dict.fromkeys(("show", "cancel"), "service.history"),
     "context": "engine.context",
     "Result": "report.result",

@@ -22,7 +22,7 @@ import tallyrun
 from tallyrun.library.research.swarm_file import load
 from tallyrun.library.research.swarms import SHIPPED
 from tallyrun.schedule.installation import install
-from tallyrun.schedule.tick_once import tick
+from tallyrun.schedule.ticks import tick
 
 PROSE = "Teams that tried the plan for a month report lower bills and about the same quality. "
 OPINION = "The saving is real but small, so a short trial is worth more than a migration plan. "

@@ -1,4 +1,4 @@
-"""Seeing a run through at a terminal or under cron: progress, signals, the result, the exit."""
+"""A run in this process, at a terminal or under cron: progress, signals, result and exit code."""
 
 import asyncio
 import os
@@ -6,30 +6,43 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TypeVar
 
 import typer
 
 from tallyrun.cli import progress, terminal
 from tallyrun.definition.templates.text import as_text
-from tallyrun.engine.events import Decider, Watcher
 from tallyrun.report import wording
 from tallyrun.report.result import Result
 from tallyrun.service import history
+from tallyrun.service.options import Options
+from tallyrun.util import processes
 
 MOST_NOTES = 20
 
-Work = Callable[[Watcher, Decider], Awaitable[Result]]
+Given = TypeVar("Given", bound=Options)
 
 
-def attend(work: Work, as_json: bool, detached: bool = False) -> None:
+def run_in_foreground(
+    work: Callable[[Given], Awaitable[Result]], options: Given, as_json: bool
+) -> None:
+    """Call `work` with the options, to which this adds the terminal's progress and prompts."""
+    from tallyrun.service.runs import wait_for_quota
+
+    async def until_signal() -> Result:
+        nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        processes.cancel_on(signal.SIGINT, signal.SIGTERM, *([] if nohup else [signal.SIGHUP]))
+        return await wait_for_quota(await work(options), options)
+
     with _stdout_to_stderr(), _display() as display:
+        options["on_event"], options["decide"] = display.watch, display.decide
         try:
-            result = asyncio.run(_until_signal(work, display))
+            result = asyncio.run(until_signal())
         except asyncio.CancelledError:
             if display.run is None:
                 raise typer.Exit(130) from None
             result = history.show(display.run)
-    if detached:
+    if options.get("detach"):
         terminal.show_json(result.as_json()) if as_json else terminal.show(result.run)
         terminal.say(f"Left to workers. See: tallyrun show {result.run}")
         return
@@ -71,14 +84,6 @@ def _display() -> AbstractContextManager[progress.Lines]:
     from tallyrun.cli.tree import live_tree
 
     return live_tree()
-
-
-async def _until_signal(work: Work, display: progress.Lines) -> Result:
-    task = asyncio.ensure_future(work(display.watch, display.decide))
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    return await task
 
 
 @contextmanager

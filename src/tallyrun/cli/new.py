@@ -1,5 +1,6 @@
 """The commands that start something new in a project, and list its swarms."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -56,17 +57,15 @@ def _pipeline(name: str, builtin: str | None, as_json: bool) -> None:
 
 
 def _swarm(topic: str, options: "RunOptions", as_json: bool) -> None:
-    from tallyrun.cli.foreground import attend
+    from tallyrun.cli.foreground import run_in_foreground
     from tallyrun.library.research import drafting
-    from tallyrun.service import project, runs
+    from tallyrun.service import project
+    from tallyrun.service.start import start_run
 
     if not drafting.place(Path.cwd(), topic).parent.exists():
         say("Once swarms/ exists, `night` runs its swarms in place of the shipped ones.")
     loaded = project.load(drafting.PIPELINE)
-    attend(
-        lambda watch, _: runs.start(loaded, {"topic": topic}, {**options, "on_event": watch}),
-        as_json,
-    )
+    run_in_foreground(partial(start_run, loaded, {"topic": topic}), options, as_json)
 
 
 def swarms(as_json: Json = False) -> None:

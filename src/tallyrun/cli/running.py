@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,21 +64,16 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a pipeline."""
-    from tallyrun.cli.foreground import attend
-    from tallyrun.service import project, runs
+    from tallyrun.cli.foreground import run_in_foreground
+    from tallyrun.service import project
+    from tallyrun.service.start import start_run
 
     loaded = project.load(pipeline)
     given = given_inputs(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
     options: RunOptions = {"usd": usd, "runtime": runtime, "script": script, "wait": wait}
     options |= {"date": date, "out": out, "limit": limit, "cluster": cluster, "detach": detach}
     options["for_real"] = for_real
-    attend(
-        lambda watch, decide: runs.start(
-            loaded, given, {**options, "on_event": watch, "decide": decide}
-        ),
-        as_json,
-        detach,
-    )
+    run_in_foreground(partial(start_run, loaded, given), options, as_json)
 
 
 def resume(
@@ -99,7 +95,7 @@ def resume(
 ) -> None:
     """Go on with a paused run, or retry what a failed or degraded one lacks."""
     script = script and script.absolute()
-    _go_on(
+    _resume(
         run,
         {
             "usd": usd,
@@ -145,12 +141,13 @@ def _decide(run: str, step: str | None, approved: bool, comment: str, as_json: b
 
     run, question = approvals.record(run, Decision(approved, comment), step)
     say(f"{'Approved' if approved else 'Rejected'} {question.path}:\n\n{question.text}\n")
-    _go_on(run, {}, as_json, decided=True)
+    _resume(run, {}, as_json, decided=True)
 
 
-def _go_on(run: str, options: "ResumeOptions", as_json: bool, decided: bool = False) -> None:
-    from tallyrun.cli.foreground import attend
-    from tallyrun.service import approvals, history, runs
+def _resume(run: str, options: "ResumeOptions", as_json: bool, decided: bool = False) -> None:
+    from tallyrun.cli.foreground import run_in_foreground
+    from tallyrun.service import history, runs
+    from tallyrun.service.resume import resume_run
     from tallyrun.store import queries
 
     with history.open_store() as store:
@@ -158,12 +155,10 @@ def _go_on(run: str, options: "ResumeOptions", as_json: bool, decided: bool = Fa
         os.environ["TALLYRUN_HOME"] = str(store.home)  # it may have been given as a relative path
     with suppress(OSError):  # so that functions find their relative paths as they did before
         os.chdir(record.workspace)
-    go_on = approvals.go_on if decided else runs.go_on
-    attend(
-        lambda watch, decide: go_on(record.id, {**options, "on_event": watch, "decide": decide}),
-        as_json,
-        options.get("detach", False),
-    )
+    if decided:
+        run_in_foreground(lambda it: runs.resume_after_decision(record.id, **it), options, as_json)
+    else:
+        run_in_foreground(partial(resume_run, record.id), options, as_json)
 
 
 def given_inputs(text: str | None, pairs: list[str], first: str | None) -> dict[str, str]:

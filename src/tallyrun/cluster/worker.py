@@ -31,7 +31,7 @@ SWEEP_SECONDS = 1
 POLL_SECONDS = 0.2
 SILENT_SECONDS = leases.SECONDS - 2  # so that its agents are gone before others take over
 STUCK_SECONDS = 120  # for an event loop that is held up by something else
-DRIVER = "tallyrun.service.cluster_driver"
+DRIVER = ("tallyrun.service.detached", "tallyrun.service.cluster_runs:drive")
 
 Say = Callable[[str], None]
 Work = Callable[[str], Coroutine[Any, Any, str]]
@@ -227,7 +227,7 @@ class Worker:
     async def _driver(self, run: str) -> int:
         async with processes.process_group() as group:
             driver = await asyncio.create_subprocess_exec(
-                *processes.python(DRIVER, run),
+                *processes.python(*DRIVER, run),
                 stdin=asyncio.subprocess.DEVNULL,
                 env={**os.environ, "TALLYRUN_HOME": str(self._store.home)},
                 process_group=group,

@@ -2,7 +2,7 @@
 
 from tallyrun.schedule.installation import Installed, install, remove, upcoming
 from tallyrun.schedule.listing import Entry, Listed, schedules
-from tallyrun.schedule.tick_once import Tick, tick
+from tallyrun.schedule.ticks import Tick, tick
 
 __all__ = [
     "Entry",

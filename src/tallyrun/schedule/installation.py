@@ -122,7 +122,7 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
     # A tick that finds nothing to do should not pay for importing the engine.
     from tallyrun.engine.preflight import preflight
     from tallyrun.runtimes import make_runtime
-    from tallyrun.schedule.payers import payer_for
+    from tallyrun.schedule.scheduled_runs import payer_for
     from tallyrun.service import options
 
     folder, pipeline = Path.cwd(), project.load(target).pipeline

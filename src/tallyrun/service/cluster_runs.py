@@ -1,20 +1,28 @@
 """Giving a run to a cluster, and following it from any machine."""
 
 import asyncio
+import os
+import signal
 import time
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from tallyrun import cluster
+from tallyrun import cluster, library, settings
 from tallyrun.cluster import membership, run_settings
+from tallyrun.definition.loader import restore
 from tallyrun.engine.events import Notice, RunStarted, StepEnded
-from tallyrun.errors import UsageError
+from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.report.result import Result, result_of
 from tallyrun.service import history
+from tallyrun.service.driver import Driver
 from tallyrun.service.options import Options, ResumeOptions, RunOptions, tell
 from tallyrun.settings import Settings
 from tallyrun.store import leases, queries
-from tallyrun.store.database import Store
+from tallyrun.store.database import Store, StoreError
+from tallyrun.store.journal import Journal, Taken
+from tallyrun.store.leases import Lease
 from tallyrun.store.machines import has_workspace
 from tallyrun.store.records import RunRecord
 
@@ -86,3 +94,37 @@ def _goes_on(store: Store, run: RunRecord, options: Options) -> bool:
         return soon and run.machine in membership.machines(store)
     waited = options.get("wait") and run.reason == "quota" and run.resume_at
     return run.outcome == "running" or bool(waited)
+
+
+async def drive(run: str) -> None:
+    """Drive a run in the process that a worker started for it. SIGTERM hands it to another."""
+    from tallyrun.cluster.coordinator import HandedOver
+
+    leaving = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, leaving.set)
+    own = settings.load(Path.cwd(), project_file=False)
+    with Store(own) as store, suppress(Taken, HandedOver):
+        try:
+            await _drive(store, own, run, leaving)
+        except (Taken, StoreError):
+            raise
+        except TallyrunError as error:
+            membership.give_up(store, run, str(error))
+
+
+async def _drive(store: Store, own: Settings, run: str, leaving: asyncio.Event) -> None:
+    record = queries.find_run(store, run)
+    order, at_home = record.options["order"], has_workspace(store, record.machine, record.workspace)
+    if at_home:
+        os.chdir(record.workspace)  # where functions find their relative paths
+    pipeline = restore(dict(record.definition), library.FUNCTIONS)
+    driver = Driver(
+        pipeline, run_settings.settings_for(record, own), {}, Path(record.workspace), leaving
+    )
+    redo = at_home and order.get("redo", False)
+    with Lease(store) as lease:
+        journal = Journal(lease, run)
+        # `--redo` is for what was cut off before it was given, not for what a later crash cuts off.
+        once = {"options": {**record.options, "order": {**order, "redo": False}}} if redo else {}
+        journal.claim(membership.due(), **once)
+        await driver.drive(journal, resumed=True, redo=redo)

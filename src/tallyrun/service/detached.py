@@ -1,4 +1,8 @@
-"""Runs in processes of their own, which outlive the server or the request that asked for them."""
+"""Driving a run in another process: `python -m tallyrun.service.detached MODULE:FUNCTION ARG...`.
+
+Schedules and cluster workers name a function of their own. The servers and slash commands use
+`start`, `resume` and `decide`, whose process outlives the caller.
+"""
 
 import asyncio
 import json
@@ -6,9 +10,10 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from tallyrun.errors import TallyrunError, UsageError
@@ -17,13 +22,17 @@ from tallyrun.store import queries
 from tallyrun.util import processes
 
 
+def command(function: str, *arguments: str) -> list[str]:
+    return processes.python(__name__, function, *arguments)
+
+
 def start(pipeline: str, inputs: Mapping[str, Any], workspace: Path, **options: Any) -> str:
-    """Gives the run's id once it is going. `options` are those of `tallyrun.run`, as JSON."""
-    return _launch(workspace, {"pipeline": pipeline, "inputs": inputs, "options": options})
+    """Returns the run's id once it has started. `options` are those of `tallyrun.run`, as JSON."""
+    return _send(workspace, "arun", [pipeline, inputs], options)
 
 
 def resume(run: str, usd: float | str | None = None, redo: bool = False) -> str:
-    return _take_up(run, {"options": {"usd": usd, "redo": redo}})
+    return _send_for(run, "aresume", usd=usd, redo=redo)
 
 
 def decide(run: str, path: str | None, key: str, approved: bool, comment: str) -> str:
@@ -32,22 +41,23 @@ def decide(run: str, path: str | None, key: str, approved: bool, comment: str) -
     from tallyrun.service import approvals
 
     run, _ = approvals.record(run, Decision(approved, comment), path, key)
-    return _take_up(run, {"options": {}, "decided": True})
+    return _send_for(run, "resume_after_decision")
 
 
-def _take_up(run: str, order: Mapping[str, Any]) -> str:
+def _send_for(run: str, function: str, **options: Any) -> str:
     with open_store() as store:
         record = queries.find_run(store, run)
     workspace = Path(record.workspace)
-    return _launch(workspace if workspace.is_dir() else Path.cwd(), {"run": record.id, **order})
+    return _send(workspace if workspace.is_dir() else Path.cwd(), function, [record.id], options)
 
 
-def _launch(workspace: Path, order: Mapping[str, Any]) -> str:
+def _send(workspace: Path, function: str, arguments: list[Any], options: Mapping[str, Any]) -> str:
+    """Call a function of `runs` in a new process. Inputs go by stdin, where `ps` shows nothing."""
     with open_store() as store:
         env = {**os.environ, "TALLYRUN_HOME": str(store.home)}
-    said = subprocess.run(
-        processes.python(__name__),
-        input=json.dumps(order),
+    line = subprocess.run(
+        command(f"{__name__}:_receive"),
+        input=json.dumps([function, arguments, options]),
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         text=True,
@@ -56,42 +66,43 @@ def _launch(workspace: Path, order: Mapping[str, Any]) -> str:
         start_new_session=True,
         check=False,
     ).stdout
-    reply = json.loads(said or '{"error": "It stopped at once. Try it at a terminal to see why."}')
+    reply = json.loads(line or '{"error": "It stopped at once. Try it at a terminal to see why."}')
     if "error" in reply:
         raise UsageError(reply["error"])
     return str(reply["run"])
 
 
-def _reply(**reply: str) -> None:
-    """Only the first is heard: closing stdout is what lets the caller go."""
-    print(json.dumps(reply), flush=True)
-    os.dup2(2, 1)
+def _receive() -> Coroutine[None, None, None]:
+    request = json.load(sys.stdin)
+    if os.fork():  # the caller waits only for this parent, so the child leaves it no zombie
+        sys.exit()
+    return _call(*request)
 
 
-async def _obey(order: Mapping[str, Any]) -> None:
+async def _call(function: str, arguments: list[Any], options: Mapping[str, Any]) -> None:
     from tallyrun.engine.events import Event, RunStarted
-    from tallyrun.service import approvals, runs
+    from tallyrun.service import runs
 
     def watch(event: Event) -> None:
         if isinstance(event, RunStarted):
             _reply(run=event.run.id)
 
-    options: Any = {**order["options"], "on_event": watch}
-    if "decided" in order:
-        task = asyncio.create_task(approvals.go_on(order["run"], options))
-    elif "run" in order:
-        task = asyncio.create_task(runs.aresume(order["run"], **options))
-    else:
-        task = asyncio.create_task(runs.arun(order["pipeline"], order["inputs"], **options))
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    processes.cancel_on(signal.SIGTERM)
     try:
-        _reply(run=(await task).run)
+        _reply(run=(await getattr(runs, function)(*arguments, **options, on_event=watch)).run)
     except TallyrunError as error:
         _reply(error=str(error))
 
 
+def _reply(**reply: str) -> None:
+    """Only the first reply reaches the caller, who returns when stdout closes."""
+    print(json.dumps(reply), flush=True)
+    os.dup2(2, 1)
+
+
 if __name__ == "__main__":
-    given = json.load(sys.stdin)
-    if not os.fork():  # the caller reaps the parent; this child is nobody's to wait for
+    try:
         with suppress(asyncio.CancelledError):
-            asyncio.run(_obey(given))
+            asyncio.run(resolve_name(sys.argv[1])(*sys.argv[2:]))
+    except TallyrunError as error:
+        sys.exit(str(error))

@@ -27,7 +27,7 @@ from tallyrun.runtimes.protocol import Pause
 from tallyrun.service import project
 from tallyrun.service.history import open_store
 from tallyrun.service.options import Options, settings_for
-from tallyrun.service.start import begin
+from tallyrun.service.start import start_run
 from tallyrun.settings import Settings
 from tallyrun.store import queries
 from tallyrun.store.journal import ask_to_stop
@@ -194,7 +194,7 @@ async def _small_call(chosen: Settings) -> tuple[Result, list[str | None]]:
 
     loaded = project.load(Path(__file__).with_suffix(".yaml"))
     loaded = replace(loaded, pipeline=replace(loaded.pipeline, name=queries.CHECKUP))
-    result = await begin(loaded, {}, {"runtime": chosen.runtime, "on_event": watch})
+    result = await start_run(loaded, {}, {"runtime": chosen.runtime, "on_event": watch})
     stop()  # so that no tick takes it up
     return result, failures
 

@@ -38,25 +38,10 @@ class Driver:
         preflight(self.pipeline, self.runtime, self.workspace)
 
     async def drive(self, journal: Journal, *, resumed: bool = False, redo: bool = False) -> Result:
-        """A decision that came while other steps were at work takes the run further."""
-        store, run = journal.lease.store, journal.run
-        while True:
-            known = len(decisions.of_run(store, run))
-            result = await self._walk(journal, resumed, redo)
-            # Checked after the run has paused: whoever decides later sees that, and resumes it.
-            if result.outcome != "paused" or not _newly_decided(store, run, known):
-                return result
-            journal, resumed, redo = Journal(journal.lease, run), True, False
-            try:
-                journal.claim(PAUSED, NOT_CANCELLED)
-            except Taken:
-                return result
-            self.runtime = make_runtime(self.settings)
-
-    async def _walk(self, journal: Journal, resumed: bool, redo: bool) -> Result:
         store = journal.lease.store
         record = queries.find_run(store, journal.run)
         folder = Folder(store, record)
+        known = len(decisions.of_run(store, record.id))
 
         def emit(event: Event) -> None:
             folder.watch(event)
@@ -86,7 +71,18 @@ class Driver:
         except asyncio.CancelledError:
             conclude()
             raise
-        return conclude()
+        result = conclude()
+        # A decision may have come while other steps were running. This is checked after the run
+        # has paused, so whoever decides later sees the pause, and resumes the run themselves.
+        if result.outcome != "paused" or not _newly_decided(store, record.id, known):
+            return result
+        journal = Journal(journal.lease, record.id)
+        try:
+            journal.claim(PAUSED, NOT_CANCELLED)
+        except Taken:
+            return result
+        self.runtime = make_runtime(self.settings)
+        return await self.drive(journal, resumed=True)
 
 
 def _newly_decided(store: Store, run: str, known: int) -> bool:

@@ -9,12 +9,12 @@ from tallyrun.engine.preflight import require_secrets
 from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result
 from tallyrun.report.wording import dollars
-from tallyrun.service import cluster_runs, project
+from tallyrun.service import approvals, cluster_runs, project
 from tallyrun.service import options as choices
 from tallyrun.service.driver import Driver
 from tallyrun.service.history import open_store, write_folder
 from tallyrun.service.options import Options, ResumeOptions, RunOptions
-from tallyrun.service.start import begin
+from tallyrun.service.start import start_run
 from tallyrun.store import decisions, queries
 from tallyrun.store.ancestry import Ancestor
 from tallyrun.store.database import Store
@@ -24,7 +24,7 @@ from tallyrun.store.machines import has_workspace
 from tallyrun.store.records import RunRecord
 
 
-async def take_up(run: str, options: ResumeOptions, *, only_if_paused: bool = False) -> Result:
+async def resume_run(run: str, options: ResumeOptions, *, only_if_paused: bool = False) -> Result:
     """With `only_if_paused`, Taken is raised for a run that another process runs or has ended."""
     with open_store() as store:
         record = queries.find_run(store, run)
@@ -104,12 +104,10 @@ def _new_cap(store: Store, record: RunRecord, options: Options) -> float:
 
 async def _ask_here(store: Store, run: str, options: Options) -> None:
     """A worker cannot reach this caller's decider, so it is asked before the run is handed over."""
-    from tallyrun.service.approvals import record  # which resumes runs, and so imports this
-
     if decide := options.get("decide"):
         for question in decisions.waiting(store, run):
             if decision := await decide(question):
-                record(run, decision, question.path, question.key)
+                approvals.record(run, decision, question.path, question.key)
 
 
 async def _branch_off(store: Store, record: RunRecord, step: str, options: Options) -> Result:
@@ -132,4 +130,4 @@ async def _branch_off(store: Store, record: RunRecord, step: str, options: Optio
     same["usd"] = choices.cap(options, record.cap_usd)
     for name in ("runtime", "script", "for_real", "detach", "on_event", "decide"):
         same[name] = options.get(name)  # type: ignore[typeddict-item]
-    return await begin(loaded, inputs, same, Ancestor(record.id, step), record.scripted)
+    return await start_run(loaded, inputs, same, Ancestor(record.id, step), record.scripted)

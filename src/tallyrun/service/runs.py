@@ -1,32 +1,34 @@
-"""Running and resuming, from Python."""
+"""The Python API: run, resume, approve and reject."""
 
 import asyncio
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Unpack
 
-from tallyrun.definition.loader import Loaded
-from tallyrun.engine.events import Notice
-from tallyrun.errors import UsageError, suggest
+from tallyrun.engine.events import Decision, Notice
+from tallyrun.errors import TallyrunError, UsageError, suggest
 from tallyrun.report.result import Result
-from tallyrun.service import cluster_runs, history, project
+from tallyrun.service import approvals, cluster_runs, history, project
 from tallyrun.service.options import Options, ResumeOptions, RunOptions, tell
-from tallyrun.service.resume import take_up
-from tallyrun.service.start import begin
+from tallyrun.service.resume import resume_run
+from tallyrun.service.start import start_run
+from tallyrun.store import queries
+from tallyrun.store.journal import Taken
 
 
 def run(
     pipeline: str | Path, inputs: Mapping[str, Any] | None = None, **options: Unpack[RunOptions]
 ) -> Result:
     """Run a pipeline. A mistake raises UsageError; how the run went is in the Result."""
-    refuse_running_loop("arun")
+    _refuse_running_loop("arun")
     return asyncio.run(arun(pipeline, inputs, **options))
 
 
 def resume(run: str = "last", **options: Unpack[ResumeOptions]) -> Result:
     """Go on with a paused run, or retry what a failed or degraded one lacks."""
-    refuse_running_loop("aresume")
+    _refuse_running_loop("aresume")
     return asyncio.run(aresume(run, **options))
 
 
@@ -34,27 +36,54 @@ async def arun(
     pipeline: str | Path, inputs: Mapping[str, Any] | None = None, **options: Unpack[RunOptions]
 ) -> Result:
     """Like `run`. Cancelling it pauses the run."""
-    refuse_unknown(options, RunOptions)
+    _refuse_unknown(options, RunOptions)
     workspace = Path(options.get("workspace") or ".").resolve()
-    return await start(project.load(pipeline, workspace), inputs or {}, options)
+    result = await start_run(project.load(pipeline, workspace), inputs or {}, options)
+    return await wait_for_quota(result, options)
 
 
 async def aresume(run: str = "last", **options: Unpack[ResumeOptions]) -> Result:
     """Like `resume`. Cancelling it pauses the run."""
-    refuse_unknown(options, ResumeOptions)
-    return await go_on(run, options)
+    _refuse_unknown(options, ResumeOptions)
+    return await wait_for_quota(await resume_run(run, options), options)
 
 
-async def start(loaded: Loaded, inputs: Mapping[str, Any], options: RunOptions) -> Result:
-    return await _wait_out_quota(await begin(loaded, inputs, options), options)
+def approve(
+    run: str = "last", step: str | None = None, comment: str = "", **options: Unpack[ResumeOptions]
+) -> Result:
+    """Approve the text that a run is showing, and go on with the run."""
+    return _decide(run, step, Decision(True, comment), options)
 
 
-async def go_on(run: str, options: ResumeOptions, *, only_if_paused: bool = False) -> Result:
-    result = await take_up(run, options, only_if_paused=only_if_paused)
-    return await _wait_out_quota(result, options)
+def reject(
+    run: str = "last", step: str | None = None, comment: str = "", **options: Unpack[ResumeOptions]
+) -> Result:
+    """Reject it, which fails that step."""
+    return _decide(run, step, Decision(False, comment), options)
 
 
-async def _wait_out_quota(result: Result, options: Options) -> Result:
+def _decide(run: str, step: str | None, decision: Decision, options: ResumeOptions) -> Result:
+    _refuse_running_loop("aresume")
+    _refuse_unknown(options, ResumeOptions)
+    run, _ = approvals.record(run, decision, step)
+    return asyncio.run(resume_after_decision(run, **options))
+
+
+async def resume_after_decision(run: str, **options: Unpack[ResumeOptions]) -> Result:
+    """If another process is driving the run, that one acts on the decision instead."""
+    try:
+        return await wait_for_quota(await resume_run(run, options, only_if_paused=True), options)
+    except Taken:
+        tell(options, Notice("Your decision is stored. The process that has the run acts on it."))
+        return history.show(run)
+    except UsageError as error:
+        with suppress(TallyrunError), history.open_store() as store:  # for the report and the log
+            history.write_folder(store, queries.find_run(store, run))
+        raise UsageError(f"Your decision is stored, but the run cannot go on. {error}") from None
+
+
+async def wait_for_quota(result: Result, options: Options) -> Result:
+    """With the option `wait`, resume the run each time its quota has reset."""
     while options.get("wait") and result.reason == "quota" and (until := result.resume_at):
         tell(options, Notice(f"Waiting for the quota to reset, at {time.ctime(until)}."))
         if followed := await cluster_runs.follow_if_on_cluster(result.run, options):
@@ -68,17 +97,17 @@ async def _wait_out_quota(result: Result, options: Options) -> Result:
             "on_event": options.get("on_event"),
             "decide": options.get("decide"),
         }
-        result = await take_up(result.run, again)
+        result = await resume_run(result.run, again)
     return result
 
 
-def refuse_unknown(options: Mapping[str, object], kind: type) -> None:
+def _refuse_unknown(options: Mapping[str, object], kind: type) -> None:
     """A misspelt `usd` must not leave a run with a higher cap than was meant."""
     for name in options.keys() - kind.__annotations__.keys():
         raise TypeError(f"Unknown option '{name}'. {suggest(name, kind.__annotations__)}")
 
 
-def refuse_running_loop(instead: str) -> None:
+def _refuse_running_loop(instead: str) -> None:
     try:
         asyncio.get_running_loop()
     except RuntimeError:

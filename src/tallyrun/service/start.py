@@ -34,7 +34,7 @@ from tallyrun.util.text import listed
 _PLACEHOLDERS = {".gitkeep", ".gitignore", ".DS_Store"}  # a folder with only these is empty
 
 
-async def begin(
+async def start_run(
     loaded: Loaded,
     inputs: Mapping[str, Any],
     options: RunOptions,

@@ -43,6 +43,20 @@ def python(module: str, *words: str) -> list[str]:
     return [sys.executable, "-P", "-m", module, *words]
 
 
+def cancel_on(*numbers: signal.Signals) -> list[int]:
+    """Have these signals cancel the current task. Each one that arrives is added to the list."""
+    task, received = asyncio.current_task(), list[int]()
+    assert task
+
+    def cancel(number: int) -> None:
+        received.append(number)
+        task.cancel()
+
+    for number in numbers:
+        asyncio.get_running_loop().add_signal_handler(number, cancel, number)
+    return received
+
+
 @asynccontextmanager
 async def process_group() -> AsyncIterator[int]:
     """The id of a new process group, whose members end when the block or this process does."""

@@ -14,10 +14,10 @@ from tallyrun.errors import TallyrunError
 from tallyrun.report.result import EXIT_CODES
 from tallyrun.schedule import notices, occurrences
 from tallyrun.schedule.listing import Entry, entry
+from tallyrun.service import detached
 from tallyrun.service.history import open_store
 from tallyrun.store import leases, schedules
 from tallyrun.store.database import Store
-from tallyrun.util import processes
 
 MAX_LOG = 4 * 2**20
 _WORST_FIRST = (1, 4, 3)
@@ -68,7 +68,7 @@ def _launch(store: Store, runs: list[str], now: float) -> subprocess.Popen[bytes
         log.touch(mode=0o600)
         with log.open("ab") as output:
             return subprocess.Popen(
-                processes.python("tallyrun.schedule.worker", str(now), *runs),
+                detached.command("tallyrun.schedule.scheduled_runs:drive", str(now), *runs),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

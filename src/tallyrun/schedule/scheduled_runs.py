@@ -1,53 +1,45 @@
-"""The process that `tick` starts for a line of turns: `python -m ... NOW RUN...`."""
+"""Starting and resuming scheduled runs, in the process that `tick` starts for each schedule."""
 
 import asyncio
 import os
 import signal
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from tallyrun import settings
 from tallyrun.definition import cron_times
+from tallyrun.definition.model import Pipeline
 from tallyrun.engine import template_names
-from tallyrun.errors import TallyrunError, UsageError
-from tallyrun.schedule import occurrences, payers
-from tallyrun.service import project, runs
+from tallyrun.engine.preflight import agent_steps
+from tallyrun.errors import UsageError
+from tallyrun.schedule import occurrences
+from tallyrun.service import project
 from tallyrun.service.doctor import payer_of
 from tallyrun.service.history import open_store
 from tallyrun.service.options import RunOptions, settings_for
+from tallyrun.service.resume import resume_run
+from tallyrun.service.start import start_run
+from tallyrun.settings import Settings
 from tallyrun.store import leases, queries, schedules
 from tallyrun.store.database import Store, StoreError
 from tallyrun.store.leases import Lease
 from tallyrun.store.schedules import Occurrence
+from tallyrun.util import processes
 
 
-async def work(runs: list[str], now: float) -> None:
-    stops: list[int] = []
-    _stop_on_signal(stops)
+async def drive(now: str, *queue: str) -> None:
+    signals = processes.cancel_on(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     with open_store() as store, Lease(store) as lease:
         heartbeat = asyncio.create_task(_keep(lease))
-        for run in runs:
-            if turn := occurrences.take(lease, run, now):
+        for run in queue:
+            if turn := occurrences.take(lease, run, float(now)):
                 try:
                     await _see_through(lease, turn)
                 except asyncio.CancelledError:
-                    _interrupted(store, run, by_person=signal.SIGINT in stops)
+                    _interrupted(store, run, by_person=signal.SIGINT in signals)
                     break
         heartbeat.cancel()
-
-
-def _stop_on_signal(stops: list[int]) -> None:
-    task = asyncio.current_task()
-    assert task
-
-    def stop(number: int) -> None:
-        stops.append(number)
-        task.cancel()
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop, number)
 
 
 def _interrupted(store: Store, run: str, *, by_person: bool) -> None:
@@ -101,9 +93,9 @@ async def _start(store: Store, turn: Occurrence) -> None:
     loaded = project.load(schedule.pipeline)
     if any("rotate" in text for text in loaded.snapshot["files"].values()):
         options["rotation"] = template_names.day_number(day) if last is None else last + 1
-    found = await payers.payer_for(loaded.pipeline, settings_for(folder, options))
-    payers.require(schedule.payer, found, "`tallyrun schedule install` again")
-    await runs.start(loaded, schedule.inputs, options)
+    found = await payer_for(loaded.pipeline, settings_for(folder, options))
+    _require_payer(schedule.payer, found, "`tallyrun schedule install` again")
+    await start_run(loaded, schedule.inputs, options)
 
 
 async def _resume(store: Store, turn: Occurrence) -> None:
@@ -113,9 +105,23 @@ async def _resume(store: Store, turn: Occurrence) -> None:
     folder = _enter(run.workspace)
     if agreed := run.payer or (schedule and schedule.payer):
         chosen = settings.load(folder, runtime=run.runtime, script=run.options["script"])
-        payers.require(agreed, await payer_of(chosen), f"`tallyrun resume {run.id}`")
+        _require_payer(agreed, await payer_of(chosen), f"`tallyrun resume {run.id}`")
     if queries.find_run(store, run.id).resume_at:  # nobody has cancelled or resumed it meanwhile
-        await runs.go_on(run.id, {})
+        await resume_run(run.id, {})
+
+
+async def payer_for(pipeline: Pipeline, settings: Settings) -> str | None:
+    """None for a pipeline with no agents, which needs no account."""
+    return await payer_of(settings) if any(agent_steps(pipeline)) else None
+
+
+def _require_payer(agreed: str | None, found: str | None, remedy: str) -> None:
+    """A schedule runs only on the account that paid when it was installed."""
+    if found not in (None, agreed):
+        raise UsageError(
+            f"The payer has changed from {agreed or 'nobody'} to {found}. Put back the login or "
+            f"key, or accept the change with {remedy}."
+        )
 
 
 def _enter(folder: str) -> Path:
@@ -128,10 +134,3 @@ def _enter(folder: str) -> Path:
             "the schedule again from where it is now."
         ) from None
     return Path(folder)
-
-
-if __name__ == "__main__":
-    try:
-        asyncio.run(work(sys.argv[2:], float(sys.argv[1])))
-    except TallyrunError as error:
-        sys.exit(str(error))
