@@ -1,23 +1,30 @@
 """What the sandbox adds to a command, in a small repository and in a large one."""
 
 import asyncio
+import operator
+import resource
 import statistics
 import time
 from pathlib import Path
 
 from support.repos import repository
 
-from bench.timing import scratch
+from bench.timing import Cost, scratch
 from tallyrun import sandbox
 
 REPEATS = 21
 COMMAND = ("/bin/sh", "-c", ":")
 
 
-async def _milliseconds(work):
-    began = time.perf_counter()
+def _clocks():
+    used = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(it.ru_utime + it.ru_stime for it in used), time.perf_counter()
+
+
+async def _cost(work):
+    began = _clocks()
     assert (await work).status == 0
-    return 1000 * (time.perf_counter() - began)
+    return Cost(*map(operator.sub, _clocks(), began))
 
 
 async def _alone(policy, workspace):
@@ -28,13 +35,21 @@ async def _alone(policy, workspace):
 async def _added(workspace, caches):
     """The medians for a command in an open sandbox, and for one that opens its own."""
     policy = sandbox.Policy(caches=caches)
-    shared, own = [], []
     async with sandbox.opened(policy, workspace) as confined:
-        for _ in range(REPEATS):
-            plain = await _milliseconds(_alone(None, workspace))
-            shared.append(await _milliseconds(confined.run(COMMAND)) - plain)
-            own.append(await _milliseconds(_alone(policy, workspace)) - plain)
-    return statistics.median(shared), statistics.median(own)
+        ways = (
+            lambda: _alone(None, workspace),
+            lambda: confined.run(COMMAND),
+            lambda: _alone(policy, workspace),
+        )
+        rounds = [[await _cost(way()) for way in ways] for _ in range(REPEATS)]
+    plain, *others = (
+        Cost(*map(statistics.median, zip(*costs, strict=True)))
+        for costs in zip(*rounds, strict=True)
+    )
+    return [
+        f"{1000 * (it.elapsed - plain.elapsed):4.0f} ms ({1000 * (it.cpu - plain.cpu):3.0f} ms CPU)"
+        for it in others
+    ]
 
 
 def main():
@@ -43,4 +58,4 @@ def main():
             repository({f"src/{n // 200}/{n // 10}/f{n}.py": "" for n in range(count)}, "work")
             Path("work/.env").write_text("A=1")
             shared, own = asyncio.run(_added(Path("work").resolve(), Path("caches").resolve()))
-        print(f"{count:6,} files: {shared:4.0f} ms in an open sandbox, {own:4.0f} ms with opening")
+        print(f"{count:6,} files: {shared} in an open sandbox, {own} with opening")

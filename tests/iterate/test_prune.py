@@ -118,3 +118,20 @@ def test_a_worktree_that_cannot_be_saved_keeps_its_run():
     shutil.rmtree(folder)
     prune(0)
     assert stored() == set()
+
+
+def test_a_projects_caches_go_with_its_last_run(project):
+    fill = "mkdir $GOPATH/m; touch $GOPATH/m/f; chmod 500 $GOPATH/m; ln -s ~ $GOPATH/link"
+    steps = {"a": {"run": f"{fill}; echo $GOPATH", "sandbox": True}, "b": {"approve": "Go on"}}
+    waiting = run(json.dumps({"steps": steps}))
+    write("other/flow.yaml", {"steps": {"a": steps["a"]}})
+    finished = tallyrun.run("flow.yaml", workspace=project / "other")
+    caches = Path(finished.result).parents[1]
+    users = write(caches / "mine/notes.txt", "kept")
+    prune(0, dry_run=True)
+    assert len(list(caches.iterdir())) == 3
+    prune(0)
+    assert stored() == {waiting.run} and len(list(caches.iterdir())) == 2
+    assert not Path(finished.result).exists()
+    prune(0, paused=True)
+    assert list(caches.iterdir()) == [users.parent]

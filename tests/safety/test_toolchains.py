@@ -86,7 +86,9 @@ def mirror():
     with zipfile.ZipFile(wheel, "w") as archive:
         about = "leftpad-1.0.dist-info"
         archive.writestr("leftpad.py", "")
-        archive.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\nName: leftpad\nVersion: 1.0\n")
+        archive.writestr(
+            f"{about}/METADATA", "Metadata-Version: 2.1\nName: leftpad\nVersion: 1.0\n"
+        )
         archive.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         archive.writestr(f"{about}/RECORD", "")
     package = {"name": "leftpad", "version": "1.0.0"}
@@ -134,6 +136,16 @@ def test_pyenv_and_a_mirror_in_pip_conf(on_path, mirror):
     write(Path.home() / ".config/pip/pip.conf", f"[global]\nindex-url = {mirror.url}/simple\n")
     assert confined("python3 -c 'import sys; print(sys.prefix)'") == str(python.parents[1])
     assert "\nOK" in first_test_run({"requirements.txt": "leftpad", "test_a.py": PYTHON_TEST})
+
+
+def test_a_mirror_that_is_a_folder_is_readable_with_the_network(tmp_path_factory):
+    mirror = tmp_path_factory.mktemp("mirror")
+    for name in ("simple/a/index.html", "packages/a.whl", "notes.txt"):
+        write(mirror / name, f"{name} ")
+    write(Path.home() / ".pip/pip.conf", f"[global]\nindex-url = file://{mirror}/simple/\n")
+    look = {"run": f"cd {mirror}; cat simple/a/* packages/* notes.txt; true"}
+    result = run(json.dumps({"steps": {"a": look | {"sandbox": {"network": True}}}}))
+    assert result.result.split() == ["simple/a/index.html", "packages/a.whl"]
 
 
 def test_uv_and_a_mirror_in_uv_toml(on_path, mirror):

@@ -39,6 +39,10 @@ class _Handler(BaseHTTPRequestHandler):
         for chunk in [body] if isinstance(body, bytes) else body:
             self.wfile.write(chunk)
 
+    def do_HEAD(self):
+        self.send_response(200 if self.path in self.server.pages else 404)
+        self.end_headers()
+
     def do_POST(self):
         self.server.posted.append(self.rfile.read(int(self.headers["content-length"])))
         self.do_GET()

@@ -7,6 +7,7 @@ from tallyrun import sandbox
 from tallyrun.definition.model import Ask, Command, Nested, Pipeline, Step
 from tallyrun.definition.tool_names import gives, server_of
 from tallyrun.engine.agent.routing import route
+from tallyrun.engine.limits import protected
 from tallyrun.errors import FileError, Problem, UsageError
 from tallyrun.runtimes.protocol import Runtime
 from tallyrun.runtimes.tools.mcp_client import variables
@@ -60,6 +61,7 @@ def require_server_variables(pipeline: Pipeline) -> None:
 def preflight(pipeline: Pipeline, runtime: Runtime, workspace: Path) -> None:
     problems = list(_sandbox_problems(pipeline, runtime, workspace))
     models: set[str] = set()
+    exposed = protected.has_confined_writer(pipeline)
     for owner, step, ask, stated in agent_steps(pipeline):
         try:
             if stated & {"files", "writes"} and gives(ask.tools, "Bash"):
@@ -70,6 +72,12 @@ def preflight(pipeline: Pipeline, runtime: Runtime, workspace: Path) -> None:
                 raise UsageError(
                     "`files` and `writes` cannot be enforced on an MCP server. Drop one of them."
                 )
+            for script in protected.scripts(ask.servers, workspace) if exposed else ():
+                if script.resolve().parent == workspace.resolve():
+                    raise UsageError(
+                        f"An MCP server runs outside the sandbox, and an agent could put modules "
+                        f"beside {script.name}. Move it to a folder of its own."
+                    )
             own = tuple(tool for tool in ask.tools if not server_of(tool))
             runtime.check_tools(own)
             for model in sorted(_models(ask) - models):

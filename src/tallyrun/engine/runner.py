@@ -40,6 +40,7 @@ async def drive(state: RunState, pipeline: Pipeline) -> None:
 async def _walk(state: RunState, pipeline: Pipeline, finished: asyncio.Event) -> None:
     run = state.run
     frame = Frame("", Workspace(Path(run.workspace)), (Cap("run", run.id, run.cap_usd),))
+    state.protected.add(pipeline, frame.workspace.path, run.definition.get("files", ()))
     try:
         if state.executor:
             _check_worker(state, pipeline)

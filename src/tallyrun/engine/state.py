@@ -14,6 +14,7 @@ from tallyrun.engine.functions.pool import FunctionPool
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.ledger import Cap, Ledger
 from tallyrun.engine.limits.origins import Origins
+from tallyrun.engine.limits.protected import Protected
 from tallyrun.engine.limits.slots import Slots
 from tallyrun.engine.masking import mask_for
 from tallyrun.engine.workspace.folder import Workspace
@@ -56,7 +57,8 @@ class RunState:
         self.prompt_cache = PromptCache(self.runtime.tool_size)
         self.searches = None if pretend else SearchCache()  # a script has a result for each
         self.mask = mask_for(settings, self.run.options.get("secrets", ()))
-        self.functions = FunctionPool(self.mask)
+        self.protected = Protected()
+        self.functions = FunctionPool(self.mask, self.protected.neighbours)
         ancestor = self.run.options.get("ancestor")
         self.ancestor = Ancestor(**ancestor) if ancestor else None
         self.private = (settings.home.resolve(), user_file().resolve())  # out of agents' reach
@@ -81,7 +83,7 @@ class RunState:
         return Policy(
             caches=caches_of(self.settings.home, self.run.workspace),
             private=self.private,
-            read_only=tuple(map(Path, workspace.frozen)),
+            read_only=(*map(Path, workspace.frozen), *self.protected.inside(workspace.path)),
             root=workspace.root,
         )
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from tallyrun.sandbox import toolchains
 from tallyrun.sandbox.policy import Policy
@@ -34,6 +34,8 @@ _WITH_NETWORK = re.compile(
 )
 _NAMES_FILES = re.compile(rf"{_CERTIFICATES}|\w+_(FIND_LINKS|CONSTRAINT|CAFILE)", re.IGNORECASE)
 _FILE_SETTING = re.compile(r"(?m)^\s*(?:cert|cafile|find[-_]links|constraint)\s*=\s*(/.*\S)")
+_FILE_URL = re.compile(r"""file://(/[^\s"',]+)""")
+_SYSTEM_MIRROR_FILES = ("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml")
 
 # Where each tool keeps what it downloads or builds, in place of the user's own folders.
 _CACHES = {
@@ -94,7 +96,9 @@ def prepare(policy: Policy, scratch: Path) -> Environment:
     _copy_cargo_sources(caches / _CACHES["CARGO_HOME"])
     if network:
         settings = _mirror_settings(scratch)
-        readable += [it for file in settings.values() for it in (file, *_files_named_in(file))]
+        for file in (*settings.values(), *map(Path, _SYSTEM_MIRROR_FILES)):
+            readable += [file, *_files_named_in(file)]
+        readable += _folder_mirrors(" ".join(variables.values()))
         readable.append(Path("/etc/resolv.conf"))  # often a link into /run
         variables |= {name: str(file) for name, file in settings.items()}
         if "UV_CONFIG_FILE" not in os.environ:  # with it, uv would ignore the project's settings
@@ -122,8 +126,17 @@ def _mirror_settings(scratch: Path) -> dict[str, Path]:
 
 def _files_named_in(settings: Path) -> list[Path]:
     with suppress(OSError, ValueError):
-        return list(map(Path, _FILE_SETTING.findall(settings.read_text())))
+        text = settings.read_text()
+        return [*map(Path, _FILE_SETTING.findall(text)), *_folder_mirrors(text)]
     return []
+
+
+def _folder_mirrors(text: str) -> Iterator[Path]:
+    """An index named `simple` only lists the packages, which lie in a folder beside it."""
+    for index in (Path(unquote(it)) for it in _FILE_URL.findall(text)):
+        yield index
+        if index.name == "simple":
+            yield from (index.with_name(it) for it in ("files", "packages"))
 
 
 def _npm_mirror_lines(lines: list[str]) -> Iterator[str]:

@@ -61,6 +61,9 @@ class View:
         in_use = map(Path, (sys.prefix, os.environ.get("VIRTUAL_ENV") or sys.prefix))
         kept = [it for it in in_use if self._root in it.resolve().parents]
         self._add(self._defaults, [*git_folders, *kept, *policy.read_only], Access.READ)
+        # Renaming a folder above one of these would free its name. A folder with a rule stays put.
+        above = (it for path in (*kept, *policy.read_only) for it in path.parents)
+        self._fixed = {it for it in above if self._root in it.parents and it.is_dir()}
         self._clean_git_settings(git_folders, scratch)
 
         self._granted: dict[Path, Access] = {}
@@ -81,9 +84,10 @@ class View:
             if access is Access.WRITE or _access(rules, path) is Access.NONE:
                 rules[path] = access
         rules |= self._private
+        rules |= {it: _access(rules, it) for it in self._fixed}
         self.rules: dict[Path, Access] = {}
         for path in sorted(rules, key=lambda it: len(it.parts)):
-            if rules[path] is not _access(self.rules, path):
+            if path in self._fixed or rules[path] is not _access(self.rules, path):
                 self.rules[path] = rules[path]
 
     def is_stale(self) -> bool:

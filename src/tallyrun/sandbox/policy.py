@@ -29,3 +29,8 @@ def caches_of(home: Path, project: str) -> Path:
     """Each project has its own, so that one project's code cannot change another's packages."""
     name = hashlib.sha256(project.encode(errors="surrogateescape")).hexdigest()[:16]
     return home.resolve() / "caches" / name
+
+
+def all_caches(home: Path) -> list[Path]:
+    """TALLYRUN_HOME may be a folder with other things in it, so this goes by the form of names."""
+    return list((home.resolve() / "caches").glob("[0-9a-f]" * 16))

@@ -47,7 +47,7 @@ def command(view: View, network: bool) -> list[str]:
     for number, (path, access) in enumerate(rules.items()):
         lines.append(_RULES[access].format(f'(subpath (param "P{number}"))'))
         parameters.append(f"-DP{number}={path}")
-        if access is Access.NONE:  # renaming a folder above it would free it from its rule
+        if access is not Access.WRITE:  # renaming a folder above it would free it from its rule
             for level, folder in enumerate(path.parents):
                 if view.access(folder) is Access.WRITE:
                     lines.append(f'(deny file-write-unlink (literal (param "P{number}_{level}")))')

@@ -5,9 +5,11 @@ So do the ignored files that steps wrote in worktrees, as no ref holds them.
 
 import asyncio
 import math
+import os
 import shutil
 import time
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from tallyrun.engine.workspace import ignored
 from tallyrun.engine.workspace.git import GitFailed, repository
 from tallyrun.engine.workspace.worktree import Worktree
 from tallyrun.errors import UsageError
+from tallyrun.sandbox.policy import all_caches, caches_of
 from tallyrun.service.history import open_store
 from tallyrun.store import leases, old_runs
 from tallyrun.store.database import Store
@@ -51,7 +54,23 @@ def prune(days: float, *, paused: bool = False, dry_run: bool = False) -> list[P
         if dry_run:
             return list(plans.values())
         with Lease(store) as lease:
-            return asyncio.run(_prune_all(lease, plans))
+            pruned = asyncio.run(_prune_all(lease, plans))
+        _prune_caches(store)
+        return pruned
+
+
+def _prune_caches(store: Store) -> None:
+    """The sandbox's caches of projects that have no runs left."""
+    found = set(all_caches(store.home))  # first, as a run is stored before it makes one
+    with store.transaction() as db:
+        found -= {caches_of(store.home, it) for it in old_runs.all_workspaces(db)}
+    for cache in found:
+        for folder, folders, _ in os.walk(cache):  # Go makes its modules read-only
+            for each in (Path(folder, it) for it in folders):
+                with suppress(OSError):
+                    if not each.is_symlink():
+                        each.chmod(0o700)
+        shutil.rmtree(cache, ignore_errors=True)  # the next prune tries again
 
 
 def _worktrees(store: Store) -> dict[str, list[Path]]:

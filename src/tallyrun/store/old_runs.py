@@ -38,6 +38,10 @@ def all_ids(db: Connection) -> set[str]:
     return set(db.scalars(select(runs.c.id)))
 
 
+def all_workspaces(db: Connection) -> set[str]:
+    return set(db.scalars(select(runs.c.workspace).distinct()))
+
+
 def hold(db: Connection, run: OldRun, lease: str) -> bool:
     """Keep anyone from resuming it. False if someone has, since it was found."""
     same = (runs.c.id == run.id) & runs.c.lease.is_(None) & (runs.c.ended == run.ended)

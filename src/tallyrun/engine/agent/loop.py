@@ -66,7 +66,8 @@ class Loop:
         offered = self.state.runtime.can_search
         self.tools = tuple(tool for tool in task.tools if tool != "WebSearch" or offered())
         self.base = frame.workspace.head if self.job.writes(frame.workspace) else None
-        access = partial(FileAccess, frame.workspace, private=self.state.private)
+        own = self.state.protected.inside(frame.workspace.path) if task.sandbox else ()
+        access = partial(FileAccess, frame.workspace, private=self.state.private, protected=own)
         limits = replace(frame.limits, turns=min(frame.limits.turns, task.turns or sys.maxsize))
         self.guard = Guard(self.tools, limits, access(limits), self.state.searches)
         self.system = task.system(

@@ -80,17 +80,25 @@ class _UncachedLoader(machinery.SourceFileLoader):
         raise OSError  # which importlib takes to mean that it must compile the source
 
 
-def _set_up_imports(inherited: list[str], folder: str | None) -> None:
+def _set_up_imports(inherited: list[str], folder: str | None, only: set[Path] | None) -> None:
     """A file's neighbours come before any other module, except the standard library's."""
     if folder is None:
         sys.path[:] = inherited
         return
 
+    class Finder(machinery.FileFinder):
+        def find_spec(self, fullname: str, target: Any = None) -> machinery.ModuleSpec | None:
+            spec = super().find_spec(fullname, target)
+            if spec is None or only is None:
+                return spec
+            place = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
+            return spec if any(map(place.is_relative_to, only)) else None
+
     def find_neighbours(entry: str) -> machinery.FileFinder:
         path = Path(entry)
         if not (path.is_relative_to(folder) and path.is_dir()) or "site-packages" in path.parts:
             raise ImportError  # leave it to the usual finders
-        return machinery.FileFinder(
+        return Finder(
             entry,
             (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
             (_UncachedLoader, machinery.SOURCE_SUFFIXES),

@@ -14,6 +14,7 @@ import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any, TextIO
 
 from tallyrun.definition.model import Function
@@ -26,11 +27,13 @@ MOST_PROCESSES = 64  # for one folder; further calls wait
 EXIT_SECONDS = 5  # for a process to flush its files and run its `atexit` handlers
 
 Mask = Callable[[str], str]
+Imports = tuple[str | None, set[Path] | None]  # a folder, and the only modules that it may provide
 
 
 class FunctionPool:
-    def __init__(self, mask: Mask) -> None:
+    def __init__(self, mask: Mask, neighbours: Mapping[str, set[Path]]) -> None:
         self._mask = mask
+        self._neighbours = neighbours  # see `Protected`
         self._folders: dict[str | None, _Workers] = {}
 
     @asynccontextmanager
@@ -38,7 +41,9 @@ class FunctionPool:
         """A process that is ready to call this function."""
         folder = str(function.path.parent) if function.path else None
         if folder not in self._folders:
-            self._folders[folder] = _Workers(folder, self._mask)
+            self._folders[folder] = _Workers(
+                (folder, self._neighbours.get(folder or "")), self._mask
+            )
         workers = self._folders[folder]
         worker = await workers.take()
         try:
@@ -53,8 +58,8 @@ class FunctionPool:
 class _Workers:
     """One folder's processes. They start one by one while calls wait, so quick calls need few."""
 
-    def __init__(self, folder: str | None, mask: Mask) -> None:
-        self._folder = folder
+    def __init__(self, imports: Imports, mask: Mask) -> None:
+        self._imports = imports
         self._mask = mask
         self._all: set[Worker] = set()
         self._idle = asyncio.Queue[Worker | Exception]()
@@ -103,7 +108,7 @@ class _Workers:
         while self._short():
             self._all.add(worker := Worker())
             try:
-                await worker.start(self._folder, self._mask)
+                await worker.start(self._imports, self._mask)
                 self._idle.put_nowait(worker)
             except Exception as error:
                 await self._remove(worker)
@@ -123,7 +128,7 @@ class Worker:
     def ready(self) -> bool:
         return self._idle and not self._exited.done()
 
-    async def start(self, folder: str | None, mask: Mask) -> None:
+    async def start(self, imports: Imports, mask: Mask) -> None:
         keep = self._resources
         self._outputs = [_Output(keep, mask, it) for it in (sys.stdout, sys.stderr)]
         group = await keep.enter_async_context(processes.process_group())
@@ -142,7 +147,7 @@ class Worker:
             )
         self._exited = asyncio.ensure_future(self._child.wait())
         keep.push_async_callback(self._kill, group)
-        await self._exchange((sys.path, folder), "It")
+        await self._exchange((sys.path, *imports), "It")
 
     async def call(
         self, function: Function, here: Context, args: Sequence[Any], kwargs: Mapping[str, Any]

@@ -47,6 +47,11 @@ def confine(path: str | Path, access: "FileAccess", *, glob: bool = False) -> No
         raise StepFailed(f"{one_line(str(path))} {why}. {CONFINED}")
 
 
+def _within(path: Path, folder: Path) -> bool:
+    """On macOS, a name in any letter case opens the same file."""
+    return Path(str(path).casefold()).is_relative_to(str(folder).casefold())
+
+
 def _trusted(allowed: Globs) -> Globs:
     """Only these globs can open a secret file, or one outside the workspace."""
     return tuple(tuple(it for it in globs if not isinstance(it, Untrusted)) for globs in allowed)
@@ -54,11 +59,16 @@ def _trusted(allowed: Globs) -> Globs:
 
 class FileAccess:
     def __init__(
-        self, workspace: Workspace, limits: EffectiveLimits, private: Sequence[Path]
+        self,
+        workspace: Workspace,
+        limits: EffectiveLimits,
+        private: Sequence[Path],
+        protected: Sequence[Path] = (),
     ) -> None:
         self.workspace = workspace.path
         self._frozen = workspace.frozen
         self._private = private
+        self._protected = protected
         self._files = limits.files
         self._writes = limits.writes or limits.files
 
@@ -85,8 +95,13 @@ class FileAccess:
             return "is not a usable path"
 
     def cannot_write(self, path: str | Path) -> str | None:
-        if any(map(self.resolve(path).is_relative_to, self._frozen)):
+        target = self.resolve(path)
+        if any(map(target.is_relative_to, self._frozen)):
             return "is in a submodule, where changes cannot be kept"
+        if any(_within(target, it) for it in self._protected) and not self._named(
+            target, self._writes
+        ):
+            return "belongs to the pipeline itself. The user can name it in `limits.writes`"
         return self._objection(path, self._writes)
 
     def cannot_search(self, path: str | Path) -> str | None:
@@ -105,9 +120,7 @@ class FileAccess:
         target = self.resolve(path)
         inside = target.is_relative_to(self.workspace)
         for state in self._private:  # a worktree lies inside the state folder
-            # On macOS, a name in any letter case opens the same file.
-            ours = Path(str(target).casefold()).is_relative_to(str(state).casefold())
-            if ours and not (inside and self.workspace.is_relative_to(state)):
+            if _within(target, state) and not (inside and self.workspace.is_relative_to(state)):
                 return "is part of tallyrun's own state"
         secret = is_secret(target.relative_to(self.workspace) if inside else target)
         if (secret or is_secret(Path(Path(path).name))) and not self._named(target, allowed):

@@ -81,6 +81,8 @@ async def as_child(server: Server, folder: Path, complaints: Complaints) -> Asyn
 async def _start(server: Server, folder: Path, group: int) -> asyncio.subprocess.Process:
     pipe = asyncio.subprocess.PIPE
     inherited = {name: os.environ[name] for name in COMMON if name in os.environ}
+    if "-m" in server.command:  # or `python -m` would import what agents write in the workspace
+        inherited["PYTHONSAFEPATH"] = "1"
     return await asyncio.create_subprocess_exec(
         *server.command,
         cwd=folder,
