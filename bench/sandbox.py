@@ -1,30 +1,23 @@
 """What the sandbox adds to a command, in a small repository and in a large one."""
 
 import asyncio
-import operator
-import resource
 import statistics
 import time
 from pathlib import Path
 
 from support.repos import repository
 
-from bench.timing import Cost, scratch
+from bench.timing import scratch
 from tallyrun import sandbox
 
 REPEATS = 21
 COMMAND = ("/bin/sh", "-c", ":")
 
 
-def _clocks():
-    used = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(it.ru_utime + it.ru_stime for it in used), time.perf_counter()
-
-
-async def _cost(work):
-    began = _clocks()
+async def _milliseconds(work):
+    began = time.perf_counter()
     assert (await work).status == 0
-    return Cost(*map(operator.sub, _clocks(), began))
+    return 1000 * (time.perf_counter() - began)
 
 
 async def _alone(policy, workspace):
@@ -33,22 +26,18 @@ async def _alone(policy, workspace):
 
 
 async def _added(workspace, caches):
-    """The medians for a command in an open sandbox, and for one that opens its own."""
+    """For a command in an open sandbox, and for one that opens its own."""
     policy = sandbox.Policy(caches=caches)
+    plain, shared, own = [], [], []
     async with sandbox.opened(policy, workspace) as confined:
-        ways = (
-            lambda: _alone(None, workspace),
-            lambda: confined.run(COMMAND),
-            lambda: _alone(policy, workspace),
-        )
-        rounds = [[await _cost(way()) for way in ways] for _ in range(REPEATS)]
-    plain, *others = (
-        Cost(*map(statistics.median, zip(*costs, strict=True)))
-        for costs in zip(*rounds, strict=True)
-    )
+        for _ in range(REPEATS):
+            plain.append(await _milliseconds(_alone(None, workspace)))
+            shared.append(await _milliseconds(confined.run(COMMAND)))
+            own.append(await _milliseconds(_alone(policy, workspace)))
+    median = statistics.median
     return [
-        f"{1000 * (it.elapsed - plain.elapsed):4.0f} ms ({1000 * (it.cpu - plain.cpu):3.0f} ms CPU)"
-        for it in others
+        f"{median(it) - median(plain):4.0f} ms (best {min(it) - min(plain):3.0f})"
+        for it in (shared, own)
     ]
 
 
