@@ -18,8 +18,8 @@ async def server_tools(request: Request, guard: Guard) -> AsyncIterator[dict[str
     if not request.servers:
         yield {}
         return
-    module = await asyncio.to_thread(import_module, f"{__name__}.link")  # it takes a second
-    links = [module.Link(server, request, guard) for server in request.servers]
+    module = await asyncio.to_thread(import_module, f"{__name__}.connection")  # it takes a second
+    links = [module.ServerConnection(server, request, guard) for server in request.servers]
     try:
         yield {tool.name: tool for link in links for tool in await link.tools()}
     finally:
