@@ -10,7 +10,7 @@ from support.messages_api import MessagesApi
 from support.pipelines import calls, resume, run, write
 
 import tallyrun
-from tallyrun.engine.agent import edits
+from tallyrun.engine.calls import edits
 from tallyrun.runtimes.protocol import Answer, Request
 
 BODY = "".join(f"Line {n} of the guide says something.\n" for n in range(80))

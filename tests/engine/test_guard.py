@@ -178,7 +178,7 @@ def test_a_call_that_cannot_be_checked_is_refused(project):
     guard = Guard(
         ["Read"], EffectiveLimits(), FileAccess(Workspace(project), EffectiveLimits(), ())
     )
-    assert "could not be checked" in asyncio.run(guard.refusal("Read", {"path": 3}))
+    assert "could not be checked" in asyncio.run(guard.check_tool_call("Read", {"path": 3})).result
 
 
 def test_the_last_turn_is_announced_and_no_request_follows_it(project, monkeypatch):

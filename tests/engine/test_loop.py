@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.pipelines import calls, outcomes, resume, run, write
 
-from tallyrun.engine.agent.answers import count_words, find_json, stops_short
+from tallyrun.engine.agent.answers import count_words, stops_short
+from tallyrun.engine.json_values import find_json
 
 PANEL = """
     steps:

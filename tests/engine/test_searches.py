@@ -5,7 +5,7 @@ from support.messages_api import HttpError, MessagesApi, Reply, search, tool
 from support.pipelines import calls, run, write
 
 import tallyrun
-from tallyrun.engine.agent import search_cache
+from tallyrun.engine.limits import search_cache
 
 URL = "https://tides.example/table"
 FOUND = Reply(*search("q", [URL]), "High water is at noon.", delay=0.3)

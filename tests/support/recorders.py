@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tallyrun.runtimes.protocol import CallFailed, Pause
+from tallyrun.runtimes.protocol import Allow, CallFailed, Deny, Pause
 
 
 @dataclass
@@ -23,9 +23,9 @@ class RecordingGuard:
         self.turns += 1
         return self.notices.get(self.turns)
 
-    async def refusal(self, tool, arguments):
+    async def check_tool_call(self, tool, arguments):
         self.asked.append((tool, dict(arguments)))
-        return self.refuse(tool, arguments)
+        return Deny(reason) if (reason := self.refuse(tool, arguments)) else Allow()
 
     def readable(self, path):
         return not self.hide(path)

@@ -11,6 +11,7 @@ from typing import Any
 
 from tallyrun.cluster import membership, messages, run_settings
 from tallyrun.engine.events import CallEnded, Event, Notice
+from tallyrun.engine.executor import Executor
 from tallyrun.engine.state import RunState
 from tallyrun.errors import UsageError
 from tallyrun.runtimes import make_runtime
@@ -24,10 +25,10 @@ IDLE_SECONDS = 60
 
 
 @dataclass
-class _Guest:
-    """One driver's turn at a run. A pause holds for its calls, and not for those after a resume."""
+class _ActiveRun:
+    """The calls from one driver of a run. A pause holds for them, and not after a resume."""
 
-    state: RunState
+    executor: Executor
     calls: set[asyncio.Task[None]] = field(default_factory=set)
     used: float = field(default_factory=time.monotonic)
 
@@ -37,56 +38,56 @@ class CallRunner:
         self._lease = lease
         self._settings = settings
         self._say = say
-        self._guests: dict[tuple[str, str], _Guest] = {}
+        self._runs: dict[tuple[str, str], _ActiveRun] = {}
 
     async def make(self, sent: str) -> str:
         """Make a call, unless its answer is stored already, and say how it ended."""
-        parcel = json.loads(sent)
+        message = json.loads(sent)
         try:
-            if going := membership.going(self._lease.store, {parcel["run"]}):
-                [cap] = (it for it in parcel["caps"] if it["kind"] == "run")
-                cap["usd"] = going[parcel["run"]]  # a resume may have changed it since
-                guest = self._guest(parcel["run"], parcel["driver"])
-                guest.calls.add(call := asyncio.create_task(_answer(guest.state, parcel)))
+            if going := membership.going(self._lease.store, {message["run"]}):
+                [cap] = (it for it in message["caps"] if it["kind"] == "run")
+                cap["usd"] = going[message["run"]]  # a resume may have changed it since
+                active = self._active(message["run"], message["driver"])
+                active.calls.add(call := asyncio.create_task(_answer(active.executor, message)))
                 await asyncio.wait([call])
-                guest.calls.discard(call)
-                guest.used = time.monotonic()
+                active.calls.discard(call)
+                active.used = time.monotonic()
                 if not call.cancelled():
                     call.result()
         except (Pause, CallFailed, UsageError) as error:
-            return messages.mishap(error, self._lease.store.machine)
-        return messages.NO_MISHAP
+            return messages.pack_error(error, self._lease.store.machine)
+        return messages.NO_ERROR
 
-    async def tidy(self) -> None:
+    async def clean_up(self) -> None:
         """Stop the agents of runs that were cancelled, and the runtimes of those that left."""
-        busy = {run for (run, _), guest in self._guests.items() if guest.calls}
+        busy = {run for (run, _), active in self._runs.items() if active.calls}
         stopped = busy.difference(membership.going(self._lease.store, busy) if busy else ())
-        for (run, driver), guest in list(self._guests.items()):
-            for call in guest.calls if run in stopped else ():
+        for (run, driver), active in list(self._runs.items()):
+            for call in active.calls if run in stopped else ():
                 if not call.cancelling():
                     call.cancel()
-            if not guest.calls and time.monotonic() > guest.used + IDLE_SECONDS:
-                await self._guests.pop((run, driver)).state.runtime.close()
+            if not active.calls and time.monotonic() > active.used + IDLE_SECONDS:
+                await self._runs.pop((run, driver)).executor.agents.runtime.close()
 
     async def close(self) -> None:
-        for guest in self._guests.values():
-            await guest.state.runtime.close()
+        for active in self._runs.values():
+            await active.executor.agents.runtime.close()
 
-    def _guest(self, run: str, driver: str) -> _Guest:
+    def _active(self, run: str, driver: str) -> _ActiveRun:
         def log(event: Event) -> None:
             if isinstance(event, CallEnded):
                 self._say(f"{run}: {event.call.path}: {event.call.outcome}")
             elif isinstance(event, Notice):
                 self._say(f"{run}: {event.text}")
 
-        if (run, driver) not in self._guests:
+        if (run, driver) not in self._runs:
             record = queries.find_run(self._lease.store, run)
             chosen = run_settings.settings_for(record, self._settings)
-            state = RunState(record, chosen, Journal(self._lease, run), make_runtime(chosen), log)
-            self._guests[run, driver] = _Guest(state)
-        return self._guests[run, driver]
+            state = RunState(record, chosen, Journal(self._lease, run), log)
+            self._runs[run, driver] = _ActiveRun(Executor(state, make_runtime(chosen)))
+        return self._runs[run, driver]
 
 
-async def _answer(state: RunState, parcel: dict[str, Any]) -> None:
+async def _answer(executor: Executor, message: dict[str, Any]) -> None:
     with TemporaryDirectory(prefix="tallyrun-call-") as folder:
-        await messages.unpack(parcel, state, Path(folder)).answer()
+        await executor.call_agent(messages.unpack(message, executor, Path(folder)))

@@ -6,24 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tallyrun.engine.agent.call import AgentCall
+from tallyrun.engine.calls.call import AgentCall
+from tallyrun.engine.executor import Executor
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.file_access import FileAccess
 from tallyrun.engine.limits.guard import Guard
 from tallyrun.engine.limits.ledger import Cap
-from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.runtimes.protocol import CallFailed, Pause, Request, ToolUse
 
-NO_MISHAP = "{}"  # the answer is in the store; if it is not, the call is to be sent again
+NO_ERROR = "{}"  # the answer is in the store; if it is not, the call is to be sent again
 
 
-def pack(call: AgentCall) -> str:
+def pack(state: RunState, call: AgentCall) -> str:
     request = call.request
     return json.dumps(
         {
-            "run": call.state.run.id,
-            "driver": call.state.journal.lease.id,
+            "run": state.run.id,
+            "driver": state.journal.lease.id,
             "request": {
                 **vars(request),
                 "model": request.model.id,
@@ -32,7 +33,7 @@ def pack(call: AgentCall) -> str:
             },
             "limits": vars(replace(call.guard.limits, files=(), writes=())),
             "used": [vars(replace(use, result="")) for use in call.guard.uses],
-            "caps": [vars(cap) for cap in call.frame.caps],
+            "caps": [vars(cap) for cap in call.caps],
             "key": call.key,
             "why": call.why,
             "most_output": call.most_output,
@@ -40,33 +41,36 @@ def pack(call: AgentCall) -> str:
     )
 
 
-def unpack(parcel: Mapping[str, Any], state: RunState, folder: Path) -> AgentCall:
+def unpack(message: Mapping[str, Any], executor: Executor, folder: Path) -> AgentCall:
     """The same call, under the same limits, on this machine's runtime and in an empty folder."""
-    sent = parcel["request"]
-    own = {"model": state.runtime.model(sent["model"]), "workspace": folder}
+    sent, agents = message["request"], executor.agents
+    own = {"model": agents.runtime.model(sent["model"]), "workspace": folder}
     lists = {name: tuple(it) for name, it in sent.items() if isinstance(it, list)}
     request = Request(**{**sent, **lists, **own})
-    if "WebSearch" in request.tools and not state.runtime.can_search():
+    if "WebSearch" in request.tools and not agents.runtime.can_search():
         raise CallFailed("It needs WebSearch, but no search back end is set. Set `search`.")
-    limits, workspace = EffectiveLimits(**parcel["limits"]), Workspace(folder)
+    limits, workspace = EffectiveLimits(**message["limits"]), Workspace(folder)
     guard = Guard(
-        request.tools, limits, FileAccess(workspace, limits, state.private), state.searches
+        request.tools,
+        limits,
+        FileAccess(workspace, limits, executor.state.private),
+        agents.searches,
     )
-    guard.recall(ToolUse(**use) for use in parcel["used"])
-    frame = Frame(request.path, workspace, tuple(Cap(**cap) for cap in parcel["caps"]), limits)
-    key, why, most = parcel["key"], parcel["why"], parcel["most_output"]
-    return AgentCall(state, frame, guard, request, key, why, most, commits=False)
+    guard.recall(ToolUse(**use) for use in message["used"])
+    caps = tuple(Cap(**cap) for cap in message["caps"])
+    key, why, most = message["key"], message["why"], message["most_output"]
+    return AgentCall(request, guard, workspace, caps, key, why, most)
 
 
-def mishap(error: Exception, machine: str | None) -> str:
-    """What may be one machine's own fault says which machine."""
+def pack_error(error: Exception, machine: str | None) -> str:
+    """An error that may be due to one machine names that machine."""
     if not isinstance(error, Pause):
         return json.dumps({"error": f"{error} (on {machine})"})
     detail = f"On {machine}: {error}" if error.reason == "login" else str(error)
     return json.dumps({"pause": {"reason": error.reason, "detail": detail, "until": error.until}})
 
 
-def raise_mishap(text: str) -> None:
+def raise_error(text: str) -> None:
     ending = json.loads(text)
     if "pause" in ending:
         raise Pause(**ending["pause"])

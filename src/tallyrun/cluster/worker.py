@@ -151,7 +151,7 @@ class Worker:
         while True:
             self._renew()
             with suppress(StoreError):
-                await self._host.tidy()
+                await self._host.clean_up()
             await asyncio.sleep(SWEEP_SECONDS)
 
     def _renew(self) -> None:

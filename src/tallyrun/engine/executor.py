@@ -1,37 +1,51 @@
-"""The seam for a run on several machines. A local run has no crew, and does all its own work."""
+"""Where a run's work is done. This class does all of it in this process.
 
-from __future__ import annotations
+A subclass may send work to other machines, by overriding these methods and no others.
+"""
 
-from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Awaitable, Callable
 
-if TYPE_CHECKING:
-    from tallyrun.engine.agent.call import AgentCall
-    from tallyrun.engine.context import Context
-    from tallyrun.engine.events import Event
-    from tallyrun.engine.jobs.perform import Job
-    from tallyrun.engine.state import Frame
-    from tallyrun.runtimes.protocol import Pause
-    from tallyrun.store.records import StepRecord
+from tallyrun.definition.model import Pipeline
+from tallyrun.engine.calls.call import AgentCall
+from tallyrun.engine.calls.caller import AgentCaller
+from tallyrun.engine.context import Context
+from tallyrun.engine.events import Event
+from tallyrun.engine.functions.pool import FunctionPool
+from tallyrun.engine.preflight import agent_steps
+from tallyrun.engine.state import RunState
+from tallyrun.engine.workspace.folder import Workspace
+from tallyrun.runtimes.protocol import Answer, Runtime
+from tallyrun.store.records import StepRecord
 
 
-class Executor(Protocol):
-    async def oversee(self, walk: Coroutine[Any, Any, StepRecord]) -> StepRecord:
-        """See a walk through. Cancelling this stops the run's agents, wherever they are."""
+class Executor:
+    makes_every_call = True
 
-    def absence(self, path: str) -> Pause | None:
-        """What to say of a step that needs the workspace, unless this machine has it."""
+    def __init__(self, state: RunState, runtime: Runtime) -> None:
+        self.state = state
+        self.agents = AgentCaller(state, runtime)
+        self.functions = FunctionPool(state.mask, state.protected.neighbours)
 
-    async def admit(self, frame: Frame, job: Job) -> None:
-        """Ask before starting a job. Raises Pause if it must be done on another machine."""
+    async def run(
+        self, pipeline: Pipeline, steps: Callable[[], Awaitable[StepRecord]]
+    ) -> StepRecord:
+        """Run the pipeline's `steps`. Cancelling this stops its agents, wherever they are."""
+        if any(agent_steps(pipeline)):
+            await self.agents.find_payer()
+        return await steps()
 
-    def takes(self, call: AgentCall) -> bool:
-        """Whether any machine could make this call."""
+    def require_workspace(self, path: str) -> None:
+        """Raise Pause if this machine lacks the run's workspace, which this step needs."""
 
-    async def make(self, call: AgentCall) -> None:
-        """Have some machine store the call's answer. Raises what `call.answer()` raised there."""
+    async def admit(self, path: str, workspace: Workspace, job: object) -> None:
+        """Called before a job starts. Raises Pause if it cannot be done here."""
+
+    async def call_agent(self, call: AgentCall) -> Answer:
+        return await self.agents.answer(call)
 
     def context(self, usual: Context) -> Context:
-        """For a function. Away from the workspace, asking it for a folder raises Pause."""
+        """What a built-in function may know of the run."""
+        return usual
 
-    def watch(self, event: Event) -> None: ...
+    def watch(self, event: Event) -> None:
+        """Receives each of the run's events."""

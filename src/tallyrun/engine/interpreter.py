@@ -18,19 +18,21 @@ from tallyrun.definition.run_files import IGNORED
 from tallyrun.definition.templates.template import Template
 from tallyrun.engine import outcomes, template_names
 from tallyrun.engine.events import StepStarted
+from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.effects import shaped
 from tallyrun.engine.jobs.merge import merge
 from tallyrun.engine.jobs.perform import describe_failure, digest, gather_or_cancel, note, perform
-from tallyrun.engine.jobs.prepare import Scope, prepare
 from tallyrun.engine.jobs.save import saving
 from tallyrun.engine.limits.effective import bounds, overlay
 from tallyrun.engine.limits.file_access import is_private
 from tallyrun.engine.limits.ledger import Cap
 from tallyrun.engine.limits.origins import Origins, Untrusted
-from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.prepare import Scope, prepare
+from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import EmptyFolder
 from tallyrun.engine.workspace.worktree import Worktree, ref_name
 from tallyrun.errors import StepFailed
+from tallyrun.runtimes.protocol import Pause
 from tallyrun.store.records import StepRecord
 
 
@@ -49,7 +51,9 @@ class Interpreter:
         state, workspace = self.state, self.frame.workspace
         if not self.pipeline.worktree or isinstance(workspace, Worktree):
             return await self._steps()
-        if state.executor and (pause := state.executor.absence(self.frame.path)):
+        try:
+            self.frame.executor.require_workspace(self.frame.path)
+        except Pause as pause:
             state.pause(pause)
             return StepRecord("paused")
         name = ".".join(filter(None, (state.run.id, ref_name(self.frame.path))))

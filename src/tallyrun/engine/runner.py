@@ -1,4 +1,4 @@
-"""A run from start to end: keep the lease alive, walk the pipeline, store the honest outcome."""
+"""A run from start to end: keep the lease alive, run the pipeline, store the outcome."""
 
 import asyncio
 import time
@@ -8,26 +8,27 @@ from pathlib import Path
 
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine.events import RunStarted
+from tallyrun.engine.executor import Executor
+from tallyrun.engine.frame import Frame
 from tallyrun.engine.interpreter import Interpreter
 from tallyrun.engine.jobs.perform import gather_or_cancel
 from tallyrun.engine.limits.ledger import Cap
-from tallyrun.engine.preflight import agent_steps, require_secrets
-from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
-from tallyrun.errors import StepFailed, UsageError
+from tallyrun.errors import StepFailed
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.store import leases
 from tallyrun.store.journal import CANCELLED
-from tallyrun.store.machines import has_workspace
 from tallyrun.store.records import StepRecord
 
 
-async def drive(state: RunState, pipeline: Pipeline) -> None:
+async def drive(executor: Executor, pipeline: Pipeline) -> None:
     """Take a run as far as it can go. Cancelling this pauses it."""
+    state = executor.state
     state.emit(RunStarted(state.run))
     finished = asyncio.Event()
     try:
-        await gather_or_cancel([_walk(state, pipeline, finished), _heartbeat(state, finished)])
+        await gather_or_cancel([_run(executor, pipeline, finished), _heartbeat(state, finished)])
     except Pause as cancelled:
         state.pauses.insert(0, cancelled)
         _record(state, StepRecord("paused"))
@@ -37,18 +38,14 @@ async def drive(state: RunState, pipeline: Pipeline) -> None:
         raise
 
 
-async def _walk(state: RunState, pipeline: Pipeline, finished: asyncio.Event) -> None:
-    run = state.run
-    frame = Frame("", Workspace(Path(run.workspace)), (Cap("run", run.id, run.cap_usd),))
+async def _run(executor: Executor, pipeline: Pipeline, finished: asyncio.Event) -> None:
+    state, run = executor.state, executor.state.run
+    frame = Frame(executor, "", Workspace(Path(run.workspace)), (Cap("run", run.id, run.cap_usd),))
     state.protected.add(pipeline, frame.workspace.path, run.definition.get("files", ()))
     try:
-        if state.executor:
-            _check_worker(state, pipeline)
-        if any(agent_steps(pipeline)) and not state.executor:  # whose workers pay for themselves
-            await state.find_payer()
         untrusted = run.options.get("untrusted", ())
-        walk = Interpreter(state, pipeline, run.inputs, frame, untrusted=untrusted).run()
-        record = await (state.executor.oversee(walk) if state.executor else walk)
+        interpreter = Interpreter(state, pipeline, run.inputs, frame, untrusted=untrusted)
+        record = await executor.run(pipeline, interpreter.run)
     except Pause as pause:
         state.pause(pause)
         record = StepRecord("paused")
@@ -56,23 +53,13 @@ async def _walk(state: RunState, pipeline: Pipeline, finished: asyncio.Event) ->
         record = StepRecord("failed", notes=[str(error)])
     finally:
         try:
-            await state.functions.close()
+            await executor.functions.close()
         finally:
-            remarks = await state.runtime.close()
+            remarks = await executor.agents.runtime.close()
     # A runtime that saw only a part of the run cannot tell which scripted answers went unused.
-    whole = record.succeeded and not (state.resumed or state.ancestor or state.executor)
+    whole = record.succeeded and executor.makes_every_call and not (state.resumed or state.ancestor)
     _record(state, record, *(remarks if whole else ()))
     finished.set()
-
-
-def _check_worker(state: RunState, pipeline: Pipeline) -> None:
-    """Commands run where the workspace is, with the variables of the worker there."""
-    store, run = state.journal.lease.store, state.run
-    if has_workspace(store, run.machine, run.workspace):
-        try:
-            require_secrets(pipeline)
-        except UsageError as error:
-            raise Pause("login", f"On {store.machine}: {error}") from None
 
 
 async def _heartbeat(state: RunState, finished: asyncio.Event) -> None:

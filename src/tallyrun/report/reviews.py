@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tallyrun.definition.templates.text import as_text
-from tallyrun.engine.agent.answers import find_json
+from tallyrun.engine.json_values import find_json
 from tallyrun.report.changes import Piece, abridged, changes
 from tallyrun.report.result import StepResult
 from tallyrun.store import queries

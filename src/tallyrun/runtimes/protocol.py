@@ -101,6 +101,24 @@ class Pause(Exception):
         self.until = until  # when a quota resets, in seconds since the epoch
 
 
+@dataclass(frozen=True)
+class Allow:
+    """The tool may run."""
+
+
+@dataclass(frozen=True)
+class Deny:
+    result: str  # for the model: why the tool did not run
+
+
+@dataclass(frozen=True)
+class Cached:
+    result: str  # of the same call made earlier, so the tool need not run
+
+
+ToolDecision = Allow | Deny | Cached
+
+
 class Guard(Protocol):
     """Decides what an agent may do. What it raises must reach the engine unchanged."""
 
@@ -110,10 +128,9 @@ class Guard(Protocol):
         Raises CallFailed when the turns are used up.
         """
 
-    async def refusal(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
-        """Ask before each tool call. None allows it; a text is the result that the model gets.
+    async def check_tool_call(self, tool: str, arguments: Mapping[str, Any]) -> ToolDecision:
+        """Ask before each tool call. The guard itself records those that it does not allow.
 
-        That text may be a refusal, or the result of the same search made earlier.
         Arguments go by Claude Code's names (file_path, path, pattern, url, query, command).
         """
 

@@ -16,6 +16,7 @@ from tallyrun.definition.yaml_file import Document, read_text, refusal
 from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.prices import FREE, Price, Rates, Usage
 from tallyrun.runtimes.protocol import (
+    Allow,
     Answer,
     CallFailed,
     Guard,
@@ -184,7 +185,7 @@ async def _use(name: str, use: Use, request: Request, guard: Guard) -> None:
         )
     elif name in FILE_TOOLS:
         await use_file_tool(name, arguments, request.workspace, guard)
-    elif await guard.refusal(name, arguments) is None:
+    elif await guard.check_tool_call(name, arguments) == Allow():
         urls = re.findall(r"https?://[^\s<>\"]+", f"{arguments.get('url', '')} {result}")
         guard.record(
             ToolUse(name, arguments, result, urls=tuple(urls if use.urls is None else use.urls))

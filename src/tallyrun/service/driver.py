@@ -9,6 +9,7 @@ from tallyrun import library
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine import runner
 from tallyrun.engine.events import Event
+from tallyrun.engine.executor import Executor
 from tallyrun.engine.preflight import preflight
 from tallyrun.engine.state import RunState
 from tallyrun.library.portable import portable
@@ -46,12 +47,11 @@ class Driver:
         def emit(event: Event) -> None:
             folder.watch(event)
             trace(event)
-            if state.executor:
-                state.executor.watch(event)
+            executor.watch(event)
             tell(self.options, event)
 
         def conclude() -> Result:
-            if state.ancestor or state.executor:
+            if state.ancestor or not executor.makes_every_call:
                 folder.open()  # for the calls that were copied from it, or made elsewhere
             result = result_of(store, queries.find_run(store, record.id))
             folder.close(result)
@@ -59,15 +59,17 @@ class Driver:
 
         folder.open()
         decide = self.options.get("decide")
-        state = RunState(record, self.settings, journal, self.runtime, emit, resumed, redo, decide)
+        state = RunState(record, self.settings, journal, emit, resumed, redo, decide)
         state.checked_paths = library.CHECKED_PATHS
         if record.cluster:
             from tallyrun.cluster.coordinator import Coordinator
 
-            state.executor = Coordinator(state, portable, self.leaving)
+            executor: Executor = Coordinator(state, self.runtime, portable, self.leaving)
+        else:
+            executor = Executor(state, self.runtime)
         try:
             async with traced(store, self.settings, partial(tell, self.options)) as trace:
-                await runner.drive(state, self.pipeline)
+                await runner.drive(executor, self.pipeline)
         except asyncio.CancelledError:
             conclude()
             raise

@@ -1,60 +1,21 @@
 """The free checks: is an answer whole, in the right shape and short enough?"""
 
-import json
 import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from tallyrun.definition.model import Schema
 from tallyrun.definition.tool_names import WEB
-from tallyrun.errors import StepFailed
+from tallyrun.engine.json_values import schema_errors
 from tallyrun.runtimes.protocol import Answer, ToolUse
 
-MAX_DEPTH = 100
-
-_FENCED = re.compile(r"^[ \t]*```\w*[ \t]*\r?\n(.*?)^[ \t]*```", re.MULTILINE | re.DOTALL)
 _NOT_PROSE = re.compile(r"\s*([-*+>#|]|\d+[.)]\s)|\s{4}|\t")
 _DANGLING = re.compile(r"(\w[,，、]|\s(the|an?|and|or|but|because|of))$")
 _SENTENCE_END = re.compile(r"(?<=\w{3})[.!?]\s+|(?<=[가-힣])[.!?]\s+|[。！？]")
 # Compiled on first use, as ranges this wide take milliseconds.
 _HAN_OR_KANA = r"[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f]"
 _THAI_LAO_KHMER = r"[\u0e00-\u0eff\u1780-\u17ff]"
-
-
-def value_of(answer: Answer, schema: Schema | None) -> Any:
-    """The step's value: the text, or the object that was asked for (None if there is none)."""
-    if schema is None:
-        return answer.text
-    if answer.data is None:
-        return find_json(answer.text)
-    with suppress(ValueError):
-        return storable(answer.data)
-    return None
-
-
-def storable(value: Any, depth: int = 0) -> Any:
-    """The value, if it can be stored and shown as JSON. Raises ValueError."""
-    if depth > MAX_DEPTH:
-        raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
-    if isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            storable(part, depth + 1)
-    elif isinstance(value, float) and not math.isfinite(value):
-        raise ValueError("it holds a number that is not finite")
-    elif isinstance(value, int) and value.bit_length() > 10_000:
-        raise ValueError("it holds too large a number")
-    return value
-
-
-def find_json(text: str) -> Any:
-    """JSON on its own, in a code fence or amid prose."""
-    braced = text[text.find("{") : text.rfind("}") + 1]
-    for candidate in (text, *reversed(_FENCED.findall(text)), braced):
-        with suppress(ValueError, RecursionError):
-            return storable(json.loads(candidate))
-    return None
 
 
 def fault(answer: Answer, value: Any, schema: Schema | None, words: int | None) -> str | None:
@@ -73,16 +34,6 @@ def fault(answer: Answer, value: Any, schema: Schema | None, words: int | None) 
     if words and (count := sum(map(count_words, _texts(value)))) > words:
         return f"The answer has {count} words and the limit is {words}. Shorten it."
     return None
-
-
-def schema_errors(value: Any, schema: Schema) -> str:
-    from jsonschema import Draft202012Validator
-
-    errors = zip(range(10), Draft202012Validator(schema).iter_errors(value), strict=False)
-    try:
-        return "\n".join(f"- {error.json_path}: {error.message[-300:]}" for _, error in errors)
-    except RecursionError:
-        raise StepFailed("A $ref in its `output` leads back to itself. Correct it.") from None
 
 
 def stops_short(text: str) -> bool:

@@ -6,19 +6,22 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tallyrun.definition.templates.text import as_text
-from tallyrun.engine.agent import answers, edits
-from tallyrun.engine.agent.call import AgentCall
+from tallyrun.engine.agent import answers
 from tallyrun.engine.agent.drafts import SHORTENED, Draft
 from tallyrun.engine.agent.panel import VERDICT, Panel, Verdict
 from tallyrun.engine.agent.routing import route
 from tallyrun.engine.agent.task import AgentTask
+from tallyrun.engine.calls import edits
+from tallyrun.engine.calls.call import AgentCall
+from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.effects import Check, CommandJob, FunctionJob
 from tallyrun.engine.jobs.perform import digest, gather_or_cancel, perform, success
+from tallyrun.engine.json_values import value_of
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.file_access import FileAccess
 from tallyrun.engine.limits.guard import Guard
 from tallyrun.engine.limits.ledger import ROOMY
-from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import StepFailed
 from tallyrun.runtimes.prices import FREE
@@ -63,13 +66,14 @@ class Loop:
 
     def __post_init__(self) -> None:
         task, frame = self.job.task, self.frame
-        offered = self.state.runtime.can_search
+        self.agents = frame.executor.agents
+        offered = self.agents.runtime.can_search
         self.tools = tuple(tool for tool in task.tools if tool != "WebSearch" or offered())
         self.base = frame.workspace.head if self.job.writes(frame.workspace) else None
         own = self.state.protected.inside(frame.workspace.path) if task.sandbox else ()
         access = partial(FileAccess, frame.workspace, private=self.state.private, protected=own)
         limits = replace(frame.limits, turns=min(frame.limits.turns, task.turns or sys.maxsize))
-        self.guard = Guard(self.tools, limits, access(limits), self.state.searches)
+        self.guard = Guard(self.tools, limits, access(limits), self.agents.searches)
         self.system = task.system(
             self.guard, access(EffectiveLimits(files=(("**", *task.context),)))
         )
@@ -104,7 +108,7 @@ class Loop:
         task = self.job.task
         failed = any(draft.fault for draft in self.drafts)
         tier, why = route(task.model, task.tools, reviewing=task.reviewing, failed=failed)
-        model = self.state.runtime.model(tier)
+        model = self.agents.runtime.model(tier)
         request = Request(
             path=self.frame.path,
             round=round,
@@ -123,18 +127,29 @@ class Loop:
         files = self.drafts[-1].commit if self.drafts else self.base
         key = digest(replace(task, prompt=prompt), self.guard.briefing(), self.frame.after, files)
         output = ROOMY * 2 ** min(2, sum(draft.answer.cut_off for draft in self.drafts))
-        call = AgentCall(self.state, self.frame, self.guard, request, key, why, output, bool(files))
-        return self._draft(round, await call.answer(), call.commit)
+        frame = self.frame
+        call = AgentCall(
+            request,
+            self.guard,
+            frame.workspace,
+            frame.caps,
+            key,
+            why,
+            output,
+            frame.gates,
+            bool(files),
+        )
+        return self._draft(round, await frame.executor.call_agent(call), call.commit)
 
     def _editable(self, prompt: str, model: Model) -> str | None:
         """A model that costs nothing saves nothing by edits, and is often too small for them."""
-        pays = model.price != FREE or self.state.ledger.pretend
+        pays = model.price != FREE or self.agents.ledger.pretend
         if not (pays and self.drafts and self.drafts[-1].well_formed):
             return None
         return edits.editable(self.drafts[-1].value, prompt)
 
     def _draft(self, round: int, answer: Answer, commit: str | None) -> Draft:
-        return Draft(round, answer, answers.value_of(answer, self.job.task.schema), commit)
+        return Draft(round, answer, value_of(answer, self.job.task.schema), commit)
 
     async def _check(self, draft: Draft) -> None:
         schema, words = self.job.task.schema, self.frame.limits.words

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 def is_ours(function: Function) -> bool:
-    """Whether it ships with tallyrun. Its path may be that of another machine in a cluster."""
+    """Whether it ships with tallyrun. Its path may be that of another installation."""
     if function.path:
         return function.path.match("tallyrun/library/pipelines/*/*.py")
     return function.standard or str(function.module).startswith("tallyrun.")

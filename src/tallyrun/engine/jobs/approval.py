@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from tallyrun.engine.events import Decider, Notice, Question
+from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.perform import success
-from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.store import decisions

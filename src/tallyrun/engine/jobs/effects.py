@@ -13,11 +13,11 @@ from typing import Any
 
 from tallyrun.definition.model import Function, Grants, Schema
 from tallyrun.definition.templates.text import as_text
-from tallyrun.engine import context, masking
-from tallyrun.engine.agent import answers
+from tallyrun.engine import context, json_values, masking
+from tallyrun.engine.frame import Frame
 from tallyrun.engine.functions import in_process, loading
 from tallyrun.engine.jobs.perform import success
-from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import CutOff, StepFailed, UsageError
 from tallyrun.runtimes.protocol import Pause
@@ -93,17 +93,17 @@ class FunctionJob:
             trusted=self.trusted,
         )
         if in_process.is_ours(self.function):
-            seen = state.executor.context(here) if state.executor else here
+            seen = frame.executor.context(here)
             async with _time_limit(frame, self.function.ref):
                 value = await in_process.call(self.function, seen, first, self.arguments)
         else:
             async with (
-                state.functions.worker(self.function) as worker,
+                frame.executor.functions.worker(self.function) as worker,
                 _time_limit(frame, self.function.ref),
             ):
                 value = await worker.call(self.function, here, first, self.arguments)
         try:
-            answers.storable(value)
+            json_values.storable(value)
         except ValueError as error:
             raise loading.not_data(vars(self.function), error) from None
         details = {"remarks": here.remarks} if here.remarks else {}
@@ -161,7 +161,9 @@ class Effect:
         if self.schema is None:
             return success(frame, done.stdout.rstrip("\r\n"))  # as $(...) does in a shell
         try:
-            return success(frame, answers.storable(json.loads(done.stdout.removeprefix("\ufeff"))))
+            return success(
+                frame, json_values.storable(json.loads(done.stdout.removeprefix("\ufeff")))
+            )
         except (ValueError, RecursionError) as error:
             raise StepFailed(f"{self.work} must print JSON, as `output` is set: {error}.") from None
 
@@ -204,7 +206,7 @@ def _uncertain(state: RunState, subject: str) -> Pause:
 
 def shaped(record: StepRecord, schema: Schema | None) -> StepRecord:
     """Hold a value that no agent can rework to the step's `output`."""
-    if schema and record.succeeded and (errors := answers.schema_errors(record.value, schema)):
+    if schema and record.succeeded and (errors := json_values.schema_errors(record.value, schema)):
         return replace(
             record, outcome="failed", error=f"Its value does not fit `output`:\n{errors}"
         )

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tallyrun.definition.templates.text import heading
+from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.perform import perform, success
-from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.engine.workspace.worktree import Worktree
 from tallyrun.errors import StepFailed

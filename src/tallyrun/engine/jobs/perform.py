@@ -12,9 +12,10 @@ from typing import Any, Protocol, TypeVar
 
 from tallyrun.definition.errors import DefinitionError
 from tallyrun.engine.events import StepEnded, StepStarted
+from tallyrun.engine.frame import Frame
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.masking import masked
-from tallyrun.engine.state import Frame, RunState
+from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import StepFailed, TallyrunError, UsageError
 from tallyrun.runtimes.protocol import CallFailed, Pause
@@ -62,8 +63,7 @@ async def perform(state: RunState, frame: Frame, job: Job) -> StepRecord:
 
 
 async def _attempt(state: RunState, frame: Frame, job: Job, earlier: StepRecord) -> StepRecord:
-    if state.executor:
-        await state.executor.admit(frame, job)
+    await frame.executor.admit(frame.path, frame.workspace, job)
     await frame.workspace.ready()
     if not earlier.details and (inherited := _inherit(state, frame, earlier.key)):
         if inherited.final:

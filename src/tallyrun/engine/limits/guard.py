@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from tallyrun.definition.tool_names import gives
-from tallyrun.engine.agent.search_cache import SearchCache, Searcher
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.file_access import FileAccess
-from tallyrun.runtimes.protocol import CallFailed, ToolUse
+from tallyrun.engine.limits.search_cache import SearchCache, Searcher
+from tallyrun.runtimes.protocol import Allow, Cached, CallFailed, Deny, ToolDecision, ToolUse
 
 _COUNTED = {"Read": "reads", "Grep": "reads", "WebSearch": "searches", "WebFetch": "fetches"}
 _FINISH = "Do not try another way round. Finish with what you have."
@@ -60,20 +60,23 @@ class Guard:
             return "This is your last turn. Use no more tools, and answer with what you have."
         return None
 
-    async def refusal(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
+    async def check_tool_call(self, tool: str, arguments: Mapping[str, Any]) -> ToolDecision:
         try:
             objection = await self._objection(tool, arguments) or self._count(tool, arguments)
-        except Exception as error:  # a guard that cannot tell says no
+        except Exception as error:  # what cannot be checked is denied
             objection = f"this call could not be checked ({type(error).__name__})"
-        use = None
         if objection:
-            use = ToolUse(tool, arguments, f"Refused: {objection}. {_FINISH}", "denied")
-        elif tool == "WebSearch" and self._searcher:
-            use = await self._searcher.earlier(arguments)
-        if use is None:
-            return None
-        self.uses.append(use)
-        return use.result
+            denied = Deny(f"Refused: {objection}. {_FINISH}")
+            self.uses.append(ToolUse(tool, arguments, denied.result, "denied"))
+            return denied
+        if (
+            tool == "WebSearch"
+            and self._searcher
+            and (use := await self._searcher.earlier(arguments))
+        ):
+            self.uses.append(use)
+            return Cached(use.result)
+        return Allow()
 
     def readable(self, path: Path) -> bool:
         try:

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from tallyrun.definition.tool_names import gives
 from tallyrun.runtimes.claude import grep
 from tallyrun.runtimes.claude.reservations import Reservations
-from tallyrun.runtimes.protocol import CallFailed, Guard, Request, ToolUse
+from tallyrun.runtimes.protocol import Allow, CallFailed, Guard, Request, ToolUse
 from tallyrun.runtimes.tools.bash import Commands
 from tallyrun.runtimes.tools.execute import MAX_RESULT
 from tallyrun.runtimes.tools.files import use_file_tool
@@ -58,8 +58,8 @@ class ToolCalls:
             return {}
         if name == "Glob":
             return await self._glob(call, arguments)
-        if (refusal := await self._guard.refusal(name, arguments)) is not None:
-            return deny(refusal)
+        if not isinstance(decision := await self._guard.check_tool_call(name, arguments), Allow):
+            return deny(decision.result)  # a hook has no other way to give the CLI a result
         if refusal := await self._own_refusal(name, arguments):
             call.denied = call.to_record = True
             return deny(refusal)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from tallyrun.definition.tool_names import TOOLS
 from tallyrun.errors import UsageError, suggest
-from tallyrun.runtimes.protocol import Guard, ToolUse
+from tallyrun.runtimes.protocol import Cached, Deny, Guard, ToolUse
 
 MAX_RESULT = 40_000  # characters
 
@@ -75,8 +75,11 @@ async def guarded(
     run: Callable[[Mapping[str, Any]], Awaitable[Result]],
     limit: int,
 ) -> ToolUse:
-    if (refusal := await guard.refusal(name, arguments)) is not None:
-        return ToolUse(name, arguments, refusal, "denied")  # the guard knows of its own
+    match await guard.check_tool_call(name, arguments):
+        case Deny(reason):
+            return ToolUse(name, arguments, reason, "denied")
+        case Cached(text):
+            return ToolUse(name, arguments, text)
     try:
         result = await run(arguments)
         use = ToolUse(name, arguments, fit(result.text, limit), urls=result.urls)

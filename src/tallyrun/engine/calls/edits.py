@@ -13,7 +13,7 @@ from typing import Any
 from tallyrun.definition.model import Schema
 from tallyrun.definition.schemas import object_of
 from tallyrun.definition.templates.text import as_text, describe
-from tallyrun.engine.agent.answers import schema_errors, value_of
+from tallyrun.engine.json_values import schema_errors, value_of
 from tallyrun.runtimes.protocol import Answer, Request
 
 SHORTEST = 2000  # characters; a shorter draft costs little to write again

@@ -8,12 +8,12 @@ from tallyrun.definition.model import Agent, Approve, Ask, Call, Command, Review
 from tallyrun.engine.agent.loop import AgentJob, Requirement
 from tallyrun.engine.agent.panel import Panel
 from tallyrun.engine.agent.task import AgentTask
+from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.approval import Approval
 from tallyrun.engine.jobs.effects import CommandJob, Effect, FunctionJob
 from tallyrun.engine.jobs.perform import Job
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.file_access import FileAccess, confine
-from tallyrun.engine.state import Frame
 from tallyrun.errors import StepFailed
 
 Scope = Mapping[str, Any]

@@ -1,0 +1,1 @@
+"""Calling one agent on a runtime, within the limits on money and concurrency."""
