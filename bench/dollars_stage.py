@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from support.messages_api import MessagesApi, Reply, search, tool
 
-from tallyrun.runtimes.claude import TIERS
+from tallyrun.runtimes.prices import CLAUDE_MODELS
 
 FIRST_TOKEN = 1  # seconds before an answer begins, and so before what it cached can be read
 SEARCH_TOKENS = 15_000  # of pages, which the server adds to each search
@@ -89,7 +89,7 @@ class Stage:
     def tallyrun(self, *words, routed, statuses=(0,)):
         """Without routing, the small tier is Sonnet too, for searches as well."""
         if not routed:
-            self.env["TALLYRUN_MODELS__CLAUDE__HAIKU"] = TIERS["sonnet"]
+            self.env["TALLYRUN_MODELS__CLAUDE__HAIKU"] = CLAUDE_MODELS["sonnet"]
         words = ("tallyrun", "run", *words, "--usd", 20, "--json")
         run = json.loads(self.command(*words, statuses=statuses))
         assert abs(run["cost_usd"] - self.api.bill) < 1e-4

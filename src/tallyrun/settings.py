@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import platformdirs
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -15,15 +16,24 @@ from pydantic import (
     StringConstraints,
     ValidationError,
 )
+from pydantic_core import PydanticKnownError
 
+from tallyrun.definition.agents import Tier
 from tallyrun.definition.discovery import absolute
 from tallyrun.definition.yaml_errors import explain
 from tallyrun.definition.yaml_file import Document, read_text, refusal
 from tallyrun.errors import FileError, UsageError, suggest
 from tallyrun.util import money
+from tallyrun.util.plugins import RUNTIMES
 
-RuntimeName = Literal["claude", "api", "local", "script"]
-Tier = Literal["haiku", "sonnet", "opus"]
+
+def _installed_runtime(name: str) -> str:
+    if name not in (names := list(RUNTIMES)):
+        raise PydanticKnownError("literal_error", {"expected": str(names)})
+    return name
+
+
+RuntimeName = Annotated[str, AfterValidator(_installed_runtime)]
 Dollars = Annotated[
     float,
     Field(ge=0, allow_inf_nan=False),
@@ -127,7 +137,7 @@ class Settings(_Section):
         default_factory=lambda: platformdirs.user_data_path("tallyrun"),
         description="Where state lives; by default the platform's data folder.",
     )
-    runtime: RuntimeName = Field("claude", description="claude, api, local or script.")
+    runtime: RuntimeName = Field("claude", description="claude, api, local, script or a plug-in.")
     script: Path | None = Field(None, description="The script runtime's file of answers.")
     models: dict[RuntimeName, dict[Tier, str]] = Field(
         {}, description="For each runtime, the model of each tier."

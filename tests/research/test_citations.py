@@ -9,6 +9,7 @@ from support.web_server import WebServer
 from tallyrun import StepFailed
 from tallyrun.library.citations.audit import MISQUOTED, UNSEEN, Audit
 from tallyrun.library.citations.evidence import Evidence
+from tallyrun.runtimes import capabilities_of
 
 PAGE, LISTED = "https://news.example/a", "https://listed.example/b?id=7&x=1"
 WIKI = "https://wiki.example/Python_(언어)"
@@ -121,7 +122,7 @@ def test_a_quotation_that_may_be_from_a_page_we_do_not_hold_passes():
 def test_a_summary_or_an_error_is_not_the_page(runtime, outcome, unseen, misquoted):
     evidence = Evidence()
     use = {"name": "WebFetch", "outcome": outcome, "urls": [PAGE], "result": TEXT}
-    evidence.hold_result(use, runtime)
+    evidence.hold_result(use, capabilities_of(runtime).verbatim_fetch)
     found = Audit(evidence)
     found.marked(f'"{FALSE}" {PAGE}\n\nhttps://pay.example/')
     assert (len(found.unseen), len(found.misquoted)) == (unseen, misquoted)

@@ -14,8 +14,9 @@ import pytest
 from support.claude import stand_in
 from support.messages_api import Reply, tool
 
+from tallyrun.definition.agents import TIERS
 from tallyrun.errors import UsageError
-from tallyrun.runtimes.claude import TIERS, find_cli, make
+from tallyrun.runtimes.claude import ClaudeRuntime, find_cli
 from tallyrun.runtimes.protocol import Answer, CallFailed, Pause, Transient
 from tallyrun.settings import Settings
 
@@ -36,7 +37,7 @@ def host(**fields):
 
 
 def payer(**settings):
-    return asyncio.run(make(Settings(**settings)).payer())
+    return asyncio.run(ClaudeRuntime(Settings(**settings)).payer())
 
 
 def working_here():
@@ -79,11 +80,11 @@ def test_an_old_or_missing_cli_is_refused_with_the_remedy(monkeypatch):
 def test_tiers_are_what_the_clis_aliases_mean(agent, tier):
     command = [os.environ["CLAUDE_BIN"], "-p", "--tools=", f"--model={tier}"]
     subprocess.run(command, input=b"Hello", check=True)
-    assert agent.api.requests[0].model == make(Settings()).model(tier).id
+    assert agent.api.requests[0].model == ClaudeRuntime(Settings()).model(tier).id
 
 
 def test_settings_choose_models_and_an_unpriced_one_is_refused():
-    runtime = make(Settings(models={"claude": {"opus": "claude-opus-4-8"}}))
+    runtime = ClaudeRuntime(Settings(models={"claude": {"opus": "claude-opus-4-8"}}))
     assert runtime.model("opus").id == "claude-opus-4-8"
     with pytest.raises(UsageError, match="No price"):
         runtime.model("unheard-of")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support.messages_api import Reply, tool
 
 from tallyrun.errors import UsageError
-from tallyrun.runtimes.claude import make
+from tallyrun.runtimes.claude import ClaudeRuntime
 from tallyrun.runtimes.protocol import CallFailed
 from tallyrun.runtimes.tools.bash import Commands
 from tallyrun.settings import Settings
@@ -134,7 +134,7 @@ def test_changing_folder_does_not_blind_the_guard(agent):
 @pytest.mark.parametrize("name", ["Agent", "Task", "Workflow", "mcp__a__b", "Read(src/**)"])
 def test_other_tools_are_refused(name):
     with pytest.raises(UsageError, match="has no tool"):
-        make(Settings()).check_tools((name,))
+        ClaudeRuntime(Settings()).check_tools((name,))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from support.recorders import RecordingGuard, RecordingMeter
-from tallyrun.runtimes.claude import make
+from tallyrun.runtimes.claude import ClaudeRuntime
 from tallyrun.runtimes.protocol import Request
 from tallyrun.settings import Settings
 
@@ -41,7 +41,7 @@ class Agent:
 
     async def start(self, script=None, model="sonnet", **fields):
         self.api.script = script or self.api.script
-        self.runtime = self.runtime or make(Settings(**self.settings))
+        self.runtime = self.runtime or ClaudeRuntime(Settings(**self.settings))
         model = self.runtime.model(model)
         self.meter.price = model.price
         request = Request("step", 1, "agent", "Be brief.", "Go.", model, Path.cwd())

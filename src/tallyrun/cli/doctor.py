@@ -11,7 +11,7 @@ from tallyrun.cli.terminal import Json
 from tallyrun.util.text import printable
 
 if TYPE_CHECKING:
-    from tallyrun.service.doctor import Finding
+    from tallyrun.runtimes.protocol import Finding
 
 
 def doctor(

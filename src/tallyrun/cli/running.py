@@ -38,7 +38,7 @@ Usd = Annotated[
 ForReal = Annotated[
     bool, typer.Option("--for-real", help="Send and remember even though answers are scripted.")
 ]
-Runtime = Annotated[str | None, typer.Option(help="claude, api, local or script.")]
+Runtime = Annotated[str | None, typer.Option(help="claude, api, local, script or a plug-in.")]
 Script = Annotated[Path | None, typer.Option(help="Take agents' answers from this file.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Stay through a quota pause, then go on.")]
 Cluster = Annotated[bool, typer.Option("--cluster", help="Spread its agent calls over workers.")]

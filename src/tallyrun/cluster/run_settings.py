@@ -7,6 +7,7 @@ from typing import Any
 
 from tallyrun.definition.yaml_file import read_text
 from tallyrun.engine.jobs.perform import digest
+from tallyrun.runtimes import script_file
 from tallyrun.settings import PriceOverride, Settings
 from tallyrun.store.records import RunRecord
 
@@ -19,7 +20,7 @@ def of(chosen: Settings) -> dict[str, Any]:
 def answers_of(chosen: Settings) -> dict[str, Any]:
     from tallyrun.runtimes.script import MAX_BYTES
 
-    script = chosen.script if chosen.runtime == "script" else None
+    script = script_file(chosen)
     return {"answers": script and read_text(script, MAX_BYTES)}
 
 

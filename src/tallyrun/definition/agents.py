@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Literal, get_args
 
 from tallyrun.definition import frontmatter, tool_names
 from tallyrun.definition.model import Agent
@@ -18,7 +19,9 @@ _USED = ("name", "description", "tools", "disallowedTools", "model", "maxTurns",
 _SPELLINGS = {key.lower(): key for key in _USED}
 _NEVER_ACTED_ON = ("hooks", "mcpServers", "permissionMode")
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
-_TIERS = ("haiku", "sonnet", "opus")
+
+Tier = Literal["haiku", "sonnet", "opus"]
+TIERS: tuple[Tier, ...] = get_args(Tier)  # the cheapest first
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,8 @@ def model_of(agent: Agent | None) -> str:
     written = (agent.model if agent else None) or "inherit"
     if written.lower() in ("inherit", "auto"):
         return "auto"
-    if written.lower() in _TIERS or " " in written:
-        return next((tier for tier in _TIERS if tier in written.lower()), "auto")
+    if written.lower() in TIERS or " " in written:
+        return next((tier for tier in TIERS if tier in written.lower()), "auto")
     return written
 
 

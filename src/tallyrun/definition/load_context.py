@@ -119,7 +119,7 @@ class FileContext:
             forms = "Write file.py:name or package.module:name."
             remedy = f"{suggest(ref, standard)} For your own function: {forms.lower()}"
             raise DefinitionError(
-                f"There is no function '{ref}'.", remedy if ref.isalpha() else forms
+                f"There is no function '{ref}'.", remedy if ref.isidentifier() else forms
             )
         code: Code | None
         if in_file:
@@ -129,7 +129,9 @@ class FileContext:
             function = Function(ref, name, path=path, source=source)
         else:
             code = self.load.sources.module(where)
-            function = Function(ref, name, module=where, standard=ref in standard)
+            # Another package's function is not assumed to be safe to repeat, or to run in process.
+            built_in = ref in standard and where.startswith("tallyrun.")
+            function = Function(ref, name, module=where, standard=built_in)
         if code:
             code.require(name)
         return function, code

@@ -9,7 +9,7 @@ from tallyrun.definition.tool_names import gives, server_of
 from tallyrun.engine.agent.routing import route
 from tallyrun.engine.limits import protected
 from tallyrun.errors import FileError, Problem, UsageError
-from tallyrun.runtimes.protocol import Runtime
+from tallyrun.runtimes.protocol import RUNTIME_LIMITS, Runtime
 from tallyrun.runtimes.tools.mcp_client import variables
 from tallyrun.util.secrets import HOW_TO_SET, values_of
 
@@ -64,6 +64,10 @@ def preflight(pipeline: Pipeline, runtime: Runtime, workspace: Path) -> None:
     exposed = protected.has_confined_writer(pipeline)
     for owner, step, ask, stated in agent_steps(pipeline):
         try:
+            if ignored := sorted(stated & RUNTIME_LIMITS - runtime.capabilities.limits):
+                raise UsageError(
+                    f"This runtime cannot enforce `{ignored[0]}`. Drop it or use another runtime."
+                )
             if stated & {"files", "writes"} and gives(ask.tools, "Bash"):
                 raise UsageError(
                     "`files` and `writes` cannot be enforced on Bash. Drop the tool or the limit."
@@ -99,7 +103,8 @@ def _sandbox_problems(
             yield from _sandbox_problems(action.pipeline, runtime, folder)
         commands = action.review.checks if isinstance(action, Ask) else [action]
         confined = [it.sandbox for it in commands if isinstance(it, Command)]
-        if isinstance(action, Ask) and gives(action.tools, "Bash") and runtime.runs_commands:
+        runs_commands = runtime.capabilities.runs_commands
+        if isinstance(action, Ask) and gives(action.tools, "Bash") and runs_commands:
             confined.append(action.sandbox)
         try:
             if any(confined):

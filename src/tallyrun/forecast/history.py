@@ -10,6 +10,7 @@ from sqlalchemy import Connection, func, select
 from tallyrun.definition.loader import Loaded
 from tallyrun.engine.jobs.perform import digest
 from tallyrun.forecast.ranges import Sample
+from tallyrun.runtimes import is_scripted
 from tallyrun.store.database import Store
 from tallyrun.store.tables import accounts, calls, runs, steps
 
@@ -58,7 +59,7 @@ def _whole_runs(db: Connection, loaded: Loaded, runtime: str) -> Iterator[tuple[
         .limit(10 * MOST_RUNS)
     )
     for run in db.execute(query).all():
-        if runtime != "script" and run.options.get("scripted"):
+        if run.options.get("scripted") and not is_scripted(runtime):
             continue  # it began on a script, and was resumed on a model
         if not (run.options.get("limit") or run.options.get("ancestor")):
             snapshot = db.scalar(select(runs.c.definition).where(runs.c.id == run.id))

@@ -70,8 +70,11 @@ def result_of(store: Store, run: RunRecord) -> Result:
     records |= {path: StepRecord(unfinished, path=path) for path in spend if path not in records}
     total = sum(spend.values(), Spend())
     remarks = [line for it in records.values() for line in it.details.get("remarks", ())]
-    if run.trial and run.runtime != "script":
-        remarks.insert(0, STILL_A_TRIAL)
+    if run.trial:
+        from tallyrun.runtimes import is_scripted
+
+        if not is_scripted(run.runtime):
+            remarks.insert(0, STILL_A_TRIAL)
     with store.transaction() as db:
         if cents := math.ceil(100 * spending.extra_usage(db, run.id)):
             remarks.append(f"Up to ${cents / 100:.2f} was extra usage, which is billed for real.")

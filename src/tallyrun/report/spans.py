@@ -17,6 +17,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from tallyrun.definition.templates.text import as_text
 from tallyrun.engine import events
+from tallyrun.runtimes import provider_name
 from tallyrun.runtimes.tools.execute import sendable
 from tallyrun.settings import Settings
 from tallyrun.store import queries
@@ -32,8 +33,7 @@ class Spans:
     def __init__(self, store: Store, chosen: Settings, *, texts: bool) -> None:
         self._store = store
         self._texts = texts
-        providers = {"claude": "anthropic", "api": chosen.api.provider}
-        self._provider_name = providers.get(chosen.runtime, chosen.runtime)
+        self._provider_name = provider_name(chosen)
         resource = Resource.create({"service.name": "tallyrun"})
         resource = resource.merge(OTELResourceDetector().detect())  # the user's word comes first
         self._provider = TracerProvider(resource=resource, shutdown_on_exit=False)

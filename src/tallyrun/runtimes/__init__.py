@@ -1,12 +1,61 @@
-"""Four ways to run an agent, behind one protocol."""
+"""Finding a runtime by its name. No code outside this package compares such names."""
 
-from importlib import import_module
+import inspect
+from pathlib import Path
+from pkgutil import resolve_name
 
-from tallyrun.runtimes.protocol import Runtime
+from tallyrun.errors import UsageError, suggest
+from tallyrun.runtimes.protocol import Capabilities, Runtime
 from tallyrun.settings import Settings
+from tallyrun.util.plugins import RUNTIMES
 
 
 def make_runtime(settings: Settings) -> Runtime:
-    """The runtime that the settings choose. Each is a module here with a function `make`."""
-    runtime: Runtime = import_module(f"{__name__}.{settings.runtime}").make(settings)
-    return runtime
+    return _runtime_class(settings.runtime)(settings)
+
+
+def capabilities_of(name: str) -> Capabilities:
+    return _runtime_class(name).capabilities
+
+
+def is_scripted(name: str) -> bool:
+    """For stored runs too, whose runtime may have been uninstalled since."""
+    try:
+        return capabilities_of(name).scripted
+    except UsageError:
+        return False
+
+
+def requested_runtime(name: str | None, script: object) -> str | None:
+    """The runtime that `--runtime` and `--script` ask for together."""
+    if script and name and name != "script":
+        raise UsageError(f"A script is for the script runtime, not '{name}'. Give only one.")
+    return "script" if script else name or None
+
+
+def script_file(settings: Settings) -> Path | None:
+    """The file of answers, if the chosen runtime reads it."""
+    return settings.script if settings.runtime == "script" else None
+
+
+def provider_name(settings: Settings) -> str:
+    """Who serves the models, as OpenTelemetry names it."""
+    providers = {"claude": "anthropic", "api": settings.api.provider}
+    return providers.get(settings.runtime, settings.runtime)
+
+
+def _runtime_class(name: str) -> type[Runtime]:
+    if (target := RUNTIMES.get(name)) is None:
+        raise UsageError(f"The runtime '{name}' is not installed. {suggest(name, RUNTIMES)}")
+    try:
+        found = resolve_name(target)
+    except Exception as error:  # importing another package can raise anything
+        raise RUNTIMES.error(name, f"importing {target} raised {error!r}") from error
+    if not (inspect.isclass(found) and issubclass(found, Runtime)):
+        raise RUNTIMES.error(name, f"{target} is not a subclass of Runtime")
+    missing = set(found.__abstractmethods__)
+    if not isinstance(getattr(found, "capabilities", None), Capabilities):
+        missing.add("capabilities")
+    if missing:
+        raise RUNTIMES.error(name, f"{target} does not define {', '.join(sorted(missing))}")
+    return found

@@ -1,7 +1,7 @@
 """List prices, from the genai-prices table or the user's settings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -56,14 +56,19 @@ class Price:
         )
         return millionths / 1e6 + usage.searches * self.search
 
-    def worst(self, prompt_tokens: int, output_limit: int) -> float:
-        """The most that a request can cost with the five-minute cache: every token written."""
-        rates = self.rates(prompt_tokens)
-        dearest = max(rates.input, rates.cache_write)
-        return (prompt_tokens * dearest + output_limit * rates.output) / 1e6
+    def worst_case(self, usage: Usage) -> Usage:
+        """`usage`, with all its input written to the five-minute cache if that costs more."""
+        return max(usage, replace(usage, input=0, cache_write=usage.input), key=self.of)
 
 
 FREE = Price()
+
+# What Claude Code's aliases mean. An alias is never passed on: a newer CLI could change its price.
+CLAUDE_MODELS: dict[str, str] = {
+    "haiku": "claude-haiku-5-5",
+    "sonnet": "claude-sonnet-5-6",
+    "opus": "claude-opus-5-6",
+}
 
 
 def price_of(model: str, provider: str | None, overrides: Mapping[str, PriceOverride]) -> Price:

@@ -1,16 +1,19 @@
-"""The seam between the engine and whatever runs an agent, cut at one whole agent call."""
+"""The interface between the engine and a runtime, which carries out one whole agent call."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from tallyrun.definition.model import Server
 from tallyrun.definition.tool_names import TOOLS
+from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.prices import Price, Usage
 from tallyrun.sandbox import Policy
+from tallyrun.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -185,35 +188,78 @@ class Meter(Protocol):
         """Hold nothing: no request is under way, and all that ended are charged."""
 
 
-class Runtime(Protocol):
-    """Making one starts no process and imports nothing heavy; the first call does."""
+# The limits that hold only if the runtime asks its Guard and Meter. The engine enforces the rest.
+RUNTIME_LIMITS = frozenset({"usd", "files", "writes", "reads", "searches", "fetches", "turns"})
 
-    tool_size: int  # about how many characters it takes to describe a tool to the model
-    runs_commands: bool  # whether Bash is real, and so needs the sandbox
 
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """What a runtime can do, whatever the settings are."""
+
+    limits: frozenset[str]  # the RUNTIME_LIMITS that it enforces; a step cannot state another
+    scripted: bool = False  # its answers and spend are made up, so its runs are trials
+    runs_commands: bool = False  # Bash really runs, and so needs the sandbox
+    exact_spend: bool = False  # it sends each request itself, and charges it as soon as it ends
+    verbatim_fetch: bool = False  # WebFetch returns the page's own text, not a model's summary
+    needs_login: bool = True  # `doctor` makes one small call to test the credentials
+    tool_size: int = 400  # about how many characters it takes to describe a tool to the model
+
+
+Status = Literal["ok", "warning", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of `tallyrun doctor`."""
+
+    name: str
+    status: Status  # only "failed" would stop a run
+    detail: str  # with the remedy, if there is trouble
+
+
+class Runtime(ABC):
+    """Creating one starts no process and imports nothing heavy; the first call does."""
+
+    capabilities: ClassVar[Capabilities]
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @abstractmethod
     def model(self, name: str) -> Model:
         """Resolve a tier (haiku, sonnet, opus) or a model's id. UsageError if it has no price."""
 
-    def check_tools(self, tools: tuple[str, ...]) -> None:
-        """Raise UsageError unless these tools can be given, WebSearch aside.
-
-        MCP tools are not asked about: they are known only once their server runs.
-        """
-
-    def can_search(self) -> bool:
-        """Whether WebSearch exists here. If not, the engine leaves it out of requests."""
-
+    @abstractmethod
     async def payer(self) -> str:
         """Who pays, in a few stable words without secrets: "subscription", "API key", "nobody".
 
         Runs on the same payer share their quota pauses. Raises Pause("login") if nobody can.
         """
 
+    @abstractmethod
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
         """Run one agent to its end, without retries. Raises Transient, Pause or CallFailed.
 
         Cancelling it stops all spending at once, and leaves no process behind.
         """
 
+    def check_tools(self, tools: tuple[str, ...]) -> None:
+        """Raise UsageError unless it provides these tools. For WebSearch, see `can_search`.
+
+        MCP tools are not passed in: they are known only once their server runs.
+        """
+        for tool in tools:
+            if tool not in TOOLS and not (tool.startswith("Bash(") and tool.endswith(")")):
+                raise UsageError(f"This runtime has no tool '{tool}'. {suggest(tool, TOOLS)}")
+
+    def can_search(self) -> bool:
+        """Whether WebSearch exists with these settings. If not, requests leave it out."""
+        return False
+
+    async def diagnose(self) -> list[Finding]:
+        """Check, at no cost, what it needs on this machine besides its models and payer."""
+        return []
+
     async def close(self) -> list[str]:
-        """Stop what was started. Gives what was amiss, if this runtime has seen a whole run."""
+        """Stop what was started. Returns warnings, which are shown if it served a whole run."""
+        return []

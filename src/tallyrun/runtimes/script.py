@@ -16,14 +16,17 @@ from tallyrun.definition.yaml_file import Document, read_text, refusal
 from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.prices import FREE, Price, Rates, Usage
 from tallyrun.runtimes.protocol import (
+    RUNTIME_LIMITS,
     Allow,
     Answer,
     CallFailed,
+    Capabilities,
     Guard,
     Meter,
     Model,
     Pause,
     Request,
+    Runtime,
     ToolUse,
     Transient,
 )
@@ -60,13 +63,22 @@ class Reply(BaseModel):
     times: int | None = None  # how often the error, transient or pause comes before the answer
 
 
-class ScriptRuntime:
-    tool_size = 0
-    runs_commands = False
+class ScriptRuntime(Runtime):
+    capabilities = Capabilities(
+        limits=RUNTIME_LIMITS,
+        scripted=True,
+        exact_spend=True,
+        verbatim_fetch=True,
+        needs_login=False,
+        tool_size=0,
+    )
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
-        self._replies, self._search = _read(file)
+    def __init__(self, settings: Settings) -> None:
+        if settings.script is None:
+            raise UsageError("The script runtime needs its answers. Give `--script FILE`.")
+        super().__init__(settings)
+        self._file = settings.script
+        self._replies, self._search = _read(self._file)
         self._patterns = {
             key: re.compile(re.escape(key).replace(r"\*", "[^/]*"))
             for key in self._replies
@@ -136,12 +148,6 @@ class ScriptRuntime:
             )
         self._used.add((key, request.round - 1))
         return replies[request.round - 1]
-
-
-def make(settings: Settings) -> ScriptRuntime:
-    if settings.script is None:
-        raise UsageError("The script runtime needs its answers. Give `--script FILE`.")
-    return ScriptRuntime(settings.script)
 
 
 def _read(file: Path) -> tuple[dict[str, Reply | list[Reply]], bool]:

@@ -29,7 +29,7 @@ from tallyrun.store.schedules import ScheduleRecord
 from tallyrun.util import money
 
 if TYPE_CHECKING:
-    from tallyrun.service.doctor import Finding
+    from tallyrun.runtimes.protocol import Finding
 
 MOST_TIMES = 10_000
 
@@ -193,7 +193,7 @@ def _refuse_clash(before: ScheduleRecord | None, new: ScheduleRecord) -> None:
 
 def _examine(schedule: ScheduleRecord, script: str, env: Mapping[str, str]) -> "list[Finding]":
     """Run `doctor` as the timer would run `tick`. Raises UsageError unless all is well there."""
-    from tallyrun.service.doctor import Finding
+    from tallyrun.runtimes.protocol import Finding
 
     words = ["doctor", "--json", "--runtime", schedule.runtime]
     words += ["--script", schedule.script] if schedule.script else []

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
 
 from tallyrun import sandbox, settings
+from tallyrun.definition.agents import TIERS
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine.events import CallEnded, Event, RunStarted
 from tallyrun.engine.masking import mask_for
@@ -22,8 +22,8 @@ from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.library import delivery
 from tallyrun.report.result import Result
 from tallyrun.report.wording import dollars
-from tallyrun.runtimes import claude, make_runtime
-from tallyrun.runtimes.protocol import Pause
+from tallyrun.runtimes import is_scripted, make_runtime
+from tallyrun.runtimes.protocol import Finding, Pause, Status
 from tallyrun.service import project
 from tallyrun.service.history import open_store
 from tallyrun.service.options import Options, settings_for
@@ -32,15 +32,6 @@ from tallyrun.settings import Settings
 from tallyrun.store import queries
 from tallyrun.store.journal import ask_to_stop
 from tallyrun.store.leases import Lease
-
-Status = Literal["ok", "warning", "failed", "skipped"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    name: str
-    status: Status  # only "failed" would stop a run
-    detail: str  # with the remedy, if there is trouble
 
 
 @dataclass
@@ -109,19 +100,21 @@ async def payer_of(chosen: Settings) -> str:
 def _check_pipeline(checkup: Checkup, pipeline: Pipeline, chosen: Settings) -> None:
     preflight(pipeline, make_runtime(chosen), Path.cwd())
     require_secrets(pipeline)
-    if chosen.runtime != "script":
+    if not is_scripted(chosen.runtime):
         require_server_variables(pipeline)
     checkup.add("pipeline", "ok", f"{pipeline.name} has no mistakes")
 
 
 async def _check_agents(checkup: Checkup, chosen: Settings, expected: str | None) -> None:
-    with checkup.checking("runtime"):
+    own, runtime = Checkup(), None
+    with own.checking("runtime"):
         runtime = make_runtime(chosen)
-        models = dict.fromkeys(runtime.model(tier).id for tier in ("haiku", "sonnet", "opus"))
-        checkup.add("runtime", "ok", f"{chosen.runtime}, with {', '.join(models)}")
-    if chosen.runtime == "claude":
-        _check_claude(checkup)
-    if all(it.status != "failed" for it in checkup.checks if it.name in ("runtime", "cli")):
+        models = dict.fromkeys(runtime.model(tier).id for tier in TIERS)
+        own.add("runtime", "ok", f"{chosen.runtime}, with {', '.join(models)}")
+    with own.checking("runtime"):
+        own.checks += await runtime.diagnose() if runtime else []
+    checkup.checks += own.checks
+    if own.ok:
         with checkup.checking("payer"):
             checkup.payer = await payer_of(chosen)
             if expected not in (None, checkup.payer):
@@ -130,19 +123,13 @@ async def _check_agents(checkup: Checkup, chosen: Settings, expected: str | None
                     "own login, or choose one with `billing` in your settings."
                 )
             checkup.add("payer", "ok", _payer_words(checkup.payer))
-    if chosen.runtime in ("local", "script"):
+    if runtime and not runtime.capabilities.needs_login:
         checkup.add("login", "skipped", f"the {chosen.runtime} runtime needs none")
     elif not checkup.ok:
         checkup.add("login", "skipped", "no call is made until the failures above are mended")
     else:
         with checkup.checking("login"):
             await _check_login(checkup, chosen)
-
-
-def _check_claude(checkup: Checkup) -> None:
-    with checkup.checking("cli"):
-        cli = claude.find_cli()
-        checkup.add("cli", "ok", f"Claude Code {cli.version} at {cli.path}")
 
 
 async def _check_sandbox(checkup: Checkup) -> None:

@@ -7,6 +7,7 @@ from typing import TypedDict
 from tallyrun import settings
 from tallyrun.engine.events import Decider, Event, Watcher
 from tallyrun.errors import UsageError
+from tallyrun.runtimes import requested_runtime, script_file
 from tallyrun.settings import Settings
 from tallyrun.util import money
 
@@ -40,15 +41,13 @@ class ResumeOptions(Options, total=False):
 
 def settings_for(workspace: Path, options: Options, project_file: bool = True) -> Settings:
     script = options.get("script")
-    runtime = options.get("runtime") or (script and "script")
-    if script and runtime != "script":
-        raise UsageError(f"A script is for the script runtime, not '{runtime}'. Give only one.")
+    runtime = requested_runtime(options.get("runtime"), script)
     script = script and Path(script).absolute()
     return settings.load(workspace, project_file=project_file, runtime=runtime, script=script)
 
 
 def script_of(chosen: Settings) -> str | None:
-    return str(chosen.script) if chosen.runtime == "script" else None
+    return str(file) if (file := script_file(chosen)) else None
 
 
 def cap(options: Options, default: float) -> float:

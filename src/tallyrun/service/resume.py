@@ -9,6 +9,7 @@ from tallyrun.engine.preflight import require_secrets
 from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result
 from tallyrun.report.wording import dollars
+from tallyrun.runtimes import is_scripted
 from tallyrun.service import approvals, cluster_runs, project
 from tallyrun.service import options as choices
 from tallyrun.service.driver import Driver
@@ -72,6 +73,7 @@ async def _continue(
         project_file = here and pipeline.project_settings
         chosen = choices.settings_for(Path(record.workspace), options, project_file)
         runtime, kept["script"] = chosen.runtime, choices.script_of(chosen)
+        kept["scripted"] = record.scripted or is_scripted(runtime)
         if here and not options.get("detach"):
             require_secrets(pipeline)
             driver = Driver(pipeline, chosen, options, Path(record.workspace))

@@ -19,6 +19,7 @@ from tallyrun.engine.workspace.git import GitFailed, repository
 from tallyrun.engine.workspace.worktree import STARTING_REFS
 from tallyrun.errors import UsageError
 from tallyrun.report.result import Result
+from tallyrun.runtimes import is_scripted
 from tallyrun.service import cluster_runs
 from tallyrun.service import options as choices
 from tallyrun.service.driver import Driver
@@ -46,7 +47,7 @@ async def start_run(
     record = _new_run(loaded, inputs, workspace, chosen, options)
     if not options.get("detach"):
         require_secrets(loaded.pipeline)
-        if chosen.runtime != "script" and not options.get("cluster"):  # workers have their own
+        if not (is_scripted(chosen.runtime) or options.get("cluster")):  # workers have their own
             require_server_variables(loaded.pipeline)
     driver = Driver(loaded.pipeline, chosen, options, workspace)
     for warning in loaded.warnings:
@@ -54,6 +55,7 @@ async def start_run(
     if loaded.pipeline.project_settings and (file := project_settings_file(workspace)):
         choices.tell(options, Notice(f"Using the project's settings in {file}."))
     if ancestor:
+        scripted = scripted or record.scripted
         record = replace(
             record, options={**record.options, "ancestor": vars(ancestor), "scripted": scripted}
         )
@@ -106,6 +108,7 @@ def _new_run(
         definition=loaded.snapshot,
         options={
             "script": choices.script_of(chosen),
+            "scripted": is_scripted(chosen.runtime),
             "limit": limit,
             "given": list(inputs),
             "for_real": bool(options.get("for_real")),

@@ -37,6 +37,7 @@ class RunRecord:
     @property
     def scripted(self) -> bool:
         """Whether it may hold made-up answers, also from before a resume on a real runtime."""
+        # Runs stored by 0.2.0 have only the runtime's name to show it.
         return self.runtime == "script" or bool(self.options.get("scripted"))
 
     @property

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-TIERS = ("haiku", "sonnet", "opus")
+from tallyrun.definition.agents import TIERS
+
 _EXPLORING = {"Read", "Grep", "Glob", "WebSearch", "WebFetch"}
 
 

@@ -52,13 +52,13 @@ class AgentCaller:
 
     def __init__(self, state: RunState, runtime: Runtime) -> None:
         lease, settings = state.journal.lease, state.settings
-        scripted = settings.runtime == "script"
+        scripted = runtime.capabilities.scripted
         self.runtime = runtime
         self.searches = None if scripted else SearchCache()  # a script has a result for each
         self._state = state
         self._slots = Slots(lease, settings.concurrency, state.emit)
         self.ledger = Ledger(lease, self._slots, settings.day_usd, state.emit, scripted)
-        self._prompt_cache = PromptCache(runtime.tool_size)
+        self._prompt_cache = PromptCache(runtime.capabilities.tool_size)
         self._payer = ""
         self._finding_payer = asyncio.Lock()
 

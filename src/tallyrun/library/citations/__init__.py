@@ -8,6 +8,7 @@ from tallyrun.engine.context import context
 from tallyrun.library.citations.audit import Audit
 from tallyrun.library.citations.evidence import Evidence
 from tallyrun.library.citations.urls import urls_in
+from tallyrun.runtimes import capabilities_of
 from tallyrun.store.database import Store
 from tallyrun.store.web_cache import Reader
 from tallyrun.util.text import one_line
@@ -46,11 +47,12 @@ def run_evidence() -> Evidence:
     """By the run's own records, never by an agent's word."""
     here = context()
     evidence, reader = _so_far(here.store, here.run)
+    verbatim_fetch = capabilities_of(here.settings.runtime).verbatim_fetch
     with evidence.lock:
         for url, text in reader.fetched():
             evidence.hold(url, text)
         for use in reader.tool_uses():
-            evidence.hold_result(use, here.settings.runtime)
+            evidence.hold_result(use, verbatim_fetch)
     return evidence
 
 

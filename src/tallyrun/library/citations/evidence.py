@@ -40,9 +40,9 @@ class Evidence:
             page.texts.add(text)
             self._unread.append(text)
 
-    def hold_result(self, use: Mapping[str, Any], runtime: str) -> None:
-        """Note what a tool call returned. Claude Code's WebFetch gives only a model's summary."""
-        verbatim = use["name"] == "WebFetch" and runtime != "claude"
+    def hold_result(self, use: Mapping[str, Any], verbatim_fetch: bool) -> None:
+        """Note what a tool call returned. Some runtimes' WebFetch gives only a summary."""
+        verbatim = use["name"] == "WebFetch" and verbatim_fetch
         for url in use["urls"] if use["outcome"] == "ok" else ():
             self.hold(url, use["result"] if verbatim else "")
 

@@ -7,9 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.prices import FREE, price_of
-from tallyrun.runtimes.protocol import Answer, Guard, Meter, Model, Request, Runtime
-from tallyrun.runtimes.tools.execute import MAX_RESULT, Result, require_known
+from tallyrun.runtimes.prices import CLAUDE_MODELS, FREE, price_of
+from tallyrun.runtimes.protocol import (
+    RUNTIME_LIMITS,
+    Answer,
+    Capabilities,
+    Guard,
+    Meter,
+    Model,
+    Request,
+    Runtime,
+)
+from tallyrun.runtimes.tools.execute import MAX_RESULT, Result
 from tallyrun.runtimes.tools.hosted import hosted_tools
 from tallyrun.settings import Settings
 from tallyrun.util.installed import require_extra
@@ -17,55 +26,45 @@ from tallyrun.util.installed import require_extra
 if TYPE_CHECKING:
     from tallyrun.runtimes.api.client import Client
 
-TIERS = {
-    "anthropic": {
-        "haiku": "claude-haiku-5-5",
-        "sonnet": "claude-sonnet-5-6",
-        "opus": "claude-opus-5-6",
-    },
+MODELS = {
+    "anthropic": CLAUDE_MODELS,
     "openai": {"haiku": "gpt-6-luna", "sonnet": "gpt-6.2-sol", "opus": "gpt-6.3-astra"},
 }
 
 
-def make(settings: Settings) -> Runtime:
-    return ApiRuntime(settings)
-
-
-class ApiRuntime:
+class ApiRuntime(Runtime):
     """`max_result` is the most characters that a tool returns: less, for a small context.
 
     `client` talks to the model, in place of the provider's usual one.
     """
 
-    tool_size = 400
-    runs_commands = True
+    capabilities = Capabilities(
+        limits=RUNTIME_LIMITS, runs_commands=True, exact_spend=True, verbatim_fetch=True
+    )
 
     def __init__(
         self, settings: Settings, *, max_result: int = MAX_RESULT, client: Client | None = None
     ) -> None:
         require_extra("api", "The api runtime")
-        self._settings = settings
+        super().__init__(settings)
         self._max_result = max_result
         self._endpoint = Endpoint.of(settings.api)
         self._client = client
 
     def model(self, name: str) -> Model:
-        api, prices = self._settings.api, self._settings.prices
-        chosen = self._settings.models.get("api", {}).items()
-        model = (TIERS[api.provider] | dict(chosen)).get(name, name)
+        api, prices = self.settings.api, self.settings.prices
+        chosen = self.settings.models.get("api", {}).items()
+        model = (MODELS[api.provider] | dict(chosen)).get(name, name)
         if api.free and model not in prices:
             return Model(model, FREE)
         return Model(model, price_of(model, api.provider, prices))
 
-    def check_tools(self, tools: tuple[str, ...]) -> None:
-        require_known(tools)
-
     def can_search(self) -> bool:
-        return self._endpoint.first_party or self._settings.search.searxng is not None
+        return self._endpoint.first_party or self.settings.search.searxng is not None
 
     async def payer(self) -> str:
         self._endpoint.require_key()
-        return "nobody" if self._settings.api.free else f"API key ({self._endpoint.host})"
+        return "nobody" if self.settings.api.free else f"API key ({self._endpoint.host})"
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
         self._endpoint.require_key()
@@ -78,7 +77,7 @@ class ApiRuntime:
         async def search(query: web.WebSearch) -> Result:
             if self._endpoint.first_party:
                 return await web.search_provider(query, client, self.model("haiku"), meter)
-            return await web.search_searxng(query, self._settings.search.searxng or "")
+            return await web.search_searxng(query, self.settings.search.searxng or "")
 
         async with hosted_tools(request, guard) as served:
             call = agent.Call(request, guard, meter, client, search, self._max_result, served)

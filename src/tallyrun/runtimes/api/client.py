@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import httpx2
@@ -79,11 +79,9 @@ class Client(ABC):
         def capped(limit: int) -> int:
             return min(limit, question.max_output or limit)
 
-        def worst(limit: int) -> float:
-            tokens = price.worst(question.prompt_tokens, capped(limit))
-            return tokens + question.searches * price.search
-
-        limit = capped(await meter.output_limit(worst))
+        limit = capped(
+            await meter.output_limit(lambda it: price.of(_at_most(question, capped(it))))
+        )
         try:
             response = await self._send(question, limit)
         except Exception as error:  # an odd stream can trip the client in any way at all
@@ -162,8 +160,6 @@ def _reported(response: ModelResponse) -> Usage | None:
 
 
 def _at_most(question: Question, limit: int) -> Usage:
-    """The usage that was held for."""
-    rest = Usage(output=limit, searches=question.searches)
-    tokens = question.prompt_tokens
-    ways = replace(rest, input=tokens), replace(rest, cache_write=tokens)
-    return max(ways, key=question.model.price.of)
+    """The most that the request can use."""
+    usage = Usage(input=question.prompt_tokens, output=limit, searches=question.searches)
+    return question.model.price.worst_case(usage)

@@ -2,13 +2,17 @@
 
 import asyncio
 
+from tallyrun.errors import UsageError
 from tallyrun.runtimes.claude.auth import Auth, connect
-from tallyrun.runtimes.claude.executable import Cli, find_cli
+from tallyrun.runtimes.claude.executable import find_cli
 from tallyrun.runtimes.claude.quota import Quota
-from tallyrun.runtimes.prices import price_of
+from tallyrun.runtimes.prices import CLAUDE_MODELS, price_of
 from tallyrun.runtimes.protocol import (
+    RUNTIME_LIMITS,
     Answer,
     CallFailed,
+    Capabilities,
+    Finding,
     Guard,
     Meter,
     Model,
@@ -16,27 +20,16 @@ from tallyrun.runtimes.protocol import (
     Runtime,
     Transient,
 )
-from tallyrun.runtimes.tools.execute import require_known
 from tallyrun.runtimes.tools.hosted import hosted_tools
 from tallyrun.settings import Settings
 
-__all__ = ["Cli", "find_cli", "make"]
 
-# What the CLI's aliases mean. An alias is never passed on: a newer CLI could change its price.
-TIERS = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
-
-
-def make(settings: Settings) -> Runtime:
-    return ClaudeRuntime(settings)
-
-
-class ClaudeRuntime:
-    tool_size = 1500
-    runs_commands = True
+class ClaudeRuntime(Runtime):
+    capabilities = Capabilities(limits=RUNTIME_LIMITS, runs_commands=True, tool_size=1500)
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._tiers = TIERS | settings.models.get("claude", {})
+        super().__init__(settings)
+        self._tiers = CLAUDE_MODELS | settings.models.get("claude", {})
         self._quota = Quota(settings.quota_reserve, settings.claude.extra_usage)
         self._connection: Auth | None = None
         self._connecting = asyncio.Lock()
@@ -44,10 +37,7 @@ class ClaudeRuntime:
 
     def model(self, name: str) -> Model:
         name = self._tiers.get(name, name)
-        return Model(name, price_of(name, "anthropic", self._settings.prices))
-
-    def check_tools(self, tools: tuple[str, ...]) -> None:
-        require_known(tools)
+        return Model(name, price_of(name, "anthropic", self.settings.prices))
 
     def can_search(self) -> bool:
         return True
@@ -67,7 +57,7 @@ class ClaudeRuntime:
                 request,
                 connection,
                 helper=self.model("haiku"),
-                silence=self._settings.claude.silence,
+                silence=self.settings.claude.silence,
                 served=tuple(served.values()),
                 mark=len(request.shared.text) if request.shared and self._may_mark else 0,
             )
@@ -80,10 +70,14 @@ class ClaudeRuntime:
                 self._may_mark = False
                 raise Transient("The API refused to cache a shared prompt.", wait=0) from error
 
-    async def close(self) -> list[str]:
-        return []
+    async def diagnose(self) -> list[Finding]:
+        try:
+            cli = find_cli()
+        except UsageError as error:
+            return [Finding("cli", "failed", str(error))]
+        return [Finding("cli", "ok", f"Claude Code {cli.version} at {cli.path}")]
 
     async def _connect(self) -> Auth:
         async with self._connecting:
-            self._connection = self._connection or await connect(self._settings)
+            self._connection = self._connection or await connect(self.settings)
             return self._connection

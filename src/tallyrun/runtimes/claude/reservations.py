@@ -194,10 +194,9 @@ class Reservations:
 
     def _dearest(self, prompt: int) -> Usage:
         """The most that a request can use. An agent without tools caches only what it shares."""
-        ways = [Usage(input=prompt, output=self.limit)]
-        if self._request.tools or self._request.shared:
-            ways.append(Usage(cache_write=prompt, output=self.limit))
-        return max(ways, key=self._request.model.price.of)
+        usage = Usage(input=prompt, output=self.limit)
+        caches = self._request.tools or self._request.shared
+        return self._request.model.price.worst_case(usage) if caches else usage
 
     def _worst(self, prompt: int) -> float:
         return self._request.model.price.of(self._dearest(prompt))

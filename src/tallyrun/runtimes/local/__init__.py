@@ -2,11 +2,13 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, Protocol
 
 from pydantic import SecretStr
 
+from tallyrun.definition.agents import TIERS
 from tallyrun.runtimes.api import ApiRuntime
 from tallyrun.runtimes.local.names import locate
 from tallyrun.runtimes.local.server import Server, serving
@@ -25,36 +27,27 @@ class _Caller(Protocol):
     async def close(self) -> list[str]: ...
 
 
-def make(settings: Settings) -> Runtime:
-    require_extra("local", "The local runtime")
-    return LocalRuntime(settings)
-
-
-class LocalRuntime:
-    tool_size = ApiRuntime.tool_size
-    runs_commands = True
+class LocalRuntime(Runtime):
+    capabilities = replace(ApiRuntime.capabilities, needs_login=False)
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._rules = ApiRuntime(self._pointed_at("http://127.0.0.1"))  # asked, never called
+        require_extra("local", "The local runtime")
+        super().__init__(settings)
         self._turn = asyncio.Lock()  # one call at a time, so that each has the whole context
         self._running: dict[str, tuple[Server, _Caller]] = {}
         self._started = AsyncExitStack()
 
     def model(self, name: str) -> Model:
-        if name in ("haiku", "sonnet", "opus"):
+        if name in TIERS:
             # Someone who chose one model does not want the other tiers on the tiny default.
-            chosen: dict[Any, str] = self._settings.models.get("local", {})
+            chosen: dict[Any, str] = self.settings.models.get("local", {})
             tiers = (name, "sonnet", "opus", "haiku")
             name = next((chosen[tier] for tier in tiers if tier in chosen), DEFAULT_MODEL)
         locate(name)
         return Model(name, FREE)
 
-    def check_tools(self, tools: tuple[str, ...]) -> None:
-        self._rules.check_tools(tools)
-
     def can_search(self) -> bool:
-        return self._rules.can_search()
+        return self.settings.search.searxng is not None
 
     async def payer(self) -> str:
         return "nobody"
@@ -87,7 +80,7 @@ class LocalRuntime:
     async def _serve(self, model: str) -> tuple[Server, _Caller]:
         running = self._running.get(model)
         if not running or running[0].process.returncode is not None:
-            server = await self._started.enter_async_context(serving(model, self._settings.local))
+            server = await self._started.enter_async_context(serving(model, self.settings.local))
             kind = ApiRuntime
             if server.tiny:  # in a thread: its imports take seconds
                 kind = (await asyncio.to_thread(import_module, f"{__name__}.tiny")).TinyRuntime
@@ -99,4 +92,4 @@ class LocalRuntime:
 
     def _pointed_at(self, url: str, key: str = "") -> Settings:
         api = Api(provider="openai", url=url, key=SecretStr(key), free=True)
-        return self._settings.model_copy(update={"api": api})
+        return self.settings.model_copy(update={"api": api})

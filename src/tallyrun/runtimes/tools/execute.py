@@ -6,8 +6,6 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from tallyrun.definition.tool_names import TOOLS
-from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.protocol import Cached, Deny, Guard, ToolUse
 
 MAX_RESULT = 40_000  # characters
@@ -41,12 +39,6 @@ class HostedTool:
 
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
-
-
-def require_known(tools: tuple[str, ...]) -> None:
-    for tool in tools:
-        if tool not in TOOLS and not (tool.startswith("Bash(") and tool.endswith(")")):
-            raise UsageError(f"This runtime has no tool '{tool}'. {suggest(tool, TOOLS)}")
 
 
 async def use_tool(
