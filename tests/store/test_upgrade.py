@@ -11,18 +11,42 @@ from alembic.migration import MigrationContext
 from support.pipelines import start, write
 
 import tallyrun
-from tallyrun import settings
+from tallyrun import notes, settings
 from tallyrun.service.history import open_store
 from tallyrun.store import tables
 from tallyrun.store.postgres import SCHEMA, Postgres
 
 DUMP = Path(__file__).with_name("released") / "0001.sql"
+SHORTENED = "the model did not stop by itself, so its answer was shortened"
+OLD_NOTES = {
+    "a[0]/b failed: It said:\n\0": notes.Failed("a[0]/b", "It said:\n\0"),
+    f"a: {SHORTENED}": notes.Shortened("a"),
+    f"a: editor: {SHORTENED}": notes.ReviewShortened("a", "editor"),
+    "a: it still fails an optional check: x: y": notes.FailedCheck("a", "x: y"),
+    "a: the best draft did not pass review: x": notes.FailedReview("a", "x"),
+    "a: its rework failed: x": notes.FailedRework("a", "x"),
+    "a: every use of Read was denied (x (y))": notes.ToolDenied("a", "Read", "x (y)"),
+    "a: ungrounded: it had web tools, but nothing in its answer came from one": notes.Ungrounded(
+        "a"
+    ),
+    "a: ungrounded: it ran without WebSearch, as no search back end is set": notes.NoSearch("a"),
+    "a: only 2 of its 10 items ran, by --limit": notes.ItemsLimited("a", 2, 10),
+    "a: one feed failed: 404": notes.Shortfall("a", "one feed failed: 404"),
+    "No path: none": notes.Shortfall("", "No path: none"),
+}
 
 
 def rows(db, schema):
-    return {
-        name: sorted(map(repr, db.execute(sa.select(it)))) for name, it in schema.tables.items()
-    }
+    """With each note in words, as the first format kept it."""
+
+    def plain(row):
+        row = row._asdict()
+        if "notes" in row:
+            texts = (it if isinstance(it, str) else str(notes.from_json(it)) for it in row["notes"])
+            row["notes"] = [*texts, *row.get("details", {}).pop("remarks", ())]
+        return repr(row)
+
+    return {name: sorted(map(plain, db.execute(it.select()))) for name, it in schema.tables.items()}
 
 
 def copy_to_postgres(source, schema, url):
@@ -31,7 +55,7 @@ def copy_to_postgres(source, schema, url):
         db.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
         for table in schema.tables.values():
             for column in table.c:
-                if table.name in tables.metadata.tables:
+                if table.name in tables.metadata.tables and column.name != "notes":
                     column.type = tables.metadata.tables[table.name].c[column.name].type
             table.create(db)
             if found := source.execute(sa.select(table)).mappings().all():
@@ -52,6 +76,10 @@ def test_two_processes_open_an_old_store_at_once(either, project, monkeypatch):
         asked = steps.c.details["question"].as_string().is_not(None)
         rejected = {"outcome": "failed", "final": True, "error": "It was rejected: No.\0"}
         source.execute(steps.update().where(asked, steps.c.run == "approval"), rejected)
+        noted = {"notes": list(OLD_NOTES), "details": {"remarks": ["file: a.csv"]}}
+        source.execute(
+            steps.update().where(steps.c.run == "degraded", steps.c.path == "title"), noted
+        )
         source.exec_driver_sql("UPDATE runs SET outcome = 'failed' WHERE id = 'approval'")
         if url:
             monkeypatch.setenv("TALLYRUN_MACHINE", "here")
@@ -67,6 +95,8 @@ def test_two_processes_open_an_old_store_at_once(either, project, monkeypatch):
     with open_store() as store, store.transaction() as db:
         assert compare_metadata(MigrationContext.configure(db), tables.metadata) == []
         after = rows(db, schema)
+        typed = db.scalar(sa.select(tables.steps.c.notes).filter_by(run="degraded", path="title"))
+    assert typed == [*OLD_NOTES.values(), notes.Remark("title", "file: a.csv")]
     assert after.pop("alembic_version") != before.pop("alembic_version")
     after["steps"] = [row.replace(", 'rejections': 1", "") for row in after["steps"]]
     assert after == before

@@ -72,7 +72,10 @@ def summary(result: Result) -> str:
     lines += ["  " + note.replace("\n", "\n    ") for note in result.notes[:MOST_NOTES]]
     if len(result.notes) > MOST_NOTES:
         lines.append(f"  and {len(result.notes) - MOST_NOTES} more, in pipeline_log.md")
-    if result.outcome in ("paused", "failed") and "`tallyrun " not in "".join(lines):
+    # For these pauses a plain resume is not enough, and the note already says what to run.
+    at_run_cap = result.reason == "budget" and not result.resume_at
+    told = at_run_cap or result.reason in ("approval", "uncertain", "workspace")
+    if result.outcome in ("paused", "failed") and not told:
         aim = "go on" if result.outcome == "paused" else "retry what failed"
         lines.append(f"To {aim}: tallyrun resume {result.run}")
     return "\n".join([*lines, f"Files: {result.folder}"])

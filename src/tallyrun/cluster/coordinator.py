@@ -24,6 +24,7 @@ from tallyrun.engine.preflight import require_secrets
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import EmptyFolder, Workspace
 from tallyrun.errors import UsageError
+from tallyrun.notes import Paused
 from tallyrun.runtimes.protocol import Answer, Pause, Runtime
 from tallyrun.store.database import StoreError
 from tallyrun.store.journal import ask_to_stop, calling
@@ -168,7 +169,7 @@ class Coordinator(Executor):
             self._dispatch.open()
         if (lacking := not running and bool(self._dispatch.wanted)) != self._lacks_workers:
             self._lacks_workers = lacking
-            self.state.journal.update(notes=[NO_WORKER] * lacking)
+            self.state.journal.update(notes=[Paused("", NO_WORKER)] * lacking)
             if lacking:
                 self.state.emit(Notice(NO_WORKER))
 

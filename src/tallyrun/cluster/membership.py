@@ -8,6 +8,7 @@ from importlib import metadata
 from sqlalchemy import ColumnElement, Connection, select
 
 from tallyrun.errors import UsageError
+from tallyrun.notes import Paused
 from tallyrun.store.database import Store, lock_writers, retried
 from tallyrun.store.leases import Lease, clock
 from tallyrun.store.tables import leases, runs
@@ -92,4 +93,4 @@ def give_up(store: Store, run: str, why: str) -> None:
     paused = {"outcome": "paused", "reason": "interrupted", "resume_at": None, "ended": time.time()}
     with store.transaction() as db:
         this = runs.update().where(runs.c.id == run, due())
-        db.execute(this, {**paused, "notes": [f"On {store.machine}: {why}"]})
+        db.execute(this, {**paused, "notes": [Paused("", f"On {store.machine}: {why}")]})

@@ -20,7 +20,9 @@ _GIVEN: dict[str, Schema] = {
     "rotate": {},
     "index": {"type": "integer"},
 }
-_FACTS = object_of({key: {} for key in ("outcome", "score", "diff", "done", "missing", "notes")})
+_FACTS = object_of(
+    {key: {} for key in ("outcome", "score", "diff", "done", "missing", "notes", "typed_notes")}
+)
 _RESERVED = {*_GIVEN, *_PER_ITEM, "steps", "loop", *KEYWORDS}
 _ONCE = ("for_each", "quorum", "concurrency")  # worked out before there is an item
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tallyrun.errors import UsageError
+from tallyrun.notes import Note, Remark, Shortfall
 
 if TYPE_CHECKING:  # each function process imports this module, so it must be quick
     from tallyrun.engine.limits.file_access import FileAccess
@@ -30,8 +31,7 @@ class Context:
     sandbox: Policy  # the default policy for commands in this step
     redo: bool = False  # the user asked to repeat what a crash cut off
     trusted: tuple[str, ...] = ()  # the arguments that only the user or the pipeline's text filled
-    notes: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     @property
     def access(self) -> FileAccess:
@@ -54,11 +54,11 @@ class Context:
 
     def degrade(self, note: str) -> None:
         """Say what is missing from the value that the function returns."""
-        self.notes.append(note)
+        self.notes.append(Shortfall(self.path, str(note)))
 
     def remark(self, note: str) -> None:
         """Add a line to the run's summary, leaving its outcome as it is."""
-        self.remarks.append(note)
+        self.notes.append(Remark(self.path, str(note)))
 
 
 current: ContextVar[Context] = ContextVar("tallyrun")

@@ -32,6 +32,7 @@ from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import EmptyFolder
 from tallyrun.engine.workspace.worktree import Worktree, ref_name
 from tallyrun.errors import StepFailed
+from tallyrun.notes import ItemsLimited, Remark
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.store.records import StepRecord
 
@@ -65,7 +66,7 @@ class Interpreter:
         await worktree.publish()
         if record.outcome == "complete":  # else a resume will want what was installed there
             await worktree.remove()
-        state.remarks.extend([line async for line in worktree.remarks()])
+        state.notes.extend([Remark(self.frame.path, it) async for it in worktree.remarks()])
         return record
 
     async def _steps(self) -> StepRecord:
@@ -116,8 +117,8 @@ class Interpreter:
             self.state.emit(StepStarted(frame.path))
             record = outcomes.of_items(tried, await self._items(step, scope, frame, tried), quorum)
             if record.succeeded and len(tried) < len(items):
-                cut = f"{frame.path}: only {len(tried)} of its {len(items)} items ran, by --limit"
-                record = replace(record, outcome="degraded", notes=[*record.notes, cut])
+                cut = ItemsLimited(frame.path, len(tried), len(items))
+                record = outcomes.success(record.value, [*record.notes, cut], **record.details)
         except Exception as error:
             record = StepRecord("failed", error=describe_failure(error))
         return note(self.state, frame, replace(record, started=started))

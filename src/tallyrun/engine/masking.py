@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from tallyrun.notes import Remark
 from tallyrun.settings import Settings
 from tallyrun.store.records import StepRecord
 from tallyrun.util.secrets import LONG, Mask, values_of
@@ -23,11 +24,11 @@ def mask_for(settings: Settings, variables: Iterable[str] = ()) -> Mask:
 def masked(record: StepRecord, mask: Mask, path: str) -> StepRecord:
     """The record as it may be stored and handed on, so that a resumed run sees the same value."""
     value = mask(record.value)
-    details = mask(dict(record.details), shortest=LONG)  # a short one could match in a commit's id
-    remarks = mask(list(details.get("remarks", ())))
+    details = mask(record.details, shortest=LONG)  # a short one could match in a commit's id
+    notes = [
+        replace(note, **{name: mask(it) for name, it in vars(note).items() if name != "path"})
+        for note in record.notes
+    ]
     if value != record.value:
-        remarks.append(f"A secret in {path}'s value was hidden.")
-    if remarks:
-        details["remarks"] = remarks
-    error, notes = mask((record.error, record.notes))
-    return replace(record, value=value, error=error, notes=notes, details=details)
+        notes.append(Remark(path, f"A secret in {path}'s value was hidden."))
+    return replace(record, value=value, error=mask(record.error), notes=notes, details=details)

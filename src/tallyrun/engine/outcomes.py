@@ -1,12 +1,19 @@
 """How outcomes add up: what stops a step, what a fan-out or a pipeline comes to, what to retry."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Unpack
 
 from tallyrun.definition.model import Nested, Pipeline, Quorum, Step
 from tallyrun.definition.templates.text import Sections
-from tallyrun.store.records import RunOutcome, StepRecord
+from tallyrun.notes import Failed, Note, degrading
+from tallyrun.store.records import RunOutcome, StepDetails, StepRecord
 from tallyrun.store.step_paths import parents
+
+
+def success(value: Any, notes: Iterable[Note] = (), **details: Unpack[StepDetails]) -> StepRecord:
+    """The record of a step that has a value. Its notes decide whether it is degraded."""
+    notes = list(notes)
+    return StepRecord("degraded" if degrading(notes) else "complete", value, None, notes, details)
 
 
 def obstacle(pipeline: Pipeline, step: Step, needed: Mapping[str, StepRecord]) -> StepRecord | None:
@@ -24,20 +31,20 @@ def of_items(items: Sequence[Any], records: Sequence[StepRecord], quorum: Quorum
     pairs = list(zip(items, records, strict=True))
     done = [(item, record.value) for item, record in pairs if record.succeeded]
     missing = [{"item": item, "error": it.error} for item, it in pairs if it.outcome == "failed"]
-    details = {"done": [item for item, _ in done], "missing": missing}
+    details: StepDetails = {"done": [item for item, _ in done], "missing": missing}
     value = Sections([value for _, value in done], details["done"])
-    notes = [line for record in records for line in shortfalls(record)]
+    notes = [note for record in records for note in shortfalls(record)]
     if any(record.outcome == "paused" for record in records):
         return StepRecord("paused", value, notes=notes, details=details)
     tried = len(done) + len(missing)
     if len(done) < quorum.of(tried):
         error = f"Only {len(done)} of {tried} items succeeded, and {quorum.of(tried)} must."
         return StepRecord("failed", value, error, notes, details)
-    return StepRecord("degraded" if notes else "complete", value, notes=notes, details=details)
+    return success(value, notes, **details)
 
 
 def of_pipeline(pipeline: Pipeline, records: Mapping[str, StepRecord]) -> StepRecord:
-    notes = [line for record in records.values() for line in shortfalls(record)]
+    notes = [note for record in records.values() for note in shortfalls(record)]
     result = records[pipeline.result]
     value = result.value if result.succeeded else None
     if any(record.outcome == "paused" for record in records.values()):
@@ -49,7 +56,7 @@ def of_pipeline(pipeline: Pipeline, records: Mapping[str, StepRecord]) -> StepRe
     ]
     if failed:
         return StepRecord("failed", value, f"Its step {', '.join(failed)} failed.", notes)
-    return StepRecord("degraded" if notes else "complete", value, notes=notes)
+    return success(value, notes)
 
 
 def to_retry(pipeline: Pipeline, ended: RunOutcome, records: Sequence[StepRecord]) -> Iterator[str]:
@@ -79,7 +86,8 @@ def _optional(pipeline: Pipeline, path: str) -> bool:
     return step.optional or (inner is not None and _optional(inner, rest))
 
 
-def shortfalls(record: StepRecord) -> Iterator[str]:
-    yield from record.notes
+def shortfalls(record: StepRecord) -> Iterator[Note]:
+    """The notes that a step passes up to the fan-out or pipeline around it."""
+    yield from degrading(record.notes)
     if record.outcome == "failed":
-        yield f"{record.path} failed: {record.error}"
+        yield Failed(record.path, str(record.error))

@@ -13,9 +13,11 @@ from tallyrun.engine.frame import Frame
 from tallyrun.engine.interpreter import Interpreter
 from tallyrun.engine.jobs.perform import gather_or_cancel
 from tallyrun.engine.limits.ledger import Cap
+from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import StepFailed
+from tallyrun.notes import Paused, Shortfall
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.store import leases
 from tallyrun.store.journal import CANCELLED
@@ -50,15 +52,17 @@ async def _run(executor: Executor, pipeline: Pipeline, finished: asyncio.Event) 
         state.pause(pause)
         record = StepRecord("paused")
     except StepFailed as error:
-        record = StepRecord("failed", notes=[str(error)])
+        record = StepRecord("failed", notes=[Shortfall("", str(error))])
     finally:
         try:
             await executor.functions.close()
         finally:
-            remarks = await executor.agents.runtime.close()
+            unused = await executor.agents.runtime.close()
     # A runtime that saw only a part of the run cannot tell which scripted answers went unused.
     whole = record.succeeded and executor.makes_every_call and not (state.resumed or state.ancestor)
-    _record(state, record, *(remarks if whole else ()))
+    if whole:
+        record = success(record.value, [*record.notes, *(Shortfall("", it) for it in unused)])
+    _record(state, record)
     finished.set()
 
 
@@ -75,16 +79,16 @@ async def _heartbeat(state: RunState, finished: asyncio.Event) -> None:
             state.journal.lease.renew()
 
 
-def _record(state: RunState, record: StepRecord, *remarks: str) -> None:
+def _record(state: RunState, record: StepRecord) -> None:
     paused = record.outcome == "paused"
     first = state.pauses[0] if paused else None
     # One line for each reason: five agents that meet the same cap have one thing to say.
-    why = {pause.reason: str(pause) for pause in reversed(state.pauses) if paused}
+    why = {pause.reason: Paused("", str(pause)) for pause in reversed(state.pauses) if paused}
     state.journal.update(
-        outcome="degraded" if record.outcome == "complete" and remarks else record.outcome,
+        outcome=record.outcome,
         reason=first and first.reason,
         resume_at=first and first.until,
-        notes=[*reversed(why.values()), *record.notes, *remarks, *state.remarks],
+        notes=[*reversed(why.values()), *record.notes, *state.notes],
         result=record.value,
         ended=time.time(),
         lease=None,

@@ -9,6 +9,7 @@ from tallyrun.engine.events import Decider, Watcher
 from tallyrun.engine.limits.protected import Protected
 from tallyrun.engine.masking import mask_for
 from tallyrun.engine.workspace.folder import Workspace
+from tallyrun.notes import Note
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.sandbox.policy import Policy, caches_of
 from tallyrun.settings import Settings, user_file
@@ -30,7 +31,7 @@ class RunState:
     decide: Decider | None = None
     checked_paths: Mapping[str, str] = field(default_factory=dict)  # see `Origins.of`
     pauses: list[Pause] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)  # for the summary; they change no outcome
+    notes: list[Note] = field(default_factory=list)  # about the run as a whole
     saved: set[Path] = field(default_factory=set)
 
     def __post_init__(self) -> None:

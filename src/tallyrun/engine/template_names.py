@@ -5,6 +5,7 @@ from datetime import date
 from functools import partial
 from typing import Any
 
+from tallyrun.notes import Note, Shortfall, degrading
 from tallyrun.store.records import StepRecord
 
 ITEM_NAMES = frozenset({"item", "index"})
@@ -31,12 +32,19 @@ def with_item(scope: Mapping[str, Any], items: Sequence[Any], index: int) -> dic
     return {**scope, "item": items[index], "index": index}
 
 
+def notes_of(record: StepRecord) -> list[Note]:
+    """What later steps are told is missing from this one."""
+    error = [Shortfall(record.path, record.error)] if record.error else []
+    return [*degrading(record.notes), *error]
+
+
 def _facts(record: StepRecord) -> dict[str, Any]:
-    details = record.details
+    details, notes = record.details, notes_of(record)
     done = zip(details["done"], record.value, strict=True) if "done" in details else ()
     return {
         "outcome": record.outcome,
-        "notes": [*record.notes, *([f"{record.path}: {record.error}"] if record.error else [])],
+        "notes": [str(note) for note in notes],
+        "typed_notes": [note.as_json() for note in notes],
         "score": details.get("score"),
         "diff": details.get("diff", ""),
         "done": [{"item": item, "value": value} for item, value in done],

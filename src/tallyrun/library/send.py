@@ -94,7 +94,7 @@ def _missing(here: Context, text: str) -> list[str]:
     }
     # A step speaks for those inside it, some of which it may have made up for.
     outermost = (it for it in ended.values() if ended.keys().isdisjoint(parents(it.path)))
-    lines = [line for it in outermost for line in shortfalls(it) if line not in text]
+    lines = [line for it in outermost for line in map(str, shortfalls(it)) if line not in text]
     shown = [one_line(line, 300) for line in lines[:MOST_MISSING]]
     return shown + [f"and {len(lines) - len(shown)} more"] * (len(lines) > len(shown))
 

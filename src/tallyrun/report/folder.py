@@ -15,6 +15,7 @@ from tallyrun.definition.run_files import LOG
 from tallyrun.engine.events import CallEnded, CallStarted, Event
 from tallyrun.engine.jobs.save import make_way
 from tallyrun.errors import TallyrunError
+from tallyrun.notes import Note
 from tallyrun.report import pages, pipeline_log, reviews
 from tallyrun.report.result import Result
 from tallyrun.report.run_view import RunView
@@ -52,20 +53,22 @@ class Folder:
 
     def close(self, result: Result) -> None:
         """Adds a note to the result for each file that had to be moved aside."""
-        before = self._run.result
+        before, moved = self._run.result, []
         if before is not None and before != result.result:
             self._remove_value("result", before)
         if result.result is not None:
-            result.notes.extend(self._write_value("result", result.result))
+            moved += self._write_value("result", result.result)
         elif before is not None:  # a resume set out to improve it, and has not yet
-            result.notes.extend(self._write_value("earlier_result", before))
+            moved += self._write_value("earlier_result", before)
         ended = queries.find_run(self._store, self._run.id)
         view = RunView(self._store, ended, result)
-        result.notes.extend(self._drafts(view))
+        moved += self._drafts(view)
+        result.typed_notes.extend(moved)
+        result.notes.extend(map(str, moved))
         self._write("report.html", pages.report(self._store, view))
         self._write("pipeline_log.md", pipeline_log.render(self._run, result, view.all_calls))
 
-    def _drafts(self, view: RunView) -> list[str]:
+    def _drafts(self, view: RunView) -> list[Note]:
         """Every draft of a step that was reviewed, reworked, or failed its checks."""
         paths = {step.path for step in view.reviewed.items}
         drafts = {
@@ -80,7 +83,7 @@ class Folder:
         name = f"transcripts/{_file_name(call.path)}.round{call.round}{ending}.md"
         self._write(name, "\n\n".join(_transcript(call)) + "\n")
 
-    def _write_value(self, stem: str, value: Any) -> list[str]:
+    def _write_value(self, stem: str, value: Any) -> list[Note]:
         """People edit results and drafts, so one that differs is kept. Gives where."""
         name, text = _value_file(stem, value)
         with self._writing(name):

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
-from typing import Any
 
 from tallyrun.definition.templates.text import as_text, heading
 from tallyrun.report import wording
 from tallyrun.report.result import Result, StepResult
-from tallyrun.store.records import CallRecord, RunRecord
+from tallyrun.store.records import CallRecord, Round, RunRecord
 from tallyrun.util.text import code_block, one_line
 
 _ACTIVE = re.compile(r"[\\|<]|(?<=\])[(:]")
@@ -67,7 +66,7 @@ def _rounds(step: StepResult) -> str:
     if len(rounds) < 2 and not names:
         return ""
 
-    def row(round: dict[str, Any]) -> list[object]:
+    def row(round: Round) -> list[object]:
         scores = [round.get("scores", {}).get(name) for name in names]
         mean = [round.get("mean")] if names else []
         kept = round["round"] == step.details["round"]

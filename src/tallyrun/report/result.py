@@ -3,8 +3,9 @@
 import math
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from tallyrun.notes import Note, Remark
 from tallyrun.store import decisions, queries, spending
 from tallyrun.store.database import Store
 from tallyrun.store.machines import folder_of
@@ -13,6 +14,7 @@ from tallyrun.store.records import (
     RunOutcome,
     RunRecord,
     Spend,
+    StepDetails,
     StepOutcome,
     StepRecord,
 )
@@ -32,7 +34,7 @@ class StepResult:
     cost_usd: float  # of its own agent calls, so that a run's steps add up to its cost
     seconds: float | None
     error: str | None
-    details: dict[str, Any] = field(repr=False)
+    details: StepDetails = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,15 @@ class Result:
     steps: list[StepResult] = field(repr=False)
     decisions: list[DecisionRecord] = field(default_factory=list, repr=False)  # the oldest first
     trial: bool = False  # it sent no message, and real runs do not see what it remembered
+    typed_notes: list[Note] = field(default_factory=list, repr=False)  # `notes`, for programs
 
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.outcome]
 
     def as_json(self) -> dict[str, Any]:
-        return {**asdict(self), "folder": str(self.folder)}
+        typed = [note.as_json() for note in self.typed_notes]
+        return {**asdict(self), "folder": str(self.folder), "typed_notes": typed}
 
 
 def result_of(store: Store, run: RunRecord) -> Result:
@@ -69,15 +73,16 @@ def result_of(store: Store, run: RunRecord) -> Result:
     unfinished: StepOutcome = "running" if run.outcome == "running" else "paused"
     records |= {path: StepRecord(unfinished, path=path) for path in spend if path not in records}
     total = sum(spend.values(), Spend())
-    remarks = [line for it in records.values() for line in it.details.get("remarks", ())]
+    remarks = [note for it in records.values() for note in it.notes if not note.degrades]
     if run.trial:
         from tallyrun.runtimes import is_scripted
 
         if not is_scripted(run.runtime):
-            remarks.insert(0, STILL_A_TRIAL)
+            remarks.insert(0, Remark("", STILL_A_TRIAL))
     with store.transaction() as db:
         if cents := math.ceil(100 * spending.extra_usage(db, run.id)):
-            remarks.append(f"Up to ${cents / 100:.2f} was extra usage, which is billed for real.")
+            billed = f"Up to ${cents / 100:.2f} was extra usage, which is billed for real."
+            remarks.append(Remark("", billed))
     return Result(
         run=run.id,
         pipeline=run.pipeline,
@@ -85,7 +90,8 @@ def result_of(store: Store, run: RunRecord) -> Result:
         reason=run.reason,
         resume_at=run.resume_at,
         result=run.result,
-        notes=[*run.notes, *remarks],
+        notes=[str(note) for note in (*run.notes, *remarks)],
+        typed_notes=[*run.notes, *remarks],
         cost_usd=total.usd,
         assumed_usd=total.assumed_usd,
         cap_usd=run.cap_usd,
@@ -104,11 +110,12 @@ def result_of(store: Store, run: RunRecord) -> Result:
 def step_result(record: StepRecord, usd: float, unfinished: StepOutcome = "running") -> StepResult:
     if instead := record.details.get("instead"):  # as the last walk left it
         record = replace(record, **instead)
+    shown = {name: it for name, it in record.details.items() if name not in _INTERNAL}
     return StepResult(
         path=record.path,
         outcome=unfinished if record.outcome == "running" else record.outcome,
         cost_usd=usd,
         seconds=record.ended and record.ended - record.started,
         error=record.error,
-        details={name: it for name, it in record.details.items() if name not in _INTERNAL},
+        details=cast(StepDetails, shown),
     )

@@ -68,7 +68,7 @@ class Spans:
                     it.usd for it in queries.spend_by(self._store, "run", run=record.id).values()
                 )
                 _set(run, {"tallyrun.run.cost_usd": float(usd), "tallyrun.reason": record.reason})
-                self._end(run, record.outcome, "\n".join(record.notes))
+                self._end(run, record.outcome, "\n".join(map(str, record.notes)))
         finally:
             self._provider.shutdown()
 

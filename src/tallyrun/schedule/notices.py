@@ -72,4 +72,6 @@ def _text(store: Store, turn: Occurrence) -> str:
     else:
         verb = "approve" if turn.reason == "approval" else "resume"
         going_on = f"Go on with: tallyrun {verb} {run.id}"
-    return "\n\n".join([*lines, *run.notes[:MOST_NOTES], going_on, f"Files: {run.folder}"])
+    return "\n\n".join(
+        [*lines, *map(str, run.notes[:MOST_NOTES]), going_on, f"Files: {run.folder}"]
+    )

@@ -151,7 +151,7 @@ async def _check_login(checkup: Checkup, chosen: Settings) -> None:
     """The CLI's own status command calls an expired login fine. Only a real call can tell."""
     result, failures = await _small_call(chosen)
     checkup.cost_usd = result.cost_usd
-    said = " ".join(result.notes).removeprefix("call failed: ")
+    said = " ".join(note.message for note in result.typed_notes)
     if result.outcome == "complete":
         checkup.add("login", "ok", f"a real call was answered, for {dollars(result.cost_usd)}")
     elif result.resume_at:

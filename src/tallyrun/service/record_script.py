@@ -17,6 +17,7 @@ from tallyrun import library
 from tallyrun.definition.yaml_file import Document
 from tallyrun.engine.workspace.git import Git, GitFailed
 from tallyrun.errors import FileError, UsageError
+from tallyrun.notes import FailedRework, NoSearch
 from tallyrun.runtimes.tools.files import FILE_TOOLS
 from tallyrun.store import queries
 from tallyrun.store.database import Store
@@ -67,9 +68,7 @@ class _Recorder:
                 before = launches[call.path].get(call.round, [])
                 launches[call.path][call.round] = [*(c for c in before if c.key == call.key), call]
         found: dict[str, Any] = {}
-        if any(
-            "it ran without WebSearch" in note for it in self.steps.values() for note in it.notes
-        ):
+        if any(NoSearch(path) in step.notes for path, step in self.steps.items()):
             found["$search"] = False
         for path, rounds in launches.items():
             if replies := await self._replies(path, [rounds[n] for n in sorted(rounds)]):
@@ -83,7 +82,7 @@ class _Recorder:
             return False
         if step is None or "rounds" not in step.details:
             return True
-        cut_short = not answered and any("its rework failed" in note for note in step.notes)
+        cut_short = not answered and any(isinstance(it, FailedRework) for it in step.notes)
         return bool(round <= step.details["rounds"][-1]["round"] + cut_short)
 
     async def _replies(self, path: str, rounds: list[list[CallRecord]]) -> list[Any]:
@@ -120,10 +119,9 @@ class _Recorder:
         if last.outcome != "answered" or last.answer is None:
             step = self.steps[last.path]  # its error also says when the engine gave up retrying
             error = None if "rounds" in step.details else step.error
-            return {
-                **reply,
-                "$error": (error or last.error or "It failed.").split("\nIts changes")[0],
-            }
+            if error and step.details.get("commit") != step.details.get("base"):
+                error = error.rpartition("\n")[0]  # the last line says where its changes are kept
+            return {**reply, "$error": error or last.error or "It failed."}
         answer = last.answer["text"] if last.answer["data"] is None else last.answer["data"]
         if last.answer["cut_off"]:
             reply["$cut_off"] = True

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from tallyrun.errors import UsageError
+from tallyrun.notes import Paused
 from tallyrun.store import spending
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
@@ -37,7 +38,7 @@ class Taken(UsageError):
 def ask_to_stop(store: Store, run: str) -> None:
     """Set the flag that the run's owner polls. A paused run will no longer resume by itself."""
     this = runs.update().where(runs.c.id == run)
-    paused = {"outcome": "paused", "reason": "interrupted", "notes": [CANCELLED]}
+    paused = {"outcome": "paused", "reason": "interrupted", "notes": [Paused("", CANCELLED)]}
     with store.transaction() as db:
         db.execute(this, {"stop": True, "resume_at": None})
         queued = this.where(runs.c.outcome == "running", runs.c.lease.is_(None))  # for a worker

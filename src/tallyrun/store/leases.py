@@ -11,6 +11,7 @@ from typing import Self
 
 from sqlalchemy import ColumnElement, Connection, Double, case, literal_column, select
 
+from tallyrun.notes import Paused
 from tallyrun.store import spending
 from tallyrun.store.database import (
     STALL_TIMEOUT,
@@ -178,7 +179,8 @@ def _end(store: Store, lease: str, *only_if: ColumnElement[bool]) -> None:
 def _orphan_runs(db: Connection, lease: str, moment: float) -> None:
     owned = runs.update().where(runs.c.lease == lease).values(lease=None)
     db.execute(owned.where(runs.c.outcome != "running"))  # it was only being pruned
-    db.execute(owned.where(runs.c.cluster, ~runs.c.stop), {"notes": ["It waits for a worker."]})
+    waiting = Paused("", "It waits for a worker.")
+    db.execute(owned.where(runs.c.cluster, ~runs.c.stop), {"notes": [waiting]})
     # A crashed run is due to resume at once. One that a person stopped is not.
     db.execute(
         owned.values(resume_at=case((runs.c.stop, None), else_=moment)),
@@ -186,7 +188,7 @@ def _orphan_runs(db: Connection, lease: str, moment: float) -> None:
             "outcome": "paused",
             "reason": "interrupted",
             "ended": time.time(),
-            "notes": ["The process that ran this died. Finished work is kept."],
+            "notes": [Paused("", "The process that ran this died. Finished work is kept.")],
         },
     )
 

@@ -2,11 +2,60 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
+
+from tallyrun.notes import Note
 
 RunOutcome = Literal["running", "complete", "degraded", "failed", "paused"]
 StepOutcome = RunOutcome | Literal["skipped", "blocked"]
 CallOutcome = Literal["running", "answered", "retried", "failed", "paused", "interrupted"]
+
+
+class StoredOptions(TypedDict, total=False):
+    script: str | None
+    limit: int | None
+    given: list[str]  # the inputs that were not left at their default
+    untrusted: list[str]  # the inputs that came from a model
+    secrets: Sequence[str]  # the variables whose values are masked
+    rotation: int | None  # counts the runs of a schedule
+    for_real: bool
+    scripted: bool
+    ancestor: dict[str, str]  # the fields of `Ancestor`, after `resume --from`
+    order: dict[str, Any]  # the settings that a cluster's workers use for this run
+
+
+class Round(TypedDict, total=False):
+    round: int
+    fault: str | None
+    scores: Mapping[str, int | None]
+    mean: float | None
+
+
+class Override(TypedDict):
+    outcome: StepOutcome
+    error: str | None
+
+
+class StepDetails(TypedDict, total=False):
+    rounds: list[Round]  # of an agent step
+    round: int  # the one whose draft was chosen
+    score: float | None
+    kept: dict[str, Any]  # the last draft of a failed step, which a resume continues from
+    passed: bool  # of a check
+    begun: bool  # a command or function started, and may have had its effect
+    repeatable: bool  # it runs again in a new worktree
+    question: str  # of an approval
+    rejections: int
+    done: list[Any]  # the items of a fan-out that succeeded
+    missing: list[dict[str, Any]]  # those that failed, as `item` and `error`
+    worktree: str
+    base: str  # the commit before the step
+    commit: str  # the commit after it
+    diff: str
+    ignored: dict[str, Any]  # the files that it wrote and git ignores
+    untracked: str  # the commit that holds the user's untracked files
+    reused: str  # the run that it was copied from
+    instead: Override  # the latest outcome, if the step was not reached or its result not used
 
 
 @dataclass(frozen=True)
@@ -21,7 +70,7 @@ class RunRecord:
     folder: str
     inputs: Mapping[str, Any]
     definition: Mapping[str, Any]
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: StoredOptions = field(default_factory=StoredOptions)
     lease: str | None = None
     payer: str | None = None
     machine: str | None = None
@@ -31,7 +80,7 @@ class RunRecord:
     resume_at: float | None = None
     stop: bool = False
     ended: float | None = None
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
     result: Any = None
 
     @property
@@ -51,8 +100,8 @@ class StepRecord:
     outcome: StepOutcome
     value: Any = None
     error: str | None = None
-    notes: Sequence[str] = ()  # what is missing from the value, each with its step's path
-    details: Mapping[str, Any] = field(default_factory=dict)
+    notes: Sequence[Note] = ()  # its own, and the degrading notes of the steps inside it
+    details: StepDetails = field(default_factory=StepDetails)
     path: str = ""
     key: str = ""  # a digest of all that went in
     final: bool = False  # whether a resume takes this as it is

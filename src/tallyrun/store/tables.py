@@ -12,11 +12,14 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
+    TypeDecorator,
     false,
 )
 from sqlalchemy import Text as AnyText
 
-REVISION = "0002"
+from tallyrun import notes
+
+REVISION = "0003"
 
 metadata = MetaData()
 
@@ -25,6 +28,16 @@ Text = AnyText().with_variant(AnyText(collation="C"), "postgresql")
 
 # Text from people and agents is kept as JSON, which can hold a NUL or half a surrogate pair in
 # any database. Large columns come last, so that SQLite can list rows without reading them.
+
+
+class Notes(TypeDecorator[Any]):
+    impl, cache_ok = JSON, True
+
+    def process_bind_param(self, value: Any, dialect: object) -> Any:
+        return [note.as_json() for note in value]
+
+    def process_result_value(self, value: Any, dialect: object) -> Any:
+        return [notes.from_json(data) for data in value or ()]
 
 
 def _id() -> Column[Any]:
@@ -61,7 +74,7 @@ runs = Table(
     Column("workspace", Text, nullable=False),
     Column("folder", Text, nullable=False),
     Column("options", JSON, nullable=False),
-    Column("notes", JSON, nullable=False),
+    Column("notes", Notes, nullable=False),
     Column("inputs", JSON, nullable=False),
     Column("result", JSON),
     Column("definition", JSON, nullable=False),
@@ -79,7 +92,7 @@ steps = Table(
     Column("started", Double, nullable=False),
     Column("ended", Double),
     Column("error", JSON),
-    Column("notes", JSON, nullable=False),
+    Column("notes", Notes, nullable=False),
     Column("details", JSON, nullable=False),
     Column("value", JSON),
 )

@@ -8,6 +8,7 @@ from typing import Any
 from tallyrun.definition.model import Schema
 from tallyrun.definition.tool_names import WEB
 from tallyrun.engine.json_values import schema_errors
+from tallyrun.notes import Note, ToolDenied, Ungrounded
 from tallyrun.runtimes.protocol import Answer, ToolUse
 
 _NOT_PROSE = re.compile(r"\s*([-*+>#|]|\d+[.)]\s)|\s{4}|\t")
@@ -58,16 +59,18 @@ def count_words(text: str) -> int:
     return spaced + math.ceil(han / 2) + math.ceil(thai / 5)
 
 
-def shortcomings(tools: Sequence[str], uses: Sequence[ToolUse], text: str) -> Iterator[str]:
+def tool_notes(
+    path: str, tools: Sequence[str], uses: Sequence[ToolUse], text: str
+) -> Iterator[Note]:
     """What an answer's reader should know about how it came about."""
     worked = {use.name for use in uses if use.outcome == "ok"}
     allowed = {use.name for use in uses if use.outcome != "denied"}
     denied = {use.name: use.result for use in reversed(uses) if use.outcome == "denied"}
     for tool in sorted(denied.keys() - allowed):
-        yield f"every use of {tool} was denied ({denied[tool].partition('. ')[0][:200]})"
+        yield ToolDenied(path, tool, denied[tool].partition(". ")[0][:200])
     web = WEB.intersection(tools)
     if web and not worked and (web == set(tools) or re.search(r"https?://", text)):
-        yield "ungrounded: it had web tools, but nothing in its answer came from one"
+        yield Ungrounded(path)
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -6,10 +6,9 @@ from typing import Any
 
 from tallyrun.definition.templates.text import as_text
 from tallyrun.engine.agent.panel import Verdict
+from tallyrun.notes import FailedCheck, FailedReview, Note, Shortened
 from tallyrun.runtimes.protocol import Answer
-from tallyrun.store.records import StepRecord
-
-SHORTENED = "the model did not stop by itself, so its answer was shortened"
+from tallyrun.store.records import Round, StepRecord
 
 
 @dataclass
@@ -43,20 +42,22 @@ class Draft:
         judged = not verdict.shortfall, verdict.clears_floor, verdict.mean or 0
         return -len(self.doubts), *judged, self.round
 
-    def notes(self) -> Iterator[str]:
+    def notes(self, path: str) -> Iterator[Note]:
         if self.answer.shortened:
-            yield SHORTENED
+            yield Shortened(path)
         for doubt in self.doubts:
-            yield f"it still fails an optional check: {doubt[:1000]}"
+            yield FailedCheck(path, doubt[:1000])
         if self.verdict and self.verdict.shortfall:
-            yield f"the best draft did not pass review: {self.verdict.shortfall}"
+            yield FailedReview(path, self.verdict.shortfall)
 
-    def summary(self) -> dict[str, Any]:
-        scored = {"scores": self.verdict.scores, "mean": self.verdict.mean} if self.verdict else {}
+    def summary(self) -> Round:
         fault = "\n\n".join(self.faults + self.doubts)[:500]
-        return {"round": self.round, "fault": fault or None, **scored}
+        summary = Round(round=self.round, fault=fault or None)
+        if self.verdict:
+            summary |= {"scores": self.verdict.scores, "mean": self.verdict.mean}
+        return summary
 
-    def failure(self, rounds: list[dict[str, Any]], base: str | None) -> StepRecord:
+    def failure(self, rounds: list[Round], base: str | None) -> StepRecord:
         """The step's record when no draft met the requirements. A resume goes on from this one."""
         kept = {
             "round": self.round,

@@ -7,7 +7,7 @@ from functools import partial
 
 from tallyrun.definition.templates.text import as_text
 from tallyrun.engine.agent import answers
-from tallyrun.engine.agent.drafts import SHORTENED, Draft
+from tallyrun.engine.agent.drafts import Draft
 from tallyrun.engine.agent.panel import VERDICT, Panel, Verdict
 from tallyrun.engine.agent.routing import route
 from tallyrun.engine.agent.task import AgentTask
@@ -15,15 +15,17 @@ from tallyrun.engine.calls import edits
 from tallyrun.engine.calls.call import AgentCall
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.effects import Check, CommandJob, FunctionJob
-from tallyrun.engine.jobs.perform import digest, gather_or_cancel, perform, success
+from tallyrun.engine.jobs.perform import digest, gather_or_cancel, perform
 from tallyrun.engine.json_values import value_of
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.file_access import FileAccess
 from tallyrun.engine.limits.guard import Guard
 from tallyrun.engine.limits.ledger import ROOMY
+from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import StepFailed
+from tallyrun.notes import FailedRework, NoSearch, Note, ReviewShortened, Shortened
 from tallyrun.runtimes.prices import FREE
 from tallyrun.runtimes.protocol import Answer, CallFailed, Model, Request
 from tallyrun.store.records import StepRecord
@@ -94,7 +96,7 @@ class Loop:
             except CallFailed as error:
                 if all(it.fault for it in self.drafts):
                     raise
-                return await self._conclude(f"its rework failed: {error}")
+                return await self._conclude(FailedRework(self.frame.path, str(error)))
 
     async def _kept_draft(self) -> Draft | None:
         """A step that failed its checks is resumed from its last draft, with as many new rounds."""
@@ -183,7 +185,7 @@ class Loop:
             for task in tasks
         )
         self._pass_on_pause(*records)
-        cut = (it.path for it in records if f"{it.path}: {SHORTENED}" in it.notes)
+        cut = (it.path for it in records if Shortened(it.path) in it.notes)
         self.shortened.update(path.rpartition("/")[2] for path in cut)
         return records
 
@@ -205,7 +207,7 @@ class Loop:
             "the whole answer again."
         )
 
-    async def _conclude(self, *notes: str) -> StepRecord:
+    async def _conclude(self, *notes: Note) -> StepRecord:
         known = self.earlier.details.get("rounds", ())
         rounds = [it for it in known if it["round"] < self.drafts[0].round]
         rounds += [draft.summary() for draft in self.drafts]
@@ -213,14 +215,15 @@ class Loop:
             return self.drafts[-1].failure(rounds, self.base)
         best = max(sound, key=Draft.rank)
         await self.frame.workspace.restore(best.commit)
+        path = self.frame.path
         notes += (
-            *answers.shortcomings(self.tools, self.guard.uses, as_text(best.value)),
-            *best.notes(),
-            *(f"{member}: {SHORTENED}" for member in sorted(self.shortened)),
+            *answers.tool_notes(path, self.tools, self.guard.uses, as_text(best.value)),
+            *best.notes(path),
+            *(ReviewShortened(path, member) for member in sorted(self.shortened)),
         )
         if self.tools != self.job.task.tools:
-            notes += ("ungrounded: it ran without WebSearch, as no search back end is set",)
+            notes += (NoSearch(path),)
         score = best.verdict.mean if best.verdict else None
         if self.job.task.schema is VERDICT:
             score = best.value["score"]
-        return success(self.frame, best.value, notes, rounds=rounds, round=best.round, score=score)
+        return success(best.value, notes, rounds=rounds, round=best.round, score=score)

@@ -64,9 +64,9 @@ def _answer(code: Code, arguments: bytes, packed: Mapping[str, bytes]) -> str:
         if isinstance(value, Awaitable):
             value = _loop().run_until_complete(value)
         value = loading.as_data(code, value)
-        said = {"notes": here.notes, "remarks": here.remarks}
+        notes = [note.as_json() for note in here.notes]
         try:
-            return json.dumps({"value": value, **said}, default=str)
+            return json.dumps({"value": value, "notes": notes}, default=str)
         except ValueError:  # Python refuses to write an integer of thousands of digits
             raise loading.not_data(code, "it holds too large a number") from None
     except BaseException as error:

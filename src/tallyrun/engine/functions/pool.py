@@ -17,6 +17,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+from tallyrun import notes
 from tallyrun.definition.model import Function
 from tallyrun.engine.context import Context
 from tallyrun.errors import CutOff, StepFailed
@@ -158,8 +159,7 @@ class Worker:
         reply = await self._exchange(request, function.ref)
         if "error" in reply:
             raise StepFailed(reply["error"])
-        here.notes.extend(reply["notes"])
-        here.remarks.extend(reply["remarks"])
+        here.notes.extend(map(notes.from_json, reply["notes"]))
         return reply["value"]
 
     async def close(self) -> None:

@@ -6,12 +6,12 @@ from typing import ClassVar
 
 from tallyrun.engine.events import Decider, Notice, Question
 from tallyrun.engine.frame import Frame
-from tallyrun.engine.jobs.perform import success
+from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.store import decisions
-from tallyrun.store.records import DecisionRecord, StepRecord
+from tallyrun.store.records import DecisionRecord, StepDetails, StepRecord
 
 POLL_SECONDS = 1
 
@@ -28,7 +28,7 @@ class Approval:
         run = state.run.id
         how = f"Read it and decide with `tallyrun approve {run}` or `tallyrun reject {run}`."
         pause = Pause("approval", f"{frame.path} waits for approval. {how}")
-        details = {**earlier.details, "question": state.mask(self.text)}
+        details: StepDetails = {**earlier.details, "question": state.mask(self.text)}
         waiting = replace(earlier, outcome="paused", error=str(pause), details=details)
         question = decisions.question_of(waiting)
         if state.decide and not _stored(state, question):
@@ -38,7 +38,7 @@ class Approval:
             state.pause(pause)
             return waiting
         if decision.approved:
-            return success(frame, decision.comment, question=self.text)
+            return success(decision.comment, question=self.text)
         error = f"It was rejected{decision.comment and ': '}{decision.comment or '.'}"
         details["rejections"] = details.get("rejections", 0) + 1
         return replace(earlier, outcome="failed", error=error, details=details)

@@ -16,7 +16,7 @@ from tallyrun.definition.templates.text import as_text
 from tallyrun.engine import context, json_values, masking
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.functions import in_process, loading
-from tallyrun.engine.jobs.perform import success
+from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import CutOff, StepFailed, UsageError
@@ -106,8 +106,7 @@ class FunctionJob:
             json_values.storable(value)
         except ValueError as error:
             raise loading.not_data(vars(self.function), error) from None
-        details = {"remarks": here.remarks} if here.remarks else {}
-        return success(frame, value, here.notes, **details)
+        return success(value, here.notes)
 
 
 @dataclass(frozen=True)
@@ -135,8 +134,9 @@ class Effect:
         except (StepFailed, UsageError) as error:
             return StepRecord("failed", error=str(error))
         record = masking.masked(record, state.mask, frame.path)  # before an error quotes a part
-        details = {"repeatable": True} if self.idempotent and self.writes(frame.workspace) else {}
-        return shaped(replace(record, details={**record.details, **details}), self.schema)
+        if self.idempotent and self.writes(frame.workspace):
+            record.details["repeatable"] = True
+        return shaped(record, self.schema)
 
     def _cut_off(self, state: RunState, frame: Frame, cause: str) -> StepRecord:
         """The intent stays on record, so that only `--redo` repeats the step."""
@@ -159,11 +159,9 @@ class Effect:
             cause = f"{self.work} exited with {done.status}{said and ': '}{said or '.'}"
             raise StepFailed(cause + self.work.advice(said))
         if self.schema is None:
-            return success(frame, done.stdout.rstrip("\r\n"))  # as $(...) does in a shell
+            return success(done.stdout.rstrip("\r\n"))  # as $(...) does in a shell
         try:
-            return success(
-                frame, json_values.storable(json.loads(done.stdout.removeprefix("\ufeff")))
-            )
+            return success(json_values.storable(json.loads(done.stdout.removeprefix("\ufeff"))))
         except (ValueError, RecursionError) as error:
             raise StepFailed(f"{self.work} must print JSON, as `output` is set: {error}.") from None
 
@@ -193,7 +191,7 @@ class Check:
                 raise StepFailed(output)
             output += self.work.advice(output)
             feedback = f"{self.work} exited with {done.status}.\n{output}" if done.status else ""
-        return success(frame, feedback.strip() or None, passed=not feedback.strip())
+        return success(feedback.strip() or None, passed=not feedback.strip())
 
 
 def _uncertain(state: RunState, subject: str) -> Pause:

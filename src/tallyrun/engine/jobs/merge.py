@@ -6,7 +6,8 @@ from typing import Any
 
 from tallyrun.definition.templates.text import heading
 from tallyrun.engine.frame import Frame
-from tallyrun.engine.jobs.perform import perform, success
+from tallyrun.engine.jobs.perform import perform
+from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.engine.workspace.worktree import Worktree
@@ -31,7 +32,7 @@ class Merge:
                 f"It conflicts with earlier work in {', '.join(conflicts)}. "
                 f"Its changes are kept on {self.ref}"
             )
-        return success(frame, None)
+        return success(None)
 
 
 async def merge(

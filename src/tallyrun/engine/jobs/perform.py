@@ -44,8 +44,8 @@ async def perform(state: RunState, frame: Frame, job: Job) -> StepRecord:
     )
     stored = state.journal.step(frame.path)
     if stored and "instead" in stored.details:  # see `note`
-        details = {name: it for name, it in stored.details.items() if name != "instead"}
-        state.journal.save(stored := replace(stored, details=details))
+        del stored.details["instead"]
+        state.journal.save(stored)
     earlier = stored if stored and stored.key == key else StepRecord("running")
     if earlier.final:
         state.emit(StepEnded(earlier, reused=True))
@@ -97,8 +97,7 @@ def _inherit(state: RunState, frame: Frame, key: str) -> StepRecord | None:
             return None
     with state.journal.lease.transaction(synced=False) as db:
         ancestor.copy_step(db, state.run.id, frame.path)
-    details = {**record.details, "reused": ancestor.run}
-    return replace(record, details=details, ended=None)
+    return replace(record, details={**record.details, "reused": ancestor.run}, ended=None)
 
 
 async def _outcome(state: RunState, so_far: StepRecord, work: Awaitable[StepRecord]) -> StepRecord:
@@ -130,8 +129,8 @@ def note(state: RunState, frame: Frame, record: StepRecord) -> StepRecord:
     stored = state.journal.step(frame.path)
     if stored and stored.key:  # a job's work from an earlier walk, which a later one may yet use
         record = replace(record, path=frame.path)
-        instead = {"instead": {"outcome": record.outcome, "error": record.error}}
-        state.journal.save(replace(stored, details={**stored.details, **instead}))
+        stored.details["instead"] = {"outcome": record.outcome, "error": record.error}
+        state.journal.save(stored)
         state.emit(StepEnded(record))
         return record
     if stored and stored.succeeded and stored.outcome == record.outcome:
@@ -147,12 +146,6 @@ def _finish(state: RunState, frame: Frame, record: StepRecord, *, synced: bool) 
     state.journal.save(record, synced=synced)
     state.emit(StepEnded(record))
     return record
-
-
-def success(frame: Frame, value: Any, notes: Iterable[str] = (), **details: Any) -> StepRecord:
-    """Complete, or degraded if there is anything to say."""
-    noted = [f"{frame.path}: {note}" for note in notes]
-    return StepRecord("degraded" if noted else "complete", value, notes=noted, details=details)
 
 
 def digest(*inputs: Any) -> str:

@@ -9,6 +9,7 @@ from tallyrun.definition import formats
 from tallyrun.definition.run_files import REPLACED, RESERVED
 from tallyrun.engine.state import RunState
 from tallyrun.errors import StepFailed
+from tallyrun.notes import Remark
 from tallyrun.store.records import StepRecord
 
 
@@ -28,10 +29,10 @@ async def saving(
             state.saved.discard(file)
 
 
-def make_way(folder: Path, name: str, content: bytes) -> str | None:
+def make_way(folder: Path, name: str, content: bytes) -> Remark | None:
     """Move a file aside unless it has this content: the user may have written or edited it.
 
-    Gives a line that says where it went.
+    Returns a note that says where it went.
     """
     file = folder / name
     if not os.path.lexists(file) or (file.is_file() and file.read_bytes() == content):
@@ -40,7 +41,7 @@ def make_way(folder: Path, name: str, content: bytes) -> str | None:
     target = next(it for it in places if not os.path.lexists(it))
     target.parent.mkdir(parents=True, exist_ok=True)
     file.rename(target)
-    return f"{name} held something else, which is kept as {target}"
+    return Remark("", f"{name} held something else, which is kept as {target}")
 
 
 def _reserve(state: RunState, name: str) -> Path:
@@ -71,7 +72,7 @@ def _write(state: RunState, name: str, record: StepRecord) -> None:
         ) from None
     try:
         if moved := make_way(state.folder, name, content):
-            state.remarks.append(moved)
+            state.notes.append(moved)
         (state.folder / name).write_bytes(content)
     except OSError as error:
         raise StepFailed(f"Cannot save to '{name}': {error}.") from None

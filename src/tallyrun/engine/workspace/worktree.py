@@ -129,7 +129,7 @@ class Worktree(Workspace):
 
     async def settle(self, path: str, record: StepRecord) -> StepRecord:
         commit = await self.commit(path)
-        details = {**record.details, "worktree": self.name, "base": self.head, "commit": commit}
+        details = record.details | {"worktree": self.name, "base": self.head, "commit": commit}
         before, self._ignored = self._ignored, await ignored.worth_keeping(self.git)
         if written := dict(self._ignored.items() - before.items()):
             details["ignored"] = written

@@ -11,7 +11,7 @@ from tallyrun.library.markdown import escape, link
 from tallyrun.library.research import Data
 from tallyrun.library.research.checks import sound
 from tallyrun.library.research.findings import standing, told
-from tallyrun.library.research.notes import in_words
+from tallyrun.library.research.notes import caveats_of
 from tallyrun.store.queries import value_of
 
 NO_SUMMARY = "The summary was rejected."
@@ -29,10 +29,10 @@ def write(
     findings: Sequence[Data],
     suggestions: Mapping[str, str],
     synthesis: Data | None,
-    notes: Mapping[str, Sequence[str]],
+    notes: object,  # passed so that a change in them reruns this step; `caveats_of` reads them
 ) -> dict[str, Any]:
     day, synthesis = context().date, synthesis and mark_citations(sound(synthesis, findings))
-    caveats = _caveats(explorers, len(suggestions), synthesis, notes)
+    caveats = _caveats(explorers, len(suggestions), synthesis)
     blocks = [
         f"# {escape(swarm['topic'])}",
         f"Research brief, {day}",
@@ -101,20 +101,15 @@ def _site(url: str) -> str:
         return "source"
 
 
-def _caveats(
-    explorers: Sequence[Data],
-    reported: int,
-    synthesis: Data | None,
-    notes: Mapping[str, Sequence[str]],
-) -> list[str]:
+def _caveats(explorers: Sequence[Data], reported: int, synthesis: Data | None) -> list[str]:
     names: dict[str, str | Sequence[str]] = {
+        "sources": "A source",
         "explore": [f"The {it['role']}" for it in explorers],
         "synthesis": "The synthesis" if synthesis else "There is no synthesis",
-        "sources": "A source",
         **dict.fromkeys(("covered", "earlier"), "Earlier briefs could not be read"),
     }
-    caveats = in_words((note for each in notes.values() for note in each), names)
-    if not synthesis and not in_words(notes["synthesis"], names):
+    caveats = caveats_of(names)
+    if not synthesis and not caveats_of({"synthesis": names["synthesis"]}):
         count = f"only {reported}" if reported else "none"
         caveats.insert(0, f"There is no synthesis: {count} of {len(explorers)} explorers reported.")
     return list(dict.fromkeys(caveats))

@@ -1,13 +1,13 @@
 """The morning briefing. Code writes it, so there is one even when no agent answered."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from tallyrun.engine.context import context
 from tallyrun.library.citations import mark_citations
 from tallyrun.library.markdown import escape, link
 from tallyrun.library.research import Data
 from tallyrun.library.research.brief import NO_SUMMARY, behind, bullets, cited, labelled, stored
-from tallyrun.library.research.notes import in_words
+from tallyrun.library.research.notes import caveats_of, sibling_notes
 from tallyrun.report.result import result_of
 from tallyrun.report.wording import cost
 from tallyrun.store.queries import find_run
@@ -32,15 +32,15 @@ def write(
     themes: Sequence[Data],
     knowledge: Sequence[Data],
     prototype: str | None,
-    notes: Mapping[str, Sequence[str]],
+    notes: object,  # passed so that a change in them reruns this step; `caveats_of` reads them
 ) -> dict[str, str]:
     here = context()
     ranking, themes, prototype = mark_citations([ranking, themes, prototype])
     status = _status(roster, briefs)
     troubles = [
-        *(_failure(roster.index(it["item"]), it, notes["swarms"]) for it in failed),
+        *(_failure(roster.index(it["item"]), it) for it in failed),
         *(f"{_link(brief)}: {escape(it)}" for brief in briefs for it in brief["caveats"]),
-        *map(escape, in_words([*notes["roster"], *notes["cascade"]], _CASCADE)),
+        *map(escape, caveats_of(_CASCADE)),
     ]
     sections = {
         "Top actions": "\n".join(_top(proposed, ranking)),
@@ -89,10 +89,10 @@ def _summary(brief: Data) -> str:
     return f"### {escape(headline)}\n\n{text} In full: {_link(brief)}"
 
 
-def _failure(index: int, failure: Data, notes: Sequence[str]) -> str:
+def _failure(index: int, failure: Data) -> str:
     if brief := stored(f"swarms[{index}]"):
         return f"{_link(brief)} failed. {escape(' '.join(brief['caveats']))}"
-    own = (note.partition(": ")[2] for note in notes if f"swarms[{index}]/" in note.split()[0])
+    own = (it.message for it in sibling_notes("swarms") if f"swarms[{index}]/" in it.path)
     why = one_line(" ".join(own) or failure["error"], 1500)
     return f"{escape(failure['item']['name'])} failed. {escape(why)}"
 

@@ -215,7 +215,7 @@ steps:
       labels: "{{ labels.texts }}"
       translation: "{{ translation }}"
       cautions:
-        not_passed: "{{ 'did not pass review' in steps.draft.notes | join }}"
+        not_passed: "{{ 'failed_review' in steps.draft.typed_notes | map(attribute='kind') | list }}"
         ungrounded: "{{ evidence.ungrounded }}"
         not_researched: "{{ evidence.missing }}"
         unread: "{{ notes.unread }}"
