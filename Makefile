@@ -1,13 +1,14 @@
 PYTHON ?= python3
 PIP := $(if $(shell command -v uv),uv pip install --python .venv/bin/python,\
 	.venv/bin/python -m pip install --disable-pip-version-check) --quiet -c constraints.txt
-PYTEST := scripts/isolated pytest -q -n 3 --dist worksteal
+PYTEST_OPTIONS := -q -n 3 --dist worksteal
+PYTEST := scripts/isolated pytest $(PYTEST_OPTIONS)
 RESOLVE := .venv/bin/uv pip compile pyproject.toml --all-extras --only-binary :all: \
 	--quiet --no-header --no-annotate
 PYTHONS := 3.11.0 3.11.5 3.12.0 3.13.0 3.14.0
 PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-apple-darwin aarch64-apple-darwin
 
-.PHONY: demo test lint pytest bench install pins check-pins generated
+.PHONY: demo quick coverage test lint pytest bench install pins check-pins generated
 
 demo: .venv/.local
 	@PATH="$(CURDIR)/.venv/bin:$$PATH" scripts/demo
@@ -21,6 +22,17 @@ pytest: install
 ifeq ($(shell uname) $(shell id -u),Linux 0)
 	.venv/bin/python scripts/unprivileged.py $(PYTEST) -p no:cacheprovider tests/safety
 endif
+
+quick: .venv/.all
+	scripts/isolated pytest -q tests/definition tests/test_settings.py \
+		$(addprefix tests/engine/test_,always.py flow.py loop.py odd_values.py)
+
+# Each process writes a data file of its own. A process that a test kills writes none.
+coverage: install
+	.venv/bin/coverage erase
+	scripts/isolated coverage run -m pytest $(PYTEST_OPTIONS) $(ONLY)
+	.venv/bin/coverage combine --quiet
+	.venv/bin/coverage report
 
 lint: install
 	.venv/bin/ruff check

@@ -212,8 +212,12 @@ def test_words_are_counted_sensibly_in_any_script(text, words):
 
 @given(st.text())
 def test_the_free_checks_take_any_text(text):
-    assert stops_short(text) in (True, False)
-    assert find_json(f"```json\n[1]\n```\n{text.replace('`', '')}") == [1]
+    prose = text.replace("`", "")
+    assert not stops_short(f"{prose}\nThat is all.")
+    assert stops_short(f"{prose}\nThat is one of the")
+    assert stops_short(f"```\n{prose}")
+    assert stops_short(f"{text} \n") == stops_short(text)
+    assert find_json(f"```json\n[1]\n```\n{prose}") == [1]
 
 
 def test_a_prompt_that_comes_out_empty_is_never_sent():
