@@ -23,13 +23,13 @@ _ALWAYS_LOST = (
     "Limits on files, reads, searches and words, and the shape of answers, are only requests. "
     "Claude Code's own permissions decide what a tool may do, and nothing times out.",
     "A crash cannot be resumed: finished work may be paid for again.",
-    "The outcome is the model's own word, and no exit code carries it.",
+    "The model reports the outcome itself, and there is no exit code.",
     "Answers pass through the orchestrator, which costs more and can change them.",
 )
 
 
 def export(pipeline: Pipeline, folder: Path) -> tuple[list[Path], list[str]]:
-    """Gives the files that were new, and what this form loses. Raises FileError if it cannot be."""
+    """Returns the new files and what an export loses. Raises FileError if it cannot export."""
     if problems := list(refusals(pipeline)):
         raise FileError(problems)
     cast, scripts, losses = (
@@ -91,6 +91,6 @@ def _losses(pipeline: Pipeline) -> Iterator[str]:
                 "that its code ensures is ensured."
             )
         if isinstance(step.action, Approve):
-            yield f"Only the model's obedience makes the step '{step.name}' wait for approval."
+            yield f"The step '{step.name}' waits for approval only if the model obeys."
     if pipeline.schedule:
         yield "The schedule is left out."

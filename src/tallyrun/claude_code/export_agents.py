@@ -18,7 +18,7 @@ class ExportedAgents:
     def add(
         self, role: str, agent: Agent | None, model: str, tools: tuple[str, ...], reviewing: bool
     ) -> str:
-        """Gives the name to call it by. `role` names one that has no file of its own."""
+        """Returns the name to call it by. `role` names one that has no file of its own."""
         fields = {
             "description": (agent and agent.description) or f"Plays '{role}' in orchestrator.md.",
             "tools": list(tools),  # always stated: without the field it would get every tool

@@ -14,7 +14,7 @@ _RENAME = "give the commands other names with `--prefix tally-`"
 
 
 def install(folder: Path, names: Iterable[str], prefix: str = "") -> list[Path]:
-    """Add a command for each pipeline. Gives the files that were new."""
+    """Add a command for each pipeline. Returns the files that were new."""
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}. Name the project's folder.")
     if not re.fullmatch(r"([a-z0-9][a-z0-9_-]{0,30})?", prefix):

@@ -15,7 +15,7 @@ def shipped(name: str) -> str:
 
 
 def add_files(folder: Path, texts: Mapping[str, str], remedy: str) -> list[Path]:
-    """Gives the files that were new. One that already holds the same text is left as it is."""
+    """Returns the files that were new. One that already holds the same text is left as it is."""
     wanted = {folder / name: text for name, text in texts.items()}
     new = [path for path in wanted if not os.path.lexists(path)]
     if taken := [str(it) for it in wanted if it not in new and not _holds(it, wanted[it])]:

@@ -1,7 +1,7 @@
 """What a slash command asks of the engine.
 
-A run has a process of its own, so no timeout of the session's ends it. The user's words arrive in
-a file, so no shell or option parser reads them.
+A run has its own process, so Claude Code's timeouts do not end it. The user's text arrives in a
+file, so no shell or option parser reads it.
 """
 
 import re
@@ -17,7 +17,7 @@ from tallyrun.store import leases, queries
 
 
 def start(name: str, file: str, switches: Iterable[str]) -> str:
-    """Start a pipeline on a file's text. Gives the run's id."""
+    """Start a pipeline on a file's text. Returns the run's id."""
     text = take_text(file)
     declared = project.load(name).pipeline.inputs
     inputs: dict[str, object] = dict.fromkeys(list(declared)[:1], text) if text else {}
@@ -44,7 +44,7 @@ def take_text(file: str) -> str:
 
 
 def wait(run: str, seconds: float) -> Result:
-    """The run when it stops, or as it stands after so many seconds."""
+    """The run's result when it stops, or its current state after `seconds`."""
     deadline = time.monotonic() + seconds
     with history.open_store() as store:
         id = queries.find_run(store, run).id

@@ -1,4 +1,4 @@
-"""What can run with no tallyrun, and what the no-code form must refuse."""
+"""Which steps can run without tallyrun, and which ones `export` must refuse."""
 
 import ast
 import re
@@ -47,7 +47,7 @@ def _obstacles(step: Step, pipeline: Pipeline) -> Iterator[tuple[str, str]]:
         if action.model.names:
             yield "its model is a template", "Name one model."
         if any("(" in tool for tool in action.tools):
-            yield "an agent file cannot hold Bash to a pattern", _ENGINE
+            yield "an agent file cannot restrict Bash to a pattern", _ENGINE
     if "rotate" in _names(step):
         yield "it uses rotate(), which counts the engine's days", "Make the choice an input."
     for work in work_of(step):
@@ -59,12 +59,12 @@ def _needs(function: Function) -> str | None:
     if function.source is None:
         return f"the function {function.ref} is not in a file that can be copied"
     if lacking := [name for name, source in imported(function.source).items() if source is None]:
-        return f"{function.ref} needs {lacking[0]}, and only Python's own library is at hand"
+        return f"{function.ref} needs {lacking[0]}, and only Python's standard library is available"
     return None
 
 
 def imported(source: str) -> dict[str, str | None]:
-    """All that code needs beyond Python's library: the text of what can be copied, else None."""
+    """Its imports outside the standard library: each with its source if it can be copied."""
     found: dict[str, str | None] = {}
     waiting = [source]
     while waiting:
@@ -76,7 +76,7 @@ def imported(source: str) -> dict[str, str | None]:
 
 
 def _own_module(name: str) -> str | None:
-    """Our helpers, such as the one that escapes Markdown, may go along."""
+    """Our helpers, such as the one that escapes Markdown, may be copied too."""
     spec = find_module(name) if name.startswith("tallyrun.") else None
     if spec and spec.origin and not spec.submodule_search_locations:
         return Path(spec.origin).read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""What the shell offers after Tab. A person is waiting, so this goes round the slow imports."""
+"""Shell completion. It avoids the slow imports, since a person is waiting."""
 
 import os
 from contextlib import closing, suppress
@@ -20,7 +20,7 @@ def pipelines(incomplete: str) -> list[str]:
 
 
 def runs(incomplete: str) -> list[str]:
-    """The latest that fit. It only reads, and never waits for a lock."""
+    """The latest runs that match. It only reads, and never waits for a lock."""
     import sqlite3
 
     query = "SELECT id FROM runs WHERE substr(id, 1, ?) = ? ORDER BY started DESC LIMIT ?"

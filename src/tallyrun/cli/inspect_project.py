@@ -52,7 +52,7 @@ def pipelines(as_json: Json = False) -> None:
     from tallyrun.definition.discovery import list_pipelines
     from tallyrun.service import project
 
-    found = list_pipelines(project.places())
+    found = list_pipelines(project.search_path())
     if as_json:
         terminal.show_json([vars(it) for it in found])
     else:
@@ -65,7 +65,7 @@ def agents(as_json: Json = False) -> None:
     from tallyrun.definition.agents import list_agents
     from tallyrun.service import project
 
-    folders = project.places().agent_folders
+    folders = project.search_path().agent_folders
     found, problems = list_agents(folders)
     for problem in problems:
         terminal.say(str(problem))

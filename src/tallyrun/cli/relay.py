@@ -10,7 +10,7 @@ import typer
 from tallyrun.cli.running import Usd
 from tallyrun.cli.terminal import RunName, show
 
-PATIENCE = 540  # seconds: under the ten minutes that Claude Code gives a command
+WAIT_SECONDS = 540  # seconds: under the ten minutes that Claude Code gives a command
 MOST_SHOWN = 20_000  # characters: Claude Code passes on 30,000
 MOST_NOTES = 6000
 
@@ -25,7 +25,7 @@ def start(
     pipeline: str,
     file: Annotated[str, typer.Argument(help="A .tallyrun-*.txt that holds the first input.")],
     on: Annotated[list[str] | None, typer.Option(help="An input to set to true.")] = None,
-    seconds: Seconds = PATIENCE,
+    seconds: Seconds = WAIT_SECONDS,
 ) -> None:
     """Start a run that outlives this command, and wait for it."""
     from tallyrun.claude_code import relay
@@ -36,7 +36,7 @@ def start(
 
 
 @app.command()
-def wait(run: RunName, seconds: Seconds = PATIENCE) -> None:
+def wait(run: RunName, seconds: Seconds = WAIT_SECONDS) -> None:
     """Wait for a run, and say how it stands."""
     from tallyrun.claude_code import relay
     from tallyrun.cli.foreground import summary
@@ -63,7 +63,7 @@ def wait(run: RunName, seconds: Seconds = PATIENCE) -> None:
 
 
 @app.command()
-def resume(run: RunName, usd: Usd = None, seconds: Seconds = PATIENCE) -> None:
+def resume(run: RunName, usd: Usd = None, seconds: Seconds = WAIT_SECONDS) -> None:
     """Go on with a run, and wait for it."""
     from tallyrun.service import detached
 
@@ -71,7 +71,7 @@ def resume(run: RunName, usd: Usd = None, seconds: Seconds = PATIENCE) -> None:
 
 
 @app.command()
-def approve(run: RunName, key: str, file: Comment = None, seconds: Seconds = PATIENCE) -> None:
+def approve(run: RunName, key: str, file: Comment = None, seconds: Seconds = WAIT_SECONDS) -> None:
     """Approve the text that was shown with this key, and wait for the run."""
     from tallyrun.claude_code import relay
 
@@ -79,7 +79,7 @@ def approve(run: RunName, key: str, file: Comment = None, seconds: Seconds = PAT
 
 
 @app.command()
-def reject(run: RunName, key: str, file: Comment = None, seconds: Seconds = PATIENCE) -> None:
+def reject(run: RunName, key: str, file: Comment = None, seconds: Seconds = WAIT_SECONDS) -> None:
     """Reject it."""
     from tallyrun.claude_code import relay
 

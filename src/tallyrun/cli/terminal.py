@@ -31,7 +31,7 @@ def say(text: str) -> None:
 
 
 def show(text: str) -> None:
-    """A pipe gets the text exactly."""
+    """Control characters are replaced for a terminal. A pipe gets the exact text."""
     print(printable(text) if sys.stdout.isatty() else text, end="" if text.endswith("\n") else "\n")
 
 

@@ -55,7 +55,7 @@ class Node:
     children: dict[str, "Node"] = field(default_factory=dict)
 
     def along(self, path: str) -> list["Node"]:
-        """The nodes from here to a step. A round is no step, so it joins its member's name."""
+        """The nodes from here to a step. A round is not a step, so it joins its reviewer's name."""
         nodes = [self]
         for name in re.findall(r"(?:(?<=/)round\d+/)?[^/\[]+|\[\d+\]", path):
             nodes.append(nodes[-1].children.setdefault(name, Node(name)))

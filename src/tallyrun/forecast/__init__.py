@@ -1,1 +1,1 @@
-"""What a pipeline can come to, from its files, and is likely to, from its earlier runs."""
+"""A pipeline's worst-case cost, from its files, and its likely cost, from its earlier runs."""

@@ -21,7 +21,7 @@ ANY = math.inf  # no bound is known
 
 @dataclass(frozen=True)
 class Ceiling:
-    """Of one step, in one use of its pipeline."""
+    """The worst case of one step, in one use of its pipeline."""
 
     path: str
     step: Step
@@ -47,7 +47,7 @@ class Ceilings:
 
     @property
     def usd(self) -> float:
-        """What the steps' own limits come to."""
+        """The sum of the steps' own limits."""
         return sum(it.usd for it in self.steps)
 
     def every(self) -> Iterator[Ceiling]:
@@ -59,7 +59,7 @@ class Ceilings:
 def ceilings(pipeline: Pipeline, known: Mapping[str, Any]) -> Ceilings:
     """For these inputs, on any date. An input that is not among them may be anything."""
     sight = SizeBounds(dict(known), {name: {} for name in pipeline.inputs})
-    return _Survey(pipeline, sight, "", ()).run()
+    return _Estimator(pipeline, sight, "", ()).run()
 
 
 def stages(pipeline: Pipeline) -> list[list[Step]]:
@@ -74,8 +74,8 @@ def stages(pipeline: Pipeline) -> list[list[Step]]:
 
 
 @dataclass
-class _Survey:
-    """The interpreter's walk, with shapes in place of values."""
+class _Estimator:
+    """Visits the steps as the interpreter does, with JSON Schemas in place of values."""
 
     pipeline: Pipeline
     sight: SizeBounds
@@ -104,7 +104,7 @@ class _Survey:
             agents, usd = _agents(action, rounds), ANY
         elif isinstance(action, Nested):
             path = f"{self.prefix}{step.name}/"
-            inner = _Survey(action.pipeline, self._arguments(action), path, limits).run()
+            inner = _Estimator(action.pipeline, self._arguments(action), path, limits).run()
             agents, usd = inner.agents, min(inner.usd, or_any(inner.cap))
         cap = or_any(self._limit(step.limits, "usd"))
         self._learn(step, items)
@@ -177,7 +177,7 @@ def _agents(ask: Ask, rounds: float) -> float:
 
 
 def _times(a: float, b: float) -> float:
-    return a * b if a and b else 0  # none of ANY is none
+    return a * b if a and b else 0  # 0 times infinity must be 0
 
 
 def or_any(limit: Any) -> float:

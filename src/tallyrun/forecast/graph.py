@@ -10,7 +10,7 @@ from tallyrun.util.text import counted
 
 
 def waits(level: Ceilings) -> dict[str, list[str]]:
-    """For each step, the steps that it waits for, less those that another of them waits for."""
+    """For each step, the steps that it waits for, without indirect dependencies."""
     behind: dict[str, set[str]] = {}
     direct = {}
     for step in (it.step for it in level.steps):
@@ -66,7 +66,7 @@ def mermaid(top: Ceilings) -> str:
     def lines(level: Ceilings, indent: str) -> Iterator[str]:
         own = {it.step.name: ids[it.path] for it in level.steps}
         for it in level.steps:
-            name, about = _inert(it.step.name), _inert(does(it))
+            name, about = _escaped(it.step.name), _escaped(does(it))
             if it.inner:
                 yield f'{indent}subgraph {ids[it.path]} ["{name}: {about}"]'
                 yield from lines(it.inner, indent + "  ")
@@ -80,5 +80,5 @@ def mermaid(top: Ceilings) -> str:
     return "\n".join(["flowchart TD", *lines(top, "  ")])
 
 
-def _inert(text: str) -> str:
+def _escaped(text: str) -> str:
     return re.sub(r"[^\w ,.:/-]", lambda found: f"#{ord(found[0])};", text)

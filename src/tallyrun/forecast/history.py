@@ -1,4 +1,4 @@
-"""The stored runs that say something about the next one."""
+"""The stored runs on which a forecast is based."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ def history(store: Store, loaded: Loaded, runtime: str) -> History:
 
 
 def _whole_runs(db: Connection, loaded: Loaded, runtime: str) -> Iterator[tuple[Any, Any]]:
-    """The runs of this file that did, or were stopped from doing, all its work. Newest first.
+    """The runs of this file that were meant to do all its work. Newest first.
 
     The JSON is read here, since Postgres cannot look inside any that holds a NUL.
     """
@@ -68,7 +68,7 @@ def _whole_runs(db: Connection, loaded: Loaded, runtime: str) -> Iterator[tuple[
 
 
 def _work(db: Connection, run: str) -> Iterator[tuple[float, float]]:
-    """When agents, commands and functions were at work. No such span reaches over a pause."""
+    """The periods in which agents, commands and functions ran. None includes a pause."""
     yield from db.execute(
         select(calls.c.started, calls.c.ended).where(calls.c.run == run, calls.c.ended.is_not(None))
     )

@@ -54,7 +54,7 @@ class BackTest:
 
 
 def likely(earlier: Sequence[Sample], version: str, inputs: Mapping[str, Any]) -> Likely | None:
-    """From the closest kind of run of which there are enough. `earlier` is oldest first."""
+    """Uses the most similar runs of which there are enough. `earlier` is oldest first."""
     same = [it for it in earlier if it.version == version]
     kinds: dict[Basis, Sequence[Sample]] = {
         "same inputs": [it for it in same if inputs.items() <= it.inputs.items()],
@@ -72,7 +72,7 @@ def likely(earlier: Sequence[Sample], version: str, inputs: Mapping[str, Any]) -
 
 
 def back_test(samples: Sequence[Sample]) -> BackTest | None:
-    """Each run against the range that the runs before it gave."""
+    """Compare each run with the range that the runs before it predicted."""
     trials = [
         (run, said)
         for n, run in enumerate(samples)

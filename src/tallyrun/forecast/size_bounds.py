@@ -76,7 +76,7 @@ def either(shapes: Iterable[Schema]) -> Schema:
 
 @dataclass
 class SizeBounds:
-    """The names that a template can use: those whose values are known, and the rest's shapes."""
+    """The names that a template can use, each with its value if known, else with its shape."""
 
     values: dict[str, Any] = field(default_factory=dict)
     shapes: dict[str, Schema] = field(default_factory=dict)
@@ -89,7 +89,7 @@ class SizeBounds:
         return UNKNOWN
 
     def shape(self, source: Any) -> Schema:
-        """Of a value as a pipeline file writes it, templates and all."""
+        """The shape of a value as a pipeline file writes it, templates included."""
         if isinstance(source, list):
             return array(len(source), either(map(self.shape, source)))
         if isinstance(source, dict):

@@ -20,7 +20,7 @@ _ASK = "Leave out the input that does this, or ask the user to start the run."
 
 
 def offered(only: Collection[str]) -> list[str]:
-    return [name for name in pipeline_names(project.places()) if not only or name in only]
+    return [name for name in pipeline_names(project.search_path()) if not only or name in only]
 
 
 def find(name: str, only: Collection[str]) -> Pipeline:
@@ -35,12 +35,12 @@ def own_run(name: str) -> str:
         return queries.find_run(store, name, within=Path.cwd()).id
 
 
-def usual_cap(pipeline: Pipeline) -> float:
+def default_cap(pipeline: Pipeline) -> float:
     return _run_cap(ceilings(pipeline, known_inputs(pipeline, {})))
 
 
 def allowed_cap(pipeline: Pipeline, inputs: Mapping[str, Any], usd: float | None) -> float:
-    """The run's cap. Raises UsageError if `usd` or an input asks for more than is usual."""
+    """The run's cap. Raises UsageError if `usd` or an input exceeds the pipeline's defaults."""
     for name, declared in pipeline.inputs.items():
         if declared.user_only and name in inputs:
             raise UsageError(f"Only the user can give the input '{name}'. {_ASK}")

@@ -78,7 +78,7 @@ class _Tools:
             await asyncio.sleep(0.25)
         top = [it for it in result.steps if not {"/", "["} & set(it.path)]
         return {
-            **_standing(result),
+            **_status(result),
             "cost_usd": result.cost_usd,
             "cap_usd": result.cap_usd,
             "steps": {one_line(it.path): it.outcome for it in top[: 5 * MOST_LINES]},
@@ -102,7 +102,7 @@ class _Tools:
                 value = queries.value_of(store, result.run, step)
         text, end = as_text(value), offset + PAGE
         return {
-            **_standing(result),
+            **_status(result),
             "text": None if value is None else text[offset:end],
             "characters": len(text),
             "next_offset": end if end < len(text) else None,
@@ -142,18 +142,18 @@ class _Tools:
             for it in list(pipeline.inputs.values())[: 2 * MOST_LINES]
             if not it.user_only
         ]
-        about, cap = one_line(pipeline.description, LINE), permission.usual_cap(pipeline)
+        about, cap = one_line(pipeline.description, LINE), permission.default_cap(pipeline)
         return {"name": name, "description": about, "cap_usd": cap, "inputs": inputs}
 
 
-def _standing(result: Result) -> Json:
+def _status(result: Result) -> Json:
     notes = [one_line(note, LINE) for note in result.notes[:MOST_LINES]]
     if more := len(result.notes) - len(notes):
         notes.append(f"and {more} more")
     return {"run": result.run, "outcome": result.outcome, "reason": result.reason, "notes": notes}
 
 
-def _served(tool: Callable[..., Any]) -> Callable[..., Any]:
+def _as_tool(tool: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(tool)
     async def serve(**arguments: Any) -> Any:
         try:
@@ -178,7 +178,7 @@ def make_server(only: Collection[str] = ()) -> MCPServer:
     for tool in (*reading, tools.start_run):
         reads = tool in reading
         server.add_tool(
-            _served(tool),
+            _as_tool(tool),
             description=cleandoc(tool.__doc__ or ""),
             annotations=ToolAnnotations(read_only_hint=reads, open_world_hint=not reads),
         )

@@ -21,9 +21,9 @@ _SETTING = re.compile(r"TALLYRUN_\w+", re.ASCII)
 
 
 def carried(home: Path, own: Mapping[str, str]) -> dict[str, str]:
-    """The variables of this shell that the timer gets on top of its `own`.
+    """The variables of this shell that the timer gets in addition to its `own`.
 
-    Raises UsageError for one that decides where data goes, but that cannot be written down.
+    Raises UsageError for one that decides where data goes, but that may hold a secret.
     """
     kept = {}
     for name, value in os.environ.items():

@@ -43,7 +43,7 @@ class Choices(TypedDict, total=False):
     script: str | Path | None
     for_real: bool
     cluster: bool
-    timer: str | None  # systemd, launchd, cron or none; by default the one that is here
+    timer: str | None  # systemd, launchd, cron or none; by default this machine's
     now: datetime | None  # only later times are due
 
 
@@ -83,7 +83,7 @@ def install(
 
 
 def remove(name: str) -> None:
-    """Its runs are kept. The timer goes with the last schedule that uses it."""
+    """Its runs are kept. The timer is removed with the last schedule that uses it."""
     with open_store() as store:
         known = _installed(store)
         if name not in known:
@@ -134,7 +134,7 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
     )
     usd = choices.get("usd")
     preflight(pipeline, make_runtime(chosen), Path.cwd())
-    builtin = pipeline.path.is_relative_to(project.places().builtins)
+    builtin = pipeline.path.is_relative_to(project.search_path().builtins)
     name = choices.get("name") or pipeline.name
     if not name.isprintable():
         raise UsageError(f"{name!r} cannot name a schedule. Give another with --name.")

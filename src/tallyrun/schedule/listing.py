@@ -1,4 +1,4 @@
-"""The installed schedules, with what became of their latest times."""
+"""The installed schedules, with the outcomes of their latest occurrences."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,7 +13,7 @@ from tallyrun.store.schedules import Occurrence, ScheduleRecord, Status
 
 @dataclass(frozen=True)
 class Entry:
-    """What became of a scheduled time, or of a run that `tick` took up."""
+    """The outcome of a scheduled time, or of a run started by hand that `tick` resumed."""
 
     schedule: str | None
     at: datetime
@@ -59,7 +59,7 @@ def schedules(recent: int = 5) -> list[Listed]:
         return [listed(each, stored.latest(db, each.name, recent)) for each in found]
 
 
-def listed(schedule: ScheduleRecord, turns: list[Occurrence]) -> Listed:
+def listed(schedule: ScheduleRecord, occurrences: list[Occurrence]) -> Listed:
     return Listed(
         name=schedule.name,
         pipeline=schedule.pipeline,
@@ -71,20 +71,20 @@ def listed(schedule: ScheduleRecord, turns: list[Occurrence]) -> Listed:
         usd=schedule.usd,
         timer=schedule.timer,
         next=next(cron_times.after(schedule.cron, schedule.zone, schedule.since), None),
-        recent=[entry(turn, schedule) for turn in turns],
+        recent=[entry(occurrence, schedule) for occurrence in occurrences],
     )
 
 
-def entry(turn: Occurrence, schedule: ScheduleRecord | None) -> Entry:
-    at = datetime.fromtimestamp(turn.at, ZoneInfo(schedule.zone if schedule else "UTC"))
+def entry(occurrence: Occurrence, schedule: ScheduleRecord | None) -> Entry:
+    at = datetime.fromtimestamp(occurrence.at, ZoneInfo(schedule.zone if schedule else "UTC"))
     return Entry(
-        schedule=turn.schedule,
+        schedule=occurrence.schedule,
         at=at if schedule else at.astimezone(),
-        status=turn.status,
-        run=turn.run if turn.outcome else None,
-        reason=turn.reason,
-        times=turn.times,
-        caught_up=turn.late,
-        cost_usd=turn.cost_usd,
-        problem=turn.problem if turn.status in ("refused", "paused") else None,
+        status=occurrence.status,
+        run=occurrence.run if occurrence.outcome else None,
+        reason=occurrence.reason,
+        times=occurrence.times,
+        caught_up=occurrence.late,
+        cost_usd=occurrence.cost_usd,
+        problem=occurrence.problem if occurrence.status in ("refused", "paused") else None,
     )

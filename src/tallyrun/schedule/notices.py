@@ -1,4 +1,4 @@
-"""Telling the user of trouble that nobody was there to see."""
+"""Notifying the user when a scheduled run fails or pauses."""
 
 import asyncio
 import time
@@ -16,61 +16,63 @@ HOUR_TICKS = 60
 MOST_TICKS = 7 * 24 * HOUR_TICKS
 
 
-def postpone(store: Store, turn: Occurrence) -> bool:
+def postpone(store: Store, occurrence: Occurrence) -> bool:
     """Whether this tick leaves an undelivered notice to a later one."""
-    if turn.told or turn.unheard < QUICK_TICKS or turn.unheard % HOUR_TICKS == 0:
+    if occurrence.told or occurrence.unheard < QUICK_TICKS or occurrence.unheard % HOUR_TICKS == 0:
         return False
     with store.transaction() as db:
-        schedules.change(db, turn.run, unheard=turn.unheard + 1)
+        schedules.change(db, occurrence.run, unheard=occurrence.unheard + 1)
     return True
 
 
-def send(store: Store, turn: Occurrence) -> list[str]:
-    """Notify the user if the turn calls for it. Gives what could not be delivered."""
-    if not _is_trouble(turn) or _is_known(store, turn):
+def send(store: Store, occurrence: Occurrence) -> list[str]:
+    """Notify the user if the occurrence calls for it. Returns what could not be delivered."""
+    if not _is_trouble(occurrence) or _already_reported(store, occurrence):
         return []
     from tallyrun.library import delivery
 
     chosen = settings.load(Path.cwd())
-    what = "could not start" if turn.status == "refused" else turn.status
-    why = f" ({turn.reason})" if turn.reason else ""
-    subject = f"tallyrun: {turn.schedule or turn.run} {what}{why}"
-    failures = asyncio.run(delivery.notify(chosen, subject, _text(store, turn)))
+    what = "could not start" if occurrence.status == "refused" else occurrence.status
+    why = f" ({occurrence.reason})" if occurrence.reason else ""
+    subject = f"tallyrun: {occurrence.schedule or occurrence.run} {what}{why}"
+    failures = asyncio.run(delivery.notify(chosen, subject, _text(store, occurrence)))
     # What failed the run may be a network that is down, so a later tick tries again.
-    if 0 < len(failures) == len(delivery.targets(chosen)) and turn.unheard < MOST_TICKS:
+    if 0 < len(failures) == len(delivery.targets(chosen)) and occurrence.unheard < MOST_TICKS:
         with store.transaction() as db:
-            schedules.change(db, turn.run, told="", unheard=turn.unheard + 1)
-    return [f"Could not tell you of {turn.run}. {failure}" for failure in failures]
+            schedules.change(db, occurrence.run, told="", unheard=occurrence.unheard + 1)
+    return [f"Could not notify you about {occurrence.run}. {failure}" for failure in failures]
 
 
-def _is_trouble(turn: Occurrence) -> bool:
-    """A person knows what they stopped, and a crash is no news until we give up on it."""
-    if turn.status == "paused":
-        return not turn.stop and (turn.reason != "interrupted" or bool(turn.problem))
-    return turn.status in ("failed", "refused")
+def _is_trouble(occurrence: Occurrence) -> bool:
+    """Not a run that a person stopped, nor a crash while we are still retrying it."""
+    if occurrence.status == "paused":
+        retrying = occurrence.reason == "interrupted" and not occurrence.problem
+        return not (occurrence.stop or retrying)
+    return occurrence.status in ("failed", "refused")
 
 
-def _is_known(store: Store, turn: Occurrence) -> bool:
-    """One expired login, or one broken file, stops every time until it is mended."""
-    if not turn.schedule or not (turn.status == "refused" or turn.reason == "login"):
+def _already_reported(store: Store, occurrence: Occurrence) -> bool:
+    """An expired login or a broken file stops every occurrence, but is reported only once."""
+    repeats = occurrence.status == "refused" or occurrence.reason == "login"
+    if not (occurrence.schedule and repeats):
         return False
     with store.transaction() as db:
-        last = schedules.latest(db, turn.schedule, 1, before=turn.at)
-    return any((it.told, it.problem) == (turn.news, turn.problem) for it in last)
+        last = schedules.latest(db, occurrence.schedule, 1, before=occurrence.at)
+    return any((it.told, it.problem) == (occurrence.news, occurrence.problem) for it in last)
 
 
-def _text(store: Store, turn: Occurrence) -> str:
-    lines = [turn.problem] if turn.problem else []
-    if turn.outcome is None:
+def _text(store: Store, occurrence: Occurrence) -> str:
+    lines = [occurrence.problem] if occurrence.problem else []
+    if occurrence.outcome is None:
         return "\n\n".join(
             [*lines, "Nothing was spent. The next scheduled time is tried as usual."]
         )
-    run = queries.find_run(store, turn.run)
+    run = queries.find_run(store, occurrence.run)
     lines += ["This run has scripted answers, so what it says may be made up."] * run.scripted
-    if turn.resume_at:
-        going_on = f"It goes on by itself after {time.ctime(turn.resume_at)}."
+    if occurrence.resume_at:
+        going_on = f"It goes on by itself after {time.ctime(occurrence.resume_at)}."
     else:
-        verb = "approve" if turn.reason == "approval" else "resume"
+        verb = "approve" if occurrence.reason == "approval" else "resume"
         going_on = f"Go on with: tallyrun {verb} {run.id}"
     return "\n\n".join(
         [*lines, *map(str, run.notes[:MOST_NOTES]), going_on, f"Files: {run.folder}"]

@@ -31,11 +31,11 @@ from tallyrun.util import processes
 async def drive(now: str, *queue: str) -> None:
     signals = processes.cancel_on(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     with open_store() as store, Lease(store) as lease:
-        heartbeat = asyncio.create_task(_keep(lease))
+        heartbeat = asyncio.create_task(_renew(lease))
         for run in queue:
-            if turn := occurrences.take(lease, run, float(now)):
+            if occurrence := occurrences.take(lease, run, float(now)):
                 try:
-                    await _see_through(lease, turn)
+                    await _start_or_resume(lease, occurrence)
                 except asyncio.CancelledError:
                     _interrupted(store, run, by_person=signal.SIGINT in signals)
                     break
@@ -46,42 +46,45 @@ def _interrupted(store: Store, run: str, *, by_person: bool) -> None:
     """SIGTERM is how a machine shuts down, so the run goes on when the machine is back."""
     with store.transaction() as db:
         schedules.resume_from(db, run, None if by_person else time.time())
-        if by_person and (turn := schedules.find(db, run)) and turn.status == "due":
+        if by_person and (occurrence := schedules.find(db, run)) and occurrence.status == "due":
             occurrences.refuse(db, run, "It was interrupted before it started.")
 
 
-async def _keep(lease: Lease) -> None:
+async def _renew(lease: Lease) -> None:
     with suppress(StoreError):  # the run has a lease of its own, which stops it
         while True:
             await asyncio.sleep(leases.SECONDS / 4)
             lease.renew()
 
 
-async def _see_through(lease: Lease, turn: Occurrence) -> None:
+async def _start_or_resume(lease: Lease, occurrence: Occurrence) -> None:
     problem = None
-    print(f"{time.ctime()} {turn.run}: {'resuming' if turn.outcome else 'starting'}", flush=True)
+    print(
+        f"{time.ctime()} {occurrence.run}: {'resuming' if occurrence.outcome else 'starting'}",
+        flush=True,
+    )
     try:
-        await (_resume if turn.outcome else _start)(lease.store, turn)
+        await (_resume if occurrence.outcome else _start)(lease.store, occurrence)
     except UsageError as error:
         problem = str(error)
     with lease.transaction() as db:
-        after = schedules.find(db, turn.run)
-        if problem and after and after.pending:  # else a person has taken it up meanwhile
-            occurrences.refuse(db, turn.run, problem)
+        after = schedules.find(db, occurrence.run)
+        if problem and after and after.pending:  # else a person has resumed it meanwhile
+            occurrences.refuse(db, occurrence.run, problem)
         else:
-            occurrences.give_back(db, turn.run)
-        schedules.change(db, turn.run, lease=None)
+            occurrences.release(db, occurrence.run)
+        schedules.change(db, occurrence.run, lease=None)
 
 
-async def _start(store: Store, turn: Occurrence) -> None:
+async def _start(store: Store, occurrence: Occurrence) -> None:
     with store.transaction() as db:
-        schedule = schedules.installed(db).get(turn.schedule or "")
-        last = schedules.last_rotation(db, turn.schedule or "")
+        schedule = schedules.installed(db).get(occurrence.schedule or "")
+        last = schedules.last_rotation(db, occurrence.schedule or "")
     if schedule is None:  # removed just now
         return
-    day = cron_times.local_date(schedule.cron, schedule.zone, turn.at)
+    day = cron_times.local_date(schedule.cron, schedule.zone, occurrence.at)
     options: RunOptions = {
-        "id": turn.run,
+        "id": occurrence.run,
         "date": day,
         "usd": schedule.usd,
         "runtime": schedule.runtime,
@@ -89,7 +92,7 @@ async def _start(store: Store, turn: Occurrence) -> None:
         "for_real": schedule.for_real,
         "cluster": schedule.cluster,
     }
-    folder = _enter(schedule.project)
+    folder = _change_folder(schedule.project)
     loaded = project.load(schedule.pipeline)
     if any("rotate" in text for text in loaded.snapshot["files"].values()):
         options["rotation"] = template_names.day_number(day) if last is None else last + 1
@@ -98,11 +101,11 @@ async def _start(store: Store, turn: Occurrence) -> None:
     await start_run(loaded, schedule.inputs, options)
 
 
-async def _resume(store: Store, turn: Occurrence) -> None:
-    run = queries.find_run(store, turn.run)
+async def _resume(store: Store, occurrence: Occurrence) -> None:
+    run = queries.find_run(store, occurrence.run)
     with store.transaction() as db:
-        schedule = schedules.installed(db).get(turn.schedule or "")
-    folder = _enter(run.workspace)
+        schedule = schedules.installed(db).get(occurrence.schedule or "")
+    folder = _change_folder(run.workspace)
     if agreed := run.payer or (schedule and schedule.payer):
         chosen = settings.load(folder, runtime=run.runtime, script=run.options["script"])
         _require_payer(agreed, await payer_of(chosen), f"`tallyrun resume {run.id}`")
@@ -124,7 +127,7 @@ def _require_payer(agreed: str | None, found: str | None, remedy: str) -> None:
         )
 
 
-def _enter(folder: str) -> Path:
+def _change_folder(folder: str) -> Path:
     """A pipeline's functions find their relative paths as they do under `tallyrun run`."""
     try:
         os.chdir(folder)

@@ -1,4 +1,4 @@
-"""One tick: claim the times that have come, set processes to work on them, and tell the news."""
+"""One tick: claim the times that are due, start a process for each, and send notifications."""
 
 import os
 import signal
@@ -37,7 +37,7 @@ class Tick:
 def tick(now: datetime | None = None, *, wait: bool = True) -> Tick:
     """Start what is due, and resume what a quota, the day's cap or a crash paused.
 
-    Each schedule's run has a process of its own, which goes on whatever becomes of this one.
+    Each schedule's run has a process of its own, which continues if this one ends.
     Without `wait`, a later tick reports how it ended.
     """
     moment = now.timestamp() if now else time.time()
@@ -48,10 +48,10 @@ def tick(now: datetime | None = None, *, wait: bool = True) -> Tick:
             occurrences.claim(store, schedule, moment)
         occurrences.adopt(store, moment)
         queues = occurrences.queues(store, moment)
-        workers = [_launch(store, queue, moment) for queue in queues]
-        problems = _wait(store, workers, queues) if wait else []
-        news, undelivered = _gather(store, [run for queue in queues for run in queue if wait])
-    entries = [entry(turn, installed.get(turn.schedule or "")) for turn in news]
+        children = [_launch(store, queue, moment) for queue in queues]
+        problems = _wait(store, children, queues) if wait else []
+        reported, undelivered = _report(store, [run for queue in queues for run in queue if wait])
+    entries = [entry(it, installed.get(it.schedule or "")) for it in reported]
     return Tick(entries, problems + undelivered)
 
 
@@ -82,15 +82,15 @@ def _launch(store: Store, runs: list[str], now: float) -> subprocess.Popen[bytes
 
 
 def _wait(
-    store: Store, workers: list[subprocess.Popen[bytes]], queues: list[list[str]]
+    store: Store, children: list[subprocess.Popen[bytes]], queues: list[list[str]]
 ) -> list[str]:
     try:
-        statuses = [worker.wait() for worker in workers]
+        statuses = [child.wait() for child in children]
     except KeyboardInterrupt:
-        for worker in workers:
-            worker.send_signal(signal.SIGINT)
-        for worker in workers:
-            worker.wait()
+        for child in children:
+            child.send_signal(signal.SIGINT)
+        for child in children:
+            child.wait()
         raise
     leases.reap(store)
     return [
@@ -100,23 +100,24 @@ def _wait(
     ]
 
 
-def _gather(store: Store, own: Collection[str]) -> tuple[list[schedules.Occurrence], list[str]]:
-    """This tick's own turns and the news that no other has told, of which trouble is sent on."""
+def _report(store: Store, own: Collection[str]) -> tuple[list[schedules.Occurrence], list[str]]:
+    """Collect this tick's occurrences and all unreported ones, and notify the user of trouble."""
     with store.transaction() as db:
-        found = {turn.run: turn for run in own if (turn := schedules.find(db, run))}
+        found = {run: it for run in own if (it := schedules.find(db, run))}
         untold = [it for it in schedules.untold(db) if not it.busy and it.status != "due"]
     undelivered = []
-    for turn in untold:
-        if turn.machine != store.machine and turn.status != "missed":  # that one may be down
+    for occurrence in untold:
+        # Each machine reports its own, except missed ones: their machine may be down.
+        if occurrence.machine != store.machine and occurrence.status != "missed":
             continue
-        if notices.postpone(store, turn):
+        if notices.postpone(store, occurrence):
             continue
         with store.transaction() as db:
-            ours = schedules.mark_told(db, turn)
+            ours = schedules.mark_told(db, occurrence)
         if ours:
-            found[turn.run] = turn
-            undelivered += notices.send(store, turn)
-    return sorted(found.values(), key=lambda turn: turn.at), undelivered
+            found[occurrence.run] = occurrence
+            undelivered += notices.send(store, occurrence)
+    return sorted(found.values(), key=lambda it: it.at), undelivered
 
 
 def _exit_code(entry: Entry) -> int:

@@ -156,7 +156,7 @@ class Cron(Timer):
 
     def _others(self) -> list[str]:
         listed = _try("crontab", "-l")
-        # Taking any other failure for an empty table would wipe the user's lines.
+        # Treating any other failure as an empty crontab would delete the user's lines.
         if listed.returncode and not re.search(rb"(?i)no crontab|no such file", listed.stderr):
             raise _failure(listed)
         lines = os.fsdecode(listed.stdout).removesuffix("\n").split("\n") if listed.stdout else []
@@ -181,7 +181,7 @@ def choose(kind: str | None, home: Path) -> Timer | None:
 
 
 def write(file: Path, text: str) -> None:
-    """In one step, since a tick may be reading it."""
+    """Write it atomically, since a tick may be reading it."""
     new = file.with_name(f".{file.name}.{os.getpid()}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -189,7 +189,7 @@ def write(file: Path, text: str) -> None:
         new.write_bytes(os.fsencode(text))
         new.replace(file)
     except OSError as error:
-        raise UsageError(f"Cannot write {file}: {error.strerror}. Mend that first.") from None
+        raise UsageError(f"Cannot write {file}: {error.strerror}. Fix that first.") from None
 
 
 def _usual() -> str:
@@ -231,5 +231,5 @@ def _call(*words: str, stdin: str = "") -> str:
 def _failure(done: subprocess.CompletedProcess[bytes]) -> UsageError:
     said = done.stderr.decode(errors="replace").strip().rstrip(".")
     return UsageError(
-        f"`{shlex.join(done.args)}` failed: {said}. Mend that, or choose another with --timer."
+        f"`{shlex.join(done.args)}` failed: {said}. Fix that, or choose another with --timer."
     )

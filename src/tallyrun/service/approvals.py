@@ -19,7 +19,7 @@ def questions(run: str) -> list[Question]:
 def record(
     run: str, decision: Decision, step: str | None = None, key: str | None = None
 ) -> tuple[str, Question]:
-    """Store a decision. `key` is that of the question as it was shown. Gives the run's id too."""
+    """Store a decision. `key` is that of the question as it was shown. Returns the run's id too."""
     with open_store() as store:
         found = queries.find_run(store, run)
         mask = mask_for(settings.load(Path.cwd()), found.options.get("secrets", ()))

@@ -1,4 +1,4 @@
-"""Giving a run to a cluster, and following it from any machine."""
+"""A run on a cluster: submitting it, following it from any machine, and driving it for a worker."""
 
 import asyncio
 import os
@@ -15,11 +15,11 @@ from tallyrun.definition.loader import restore
 from tallyrun.engine.events import Notice, RunStarted, StepEnded
 from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.report.result import Result, result_of
-from tallyrun.service import history
+from tallyrun.service import approvals, history
 from tallyrun.service.driver import Driver
 from tallyrun.service.options import Options, ResumeOptions, RunOptions, tell
 from tallyrun.settings import Settings
-from tallyrun.store import leases, queries
+from tallyrun.store import decisions, leases, queries
 from tallyrun.store.database import Store, StoreError
 from tallyrun.store.journal import Journal, Taken
 from tallyrun.store.leases import Lease
@@ -30,32 +30,42 @@ POLL_SECONDS = 0.5
 PICK_UP_SECONDS = 10  # for a worker that has the workspace
 
 
-def enlisted(store: Store, run: RunRecord, chosen: Settings, options: RunOptions) -> RunRecord:
-    """A new run, as one for the cluster."""
+def prepare(store: Store, run: RunRecord, chosen: Settings, options: RunOptions) -> RunRecord:
+    """With the option `cluster`, add what workers need to a new run's record."""
     if not options.get("cluster"):
-        raise UsageError("--detach leaves a run to a cluster's workers. Add --cluster.")
+        if options.get("detach"):
+            raise UsageError("--detach leaves a run to a cluster's workers. Add --cluster.")
+        return run
     cluster.require(bool(store.postgres))
     membership.machines(store)
     return replace(run, cluster=True, options={**run.options, "order": run_settings.of(chosen)})
 
 
-def next_order(
+def settings_for_resume(
     store: Store, run: RunRecord, chosen: Settings | None, options: ResumeOptions, driving: bool
 ) -> dict[str, Any]:
-    """For a resume. Unless this process is `driving`, `redo` goes with it."""
+    """The settings that workers get. They include `redo`, unless this process is `driving`."""
     cluster.require(bool(store.postgres))
     membership.machines(store)
     order = {**run.options["order"], "redo": not driving and options.get("redo")}
-    if chosen:  # only where the workspace is can we tell how far the project lowers the limits
+    if chosen:  # only the machine with the workspace can read the project's lower limits
         here = has_workspace(store, run.machine, run.workspace)
         order |= run_settings.of(chosen) if here else run_settings.answers_of(chosen)
     return order
 
 
 async def follow_if_on_cluster(run: str, options: Options) -> Result | None:
-    """Workers take such a run up again by themselves."""
+    """Workers resume such a run by themselves."""
     with history.open_store() as store:
         return await follow(store, run, options) if queries.find_run(store, run).cluster else None
+
+
+async def ask_before_handover(store: Store, run: str, options: Options) -> None:
+    """A worker cannot reach this caller's decider, so it is asked here first."""
+    if decide := options.get("decide"):
+        for question in decisions.waiting(store, run):
+            if decision := await decide(question):
+                approvals.record(run, decision, question.path, question.key)
 
 
 async def leave_to_workers(store: Store, run: str, options: Options) -> Result:
@@ -70,17 +80,21 @@ async def leave_to_workers(store: Store, run: str, options: Options) -> Result:
 
 
 async def follow(store: Store, run: str, options: Options) -> Result:
-    """Until it stops for longer than a moment. Cancelling this pauses it."""
-    told = {(it.path, it.ended) for it in queries.steps_of(store, run)}
+    """Report a run's steps for as long as workers go on with it. Cancelling this pauses it."""
+    reported = {(it.path, it.ended) for it in queries.steps_of(store, run)}
     try:
         while True:
             leases.reap(store)
             record = queries.find_run(store, run)
             for step in queries.steps_of(store, run):
-                if step.ended and step.outcome != "paused" and (step.path, step.ended) not in told:
-                    told.add((step.path, step.ended))
+                if (
+                    step.ended
+                    and step.outcome != "paused"
+                    and (step.path, step.ended) not in reported
+                ):
+                    reported.add((step.path, step.ended))
                     tell(options, StepEnded(step))
-            if not _goes_on(store, record, options):
+            if not _will_continue(store, record, options):
                 return history.with_folder(store, record)
             await asyncio.sleep(POLL_SECONDS)
     except asyncio.CancelledError:
@@ -88,7 +102,7 @@ async def follow(store: Store, run: str, options: Options) -> Result:
         raise
 
 
-def _goes_on(store: Store, run: RunRecord, options: Options) -> bool:
+def _will_continue(store: Store, run: RunRecord, options: Options) -> bool:
     if run.reason == "workspace" and not run.stop:
         soon = time.time() < (run.ended or 0) + PICK_UP_SECONDS
         return soon and run.machine in membership.machines(store)
@@ -114,17 +128,17 @@ async def drive(run: str) -> None:
 
 async def _drive(store: Store, own: Settings, run: str, leaving: asyncio.Event) -> None:
     record = queries.find_run(store, run)
-    order, at_home = record.options["order"], has_workspace(store, record.machine, record.workspace)
-    if at_home:
+    order, here = record.options["order"], has_workspace(store, record.machine, record.workspace)
+    if here:
         os.chdir(record.workspace)  # where functions find their relative paths
     pipeline = restore(dict(record.definition), library.FUNCTIONS)
     driver = Driver(
         pipeline, run_settings.settings_for(record, own), {}, Path(record.workspace), leaving
     )
-    redo = at_home and order.get("redo", False)
+    redo = here and order.get("redo", False)
     with Lease(store) as lease:
         journal = Journal(lease, run)
-        # `--redo` is for what was cut off before it was given, not for what a later crash cuts off.
+        # `--redo` applies once. It must not repeat what a later crash interrupts.
         once = {"options": {**record.options, "order": {**order, "redo": False}}} if redo else {}
         journal.claim(membership.due(), **once)
         await driver.drive(journal, resumed=True, redo=redo)

@@ -89,7 +89,8 @@ async def _call(function: str, arguments: list[Any], options: Mapping[str, Any])
 
     processes.cancel_on(signal.SIGTERM)
     try:
-        _reply(run=(await getattr(runs, function)(*arguments, **options, on_event=watch)).run)
+        with suppress(asyncio.CancelledError):
+            _reply(run=(await getattr(runs, function)(*arguments, **options, on_event=watch)).run)
     except TallyrunError as error:
         _reply(error=str(error))
 
@@ -102,7 +103,6 @@ def _reply(**reply: str) -> None:
 
 if __name__ == "__main__":
     try:
-        with suppress(asyncio.CancelledError):
-            asyncio.run(resolve_name(sys.argv[1])(*sys.argv[2:]))
+        asyncio.run(resolve_name(sys.argv[1])(*sys.argv[2:]))
     except TallyrunError as error:
         sys.exit(str(error))

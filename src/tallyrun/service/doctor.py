@@ -126,7 +126,7 @@ async def _check_agents(checkup: Checkup, chosen: Settings, expected: str | None
     if runtime and not runtime.capabilities.needs_login:
         checkup.add("login", "skipped", f"the {chosen.runtime} runtime needs none")
     elif not checkup.ok:
-        checkup.add("login", "skipped", "no call is made until the failures above are mended")
+        checkup.add("login", "skipped", "no call is made until the failures above are fixed")
     else:
         with checkup.checking("login"):
             await _check_login(checkup, chosen)

@@ -1,4 +1,4 @@
-"""Taking a run that this process owns as far as it can go, with its folder kept up to date."""
+"""Driving a run that this process owns until it ends or pauses, and keeping its folder current."""
 
 import asyncio
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What a run would come to. Nothing is spent, and none of a user's code is run."""
+"""Forecasting a run's cost and time. Nothing is spent, and none of a user's code is run."""
 
 import math
 from collections.abc import Mapping
@@ -61,7 +61,7 @@ def forecast(loaded: Loaded, given: Mapping[str, Any], runtime: str) -> Forecast
 
 
 def known_inputs(pipeline: Pipeline, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that are given, and the defaults. Unlike a run, this needs no required one."""
+    """The given inputs and the defaults. Unlike in a run, a required input may be missing."""
     optional = {name: replace(it, required=False) for name, it in pipeline.inputs.items()}
     bound = bind_inputs(replace(pipeline, inputs=optional), given)
     return {

@@ -16,20 +16,20 @@ from tallyrun.store.records import RunRecord
 
 @contextmanager
 def open_store() -> Iterator[Store]:
-    """The store, in which no dead process's run still counts as running."""
+    """Open the store, and mark the runs of crashed processes as paused."""
     with Store(settings.load(Path.cwd())) as store:
         leases.reap(store)
         yield store
 
 
 def show(run: str = "last") -> Result:
-    """A run as it stands, by its id, the start or end of its id, or "last"."""
+    """A run's current state, by its id, the start or end of its id, or "last"."""
     with open_store() as store:
         return with_folder(store, queries.find_run(store, run))
 
 
 def with_folder(store: Store, run: RunRecord) -> Result:
-    """If other machines worked on a run that has stopped, this one's copy of its folder is made."""
+    """The run's result. If other machines worked on it, its folder here is updated first."""
     if run.ended and (run.cluster or run.machine != store.machine):
         report = folder_of(store, run) / "report.html"  # which is written last
         if not report.exists() or report.stat().st_mtime < run.ended:
@@ -50,7 +50,7 @@ def write_folder(store: Store, run: RunRecord) -> Result:
 
 
 def cancel(run: str = "last", wait: float = 30) -> Result:
-    """Pause a run that any process is running, and keep `tick` from taking it up again."""
+    """Pause a run that any process is running, and keep `tick` from resuming it."""
     with open_store() as store:
         id = queries.find_run(store, run).id
         ask_to_stop(store, id)

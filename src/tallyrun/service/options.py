@@ -1,4 +1,4 @@
-"""What a caller can choose about a run, and what those choices come to."""
+"""What a caller can choose about a run, and the settings that follow from it."""
 
 import datetime
 from pathlib import Path
@@ -17,7 +17,7 @@ class Options(TypedDict, total=False):
     runtime: str | None
     script: str | Path | None  # a file of answers; implies the script runtime
     for_real: bool  # send and remember even though answers are scripted
-    wait: bool  # stay through a quota pause, and go on when it is over
+    wait: bool  # wait during a quota pause, then resume
     detach: bool  # on a cluster, return as soon as the run is left to workers
     on_event: Watcher | None
     decide: Decider | None  # answers `approve` steps; without it they pause the run
@@ -29,14 +29,14 @@ class RunOptions(Options, total=False):
     limit: int | None  # try each fan-out on only its first items
     workspace: str | Path | None  # by default the current folder
     id: str | None  # by default a new one
-    rotation: int | None  # where `rotate` stands; by default it follows the date
+    rotation: int | None  # the position of `rotate`; by default it follows the date
     untrusted: list[str]  # the inputs that a model or a stranger gave: see docs/limits.md
-    cluster: bool  # have workers make its agent calls, and see it through if this process dies
+    cluster: bool  # have workers make its agent calls, and finish it if this process dies
 
 
 class ResumeOptions(Options, total=False):
     redo: bool  # repeat a command or function that a crash cut off
-    from_step: str | None  # make a new run from the files as they are now, doing this step anew
+    from_step: str | None  # make a new run from the files as they are now, doing this step again
 
 
 def settings_for(workspace: Path, options: Options, project_file: bool = True) -> Settings:

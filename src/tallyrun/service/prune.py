@@ -1,6 +1,6 @@
-"""Deleting old runs. What is the user's stays: `--out` folders, branches, refs, knowledge.
+"""Deleting old runs. The user's `--out` folders, branches, refs and knowledge are kept.
 
-So do the ignored files that steps wrote in worktrees, as no ref holds them.
+So are git-ignored files that steps wrote in worktrees, since no git ref holds them.
 """
 
 import asyncio
@@ -74,7 +74,7 @@ def _prune_caches(store: Store) -> None:
 
 
 def _worktrees(store: Store) -> dict[str, list[Path]]:
-    """A worktree's name is its run's id, and for a step's own, a dot and more."""
+    """A run's worktree is named by the run's id. A step's worktree adds a dot and a suffix."""
     with store.transaction() as db:
         ids = old_runs.all_ids(db)
     found = defaultdict(list)
@@ -87,7 +87,7 @@ def _worktrees(store: Store) -> dict[str, list[Path]]:
 
 
 async def _prune_all(lease: Lease, plans: dict[OldRun, Pruned]) -> list[Pruned]:
-    async def stay_alive() -> None:
+    async def renew_lease() -> None:
         while True:
             await asyncio.sleep(leases.SECONDS / 4)
             lease.renew()
@@ -97,7 +97,7 @@ async def _prune_all(lease: Lease, plans: dict[OldRun, Pruned]) -> list[Pruned]:
         problem = await _prune(lease, run, plan, keep)
         return replace(plan, problem=problem, kept=keep if keep.exists() else None)
 
-    heartbeat = asyncio.create_task(stay_alive())
+    heartbeat = asyncio.create_task(renew_lease())
     try:
         return [await one(run, plan) for run, plan in plans.items()]
     finally:
@@ -105,7 +105,7 @@ async def _prune_all(lease: Lease, plans: dict[OldRun, Pruned]) -> list[Pruned]:
 
 
 async def _prune(lease: Lease, run: OldRun, plan: Pruned, keep: Path) -> str | None:
-    """The rows go last, so that whatever is left by a failure can be found and tried again."""
+    """The rows are deleted last, so that after a failure the run can be pruned again."""
     with lease.transaction() as db:
         if not old_runs.hold(db, run, lease.id):
             return "It has just been resumed."

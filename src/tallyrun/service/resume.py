@@ -1,4 +1,4 @@
-"""Going on with a stored run: as it was, or as a new run from edited files."""
+"""Resuming a stored run: as it was, or as a new run from the edited files."""
 
 from pathlib import Path
 
@@ -10,13 +10,13 @@ from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result
 from tallyrun.report.wording import dollars
 from tallyrun.runtimes import is_scripted
-from tallyrun.service import approvals, cluster_runs, project
+from tallyrun.service import cluster_runs, project
 from tallyrun.service import options as choices
 from tallyrun.service.driver import Driver
 from tallyrun.service.history import open_store, write_folder
 from tallyrun.service.options import Options, ResumeOptions, RunOptions
 from tallyrun.service.start import start_run
-from tallyrun.store import decisions, queries
+from tallyrun.store import queries
 from tallyrun.store.ancestry import Ancestor
 from tallyrun.store.database import Store
 from tallyrun.store.journal import PAUSED, Journal, Taken
@@ -47,7 +47,7 @@ async def resume_run(run: str, options: ResumeOptions, *, only_if_paused: bool =
         elif step or not record.cluster:
             raise _no_workspace(store, record)
         if step:
-            return await _branch_off(store, record, step, options)
+            return await _rerun_from(store, record, step, options)
         return await _continue(store, record, options, here, only_if_paused)
 
 
@@ -78,11 +78,13 @@ async def _continue(
             require_secrets(pipeline)
             driver = Driver(pipeline, chosen, options, Path(record.workspace))
     if record.cluster:
-        kept["order"] = cluster_runs.next_order(store, record, chosen, options, bool(driver))
+        kept["order"] = cluster_runs.settings_for_resume(
+            store, record, chosen, options, bool(driver)
+        )
     if not driver:
-        await _ask_here(store, record.id, options)
+        await cluster_runs.ask_before_handover(store, record.id, options)
     if record.outcome == "degraded":
-        kept["limit"] = None  # the items left out are part of what it lacks
+        kept["limit"] = None  # so that the items that --limit left out are run too
     with Lease(store) as lease:
         journal = Journal(lease, record.id)
         journal.claim(*[PAUSED] * only_if_paused, cap_usd=cap, runtime=runtime, options=kept)
@@ -104,15 +106,7 @@ def _new_cap(store: Store, record: RunRecord, options: Options) -> float:
     return cap
 
 
-async def _ask_here(store: Store, run: str, options: Options) -> None:
-    """A worker cannot reach this caller's decider, so it is asked before the run is handed over."""
-    if decide := options.get("decide"):
-        for question in decisions.waiting(store, run):
-            if decision := await decide(question):
-                approvals.record(run, decision, question.path, question.key)
-
-
-async def _branch_off(store: Store, record: RunRecord, step: str, options: Options) -> Result:
+async def _rerun_from(store: Store, record: RunRecord, step: str, options: Options) -> Result:
     if record.outcome == "running":
         raise UsageError(f"{record.id} is still running. Wait for it, or `tallyrun cancel` it.")
     loaded = project.load(record.definition["root"], Path(record.workspace))

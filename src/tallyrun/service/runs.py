@@ -88,10 +88,10 @@ async def wait_for_quota(result: Result, options: Options) -> Result:
         tell(options, Notice(f"Waiting for the quota to reset, at {time.ctime(until)}."))
         if followed := await cluster_runs.follow_if_on_cluster(result.run, options):
             return followed
-        # By the wall clock, which goes on while a laptop sleeps. The provider's may be behind it.
+        # Wall-clock time, which passes while a laptop sleeps. The provider's clock may be slower.
         while (left := until + 1 - time.time()) > 0:
             await asyncio.sleep(min(left, 10))
-            if (now := history.show(result.run)).resume_at != until:  # cancelled, or taken up
+            if (now := history.show(result.run)).resume_at != until:  # cancelled or resumed
                 return now
         again: ResumeOptions = {
             "on_event": options.get("on_event"),

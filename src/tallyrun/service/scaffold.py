@@ -20,7 +20,7 @@ _NEIGHBOUR = re.compile(r"(?<![\w./])\.\./([\w-]+)(?=/|\s|$)")  # another built-
 
 def create(name: str, builtin: str | None = None) -> Path:
     """Make `pipelines/NAME/` in the current folder. No file that exists is changed."""
-    where = project.places()
+    where = project.search_path()
     listed = list_pipelines(where)
     builtins = {it.name: it.path.parent for it in listed if it.builtin}
     if not _NAME.fullmatch(name):
@@ -38,7 +38,7 @@ def create(name: str, builtin: str | None = None) -> Path:
         _fill(folder, builtins[builtin] if builtin else _STARTER)
     except OSError as error:
         cause = f"Cannot make {error.filename or folder}: {error.strerror}."
-        raise UsageError(f"{cause} Mend that, and try again.") from None
+        raise UsageError(f"{cause} Fix that, and try again.") from None
     return folder
 
 
@@ -58,7 +58,7 @@ def _fill(folder: Path, source: Path) -> None:
 
 
 def _self_contained(file: Path, builtins: Path) -> str:
-    """The file's text, with each built-in that it reaches by a path copied in beside it."""
+    """The file's text, after copying beside it each built-in that it refers to by a path."""
     text = file.read_text(encoding="utf-8")
     wanted = _NEIGHBOUR.findall(text)
     for name in wanted:

@@ -1,4 +1,4 @@
-"""Making a new run. All that can be wrong with it is found before it exists."""
+"""Starting a new run. Every check comes before the run is stored."""
 
 import re
 import secrets
@@ -62,9 +62,9 @@ async def start_run(
     if loaded.pipeline.worktree:
         await _check_repository(record, ancestor)
     with Store(chosen) as store:
-        record = replace(record, machine=store.machine)
-        if options.get("cluster") or options.get("detach"):
-            record = cluster_runs.enlisted(store, record, chosen, options)
+        record = cluster_runs.prepare(
+            store, replace(record, machine=store.machine), chosen, options
+        )
         _claim_folder(Path(record.folder))
         with Lease(store) as lease:
             journal = Journal(lease, record.id)
@@ -142,6 +142,6 @@ def _claim_folder(folder: Path) -> None:
         (folder / LOG).touch(exist_ok=False)  # of two runs that start together, only one gets it
     except OSError as error:
         raise UsageError(
-            f"Cannot make {error.filename}: {error.strerror}. Mend that, or choose another folder "
+            f"Cannot make {error.filename}: {error.strerror}. Fix that, or choose another folder "
             "with --out or TALLYRUN_HOME."
         ) from None

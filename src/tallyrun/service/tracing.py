@@ -29,7 +29,7 @@ async def traced(store: Store, chosen: Settings, tell: Watcher) -> AsyncIterator
             try:
                 spans.watch(event)
             except Exception as error:
-                tell(Notice(f"A span is lost: {error}"))
+                tell(Notice(f"A span was lost: {error}"))
 
     try:
         yield watch
@@ -39,7 +39,7 @@ async def traced(store: Store, chosen: Settings, tell: Watcher) -> AsyncIterator
                 await asyncio.wait_for(in_thread(spans.close), FLUSH_SECONDS)
             except Exception as error:
                 cause = str(error) or f"the collector did not answer in {FLUSH_SECONDS} s"
-                tell(Notice(f"The trace is not whole: {cause}."))
+                tell(Notice(f"The trace is incomplete: {cause}."))
 
 
 def _variable(*names: str) -> str:

@@ -1,4 +1,4 @@
-"""Installed schedules and their turns. Every change to a schedule's turns holds its row's lock."""
+"""Schedules and their occurrences (table `turns`), which change only under the schedule's lock."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -49,7 +49,7 @@ class OccurrenceRecord:
 
 @dataclass(frozen=True)
 class Occurrence(OccurrenceRecord):
-    """A turn, with its run as that stands."""
+    """An occurrence, with its run as that stands."""
 
     outcome: RunOutcome | None = None  # None: there is no run
     reason: str | None = None
@@ -83,7 +83,7 @@ _NEWS = (
     + case((runs.c.resume_at.is_not(None), " for now"), else_="")
 )
 _HELD = leases.c.id.is_not(None)
-_TURNS = (
+_OCCURRENCES = (
     select(
         turns,
         *runs.c["outcome", "reason", "resume_at", "stop"],
@@ -129,19 +129,22 @@ def move_on(db: Connection, schedule: ScheduleRecord, to: float) -> bool:
     return bool(db.execute(schedules.update().where(unchanged), {"since": to}).rowcount)
 
 
-def lock(db: Connection, turn: OccurrenceRecord) -> None:
-    """Keep other processes off this turn and its schedule's others until the transaction ends."""
-    if turn.schedule:
-        db.execute(schedules.update().where(_named(turn.schedule)).values(since=schedules.c.since))
-    else:
-        db.execute(runs.update().where(runs.c.id == turn.run).values(ended=runs.c.ended))
-
-
-def add(db: Connection, turn: OccurrenceRecord) -> None:
-    """A time that is already recorded stays as it is."""
-    if not find(db, turn.run):
+def lock(db: Connection, occurrence: OccurrenceRecord) -> None:
+    """Lock this occurrence and the others of its schedule until the transaction ends."""
+    if occurrence.schedule:
         db.execute(
-            turns.insert(), {it.name: getattr(turn, it.name) for it in fields(OccurrenceRecord)}
+            schedules.update().where(_named(occurrence.schedule)).values(since=schedules.c.since)
+        )
+    else:
+        db.execute(runs.update().where(runs.c.id == occurrence.run).values(ended=runs.c.ended))
+
+
+def add(db: Connection, occurrence: OccurrenceRecord) -> None:
+    """A time that is already recorded stays as it is."""
+    if not find(db, occurrence.run):
+        db.execute(
+            turns.insert(),
+            {it.name: getattr(occurrence, it.name) for it in fields(OccurrenceRecord)},
         )
 
 
@@ -149,10 +152,10 @@ def change(db: Connection, run: str, **changes: Any) -> None:
     db.execute(turns.update().where(turns.c.run == run), changes)
 
 
-def mark_told(db: Connection, turn: Occurrence) -> bool:
+def mark_told(db: Connection, occurrence: Occurrence) -> bool:
     """True for the one process that is to report this news."""
-    untold = turns.update().where(turns.c.run == turn.run, turns.c.told != turn.news)
-    return bool(db.execute(untold, {"told": turn.news, "unheard": 0}).rowcount)
+    untold = turns.update().where(turns.c.run == occurrence.run, turns.c.told != occurrence.news)
+    return bool(db.execute(untold, {"told": occurrence.news, "unheard": 0}).rowcount)
 
 
 def resume_from(db: Connection, run: str, moment: float | None) -> None:
@@ -162,7 +165,7 @@ def resume_from(db: Connection, run: str, moment: float | None) -> None:
 
 
 def strays(db: Connection, start: float, end: float) -> Sequence[OccurrenceRecord]:
-    """A turn for each run that has none, and that came due again between two moments."""
+    """An occurrence for each run that has none, and that came due again between two moments."""
     query = select(runs.c.id, runs.c.started).where(
         runs.c.resume_at.between(start, end),
         runs.c.id.not_in(select(turns.c.run)),
@@ -196,29 +199,31 @@ def finished_steps(db: Connection, run: str) -> int:
 
 
 def find(db: Connection, run: str) -> Occurrence | None:
-    return next(iter(_turns(db, _TURNS.where(turns.c.run == run))), None)
+    return next(iter(_occurrences(db, _OCCURRENCES.where(turns.c.run == run))), None)
 
 
 def unfinished(db: Connection, schedule: str | None) -> list[Occurrence]:
-    """The turns that are busy or pending, oldest first."""
-    return _turns(db, _TURNS.where(turns.c.schedule == schedule, _OPEN).order_by(turns.c.at))
+    """The occurrences that are busy or pending, oldest first."""
+    return _occurrences(
+        db, _OCCURRENCES.where(turns.c.schedule == schedule, _OPEN).order_by(turns.c.at)
+    )
 
 
 def untold(db: Connection) -> list[Occurrence]:
-    return _turns(db, _TURNS.where(turns.c.told != _NEWS).order_by(turns.c.at))
+    return _occurrences(db, _OCCURRENCES.where(turns.c.told != _NEWS).order_by(turns.c.at))
 
 
 def latest(
     db: Connection, schedule: str, most: int, before: float | None = None
 ) -> list[Occurrence]:
-    """Newest first. With `before`, only earlier turns that were tried."""
-    query = _TURNS.where(turns.c.schedule == schedule).order_by(turns.c.at.desc()).limit(most)
+    """Newest first. With `before`, only earlier occurrences that were tried."""
+    query = _OCCURRENCES.where(turns.c.schedule == schedule).order_by(turns.c.at.desc()).limit(most)
     if before is not None:
         query = query.where(turns.c.at < before, turns.c.state == "started")
-    return _turns(db, query)
+    return _occurrences(db, query)
 
 
-def _turns(db: Connection, query: Select[*tuple[Any, ...]]) -> list[Occurrence]:
+def _occurrences(db: Connection, query: Select[*tuple[Any, ...]]) -> list[Occurrence]:
     return [Occurrence(**row._asdict()) for row in db.execute(query)]
 
 
