@@ -25,3 +25,9 @@ def test_the_pins_name_only_packages_and_versions():
     """An address or an option there would tie everyone to one person's package mirror."""
     for line in (ROOT / "constraints.txt").read_text().splitlines():
         assert re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/@#]+)?", line)
+
+
+def test_no_pattern_has_a_possessive_group():
+    """Python before 3.11.5 matches `(...)++` wrongly. `(?>(...)+)` means the same, and works."""
+    files = (ROOT / "src").rglob("*.py")
+    assert not [it.name for it in files if re.search(r"(?<!\\)\)[*+?]\+", it.read_text())]

@@ -33,7 +33,7 @@ def test_a_cluster_says_what_it_lacks(monkeypatch):
 
 
 def test_a_folder_with_files_of_the_users_is_not_copied_to_the_database(database):
-    with pytest.raises(tallyrun.UsageError, match="Give --out a new folder"):
+    with pytest.raises(tallyrun.UsageError, match="Give --out a new or empty folder"):
         run(ONE, cluster=True, out=".")
 
 

@@ -54,7 +54,6 @@ def test_work_starts_from_the_users_files_and_leaves_them_alone(project, monkeyp
     assert texts(branch) == {
         "a.txt": "good",
         "b.txt": "new",
-        "new.txt": "untracked",
         "staged.txt": "3",
     }
     assert ".env" not in files_on(branch)
@@ -237,7 +236,8 @@ def test_an_unfinished_merge_stops_the_run():
 
 def test_odd_names_are_committed_and_a_link_to_installed_packages_is_not():
     repository(FILES)
-    write(os.fsdecode(b"caf\xe9"), "x"), write("two\nlines", "x"), write("한글/.env", "KEY=1")
+    write(os.fsdecode(b"caf\xe9"), "x"), write("two\nlines", "x"), git("add", ".")
+    write("한글/.env", "KEY=1")
     Path("node_modules").symlink_to(Path.home())
     added = git("diff", "--name-only", "main", f"tallyrun/{run(TOUCH).run}")
     assert added.splitlines() == ["b.txt", r'"caf\351"', r'"two\nlines"']

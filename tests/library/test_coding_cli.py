@@ -128,7 +128,7 @@ def test_typescript_fails_its_first_build_and_passes_its_second():
     options = {"outDir": "dist", "module": "commonjs", "lib": ["es5"], "skipLibCheck": True}
     files = {
         ".gitignore": "dist\n",
-        "package.json": json.dumps({"scripts": {"test": f"node '{TSC}' && node --test dist"}}),
+        "package.json": json.dumps({"scripts": {"test": "tsc && node --test dist"}}),
         "tsconfig.json": json.dumps({"compilerOptions": options, "include": ["src"]}),
         "src/tasks.ts": source % "",
         "src/tasks.test.ts": test % ("assigns", "doesNotThrow(() => assign('ann'))"),
@@ -141,7 +141,8 @@ def test_typescript_fails_its_first_build_and_passes_its_second():
     repository(files)
     team = Team("src/tasks.ts", wrong, right)
     with MessagesApi(team) as api:
-        done = command("run", "feature", REQUEST, "--json", env=on(api))
+        env = on(api) | {"PATH": f"{TSC.parents[2] / '.bin'}:{os.environ['PATH']}"}
+        done = command("run", "feature", REQUEST, "--json", env=env)
     run = finished(done, files | wrong | right)
     assert "- mails\n" in team.reworks[0] and "'nobody' == 'bo'" in team.reworks[0]
     assert "`npm test`: 2 passed. Before the change: 1 passed." in run["result"]

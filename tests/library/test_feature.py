@@ -44,7 +44,7 @@ def test_paths_are_checked_the_plan_is_approved_and_old_failures_are_let_be(proj
     rules = {"CLAUDE.md": "@docs/style.md", "docs/style.md": "Be terse."}
     repository({f"my app/{name}": text for name, text in files.items()} | rules)
     monkeypatch.chdir("my app")
-    write("mine", "uncommitted")
+    write("mine", "uncommitted"), git("add", "mine")
     answers = {
         "explore": [coding.notes("invented"), coding.notes("app")],
         "plan": [coding.plan("app", "../outside"), coding.plan("app")],

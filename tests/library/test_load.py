@@ -99,12 +99,12 @@ def test_folders_and_globs(load, project):
         {"path": "n/a/c.json", "name": "c.json", "content": 1},
         {"path": "n/b.md", "name": "b.md", "content": "1"},
     ]
-    assert load_from(project, "n", print) == expected
-    assert load_from(project, "n/**/*.{md,json}", pytest.fail) == expected
+    assert load_from(project, "n", print, pytest.fail) == expected
+    assert load_from(project, "n/**/*.{md,json}", pytest.fail, pytest.fail) == expected
     with pytest.raises(UsageError, match="holds no text or data files"):
-        load_from(project, "n/*.txt", pytest.fail)
+        load_from(project, "n/*.txt", pytest.fail, pytest.fail)
     with pytest.raises(UsageError, match=r"Did you mean 'b\.md'"):
-        load_from(project, "n/bb.md", pytest.fail)
+        load_from(project, "n/bb.md", pytest.fail, pytest.fail)
 
 
 @pytest.mark.parametrize("path", ["big.txt", "*.txt"])
@@ -112,7 +112,7 @@ def test_too_much_is_refused(project, path):
     with (project / "big.txt").open("wb") as file:
         file.truncate(MAX_BYTES + 1)
     with pytest.raises(UsageError, match="20,000,000 bytes"):
-        load_from(project, path, pytest.fail)
+        load_from(project, path, pytest.fail, pytest.fail)
 
 
 def test_a_file_that_a_folder_leaves_out_is_named():

@@ -17,8 +17,9 @@ from tallyrun.util.secrets import is_withheld
 MAX_OUTPUT = 32 * 2**20
 
 # Leads a process group and waits on a pipe that only we hold. When the pipe closes, because we
-# are done or dead, it ends the group: politely first, so that children can end their own.
-_WARDEN = "trap '' TERM; echo; read _; kill -TERM 0; kill -CONT 0; sleep 1; kill -KILL 0"
+# are done or dead, it ends the group.
+_WATCHDOG = "trap '' TERM; echo; read _; {} kill -KILL 0"
+_GRACE = "kill -TERM 0; kill -CONT 0; sleep 1;"  # so that children can end their own
 
 
 class TooMuchOutput(Exception):
@@ -58,19 +59,22 @@ def cancel_on(*numbers: signal.Signals) -> list[int]:
 
 
 @asynccontextmanager
-async def process_group() -> AsyncIterator[int]:
-    """The id of a new process group, whose members end when the block or this process does."""
-    pipe = subprocess.PIPE
-    warden = await asyncio.to_thread(
-        subprocess.Popen, ["/bin/sh", "-c", _WARDEN], stdin=pipe, stdout=pipe, process_group=0
+async def process_group(*, graceful: bool = True) -> AsyncIterator[int]:
+    """The id of a new process group, whose members end when the block or this process does.
+
+    If we are killed, a graceful group has a second to clean up. An agent could spend in that time.
+    """
+    pipe, script = subprocess.PIPE, _WATCHDOG.format(_GRACE if graceful else "")
+    watchdog = await asyncio.to_thread(
+        subprocess.Popen, ["/bin/sh", "-c", script], stdin=pipe, stdout=pipe, process_group=0
     )
-    with warden:
+    with watchdog:
         try:
-            assert warden.stdout
-            await asyncio.to_thread(warden.stdout.readline)  # its trap is set
-            yield warden.pid
+            assert watchdog.stdout
+            await asyncio.to_thread(watchdog.stdout.readline)  # its trap is set
+            yield watchdog.pid
         finally:
-            signal_group(warden.pid, signal.SIGKILL)
+            signal_group(watchdog.pid, signal.SIGKILL)
 
 
 def signal_group(group: int, number: signal.Signals) -> None:

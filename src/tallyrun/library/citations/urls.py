@@ -7,10 +7,10 @@ from urllib.parse import unquote
 _URL = re.compile(
     r"""
     (?: https?:// | (?<![\w./@-]) www\. )
-    (?: (?![,;]https?://) [^\s<>"`|()\[\]“”«»「」（）。，、…—]
+    (?>(?: (?![,;]https?://) [^\s<>"`|()\[\]“”«»「」（）。，、…—]
       | \( [^\s()]* \)                    # as in /wiki/Python_(language)
       | \[ (?!\^?\d+\]) [^\s\[\]]* \]     # as in ?tag[]=a, but not a footnote
-    )++
+    )+)
     """,
     re.VERBOSE | re.IGNORECASE,
 )

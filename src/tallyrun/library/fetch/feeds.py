@@ -22,7 +22,7 @@ from tallyrun.util.text import one_line, printable
 MOST_TAGS = 100_000  # in a page. Finding the article takes more than linear time.
 
 _FEED = re.compile(
-    r"(?:\s|<\?.*?\?>|<!--.*?-->|<!\w[^>]*>|\]>)*+<(?:\w+:)?(?:rss|feed|RDF)\b", re.S
+    r"(?>(?:\s|<\?.*?\?>|<!--.*?-->|<!\w[^>]*>|\]>)*)<(?:\w+:)?(?:rss|feed|RDF)\b", re.S
 )
 _LONG_ENTITY = re.compile(r"<!ENTITY[^>]{200}")
 _AMPERSAND = re.compile(

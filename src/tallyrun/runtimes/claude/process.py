@@ -58,7 +58,7 @@ async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answ
         with TemporaryDirectory(prefix="tallyrun-") as name:
             tools = ToolCalls(launch.request, guard, account, Path(name))
             conversation = MessageStream(launch, guard, meter, account, tools, quota)
-            async with process_group() as group:
+            async with process_group(graceful=False) as group:
                 options = launch.options(Path(name), group, account.limit, account.budget)
                 options.mcp_servers = bridge(launch.served, conversation.fail)
                 await _Process(options, group, conversation, launch).run()

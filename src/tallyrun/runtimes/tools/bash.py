@@ -29,7 +29,7 @@ _SCHEMA = {
 _BASH = ("bash", "-c", 'exec 2>&1; eval "$(cat)" </dev/null')
 
 # Only what can be read without running a shell: no expansion, redirection, grouping or comment.
-_WORD = r"""(?:'[^']*'|"(?:[^"\\$`]|\\.)*+"|\\[^\n]|[^\s;&|<>()$`'"\\#])++"""
+_WORD = r"""(?>(?:'[^']*'|"(?>(?:[^"\\$`]|\\.)*)"|\\[^\n]|[^\s;&|<>()$`'"\\#])+)"""
 _TOKEN = re.compile(rf"[ \t]*(?:2>&1(?![^\s;&|])|(?P<join>&&|\|\||[;|\n])|(?P<word>{_WORD}))")
 
 
