@@ -196,12 +196,12 @@ def load(project: Path, *, project_file: bool = True, **chosen: Any) -> Settings
     """The settings in force. `chosen` holds command-line flags, where None means not given."""
     flags = {name: value for name, value in chosen.items() if value is not None}
     user, path = _read(user_file()), project / "tallyrun.yaml"
-    heeded = project_file and path.resolve() != user.path.resolve()
-    own = _read(path) if heeded else Document(path, "{}")
-    wishes = _project_wishes(own)
+    use_project = project_file and path.resolve() != user.path.resolve()
+    own = _read(path) if use_project else Document(path, "{}")
+    requested = _project_settings(own)
     above = _merged(_variables(), flags)
-    settings = _validate(user, _merged({"models": wishes.models}, above), flags)
-    changes: dict[str, Any] = _lowered(settings, wishes, own, flags)
+    settings = _validate(user, _merged({"models": requested.models}, above), flags)
+    changes: dict[str, Any] = _lowered(settings, requested, own, flags)
     if problems := user.problems + own.problems:
         raise FileError(problems)
     for name, value in settings:
@@ -219,7 +219,7 @@ def _read(path: Path) -> Document:
     return document
 
 
-def _project_wishes(own: Document) -> _ProjectFile:
+def _project_settings(own: Document) -> _ProjectFile:
     for key in own.data.keys() & Settings.model_fields.keys() - _ProjectFile.model_fields.keys():
         del own.data[key]
         cause = f"A project cannot set '{key}': a cloned one could redirect your data or money."
@@ -228,18 +228,18 @@ def _project_wishes(own: Document) -> _ProjectFile:
 
 
 def _lowered(
-    settings: Settings, wishes: _ProjectFile, own: Document, flags: dict[str, Any]
+    settings: Settings, requested: _ProjectFile, own: Document, flags: dict[str, Any]
 ) -> dict[str, Any]:
-    """A user who is stricter than the project keeps their limit, and is not stopped for it."""
+    """The lower of the project's limit and the user's. A stricter user causes no error."""
     lowered = {}
     for name in ("concurrency", "day_usd"):
-        wish, mine = getattr(wishes, name), getattr(settings, name)
-        if wish is None or name in flags:
+        wanted, mine = getattr(requested, name), getattr(settings, name)
+        if wanted is None or name in flags:
             continue
-        if wish > max(mine, Settings.model_fields[name].default):
+        if wanted > max(mine, Settings.model_fields[name].default):
             cause = f"A project can only lower '{name}', which is {mine:g}."
             own.report((name,), cause, f"To raise it, set it in {user_file()}.")
-        lowered[name] = min(wish, mine)
+        lowered[name] = min(wanted, mine)
     return lowered
 
 
@@ -251,7 +251,9 @@ def _variables() -> dict[str, Any]:
         if not name.startswith("tallyrun_") or first not in Settings.model_fields:
             continue
         if keys and first not in _LEVELS:
-            raise UsageError(f"{name.upper()} is no setting. Set TALLYRUN_{first.upper()} itself.")
+            raise UsageError(
+                f"{name.upper()} is not a setting. Set TALLYRUN_{first.upper()} itself."
+            )
         try:
             value = json.loads(text) if len(keys) < _LEVELS.get(first, 0) else text
         except (ValueError, RecursionError):
@@ -269,7 +271,7 @@ def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 
 
 def _validate(user: Document, above: dict[str, Any], flags: dict[str, Any]) -> Settings:
-    """Each mistake is blamed on the flag, the variable or the line that made it."""
+    """Each error names the flag, the variable or the line that caused it."""
     for key in user.data.keys() - Settings.model_fields.keys():
         del user.data[key]
         user.report((key,), f"Unknown key '{key}'.", suggest(key, Settings.model_fields))
@@ -285,7 +287,7 @@ def _validate(user: Document, above: dict[str, Any], flags: dict[str, Any]) -> S
         cause, remedy = explain(error, Settings)
         if keys[0] in flags:
             elsewhere.append(f"--{keys[0].replace('_', '-')}: {cause} {remedy}")
-        elif _holds(above, keys[:-1] if error["type"] == "missing" else keys):
+        elif _has_keys(above, keys[:-1] if error["type"] == "missing" else keys):
             elsewhere.append(f"TALLYRUN_{'__'.join(keys).upper()}: {cause} {remedy}")
         else:
             user.report(error["loc"], cause, remedy)
@@ -294,7 +296,7 @@ def _validate(user: Document, above: dict[str, Any], flags: dict[str, Any]) -> S
     raise FileError(user.problems)
 
 
-def _holds(data: Any, keys: list[str]) -> bool:
+def _has_keys(data: Any, keys: list[str]) -> bool:
     return not keys or (
-        isinstance(data, dict) and keys[0] in data and _holds(data[keys[0]], keys[1:])
+        isinstance(data, dict) and keys[0] in data and _has_keys(data[keys[0]], keys[1:])
     )

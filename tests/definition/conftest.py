@@ -9,7 +9,7 @@ from tallyrun.errors import FileError
 
 
 @pytest.fixture
-def places(project, tmp_path_factory):
+def search_path(project, tmp_path_factory):
     builtins = tmp_path_factory.mktemp("builtins")
     return SearchPath(project, Path.home(), builtins, {"load": "tallyrun.library.load:load"})
 
@@ -26,8 +26,8 @@ def write(project):
 
 
 @pytest.fixture
-def load(write, places):
-    return lambda text: load_pipeline(write("main.yaml", text), places)
+def load(write, search_path):
+    return lambda text: load_pipeline(write("main.yaml", text), search_path)
 
 
 @pytest.fixture

@@ -135,15 +135,15 @@ def test_models(agent, load, written, model, warnings):
     assert len(loaded.warnings) == warnings
 
 
-def test_listing_goes_by_name_and_survives_bad_files(write, places, project):
+def test_listing_goes_by_name_and_survives_bad_files(write, search_path, project):
     write("agents/deep/er/x.md", "---\nname: glazer\n---\nNear")
     write(".claude/agents/glazer.md", "Far")
     write(".claude/agents/broken.md", "---\n")
     write(".claude/agents/one/twin.md", "")
     write(".claude/agents/two/twin.md", "")
-    write(places.home / ".claude/agents/mine.md", "Mine")
+    write(search_path.home / ".claude/agents/mine.md", "Mine")
     (project / "agents/loop").symlink_to(project / "agents")
-    agents, problems = list_agents(places.agent_folders)
+    agents, problems = list_agents(search_path.agent_folders)
     assert [(each.name, each.body) for each in agents] == [("glazer", "Near"), ("mine", "Mine")]
     assert [each.path.name for each in problems] == ["broken.md", "twin.md"]
 

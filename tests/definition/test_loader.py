@@ -50,8 +50,8 @@ def trip(write):
     return next(iter([write(name, text) for name, text in FILES.items()]))
 
 
-def test_a_whole_pipeline(trip, places):
-    pipeline = load_pipeline(trip, places).pipeline
+def test_a_whole_pipeline(trip, search_path):
+    pipeline = load_pipeline(trip, search_path).pipeline
     assert (pipeline.name, pipeline.result) == ("trip", "guide")
     assert {name: step.needs for name, step in pipeline.steps.items()} == {
         "route": set(),
@@ -75,19 +75,19 @@ def test_a_whole_pipeline(trip, places):
     assert [(each.name, bool(each.agent)) for each in review.panel] == [("scout", 1), ("pace", 0)]
 
 
-def test_a_snapshot_outlives_the_files(trip, places):
-    loaded = load_pipeline(trip, places)
+def test_a_snapshot_outlives_the_files(trip, search_path):
+    loaded = load_pipeline(trip, search_path)
     shutil.rmtree(trip.parent)
-    assert restore(json.loads(json.dumps(loaded.snapshot)), places.standard) == loaded.pipeline
+    assert restore(json.loads(json.dumps(loaded.snapshot)), search_path.standard) == loaded.pipeline
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_the_fingerprint_follows_every_file(trip, places, project, name):
-    before = load_pipeline(trip, places).pipeline.fingerprint
+def test_the_fingerprint_follows_every_file(trip, search_path, project, name):
+    before = load_pipeline(trip, search_path).pipeline.fingerprint
     copy = shutil.copytree(trip.parent, project / "copy") / trip.name
     (project / name).write_text((project / name).read_text() + "\n# more")
-    assert load_pipeline(trip, places).pipeline.fingerprint != before
-    assert load_pipeline(copy, places).pipeline.fingerprint == before
+    assert load_pipeline(trip, search_path).pipeline.fingerprint != before
+    assert load_pipeline(copy, search_path).pipeline.fingerprint == before
 
 
 def test_commands_keep_their_words_as_typed(load):

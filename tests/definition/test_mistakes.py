@@ -162,11 +162,11 @@ kinds = st.sampled_from([{}, {"prompt": "Go"}, {"run": "ls"}, {"pipeline": "inne
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(kinds, st.dictionaries(keys, anything, max_size=3))
-def test_any_step_loads_and_restores_or_says_why_not(load, places, kind, step):
+def test_any_step_loads_and_restores_or_says_why_not(load, search_path, kind, step):
     try:
         loaded = load(AROUND + json.dumps(kind | step))
     except FileError as error:
         assert error.problems
         assert all(each.line == 4 and each.cause and each.remedy for each in error.problems)
     else:
-        assert restore(loaded.snapshot, places.standard) == loaded.pipeline
+        assert restore(loaded.snapshot, search_path.standard) == loaded.pipeline

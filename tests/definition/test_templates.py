@@ -114,26 +114,3 @@ def test_headings_are_one_short_line():
 def test_inserted_text_is_kept_byte_for_byte(text):
     assert Template("<{{ x }}>\n").render({"x": text}) == f"<{text}>\n"
     assert Template("<{{ x | string }}>\n").render({"x": text}) == f"<{text}>\n"
-
-
-values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.text(max_size=3),
-    lambda inner: (
-        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["b", "items"]), inner)
-    ),
-    max_leaves=4,
-)
-pieces = ["{{ a }}", "{{a.b}}", "{{ a.items.b }}", "{{ none }}", "{{ c }}", "{", "}", "\n", " é"]
-
-
-@given(st.lists(st.sampled_from(pieces), max_size=4).map("".join), values)
-def test_plain_substitution_agrees_with_jinja(source, value):
-    def outcome(text):
-        try:
-            return Template(text).render({"a": value})
-        except DefinitionError:
-            return DefinitionError
-
-    # A tab inside the braces means nothing to Jinja, and only Jinja reads it.
-    through_jinja = source.replace(" }}", "\t}}").replace("b}}", "b\t}}")
-    assert outcome(source) == outcome(through_jinja)

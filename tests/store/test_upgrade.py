@@ -61,7 +61,7 @@ def copy_to_postgres(source, schema, url):
             if found := source.execute(sa.select(table)).mappings().all():
                 db.execute(table.insert(), found)
         db.exec_driver_sql("SELECT setval('calls_id_seq', 999), setval('charges_id_seq', 999)")
-    server.close()
+    server.engine.dispose()
 
 
 def test_two_processes_open_an_old_store_at_once(either, project, monkeypatch):

@@ -1,4 +1,4 @@
-"""What each kind of step does, built from its part of the file. None means a mistake was noted."""
+"""What each kind of step does, built from its part of the file. None means an error was reported."""
 
 import re
 from collections.abc import Callable, Collection
@@ -29,38 +29,38 @@ from tallyrun.definition.spec import CheckSpec, ReviewerSpec, ReviewSpec, Runnab
 from tallyrun.definition.templates.template import Template
 from tallyrun.definition.templates.text import as_text
 
-# Go's {{.Name}}, which docker and kubectl take, is nothing of ours.
+# Go's {{.Name}}, which docker and kubectl take, is not one of our templates.
 _TEMPLATE_IN_SHELL = re.compile(r"\{\{-?\s*[\w(\"'][^{}]*\}\}")
 
 
-def _text(reading: FileContext, at: Location, source: Any) -> Template[str]:
-    return reading.template(at, source, as_text, text=isinstance(source, str))
+def _text(ctx: FileContext, at: Location, source: Any) -> Template[str]:
+    return ctx.template(at, source, as_text, text=isinstance(source, str))
 
 
-def _ask(reading: FileContext, at: Location, spec: StepSpec) -> Ask:
-    file = reading.agent((*at, "agent"), spec.agent) if spec.agent else None
+def _ask(ctx: FileContext, at: Location, spec: StepSpec) -> Ask:
+    file = ctx.agent((*at, "agent"), spec.agent) if spec.agent else None
     agent = file.agent if file else None
-    given = _tools(reading, (*at, "tools"), spec.tools, file, spec.mcp)
-    sandbox = _sandbox(reading, at, spec, True)
-    # A check may run what the agent wrote, so it is confined as the agent's own Bash is.
+    given = _tools(ctx, (*at, "tools"), spec.tools, file, spec.mcp)
+    sandbox = _sandbox(ctx, at, spec, True)
+    # A check may run what the agent wrote, so it gets the same sandbox as the agent's Bash.
     writes = tool_names.read_only(given) != given or any(it.command for it in spec.mcp.values())
-    for_checks = _sandbox(reading, at, spec, writes)
+    for_checks = _sandbox(ctx, at, spec, writes)
     return Ask(
-        prompt=_text(reading, (*at, "prompt"), spec.prompt),
+        prompt=_text(ctx, (*at, "prompt"), spec.prompt),
         agent=agent,
-        model=reading.template(
+        model=ctx.template(
             (*at, "model"), spec.model or model_of(agent), values.model, literal=not spec.model
         ),
         tools=given,
-        context=reading.template((*at, "context"), spec.context, partial(values.paths, "context")),
+        context=ctx.template((*at, "context"), spec.context, partial(values.paths, "context")),
         sandbox=sandbox,
-        review=_review(reading, (*at, "review"), spec.review, for_checks),
-        servers=read_servers(reading, (*at, "mcp"), spec.mcp, given),
+        review=_review(ctx, (*at, "review"), spec.review, for_checks),
+        servers=read_servers(ctx, (*at, "mcp"), spec.mcp, given),
     )
 
 
 def _tools(
-    reading: FileContext,
+    ctx: FileContext,
     at: Location,
     stated: list[str] | None,
     file: AgentFile | None,
@@ -69,17 +69,17 @@ def _tools(
     agent = file.agent if file else None
     disallowed = agent.disallowed_tools if agent else ()
     if stated is None:
-        reading.load.warnings += file.tool_warnings if file else []
+        ctx.load.warnings += file.tool_warnings if file else []
         for tool in (agent.tools or ()) if agent else ():
             if unserved := _unserved(tool, servers):
-                reading.warn(at, f"{unserved[0]} It is left out.", unserved[1])
+                ctx.warn(at, f"{unserved[0]} It is left out.", unserved[1])
         return tool_names.resolve(agent.tools, disallowed, servers) if agent else ()
     for n, tool in enumerate(stated):
         if objection := tool_names.objection(tool) or _unserved(tool, servers):
-            reading.report((*at, n), *objection)
+            ctx.report((*at, n), *objection)
         elif not tool_names.resolve([tool], disallowed, servers):
             cause = f"The agent's disallowedTools withholds '{tool}'."
-            reading.warn((*at, n), cause, "Remove it from one list or the other.")
+            ctx.warn((*at, n), cause, "Remove it from one list or the other.")
     return tool_names.resolve(stated, disallowed, servers)
 
 
@@ -91,130 +91,130 @@ def _unserved(tool: str, servers: Collection[str]) -> tuple[str, str] | None:
 
 
 def _review(
-    reading: FileContext, at: Location, spec: ReviewSpec | None, sandbox: bool | Grants
+    ctx: FileContext, at: Location, spec: ReviewSpec | None, sandbox: bool | Grants
 ) -> Review:
     if spec is None:
         return _NO_REVIEW
-    checks = [_check(reading, (*at, "checks", n), it, sandbox) for n, it in enumerate(spec.checks)]
-    places: list[Location] = [(*at, "panel", n) for n in range(len(spec.panel))]
-    panel = [_reviewer(reading, *pair) for pair in zip(places, spec.panel, strict=True)]
-    chair = _reviewer(reading, (*at, "chair"), spec.chair) if spec.chair else None
+    checks = [_check(ctx, (*at, "checks", n), it, sandbox) for n, it in enumerate(spec.checks)]
+    search_path: list[Location] = [(*at, "panel", n) for n in range(len(spec.panel))]
+    panel = [_reviewer(ctx, *pair) for pair in zip(search_path, spec.panel, strict=True)]
+    chair = _reviewer(ctx, (*at, "chair"), spec.chair) if spec.chair else None
     taken = set()
-    for place, member in zip([*places, (*at, "chair")], [*panel, chair], strict=True):
+    for place, member in zip([*search_path, (*at, "chair")], [*panel, chair], strict=True):
         if member and member.name in taken:  # results are stored by name
             remedy = "Give each its own, as in {name: second, agent: NAME}."
-            reading.report(place, f"Two reviewers are named '{member.name}'.", remedy)
+            ctx.report(place, f"Two reviewers are named '{member.name}'.", remedy)
         taken.add(member and member.name)
-    written = reading.document.data["steps"][at[1]]["review"]
+    written = ctx.document.data["steps"][at[1]]["review"]
     for key in ("chair", "pass", "floor"):
         if key in written and not written.get("panel"):
-            reading.report((*at, key), f"'{key}' needs a `panel`.", "Add one, or remove this.")
+            ctx.report((*at, key), f"'{key}' needs a `panel`.", "Add one, or remove this.")
     return Review(
         checks=tuple(filter(None, checks)),
         panel=tuple(panel),
         chair=chair,
-        pass_mark=reading.template((*at, "pass"), spec.pass_mark, partial(values.score, "pass")),
-        floor=reading.template((*at, "floor"), spec.floor, partial(values.score, "floor")),
-        rework=reading.template((*at, "rework"), spec.rework, partial(values.count, "rework", 0)),
+        pass_mark=ctx.template((*at, "pass"), spec.pass_mark, partial(values.score, "pass")),
+        floor=ctx.template((*at, "floor"), spec.floor, partial(values.score, "floor")),
+        rework=ctx.template((*at, "rework"), spec.rework, partial(values.count, "rework", 0)),
     )
 
 
-def _reviewer(reading: FileContext, at: Location, spec: ReviewerSpec) -> Reviewer:
+def _reviewer(ctx: FileContext, at: Location, spec: ReviewerSpec) -> Reviewer:
     name = spec.name or spec.agent
     if not name or re.search(r"[/\[\]\x00-\x1f]|^\.+$", name):  # it becomes part of a path
-        reading.report(at, "A reviewer needs a plain name.", "Add `name`, with no / or brackets.")
+        ctx.report(at, "A reviewer needs a plain name.", "Add `name`, with no / or brackets.")
     agent_name = spec.agent or ("" if spec.prompt else name)
-    file = reading.agent((*at, "agent"), agent_name) if agent_name else None
+    file = ctx.agent((*at, "agent"), agent_name) if agent_name else None
     agent = file.agent if file else None
     return Reviewer(
         name=name,
         agent=agent,
-        prompt=_text(reading, (*at, "prompt"), spec.prompt),
+        prompt=_text(ctx, (*at, "prompt"), spec.prompt),
         model=model_of(agent),
-        tools=tool_names.read_only(_tools(reading, at, None, file)),
+        tools=tool_names.read_only(_tools(ctx, at, None, file)),
     )
 
 
 def _check(
-    reading: FileContext, at: Location, spec: CheckSpec, sandbox: bool | Grants
+    ctx: FileContext, at: Location, spec: CheckSpec, sandbox: bool | Grants
 ) -> Call | Command | None:
     stated = spec.model_fields_set - {"optional"}
     if "call" in stated and stated <= {"call", "arguments"}:
-        call = _call(reading, at, spec)
+        call = _call(ctx, at, spec)
         return call and replace(call, optional=spec.optional)
     if "run" in stated and stated <= {"run", "env", "secrets", "sandbox"}:
-        return replace(_command(reading, at, spec, sandbox), optional=spec.optional)
+        return replace(_command(ctx, at, spec, sandbox), optional=spec.optional)
     remedy = "Write `call` with an optional `with`, or `run` with `env`, `secrets` or `sandbox`."
-    reading.report(at, "A check is one function or one command.", remedy)
+    ctx.report(at, "A check is one function or one command.", remedy)
     return None
 
 
 def _command(
-    reading: FileContext, at: Location, spec: Runnable, sandbox: bool | Grants = False
+    ctx: FileContext, at: Location, spec: Runnable, sandbox: bool | Grants = False
 ) -> Command:
     def written(key: str, value: Any) -> Any:
-        return None if value is None else reading.document.as_written((*at, key), value)
+        return None if value is None else ctx.document.as_written((*at, key), value)
 
     stdin = spec.stdin if isinstance(spec, StepSpec) else None
     return Command(
-        argv=_argv(reading, (*at, "run"), written("run", spec.run)),
-        env=reading.template((*at, "env"), written("env", spec.env), values.environment, text=True),
-        stdin=_text(reading, (*at, "stdin"), stdin),
-        secrets=_secrets(reading, (*at, "secrets"), spec),
-        sandbox=_sandbox(reading, at, spec, sandbox),
+        argv=_argv(ctx, (*at, "run"), written("run", spec.run)),
+        env=ctx.template((*at, "env"), written("env", spec.env), values.environment, text=True),
+        stdin=_text(ctx, (*at, "stdin"), stdin),
+        secrets=_secrets(ctx, (*at, "secrets"), spec),
+        sandbox=_sandbox(ctx, at, spec, sandbox),
     )
 
 
 def _sandbox(
-    reading: FileContext, at: Location, spec: Runnable, default: bool | Grants
+    ctx: FileContext, at: Location, spec: Runnable, default: bool | Grants
 ) -> bool | Grants:
-    with reading.noting((*at, "sandbox")):
+    with ctx.collecting((*at, "sandbox")):
         return default if spec.sandbox is None else values.sandbox(spec.sandbox)
     return default
 
 
-def _secrets(reading: FileContext, at: Location, spec: Runnable) -> tuple[str, ...]:
+def _secrets(ctx: FileContext, at: Location, spec: Runnable) -> tuple[str, ...]:
     for n, name in enumerate(spec.secrets):
-        if not (name.isascii() and name.isidentifier()):  # not quoted: it may be the value itself
+        if not (name.isascii() and name.isidentifier()):  # not shown: it may be the secret itself
             remedy = "Write only the name, as in `secrets: [TRACKER_API_KEY]`."
-            reading.report((*at, n), "This is not the name of an environment variable.", remedy)
+            ctx.report((*at, n), "This is not the name of an environment variable.", remedy)
         elif name in spec.env:
             cause = f"{name} is under both `env` and `secrets`."
-            reading.report((*at, n), cause, "Remove it from `env`.")
+            ctx.report((*at, n), cause, "Remove it from `env`.")
     return tuple(sorted(set(spec.secrets)))
 
 
-def _argv(reading: FileContext, at: Location, run: Any) -> Template[list[str]]:
+def _argv(ctx: FileContext, at: Location, run: Any) -> Template[list[str]]:
     if isinstance(run, list) and all(isinstance(word, str) for word in run):
-        return reading.template(at, run, values.words, text=True)
+        return ctx.template(at, run, values.words, text=True)
     if not isinstance(run, str) or not run.strip():
         remedy = "Write one string for the shell, or a list of words; quote any that hold ': '."
-        reading.report(at, "'run' is not a command.", remedy)
+        ctx.report(at, "'run' is not a command.", remedy)
         return BROKEN
     if found := _TEMPLATE_IN_SHELL.search(run):
         cause = "A shell string is never templated, since a value could become a command."
         remedy = 'Pass the value through `env` and write "$NAME", or write `run` as a list.'
-        reading.report(at, cause, remedy, run.count("\n", 0, found.start()))
-    return reading.template(at, ["/bin/sh", "-c", run], values.words, literal=True)
+        ctx.report(at, cause, remedy, run.count("\n", 0, found.start()))
+    return ctx.template(at, ["/bin/sh", "-c", run], values.words, literal=True)
 
 
-def _call(reading: FileContext, at: Location, spec: Runnable) -> Call | None:
-    arguments: Template[dict[str, Any]] = reading.template((*at, "with"), spec.arguments, dict)
-    with reading.noting((*at, "call")):
-        function, code = reading.function(spec.call)
+def _call(ctx: FileContext, at: Location, spec: Runnable) -> Call | None:
+    arguments: Template[dict[str, Any]] = ctx.template((*at, "with"), spec.arguments, dict)
+    with ctx.collecting((*at, "call")):
+        function, code = ctx.function(spec.call)
         check = isinstance(spec, CheckSpec)
         for error in code.mismatches(function.name, spec.arguments, check) if code else ():
-            reading.blame((*at, "with" if error.at else "call"), error)
+            ctx.report_error((*at, "with" if error.at else "call"), error)
         return Call(function, arguments)
     return None
 
 
-def _nested(reading: FileContext, at: Location, spec: StepSpec) -> Nested | None:
-    pipeline = reading.pipeline((*at, "pipeline"), spec.pipeline)
+def _nested(ctx: FileContext, at: Location, spec: StepSpec) -> Nested | None:
+    pipeline = ctx.pipeline((*at, "pipeline"), spec.pipeline)
     declared = pipeline.inputs if pipeline else {}
     texts = [name for name, each in declared.items() if each.type == "string"]
     given = {
-        name: reading.document.as_written((*at, "with", name), value)
+        name: ctx.document.as_written((*at, "with", name), value)
         if name in texts and isinstance(value, int | float)
         else value
         for name, value in spec.arguments.items()
@@ -226,32 +226,32 @@ def _nested(reading: FileContext, at: Location, spec: StepSpec) -> Nested | None
         unset = [name for name in optional if rendered.get(name) == "" != given[name]]
         return {name: value for name, value in rendered.items() if name not in unset}
 
-    arguments = reading.template((*at, "with"), given, convert, text=texts)
+    arguments = ctx.template((*at, "with"), given, convert, text=texts)
     if pipeline is None:
         return None
     if arguments is not BROKEN:
-        _check_inputs(reading, at, pipeline, given)
+        _check_inputs(ctx, at, pipeline, given)
     return Nested(pipeline, arguments)
 
 
 def _check_inputs(
-    reading: FileContext, at: Location, pipeline: Pipeline, given: dict[str, Any]
+    ctx: FileContext, at: Location, pipeline: Pipeline, given: dict[str, Any]
 ) -> None:
     required = [name for name, each in pipeline.inputs.items() if each.required]
     for error in unmatched(f"'{pipeline.name}'", "input", given, pipeline.inputs, required):
-        reading.blame((*at, "with" if error.at else "pipeline"), error)
+        ctx.report_error((*at, "with" if error.at else "pipeline"), error)
     for name in given.keys() & pipeline.inputs.keys():
         if given[name] is not None or name in required:
-            with reading.noting((*at, "with", name)):
+            with ctx.collecting((*at, "with", name)):
                 Template(given[name], partial(inputs.convert, pipeline.inputs[name]))
 
 
-def _value(reading: FileContext, at: Location, spec: StepSpec) -> Value:
-    return Value(reading.template((*at, "value"), spec.value, lambda value: value))
+def _value(ctx: FileContext, at: Location, spec: StepSpec) -> Value:
+    return Value(ctx.template((*at, "value"), spec.value, lambda value: value))
 
 
-def _approve(reading: FileContext, at: Location, spec: StepSpec) -> Approve:
-    return Approve(_text(reading, (*at, "approve"), spec.approve))
+def _approve(ctx: FileContext, at: Location, spec: StepSpec) -> Approve:
+    return Approve(_text(ctx, (*at, "approve"), spec.approve))
 
 
 _NO_REVIEW = Review((), (), None, Template(80.0), Template(0.0), Template(2))

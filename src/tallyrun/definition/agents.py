@@ -26,14 +26,14 @@ TIERS: tuple[Tier, ...] = get_args(Tier)  # the cheapest first
 
 @dataclass(frozen=True)
 class AgentFile:
-    """What came of reading one file: an agent and warnings, or errors and no agent."""
+    """The result of reading one file: an agent and warnings, or errors and no agent."""
 
     name: str
     path: Path
     text: str = ""
     agent: Agent | None = None
     problems: list[Problem] = field(default_factory=list)
-    tool_warnings: list[Problem] = field(default_factory=list)  # moot if a step lists its own
+    tool_warnings: list[Problem] = field(default_factory=list)  # unless a step lists its own
 
 
 def list_agents(folders: Sequence[Path]) -> tuple[list[Agent], list[Problem]]:
@@ -49,7 +49,7 @@ def list_agents(folders: Sequence[Path]) -> tuple[list[Agent], list[Problem]]:
 
 
 def scan(folder: Path) -> dict[str, list[AgentFile]]:
-    """Every agent file under a folder, by the name that it goes by."""
+    """Every agent file under a folder, by the agent's name."""
     found: dict[str, list[AgentFile]] = {}
     for path in _markdown_files(folder):
         try:
@@ -84,7 +84,7 @@ def parse_agent(path: Path, text: str) -> AgentFile:
 
 
 def _markdown_files(folder: Path) -> Iterator[Path]:
-    """Follows links, since people link shared collections in, but visits each place once."""
+    """Follows links, since people link shared collections in, but visits each folder once."""
     seen = {os.path.realpath(folder)}
 
     def fresh(parent: str, names: list[str]) -> Iterator[str]:
@@ -106,7 +106,7 @@ def _name_in(text: str) -> str | None:
 
 
 def _claimed_name(path: Path) -> str:
-    """The name of a file that is not even text, so that asking for it fails and finds no other."""
+    """The name in an unreadable file, so that using it fails and picks no other agent."""
     with suppress(OSError):
         if path.is_file():
             with path.open(encoding="ascii", errors="ignore") as file:

@@ -21,7 +21,7 @@ _LONGEST = 1000
 
 
 def cron(text: str) -> str:
-    """The line in its plain form. Raises TemplateError."""
+    """The cron line, normalised. Raises DefinitionError."""
     line = _NICKNAMES.get(text.strip().lower(), " ".join(text.split()))
     try:
         if len(line.split()) != 5 or len(line) > _LONGEST:
@@ -34,7 +34,7 @@ def cron(text: str) -> str:
 
 
 def zone(name: str) -> str:
-    """The zone's name in the tz database, whatever its letter case. Raises TemplateError."""
+    """The zone's name in the tz database, whatever its letter case. Raises DefinitionError."""
     wanted = name.strip().replace(" ", "_").lower()
     known = {each.lower(): each for each in available_timezones()}
     if wanted in known:
@@ -51,12 +51,12 @@ def after(line: str, zone: str, moment: float) -> Iterator[datetime]:
     that it repeats comes once.
     """
     times = CronSim(line, datetime.fromtimestamp(moment, ZoneInfo(zone)))
-    # From inside a repeated hour, the library also gives times in the hour's first passing.
+    # In an hour that a clock change repeats, cronsim also gives times that are already past.
     return (each for each in times if each.timestamp() > moment)
 
 
 def local_date(line: str, zone: str, moment: float) -> date:
-    """The date that a time is for. A gap that ends at midnight puts it off into the next day."""
+    """The date that a time was scheduled for, even if a clock change moved it past midnight."""
     just_before, at = (datetime.fromtimestamp(it, ZoneInfo(zone)) for it in (moment - 1, moment))
     meant = next(CronSim(line, just_before.replace(tzinfo=None)), at)
     return min(meant.date(), at.date())

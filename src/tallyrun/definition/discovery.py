@@ -42,18 +42,18 @@ def pipeline_name(path: Path) -> str:
     return (path.parent.name or path.stem) if path.stem == "pipeline" else path.stem
 
 
-def find_pipeline(target: str, places: SearchPath, base: Path | None = None) -> Path:
+def find_pipeline(target: str, search_path: SearchPath, base: Path | None = None) -> Path:
     """A built-in, a pipeline of the project, or a path from `base` (by default the project)."""
-    builtins, own = _named(places.builtins), _named(places.project / "pipelines")
+    builtins, own = _named(search_path.builtins), _named(search_path.project / "pipelines")
     # A file's name is never looked up: pipelines/x.yaml.yaml must not stand in for x.yaml.
     if not target.endswith(_SUFFIXES) and (target in builtins or target in own):
         paths = builtins.get(target, []) + own.get(target, [])
         if clash := _clash(target, paths, target in builtins):
             raise UsageError(clash)
         return paths[0]
-    path = absolute((base or places.project) / os.path.expanduser(target))  # noqa: PTH111
+    path = absolute((base or search_path.project) / os.path.expanduser(target))  # noqa: PTH111
     for each in (path, *(path / f"pipeline{suffix}" for suffix in _SUFFIXES)):
-        if os.path.isfile(each):  # noqa: PTH113 (unlike Path's, it takes any name calmly)
+        if os.path.isfile(each):  # noqa: PTH113 (Path.is_file raises on a long name)
             return each
     if "/" in target or target.endswith(_SUFFIXES):
         near = [each.name for each in _children(path.parent) if each.suffix in _SUFFIXES]
@@ -65,14 +65,14 @@ def find_pipeline(target: str, places: SearchPath, base: Path | None = None) -> 
     )
 
 
-def pipeline_names(places: SearchPath) -> list[str]:
+def pipeline_names(search_path: SearchPath) -> list[str]:
     """The built-ins', then the project's. No file is read."""
-    return list(_named(places.builtins) | _named(places.project / "pipelines"))
+    return list(_named(search_path.builtins) | _named(search_path.project / "pipelines"))
 
 
-def list_pipelines(places: SearchPath) -> list[Listing]:
-    """The built-ins, then the project's. A file that cannot be run says why as its description."""
-    builtins, own = _named(places.builtins), _named(places.project / "pipelines")
+def list_pipelines(search_path: SearchPath) -> list[Listing]:
+    """The built-ins, then the project's. A broken one has its error as its description."""
+    builtins, own = _named(search_path.builtins), _named(search_path.project / "pipelines")
     listings = [_listing(name, paths[0], True, None) for name, paths in builtins.items()]
     for name, paths in own.items():
         clash = _clash(name, builtins.get(name, []) + paths, name in builtins)

@@ -34,7 +34,7 @@ def split(path: Path, text: str) -> tuple[list[Field], str]:
     """A file's fields and its body."""
     if not (opening := _OPENING.match(text)):
         if _OPENING.match(text.lstrip()) and _FIELD_START.match(text.lstrip()[3:].lstrip()):
-            # Taking this for a body would silently discard its tools.
+            # Reading this as the body would silently drop its list of tools.
             raise refusal(path, 1, "The frontmatter must start on line 1.", "Move --- to the top.")
         return [], text.strip()
     if not (closing := _CLOSING.search(text, opening.end())):
@@ -79,6 +79,6 @@ def _alone(path: Path, chunk: str, line: int) -> list[Field]:
         if read and len(read) == 1 and isinstance(read[0].value, str):
             return read
         return [Field(key, rest.replace("\\n", "\n"), line)]
-    own = _OTHER_KEY.split(chunk)[0]  # a key that we do not know is none of this field's
+    own = _OTHER_KEY.split(chunk)[0]  # an unknown key ends this field
     read = _as_yaml(path, _BARE_STAR.sub('"*"', own), line)
     return read or [Field(key, rest, line, readable=False)]

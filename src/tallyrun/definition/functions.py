@@ -73,7 +73,7 @@ def unmatched(
     known: Collection[str] | None,
     required: Collection[str],
 ) -> Iterator[DefinitionError]:
-    """The keys of a `with` that are unknown, and those that it lacks."""
+    """The unknown and the missing keys of a `with`."""
     remedies = []
     for key in given:
         if known is not None and key not in known:

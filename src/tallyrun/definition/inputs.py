@@ -45,7 +45,7 @@ def type_of(value: Any) -> str:
 
 
 def bind_inputs(pipeline: Pipeline, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A value for every input. Raises UsageError with all that is unknown, missing or ill-typed."""
+    """A value for every input. Raises UsageError, listing each unknown or invalid one."""
     mistakes = [
         f"'{pipeline.name}' has no input '{name}'. {suggest(name, pipeline.inputs)}"
         for name in given
@@ -69,7 +69,7 @@ def bind_inputs(pipeline: Pipeline, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def convert(declared: Input, given: Any) -> Any:
-    """The value in the input's type, read from text if need be. Raises TemplateError."""
+    """The value in the input's type, read from text if need be. Raises DefinitionError."""
     with suppress(ValueError, KeyError, RecursionError, DefinitionError, UsageError):
         value = fspath(given) if isinstance(given, PathLike) else given
         if isinstance(value, str):
@@ -93,7 +93,7 @@ def _parse(kind: str, text: str) -> Any:
     if kind == "boolean":
         return _BOOLEANS[text.strip().lower()]
     if kind in ("integer", "number"):
-        if "," in text or "$" in text:  # a number is often a cap
+        if "," in text or "$" in text:  # a number is often an amount of money
             return money.parse(text)
         return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
     return text if kind == "string" else json.loads(text)

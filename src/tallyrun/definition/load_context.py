@@ -47,10 +47,10 @@ class FileContext:
         self.document = document
         self.report = document.report
         self.uses: list[Use] = []
-        self.parts: dict[str, str] = {}  # the content of all that it uses, for the fingerprint
+        self.parts: dict[str, str] = {}  # what it uses, by content, for the fingerprint
         self._nested = nested
 
-    def blame(self, at: Location, error: DefinitionError) -> None:
+    def report_error(self, at: Location, error: DefinitionError) -> None:
         self.report((*at, *error.at), error.cause, error.remedy, error.line)
 
     def warn(self, at: Location, cause: str, remedy: str) -> None:
@@ -58,12 +58,12 @@ class FileContext:
         self.load.warnings.append(Problem(self.document.path, line, cause, remedy))
 
     @contextmanager
-    def noting(self, at: Location) -> Iterator[None]:
-        """Records a mistake made in the block, and goes on after the block."""
+    def collecting(self, at: Location) -> Iterator[None]:
+        """Records an error raised in the block, and continues after the block."""
         try:
             yield
         except DefinitionError as error:
-            self.blame(at, error)
+            self.report_error(at, error)
         except FileError as error:
             self.load.problems += error.problems
 
@@ -73,7 +73,7 @@ class FileContext:
         try:
             made = Template(source, convert, **options)
         except DefinitionError as error:
-            self.blame(at, error)
+            self.report_error(at, error)
             return BROKEN
         self.uses += [(at, mention) for mention in made.mentions]
         return made
@@ -82,13 +82,13 @@ class FileContext:
         if spec is None:
             return NO_LIMITS
         stated = {key: value for key, value in spec if key in spec.model_fields_set}
-        # Each alone first, so that a constant beside a template is checked, on its own line.
+        # Check each limit by itself, so that a bad constant is reported at its own line.
         alone = [self.template((*at, key), stated[key], values.LIMITS[key]) for key in stated]
         sound = all(each is not BROKEN for each in alone)
         return Template(stated, values.limits) if sound else BROKEN
 
     def agent(self, at: Location, name: str) -> AgentFile | None:
-        with self.noting(at):
+        with self.collecting(at):
             path = self.load.sources.agent(name, self.document.path)
             if path not in self.load.agents:
                 self.load.agents[path] = parse_agent(path, self.load.sources.text(path))
@@ -104,14 +104,14 @@ class FileContext:
         return None
 
     def pipeline(self, at: Location, target: str) -> Pipeline | None:
-        with self.noting(at):
+        with self.collecting(at):
             if found := self._nested(self.load.sources.pipeline(target, self.document.path)):
                 self.parts[f"pipeline {target}"] = found.fingerprint
                 return found
         return None
 
     def function(self, ref: str) -> tuple[Function, Code | None]:
-        """Raises TemplateError or FileError."""
+        """Raises DefinitionError or FileError."""
         standard = self.load.sources.standard
         where, _, name = standard.get(ref, ref).rpartition(":")
         in_file = where.endswith(".py")

@@ -30,13 +30,13 @@ class Loaded:
     snapshot: dict[str, Any]  # JSON, from which `restore` builds the same pipeline
 
 
-def load_pipeline(path: Path, places: SearchPath) -> Loaded:
+def load_pipeline(path: Path, search_path: SearchPath) -> Loaded:
     """Raises FileError."""
-    return _load(Disk(absolute(path), places))
+    return _load(Disk(absolute(path), search_path))
 
 
 def restore(snapshot: dict[str, Any], standard: Mapping[str, str]) -> Pipeline:
-    """The pipeline as it was when the snapshot was made, whatever has become of its files."""
+    """The pipeline as it was when the snapshot was made, even if its files have changed since."""
     if snapshot.get("version") != SNAPSHOT_VERSION:
         raise UsageError("This run was started by a newer tallyrun. Upgrade to resume it.")
     return _load(Sources(snapshot, standard)).pipeline
@@ -60,41 +60,41 @@ def _read(load: LoadContext, chain: tuple[Path, ...]) -> Pipeline | None:
         raise DefinitionError(f"Pipelines are nested over {MAX_NESTING} deep.", "Flatten them.")
     if path not in load.pipelines:
         document = Document(path, load.sources.text(path))
-        reading = FileContext(load, document, lambda inner: _read(load, (*chain, inner)))
+        ctx = FileContext(load, document, lambda inner: _read(load, (*chain, inner)))
         spec = document.validate(PipelineSpec)
-        load.pipelines[path] = pipeline = _pipeline(reading, spec) if spec else None
+        load.pipelines[path] = pipeline = _pipeline(ctx, spec) if spec else None
         if pipeline and len(chain) == 1:
-            _check_context(reading, pipeline)
+            _check_context(ctx, pipeline)
         load.problems += document.problems
     return load.pipelines[path]
 
 
-def _pipeline(reading: FileContext, spec: PipelineSpec) -> Pipeline | None:
-    document = reading.document
+def _pipeline(ctx: FileContext, spec: PipelineSpec) -> Pipeline | None:
+    document = ctx.document
     declared: dict[str, Input | None] = _declared(document, "inputs")
     steps: dict[str, Step | None] = _declared(document, "steps")
     names.check_names(document, declared, steps)
-    declared |= {name: _input(reading, name, each) for name, each in spec.inputs.items()}
+    declared |= {name: _input(ctx, name, each) for name, each in spec.inputs.items()}
     needs = {}
     for name, each in spec.steps.items():
-        steps[name], needs[name] = read_step(reading, name, each, steps)
-    limits = reading.limits(("limits",), spec.limits)
-    at_once = concurrency(reading, ("concurrency",), spec.concurrency)
-    schedule = _schedule(reading, spec.schedule, declared) if spec.schedule else None
+        steps[name], needs[name] = read_step(ctx, name, each, steps)
+    limits = ctx.limits(("limits",), spec.limits)
+    at_once = concurrency(ctx, ("concurrency",), spec.concurrency)
+    schedule = _schedule(ctx, spec.schedule, declared) if spec.schedule else None
 
     names.check_order(document, needs)
-    _check_mentions(reading, spec, names.Namespace(declared, steps))
-    _check_saves(reading, steps)
+    _check_mentions(ctx, spec, names.Namespace(declared, steps))
+    _check_saves(ctx, steps)
     if not steps and not document.problems:
-        reading.report(("steps",), "The pipeline has no steps.", "Add `steps`, with at least one.")
+        ctx.report(("steps",), "The pipeline has no steps.", "Add `steps`, with at least one.")
     if spec.result and spec.result not in steps:
         cause = f"There is no step '{spec.result}'."
-        reading.report(("result",), cause, suggest(spec.result, steps))
+        ctx.report(("result",), cause, suggest(spec.result, steps))
     sound = {name: step for name, step in steps.items() if step}
     result = spec.result or next(reversed(steps), "")
     if result not in sound or not all(declared.values()):
         return None
-    content = json.dumps([reading.load.sources.text(document.path), reading.parts], sort_keys=True)
+    content = json.dumps([ctx.load.sources.text(document.path), ctx.parts], sort_keys=True)
     return Pipeline(
         name=pipeline_name(document.path),
         path=document.path,
@@ -112,30 +112,30 @@ def _pipeline(reading: FileContext, spec: PipelineSpec) -> Pipeline | None:
 
 
 def _declared(document: Document, section: str) -> dict[str, Any]:
-    """Every name in a section, even those with mistakes, so that using one is no second mistake."""
+    """Every name in a section, even a broken one, so that using it causes no second error."""
     written = (document.data or {}).get(section)
     return dict.fromkeys(written) if isinstance(written, dict) else {}
 
 
-def _input(reading: FileContext, name: str, spec: InputSpec) -> Input | None:
+def _input(ctx: FileContext, name: str, spec: InputSpec) -> Input | None:
     at = ("inputs", name)
-    with reading.noting((*at, "type")):
+    with ctx.collecting((*at, "type")):
         kind = spec.type or inputs.type_of(spec.default)
         kind = kind if kind == inputs.ANY else schemas.type_name(kind)
         required = "default" not in spec.model_fields_set
         declared = Input(name, spec.description, kind, required, None, spec.user_only)
         if spec.default is None:
             return declared
-        with reading.noting((*at, "default")):
-            default = _constant(reading, (*at, "default"), declared, spec.default)
+        with ctx.collecting((*at, "default")):
+            default = _constant(ctx, (*at, "default"), declared, spec.default)
             return replace(declared, default=default)
     return None
 
 
-def _constant(reading: FileContext, at: Location, declared: Input, value: Any) -> Any:
-    """An input's value, as the file gives it. Raises TemplateError."""
+def _constant(ctx: FileContext, at: Location, declared: Input, value: Any) -> Any:
+    """An input's value, as the file gives it. Raises DefinitionError."""
     if declared.type == "string":
-        value = reading.document.as_written(at, value)
+        value = ctx.document.as_written(at, value)
     if isinstance(value, str) and "{{" in value:
         what = "A default" if at[0] == "inputs" else "A schedule's input"
         remedy = "Use `default: null`, and `name | default(...)` where it is needed."
@@ -144,45 +144,45 @@ def _constant(reading: FileContext, at: Location, declared: Input, value: Any) -
 
 
 def _schedule(
-    reading: FileContext, spec: ScheduleSpec, declared: Mapping[str, Input | None]
+    ctx: FileContext, spec: ScheduleSpec, declared: Mapping[str, Input | None]
 ) -> Schedule:
     cron, zone, given = spec.cron, None, {}
-    with reading.noting(("schedule", "cron")):
+    with ctx.collecting(("schedule", "cron")):
         cron = cron_times.cron(spec.cron)
-    with reading.noting(("schedule", "zone")):
+    with ctx.collecting(("schedule", "zone")):
         zone = cron_times.zone(spec.zone) if spec.zone else None
     for name, value in spec.inputs.items():
-        with reading.noting(at := ("schedule", "inputs", name)):
+        with ctx.collecting(at := ("schedule", "inputs", name)):
             if name not in declared:
                 raise DefinitionError(f"There is no input '{name}'.", suggest(name, declared))
             if (wanted := declared[name]) and value is not None:
-                given[name] = _constant(reading, at, wanted, value)
+                given[name] = _constant(ctx, at, wanted, value)
     return Schedule(cron, zone, given)
 
 
-def _check_mentions(reading: FileContext, spec: PipelineSpec, namespace: names.Namespace) -> None:
-    for at, mention in reading.uses:
+def _check_mentions(ctx: FileContext, spec: PipelineSpec, namespace: names.Namespace) -> None:
+    for at, mention in ctx.uses:
         fans_out = at[0] == "steps" and "for_each" in spec.steps[str(at[1])].model_fields_set
         for error in namespace.mistakes(at, mention, fans_out):
-            reading.blame(at, error)
+            ctx.report_error(at, error)
 
 
-def _check_saves(reading: FileContext, steps: Mapping[str, Step | None]) -> None:
+def _check_saves(ctx: FileContext, steps: Mapping[str, Step | None]) -> None:
     savers: dict[str, str] = {}
     for name, step in steps.items():
         if step and step.save and step.save.source and step.when.source is True:
             first = savers.setdefault(step.save.source, name)
             if first != name and not step.for_each:
                 cause = f"The step '{first}' saves to the same file."
-                reading.report(("steps", name, "save"), cause, "Give each its own.")
+                ctx.report(("steps", name, "save"), cause, "Give each its own.")
 
 
-def _check_context(reading: FileContext, pipeline: Pipeline) -> None:
-    """A missing file is a mistake only where nothing that runs earlier could make it."""
+def _check_context(ctx: FileContext, pipeline: Pipeline) -> None:
+    """A missing file is an error only if no earlier step could create it."""
     for name, step in pipeline.steps.items():
         ask = step.action
         if isinstance(ask, Ask) and not (ask.context.names or step.needs or step.when.names):
             named = (each for each in ask.context.render({}) or () if not _GLOB.search(each))
-            for file in filter(reading.load.sources.lacks, named):
+            for file in filter(ctx.load.sources.lacks, named):
                 remedy = "It is looked for in the workspace, by default the current folder."
-                reading.report(("steps", name, "context"), f"There is no file {file}.", remedy)
+                ctx.report(("steps", name, "context"), f"There is no file {file}.", remedy)

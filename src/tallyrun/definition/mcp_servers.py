@@ -17,31 +17,31 @@ _OURS = re.compile(r"(ANTHROPIC|OPENAI|CLAUDE_CODE|TALLYRUN)_.*|AWS_BEARER_TOKEN
 
 
 def read_servers(
-    reading: FileContext, at: Location, specs: Mapping[str, ServerSpec], tools: tuple[str, ...]
+    ctx: FileContext, at: Location, specs: Mapping[str, ServerSpec], tools: tuple[str, ...]
 ) -> tuple[Server, ...]:
     used = set(map(server_of, tools))
     for name in specs:
         if not _NAME.fullmatch(name):
             remedy = "Use letters, digits, hyphens and single underscores."
-            reading.report((*at, name), f"'{name}' cannot name an MCP server.", remedy)
+            ctx.report((*at, name), f"'{name}' cannot name an MCP server.", remedy)
         elif name not in used:
             remedy = f"Add mcp__{name}__TOOL or mcp__{name}__* to the step's `tools`."
-            reading.report((*at, name), f"The agent has no tool of the server '{name}'.", remedy)
-    return tuple(_server(reading, (*at, name), name, spec) for name, spec in specs.items())
+            ctx.report((*at, name), f"The agent has no tool of the server '{name}'.", remedy)
+    return tuple(_server(ctx, (*at, name), name, spec) for name, spec in specs.items())
 
 
-def _server(reading: FileContext, at: Location, name: str, spec: ServerSpec) -> Server:
+def _server(ctx: FileContext, at: Location, name: str, spec: ServerSpec) -> Server:
     def written(key: str) -> dict[str, str]:
-        given = reading.document.as_written((*at, key), getattr(spec, key))
+        given = ctx.document.as_written((*at, key), getattr(spec, key))
         return {name: str(value) for name, value in given.items()}
 
-    args = [str(word) for word in reading.document.as_written((*at, "args"), spec.args)]
+    args = [str(word) for word in ctx.document.as_written((*at, "args"), spec.args)]
     command = (spec.command, *args) if spec.command else ()
     server = Server(name, command, written("env"), spec.url, written("headers"))
-    with reading.noting((*at, "env")):
+    with ctx.collecting((*at, "env")):
         values.environment(dict(server.env))
     for place, cause, remedy in (*_wrong_shape(spec), *_wrong_texts(server)):
-        reading.report((*at, *place), cause, remedy)
+        ctx.report((*at, *place), cause, remedy)
     return server
 
 

@@ -47,7 +47,7 @@ class StatedLimits:
 
 @dataclass(frozen=True)
 class Grants:
-    """What a step adds to the things that the sandbox allows."""
+    """The extra access that a step gets in the sandbox."""
 
     network: bool = False
     read: tuple[str, ...] = ()
@@ -188,9 +188,9 @@ class Step:
     limits: Template[StatedLimits]
     save: Template[str] | None
     idempotent: bool
-    workspace: Literal["worktree", "empty"] | None  # one of its own, for each item
+    workspace: Literal["worktree", "empty"] | None  # a separate one for each item
     after: tuple[str, ...]
-    by_hand: str = ""  # what the no-code form does in its place
+    by_hand: str = ""  # what to do instead when exported to Claude Code
 
 
 @dataclass(frozen=True)

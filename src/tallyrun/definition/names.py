@@ -1,4 +1,4 @@
-"""The one namespace of a pipeline: what each name means, and the order that mentions give."""
+"""A pipeline's names: what each one means, and which steps must wait for which."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -24,7 +24,7 @@ _FACTS = object_of(
     {key: {} for key in ("outcome", "score", "diff", "done", "missing", "notes", "typed_notes")}
 )
 _RESERVED = {*_GIVEN, *_PER_ITEM, "steps", "loop", *KEYWORDS}
-_ONCE = ("for_each", "quorum", "concurrency")  # worked out before there is an item
+_ONCE = ("for_each", "quorum", "concurrency")  # rendered before there is an item
 
 Use = tuple[Location, Mention]  # a mention, and the location of the template that makes it
 
@@ -45,7 +45,7 @@ def check_names(document: Document, inputs: Collection[str], steps: Collection[s
 
 
 def step_named(mention: Mention) -> str:
-    """The name that a mention waits for, if it is a step's."""
+    """The step that a mention refers to, if any."""
     return str(mention.fields[0]) if mention.name == "steps" and mention.fields else mention.name
 
 

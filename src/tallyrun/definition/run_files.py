@@ -1,8 +1,8 @@
 """The names that tallyrun itself uses in a run's folder."""
 
 LOG = "subagent_log.csv"
-IGNORED = "ignored_files"  # what steps wrote in a worktree and no commit holds
-REPLACED = "replaced_files"  # files that were in the way of a result or a `save`
+IGNORED = "ignored_files"  # git-ignored files that steps wrote in a worktree
+REPLACED = "replaced_files"  # files that a result or a `save` would have overwritten
 
 # Made from the store each time that a run stops.
 GENERATED = frozenset(

@@ -20,7 +20,7 @@ _TYPES = {each: name for name, others in _SPELLINGS.items() for each in (name, *
 _LIST_OF = re.compile(r"(?:list|array)\[(\w+)\]|(\w+)\[\]", re.IGNORECASE)
 _OPEN = ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref", "if")
 _NOTES = {"title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"}
-# Keywords that only have a meaning beside another, so that no validator lists them.
+# Keywords that only modify another one, and so are missing from the validator's list.
 _HELPERS = {"then", "else", "minContains", "maxContains", "$defs", "$comment", "$schema"}
 
 
@@ -40,7 +40,7 @@ def object_of(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def field_schema(name: str, written: Any) -> dict[str, Any]:
-    """One field of `output`. Raises TemplateError."""
+    """One field of `output`. Raises DefinitionError."""
     if isinstance(written, str):
         if match := _LIST_OF.fullmatch(written.strip()):
             return {"type": "array", "items": {"type": type_name(match[1] or match[2])}}
@@ -54,7 +54,7 @@ def field_schema(name: str, written: Any) -> dict[str, Any]:
 
 
 def _rewritten(schema: Any, field: str, root: Any, at: Location) -> Any:
-    """A copy with standard type names, and with each $ref leading where it did before nesting."""
+    """A copy with standard type names, and each $ref adjusted for the schema's new position."""
     if not isinstance(schema, dict):
         return schema
     from jsonschema import Draft202012Validator
@@ -117,7 +117,7 @@ def _check(schema: dict[str, Any]) -> None:
 
 
 def follow(schema: Schema, name: str, fields: Location) -> Schema:
-    """The schema of `name.field...`, empty if unknown. Raises TemplateError if it cannot exist."""
+    """The schema of `name.field...`, empty if unknown. Raises DefinitionError if it cannot exist."""
     for field in fields:
         kind, known = schema.get("type"), schema.get("properties")
         if isinstance(field, int):

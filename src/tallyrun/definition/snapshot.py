@@ -17,7 +17,7 @@ SNAPSHOT_VERSION = 1
 
 
 class Sources:
-    """Answers from a snapshot: each file's text, and where each name in each pipeline led."""
+    """Reads from a snapshot: each file's text, and the file that each name resolved to."""
 
     def __init__(self, snapshot: dict[str, Any], standard: Mapping[str, str]) -> None:
         self.snapshot = snapshot
@@ -30,14 +30,14 @@ class Sources:
         return Path(self.snapshot["agents"][str(user)][name])
 
     def hidden_agent(self, name: str, user: Path) -> Path | None:
-        """The user's own agent, if the project's takes its place in a pipeline from elsewhere."""
+        """The user's own agent, if the project's shadows it in a pipeline from outside the project."""
         return None
 
     def pipeline(self, target: str, user: Path) -> Path:
         return Path(self.snapshot["pipelines"][str(user)][target])
 
     def module(self, name: str) -> Code | None:
-        """An installed module's code, where that can be read. It is no part of a snapshot."""
+        """An installed module's code, where that can be read. Snapshots leave it out."""
         return None
 
     def lacks(self, data_file: str) -> bool:
@@ -47,10 +47,12 @@ class Sources:
 class Disk(Sources):
     """Looks on the disk, and adds what it finds to the snapshot."""
 
-    def __init__(self, root: Path, places: SearchPath) -> None:
+    def __init__(self, root: Path, search_path: SearchPath) -> None:
         found: dict[str, Any] = {"files": {}, "agents": {}, "pipelines": {}}
-        super().__init__({"version": SNAPSHOT_VERSION, "root": str(root), **found}, places.standard)
-        self._places = places
+        super().__init__(
+            {"version": SNAPSHOT_VERSION, "root": str(root), **found}, search_path.standard
+        )
+        self._search_path = search_path
         self._folders: dict[Path, dict[str, list[agents.AgentFile]]] = {}
         self._modules: dict[str, Code | None] = {}
 
@@ -61,7 +63,7 @@ class Disk(Sources):
 
     def agent(self, name: str, user: Path) -> Path:
         seen: list[agents.AgentFile] = []
-        for folder in (user.parent / "agents", *self._places.agent_folders):
+        for folder in (user.parent / "agents", *self._search_path.agent_folders):
             if files := self._agents(folder).get(name):
                 if problems := agents.duplicates(files):
                     raise FileError(problems)
@@ -71,9 +73,11 @@ class Disk(Sources):
         raise DefinitionError(f"There is no agent '{name}'.", _agent_remedy(name, user, seen))
 
     def hidden_agent(self, name: str, user: Path) -> Path | None:
-        *projects, home = self._places.agent_folders
+        *projects, home = self._search_path.agent_folders
         used = super().agent(name, user)
-        if user.is_relative_to(self._places.project) or not any(map(used.is_relative_to, projects)):
+        if user.is_relative_to(self._search_path.project) or not any(
+            map(used.is_relative_to, projects)
+        ):
             return None
         return next((it.path for it in self._agents(home).get(name, ()) if it.path != used), None)
 
@@ -83,11 +87,11 @@ class Disk(Sources):
         return self._folders[folder]
 
     def pipeline(self, target: str, user: Path) -> Path:
-        places = self._places
-        if user.is_relative_to(places.builtins):  # a project has no say in what a built-in runs
-            places = replace(places, project=user.parent)
+        search_path = self._search_path
+        if user.is_relative_to(search_path.builtins):  # a project cannot override a built-in
+            search_path = replace(search_path, project=user.parent)
         try:
-            path = find_pipeline(target, places, user.parent)
+            path = find_pipeline(target, search_path, user.parent)
         except UsageError as error:
             cause, _, remedy = str(error).rpartition(". ")
             raise DefinitionError(f"{cause}.", remedy) from None
@@ -107,7 +111,7 @@ class Disk(Sources):
 
     def lacks(self, data_file: str) -> bool:
         with suppress(OSError):
-            return not (self._places.project / data_file).exists()
+            return not (self._search_path.project / data_file).exists()
         return True
 
 

@@ -35,31 +35,31 @@ _ALL = Template("all", values.quorum)
 
 
 def read_step(
-    reading: FileContext, name: str, spec: StepSpec, steps: Collection[str]
+    ctx: FileContext, name: str, spec: StepSpec, steps: Collection[str]
 ) -> tuple[Step | None, frozenset[str]]:
     """The step, unless a mistake leaves it without an action, and the steps that it waits for."""
     at = ("steps", name)
-    written = reading.document.data["steps"][name]
-    first_use = len(reading.uses)
-    kinds = _kinds(reading, at, written)
-    actions = [KINDS[kind](reading, at, spec) for kind in kinds if kind in spec.model_fields_set]
+    written = ctx.document.data["steps"][name]
+    first_use = len(ctx.uses)
+    kinds = _kinds(ctx, at, written)
+    actions = [KINDS[kind](ctx, at, spec) for kind in kinds if kind in spec.model_fields_set]
     shared = {
-        "when": _when(reading, at, spec),
-        "output": _output(reading, (*at, "output"), spec.output),
-        "limits": reading.limits((*at, "limits"), spec.limits),
-        "save": _save(reading, (*at, "save"), spec),
-        **_fan_out(reading, at, spec),
+        "when": _when(ctx, at, spec),
+        "output": _output(ctx, (*at, "output"), spec.output),
+        "limits": ctx.limits((*at, "limits"), spec.limits),
+        "save": _save(ctx, (*at, "save"), spec),
+        **_fan_out(ctx, at, spec),
     }
     for n, other in enumerate(spec.after):
         if other not in steps:
-            reading.report((*at, "after", n), f"There is no step '{other}'.", suggest(other, steps))
-    mentioned = [step_named(mention) for _, mention in reading.uses[first_use:]]
+            ctx.report((*at, "after", n), f"There is no step '{other}'.", suggest(other, steps))
+    mentioned = [step_named(mention) for _, mention in ctx.uses[first_use:]]
     needs = frozenset(each for each in (*mentioned, *spec.after) if each in steps)
     if len(actions) != 1 or actions[0] is None:
         return None, needs
     step = Step(
         name=name,
-        line=reading.document.line(at),
+        line=ctx.document.line(at),
         action=actions[0],
         needs=needs,
         optional=spec.optional,
@@ -73,23 +73,23 @@ def read_step(
     return step, needs
 
 
-def _kinds(reading: FileContext, at: Location, written: dict[str, Any]) -> list[str]:
+def _kinds(ctx: FileContext, at: Location, written: dict[str, Any]) -> list[str]:
     kinds = [key for key in written if key in KINDS]
     if len(kinds) > 1:
         cause = f"The step '{at[1]}' has both `{kinds[0]}` and `{kinds[1]}`."
-        reading.report((*at, kinds[1]), cause, "A step does one thing: split it in two.")
+        ctx.report((*at, kinds[1]), cause, "A step does one thing: split it in two.")
     elif kinds:
-        _check_keys(reading, at, written, kinds[0])
+        _check_keys(ctx, at, written, kinds[0])
     elif written.keys() <= _KEYS:  # else the kind is likely misspelt, which is reported already
         if "agent" in written:
-            reading.report(at, f"The step '{at[1]}' has an agent but no `prompt`.", "Add one.")
+            ctx.report(at, f"The step '{at[1]}' has an agent but no `prompt`.", "Add one.")
         else:
             remedy = f"Give it one of: {', '.join(KINDS)}."
-            reading.report(at, f"The step '{at[1]}' does nothing.", remedy)
+            ctx.report(at, f"The step '{at[1]}' does nothing.", remedy)
     return kinds
 
 
-def _check_keys(reading: FileContext, at: Location, written: dict[str, Any], kind: str) -> None:
+def _check_keys(ctx: FileContext, at: Location, written: dict[str, Any], kind: str) -> None:
     def lacking(partners: Collection[str]) -> str:
         absent = partners and not any(each in written for each in partners)
         return " or ".join(f"`{each}`" for each in partners) if absent else ""
@@ -99,77 +99,75 @@ def _check_keys(reading: FileContext, at: Location, written: dict[str, Any], kin
         and isinstance(written[kind], str)
         and not written[kind].strip()
     ):
-        reading.report((*at, kind), f"'{kind}' is empty.", "Write its text.")
+        ctx.report((*at, kind), f"'{kind}' is empty.", "Write its text.")
     for key in written:
         if partners := lacking(_GOES_WITH.get(key, ())):
             cause = f"'{key}' goes only with {partners}."
-            reading.report((*at, key), cause, f"Remove it from this `{kind}` step.")
+            ctx.report((*at, key), cause, f"Remove it from this `{kind}` step.")
     if written.get("workspace") == "worktree" and "for_each" not in written:
         remedy = "Move it to the top of the file, for the whole pipeline."
-        reading.report(
-            (*at, "workspace"), "On a step, a worktree goes only with `for_each`.", remedy
-        )
+        ctx.report((*at, "workspace"), "On a step, a worktree goes only with `for_each`.", remedy)
     for key in written["limits"] if isinstance(written.get("limits"), dict) else ():
         if partners := lacking(_ENFORCED_ON.get(key, ())):
             cause = f"The limit '{key}' cannot be enforced on this `{kind}` step."
-            reading.report((*at, "limits", key), cause, f"Remove it: it goes with {partners}.")
+            ctx.report((*at, "limits", key), cause, f"Remove it: it goes with {partners}.")
 
 
-def _when(reading: FileContext, at: Location, spec: StepSpec) -> Template[bool]:
+def _when(ctx: FileContext, at: Location, spec: StepSpec) -> Template[bool]:
     if spec.when is True:
         return _ALWAYS
     if not isinstance(spec.when, bool | str):
-        reading.report((*at, "when"), "'when' must be an expression.", "Write one: count > 3")
-    return reading.template((*at, "when"), spec.when, values.condition, expression=True)
+        ctx.report((*at, "when"), "'when' must be an expression.", "Write one: count > 3")
+    return ctx.template((*at, "when"), spec.when, values.condition, expression=True)
 
 
-def _fan_out(reading: FileContext, at: Location, spec: StepSpec) -> dict[str, Any]:
+def _fan_out(ctx: FileContext, at: Location, spec: StepSpec) -> dict[str, Any]:
     for_each = None
     quorum: Template[Quorum] = _ALL
     if "for_each" in spec.model_fields_set:
         here = (*at, "for_each")
         if spec.for_each is None:
-            reading.report(here, "'for_each' is empty.", "Give a list, or name one.")
-        for_each = reading.template(here, spec.for_each, values.items, expression=True)
-        quorum = reading.template((*at, "quorum"), spec.quorum, values.quorum)
-    at_once = concurrency(reading, (*at, "concurrency"), spec.concurrency)
+            ctx.report(here, "'for_each' is empty.", "Give a list, or name one.")
+        for_each = ctx.template(here, spec.for_each, values.items, expression=True)
+        quorum = ctx.template((*at, "quorum"), spec.quorum, values.quorum)
+    at_once = concurrency(ctx, (*at, "concurrency"), spec.concurrency)
     return {"for_each": for_each, "quorum": quorum, "concurrency": at_once}
 
 
-def concurrency(reading: FileContext, at: Location, stated: Any) -> Template[int] | None:
+def concurrency(ctx: FileContext, at: Location, stated: Any) -> Template[int] | None:
     if stated is None:
         return None
-    return reading.template(at, stated, partial(values.count, "concurrency", 1))
+    return ctx.template(at, stated, partial(values.count, "concurrency", 1))
 
 
-def _output(reading: FileContext, at: Location, written: dict[str, Any] | None) -> Schema | None:
+def _output(ctx: FileContext, at: Location, written: dict[str, Any] | None) -> Schema | None:
     if written is None:
         return None
     if not written or (written.get("type") == "object" and "properties" in written):
         remedy = "List the fields directly, as in `output: {title: string}`."
-        reading.report(at, "'output' must list the value's fields.", remedy)
+        ctx.report(at, "'output' must list the value's fields.", remedy)
         return {"type": "object"}
     fields: dict[str, Any] = {name: {} for name in written}
     for name, each in written.items():
-        with reading.noting((*at, name)):
+        with ctx.collecting((*at, name)):
             fields[name] = schemas.field_schema(name, each)
     return schemas.object_of(fields)
 
 
-def _save(reading: FileContext, at: Location, spec: StepSpec) -> Template[str] | None:
+def _save(ctx: FileContext, at: Location, spec: StepSpec) -> Template[str] | None:
     if spec.save is None:
         return None
-    # What is wrong with the fixed parts of a name is wrong whatever the templates give.
+    # The fixed parts of a file name can be checked before its templates are rendered.
     sample = re.sub(r"(?s)\{[{%#].*[}%#]\}", "x", spec.save)
     try:
         values.save(sample)
     except DefinitionError as error:
-        if isinstance(reading.load.sources, Disk):
-            reading.blame(at, error)
+        if isinstance(ctx.load.sources, Disk):
+            ctx.report_error(at, error)
             return BROKEN
-        return reading.template(at, spec.save, values.stored_save, text=True)
-    save = reading.template(at, spec.save, values.save, text=True)
+        return ctx.template(at, spec.save, values.stored_save, text=True)
+    save = ctx.template(at, spec.save, values.save, text=True)
     if save is not BROKEN and spec.for_each is not None and not save.names & {"item", "index"}:
         remedy = "Put {{ index }} or {{ item }} in the name, or save from a later `value` step."
-        reading.report(at, "Every item would be saved over the one before.", remedy)
+        ctx.report(at, "Every item would be saved over the one before.", remedy)
     return save

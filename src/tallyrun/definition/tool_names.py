@@ -1,4 +1,4 @@
-"""Which tools a step really gets. Whatever is unknown or cannot be enforced narrows the list."""
+"""Which tools a step really gets. An unknown or unenforceable one is left out."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -51,7 +51,7 @@ def gives(tools: Iterable[str], name: str) -> bool:
 
 
 def objection(tool: str) -> tuple[str, str] | None:
-    """Why a tool is never given, as cause and remedy."""
+    """Why a tool is not allowed, as a cause and a remedy."""
     name, pattern = _parts(tool)
     if name in _STARTS_AGENTS:
         return f"'{name}' starts other agents, so it is never given.", "Add steps instead."
@@ -70,7 +70,7 @@ def objection(tool: str) -> tuple[str, str] | None:
 
 
 def forbids(disallowed: str, tool: str) -> bool:
-    """Whether a disallowed entry may cover any use of a tool. Part of a tool cannot be withheld."""
+    """Whether a disallowed entry may match any use of a tool, which removes the whole tool."""
     (banned, banned_pattern), (name, pattern) = _parts(disallowed), _parts(tool)
     if not (gives([banned.lower()], name.lower()) or gives([name.lower()], banned.lower())):
         return False

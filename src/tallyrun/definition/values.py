@@ -1,4 +1,4 @@
-"""Conversions from what a template gives to what its place needs. Each raises TemplateError."""
+"""Converts a rendered template to the type that its key needs. Each raises DefinitionError."""
 
 import math
 import re
@@ -24,7 +24,7 @@ def _wrong(key: str, value: Any, wanted: str) -> DefinitionError:
 
 
 def _number(value: Any) -> float:
-    """NaN, which fails every comparison, for what is not a finite number."""
+    """The value as a finite number. Otherwise NaN, which fails every comparison."""
     try:
         number = math.nan if isinstance(value, bool) else float(value)
     except (TypeError, ValueError, OverflowError):
@@ -81,7 +81,7 @@ LIMITS: dict[str, Callable[[Any], Any]] = {
 
 
 def limits(stated: dict[str, Any]) -> StatedLimits:
-    """A number that renders as `none` is not stated. Paths that do so allow nothing."""
+    """A number that renders as `none` is unset. A list of paths that does so is empty."""
     return StatedLimits(
         **{
             key: LIMITS[key](value)
@@ -147,7 +147,7 @@ def _file_name(value: Any) -> str:
 
 
 def sandbox(value: Any) -> bool | Grants:
-    """Only from what a person wrote out: no agent's answer may widen the sandbox."""
+    """Takes no templates, so that an agent's answer cannot widen the sandbox."""
     if isinstance(value, bool):
         return value
     if not isinstance(value, dict):

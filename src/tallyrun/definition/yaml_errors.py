@@ -1,4 +1,4 @@
-"""The errors of the YAML parser and of pydantic, said as a cause and a remedy."""
+"""The errors of the YAML parser and of pydantic, each as a cause and a remedy."""
 
 import re
 from pathlib import Path

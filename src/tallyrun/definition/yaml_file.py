@@ -45,7 +45,7 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     except (OSError, ValueError) as error:
         cause = f"The file cannot be read: {getattr(error, 'strerror', error)}."
         raise refusal(path, 1, cause, "Check its name and permissions.") from None
-    if "\0" in text:  # as in UTF-16 with no mark
+    if "\0" in text:  # as in UTF-16 with no BOM
         raise refusal(path, 1, "The file is not UTF-8 text.", "Save it as UTF-8.")
     return text
 
@@ -68,7 +68,7 @@ class _Yaml(YAML):
 
 
 class _Composer(Composer):
-    """Gives up on a huge file as it goes: parsing is the slow part."""
+    """Refuses a huge file while parsing it, which is the slow part."""
 
     nodes = 0
 
@@ -80,7 +80,7 @@ class _Composer(Composer):
 
 
 class Document:
-    """One YAML 1.2 text. Bad syntax raises FileError; lesser mistakes gather in `problems`."""
+    """One YAML 1.2 text. Bad syntax raises FileError; other errors are added to `problems`."""
 
     def __init__(self, path: Path, text: str) -> None:
         self.path, self._text = path, text
@@ -231,7 +231,7 @@ class Document:
 
 
 def _holder(data: Any, at: Location) -> tuple[dict[Any, Any], str | int] | None:
-    """The deepest key on the way to a location. It stops at a list, whose places must not shift."""
+    """The deepest key on the way to a location. It stops at a list, whose indexes must not move."""
     found = None
     for part in at:
         if not isinstance(data, dict) or part not in data:

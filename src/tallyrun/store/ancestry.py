@@ -22,10 +22,10 @@ def _copy(
 @dataclass(frozen=True)
 class Ancestor:
     run: str
-    anew: str  # the step that is done again whether or not it has changed
+    redo: str  # the step that is done again whether or not it has changed
 
     def step(self, db: Connection, path: str, key: str) -> StepRecord | None:
-        if within(path, self.anew) or within(self.anew, path):
+        if within(path, self.redo) or within(self.redo, path):
             return None
         same = steps.c.run == self.run, steps.c.path == path, steps.c.key == key
         row = db.execute(select(*STEP_COLUMNS).where(*same)).first()
@@ -41,6 +41,6 @@ class Ancestor:
                 _copy(db, table, self.run, target, which)
 
     def copy_call(self, db: Connection, target: str, path: str, round: int, key: str) -> None:
-        if not within(path, self.anew):
+        if not within(path, self.redo):
             same = calls.c.path == path, calls.c.round == round, calls.c.key == key
             _copy(db, calls, self.run, target, *same)

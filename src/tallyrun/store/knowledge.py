@@ -16,7 +16,7 @@ from tallyrun.util.text import one_line
 MOST_SOURCES = 20
 MOST_RESULTS = 1000
 QUERY_CHARACTERS = 4000
-# What a search may read. A long query is cut down to its rarest terms, which tell the most.
+# What a search may read. A long query is cut down to its rarest terms, which matter most.
 MOST_TERMS = 64
 MOST_POSTINGS = 150_000
 
@@ -116,7 +116,7 @@ def _add(
     db: Connection, rows: Sequence[tuple[str, Finding, set[str]]], origin: str, trial: bool
 ) -> list[tuple[str, str]]:
     """The topic and claim of each that is new to this origin."""
-    _count(db, Counter({_EVERY: 0}))  # writing this row first makes writers take turns
+    _count(db, Counter({_EVERY: 0}))  # writing this row first locks out other writers
     held = select(findings).where(
         findings.c.trial == trial,
         findings.c.topic.in_({it.topic for _, it, _ in rows}),

@@ -1,4 +1,4 @@
-"""Finding the runs that may be forgotten, and forgetting them."""
+"""Finding the runs that `prune` may delete, and deleting them."""
 
 from dataclasses import dataclass
 

@@ -15,7 +15,7 @@ class Delivery:
         self._this = (outbox.c.run == run) & (outbox.c.key == key)
 
     def begin(self) -> bool:
-        """False if it was begun before, and did not surely fail."""
+        """False if an earlier attempt began and may have succeeded."""
         with self._store.transaction() as db:
             fresh = upsert(db, outbox).on_conflict_do_nothing().returning(outbox.c.key)
             return db.scalar(fresh, self._row) is not None

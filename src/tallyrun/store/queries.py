@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Text, bindparam, case, cast, func, or_, select
+from sqlalchemy import ColumnElement, Text, case, cast, func, or_, select
 
 from tallyrun.errors import UsageError, suggest
 from tallyrun.store.database import Store, retried
@@ -13,7 +13,8 @@ from tallyrun.store.records import CallRecord, RunOutcome, RunRecord, Spend, Ste
 from tallyrun.store.spending import today
 from tallyrun.store.tables import accounts, calls, charges, runs, steps
 
-CHECKUP = "tallyrun doctor"  # the pipeline of its call, which is nobody's `last` run
+CHECKUP = "tallyrun doctor"  # the pipeline name of its test call, which `last` skips
+_LONG_INPUTS = 20_000  # characters; a list of runs does not read inputs beyond this
 
 STEP_COLUMNS = [column for column in steps.c if column.name != "run"]
 CALL_COLUMNS = [column for column in calls.c if column.name not in ("run", "lease")]
@@ -49,6 +50,27 @@ def recent_runs(store: Store, most: int, *conditions: Any, skip: int = 0) -> lis
 
 
 @retried
+def count_runs(store: Store, *conditions: Any) -> dict[RunOutcome, int]:
+    query = select(runs.c.outcome, func.count()).where(*conditions).group_by(runs.c.outcome)
+    with store.transaction() as db:
+        return dict(db.execute(query).all())
+
+
+def runs_like(text: str, outcome: str = "") -> list[Any]:
+    """Conditions for `count_runs` and `recent_runs`. What is left empty matches every run."""
+    named = or_(*(it.icontains(text, autoescape=True) for it in runs.c["id", "pipeline"]))
+    return [*([named] if text else []), *([runs.c.outcome == outcome] if outcome else [])]
+
+
+@retried
+def short_inputs(store: Store, ids: Sequence[str]) -> dict[str, Mapping[str, Any]]:
+    short = func.length(cast(runs.c.inputs, Text)) < _LONG_INPUTS
+    query = select(runs.c.id, runs.c.inputs).where(runs.c.id.in_(ids), short)
+    with store.transaction() as db:
+        return dict(db.execute(query).all())
+
+
+@retried
 def find_run(store: Store, name: str, within: Path | None = None) -> RunRecord:
     """A run by its id, the start or end of its id, or `last`. `within` limits the workspace."""
     newest = select(runs.c.id).order_by(runs.c.started.desc())
@@ -81,8 +103,7 @@ def steps_of(store: Store, run: str) -> list[StepRecord]:
 
 
 def value_of(store: Store, run: str, path: str) -> Any:
-    with store.transaction() as db:
-        return db.scalar(select(steps.c.value).where(steps.c.run == run, steps.c.path == path))
+    return values(store, run, [path]).get(path)
 
 
 def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallRecord]:
@@ -95,6 +116,40 @@ def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallReco
         rows = db.execute(select(*columns).where(calls.c.run == run).order_by(calls.c.id))
         for row in rows:
             yield CallRecord(**row._asdict(), **blank)
+
+
+@retried
+def call(store: Store, run: str, id: int) -> CallRecord | None:
+    query = select(*CALL_COLUMNS).where(calls.c.run == run, calls.c.id == id)
+    with store.transaction() as db:
+        row = db.execute(query).first()
+    return CallRecord(**row._asdict()) if row else None
+
+
+@retried
+def answers(store: Store, run: str, path: str) -> dict[int, Mapping[str, Any]]:
+    """A step's last answer in each round."""
+    answered = calls.c.run == run, calls.c.path == path, calls.c.outcome == "answered"
+    query = select(calls.c.round, calls.c.answer).where(*answered).order_by(calls.c.id)
+    with store.transaction() as db:
+        return dict(db.execute(query).all())
+
+
+@retried
+def values(store: Store, run: str, paths: Sequence[str]) -> dict[str, Any]:
+    query = select(steps.c.path, steps.c.value).where(steps.c.run == run, steps.c.path.in_(paths))
+    with store.transaction() as db:
+        return dict(db.execute(query).all())
+
+
+@retried
+def refusals(store: Store, run: str) -> list[tuple[str, Mapping[str, Any]]]:
+    """Each tool call that was denied, with its step's path."""
+    likely = cast(calls.c.tools, Text).contains('"denied"')
+    query = select(calls.c.path, calls.c.tools).where(calls.c.run == run, likely)
+    with store.transaction() as db:
+        rows = db.execute(query.order_by(calls.c.id))
+        return [(path, use) for path, uses in rows for use in uses if use["outcome"] == "denied"]
 
 
 def in_range(text: ColumnElement[str], first: object, last: object) -> ColumnElement[bool]:
@@ -142,68 +197,3 @@ def _spend(
     )
     with store.transaction() as db:
         return {tuple(row[: len(group)]): Spend(*row[len(group) :]) for row in db.execute(query)}
-
-
-_LONG_INPUTS = 20_000  # characters; a list of runs does not read inputs beyond this
-
-_ANSWERS = (
-    select(calls.c.round, calls.c.answer)
-    .where(calls.c.run == bindparam("run"), calls.c.path == bindparam("path"))
-    .where(calls.c.outcome == "answered")
-    .order_by(calls.c.id)
-)
-_VALUES = select(steps.c.path, steps.c.value).where(
-    steps.c.run == bindparam("run"), steps.c.path.in_(bindparam("paths", expanding=True))
-)
-
-
-@retried
-def count_runs(store: Store, *conditions: Any) -> dict[RunOutcome, int]:
-    query = select(runs.c.outcome, func.count()).where(*conditions).group_by(runs.c.outcome)
-    with store.transaction() as db:
-        return dict(db.execute(query).all())
-
-
-def runs_like(text: str, outcome: str = "") -> list[Any]:
-    """Conditions for `count_runs` and `recent_runs`. What is left empty matches every run."""
-    named = or_(*(it.icontains(text, autoescape=True) for it in runs.c["id", "pipeline"]))
-    return [*([named] if text else []), *([runs.c.outcome == outcome] if outcome else [])]
-
-
-@retried
-def short_inputs(store: Store, ids: Sequence[str]) -> dict[str, Mapping[str, Any]]:
-    short = func.length(cast(runs.c.inputs, Text)) < _LONG_INPUTS
-    query = select(runs.c.id, runs.c.inputs).where(runs.c.id.in_(ids), short)
-    with store.transaction() as db:
-        return dict(db.execute(query).all())
-
-
-@retried
-def call(store: Store, run: str, id: int) -> CallRecord | None:
-    query = select(*CALL_COLUMNS).where(calls.c.run == run, calls.c.id == id)
-    with store.transaction() as db:
-        row = db.execute(query).first()
-    return CallRecord(**row._asdict()) if row else None
-
-
-@retried
-def answers(store: Store, run: str, path: str) -> dict[int, Mapping[str, Any]]:
-    """A step's last answer in each round."""
-    with store.transaction() as db:
-        return dict(db.execute(_ANSWERS, {"run": run, "path": path}).all())
-
-
-@retried
-def values(store: Store, run: str, paths: Sequence[str]) -> dict[str, Any]:
-    with store.transaction() as db:
-        return dict(db.execute(_VALUES, {"run": run, "paths": paths}).all())
-
-
-@retried
-def refusals(store: Store, run: str) -> list[tuple[str, Mapping[str, Any]]]:
-    """Each tool call that was denied, with its step's path."""
-    likely = cast(calls.c.tools, Text).contains('"denied"')
-    query = select(calls.c.path, calls.c.tools).where(calls.c.run == run, likely)
-    with store.transaction() as db:
-        rows = db.execute(query.order_by(calls.c.id))
-        return [(path, use) for path, uses in rows for use in uses if use["outcome"] == "denied"]

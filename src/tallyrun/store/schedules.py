@@ -40,16 +40,16 @@ class OccurrenceRecord:
     times: int = 1  # how many skipped or missed times it stands for, from `at` on
     late: bool = False
     lease: str | None = None  # of the process that is working on it
-    deaths: int = 0  # tries in a row that did not come back
+    deaths: int = 0  # attempts in a row whose process died
     progress: int = 0  # the steps that were finished before the last try
-    told: str = ""  # the news of it that was last reported
-    unheard: int = 0  # ticks for which its notice has reached nobody
+    told: str = ""  # the last `news` that a notification reported
+    unheard: int = 0  # ticks on which its notification could not be sent
     problem: str | None = None  # why `tick` will not start or resume it
 
 
 @dataclass(frozen=True)
 class Occurrence(OccurrenceRecord):
-    """An occurrence, with its run as that stands."""
+    """An occurrence, with the current state of its run."""
 
     outcome: RunOutcome | None = None  # None: there is no run
     reason: str | None = None
@@ -130,7 +130,7 @@ def move_on(db: Connection, schedule: ScheduleRecord, to: float) -> bool:
 
 
 def lock(db: Connection, occurrence: OccurrenceRecord) -> None:
-    """Lock this occurrence and the others of its schedule until the transaction ends."""
+    """Lock this occurrence, and the others of its schedule, until the transaction ends."""
     if occurrence.schedule:
         db.execute(
             schedules.update().where(_named(occurrence.schedule)).values(since=schedules.c.since)
@@ -165,11 +165,11 @@ def resume_from(db: Connection, run: str, moment: float | None) -> None:
 
 
 def strays(db: Connection, start: float, end: float) -> Sequence[OccurrenceRecord]:
-    """An occurrence for each run that has none, and that came due again between two moments."""
+    """An occurrence for each run that has none, and became due between two moments."""
     query = select(runs.c.id, runs.c.started).where(
         runs.c.resume_at.between(start, end),
         runs.c.id.not_in(select(turns.c.run)),
-        ~runs.c.cluster,  # workers take those up
+        ~runs.c.cluster,  # workers resume those
     )
     return [OccurrenceRecord(id, None, started, "started") for id, started in db.execute(query)]
 
@@ -216,7 +216,7 @@ def untold(db: Connection) -> list[Occurrence]:
 def latest(
     db: Connection, schedule: str, most: int, before: float | None = None
 ) -> list[Occurrence]:
-    """Newest first. With `before`, only earlier occurrences that were tried."""
+    """Newest first. With `before`, only earlier ones that were tried."""
     query = _OCCURRENCES.where(turns.c.schedule == schedule).order_by(turns.c.at.desc()).limit(most)
     if before is not None:
         query = query.where(turns.c.at < before, turns.c.state == "started")

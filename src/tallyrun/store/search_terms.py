@@ -1,6 +1,6 @@
 """What a text is searched by, and when two texts make the same claim.
 
-Both are stored, so a change here takes a migration that works them out again.
+Both are stored, so a change here takes a migration that computes them again.
 """
 
 import re
@@ -41,7 +41,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Words that a claim can gain or lose and stay the same claim. Any other word may turn it round.
+# Words that a claim can gain or lose and stay the same claim. Any other word may reverse it.
 _FILLER = _words(
     "a an the is are be has have do does it its this that which and with of in on at for per "
     "now currently today also actually really indeed already still very "

@@ -1,4 +1,4 @@
-"""The items that runs have dealt with, by topic."""
+"""The items that `mark_seen` has recorded, by topic."""
 
 from collections.abc import Sequence
 

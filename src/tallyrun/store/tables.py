@@ -69,7 +69,7 @@ runs = Table(
     Column("runtime", Text, nullable=False),
     Column("payer", Text),
     Column("machine", Text),  # that has the workspace, if the store is shared
-    Column("cluster", Boolean, nullable=False),  # workers see it through
+    Column("cluster", Boolean, nullable=False),  # it runs on the cluster
     Column("date", Text, nullable=False),
     Column("workspace", Text, nullable=False),
     Column("folder", Text, nullable=False),
@@ -122,7 +122,7 @@ calls = Table(
     Index("ix_calls_run_path", "run", "path"),
 )
 
-# What people decided. Rows are only ever added, and the first one for a question stands.
+# What people decided. Rows are only ever added, and the first for a question counts.
 decisions = Table(
     "decisions",
     metadata,
@@ -135,7 +135,7 @@ decisions = Table(
     Column("text", JSON, nullable=False),
 )
 
-# The queue for agent slots, in order of id. A row also carries the money that its call holds.
+# The queue for agent slots, in order of id. A row also carries its call's reservation.
 tickets = Table(
     "tickets",
     metadata,
@@ -209,7 +209,7 @@ pages = Table(
     Column("body", LargeBinary, nullable=False),
 )
 
-# Hosts that asked to be left alone for a while.
+# Hosts that asked us to wait before the next request.
 host_pauses = Table(
     "host_pauses",
     metadata,
@@ -275,7 +275,7 @@ schedules = Table(
     Column("project", Text, nullable=False),
     Column("cron", Text, nullable=False),
     Column("zone", Text, nullable=False),
-    Column("since", Double, nullable=False),  # every time up to this one is dealt with
+    Column("since", Double, nullable=False),  # times up to this one are handled
     Column("runtime", Text, nullable=False),
     Column("script", Text),
     Column("payer", Text),
@@ -287,11 +287,11 @@ schedules = Table(
     Column("for_real", Boolean, nullable=False, server_default=false()),
 )
 
-# What `tick` looks after: each scheduled time, and each other run that it has taken up.
+# The occurrences that `tick` manages: each scheduled time, and other runs that it resumes.
 turns = Table(
     "turns",
     metadata,
-    Column("run", Text, primary_key=True),  # follows from the schedule and the time
+    Column("run", Text, primary_key=True),  # derived from the schedule and the time
     Column("schedule", Text, index=True),
     Column("at", Double, nullable=False),
     Column("state", Text, nullable=False),

@@ -1,4 +1,4 @@
-"""Reading what a run has seen of the web, each part once: every item of a fan-out may ask."""
+"""Fetched pages, hosts that asked us to wait, and the texts that each run has seen."""
 
 import time
 from collections.abc import Iterable, Mapping
@@ -11,9 +11,52 @@ from tallyrun.store.database import Store, batches, retried, upsert
 from tallyrun.store.tables import calls, host_pauses, pages, sightings
 from tallyrun.util.network import Page
 
+KEPT_SECONDS = 35 * 24 * 3600  # long enough for a monthly run
+_HEADERS = ("content-type", "etag", "last-modified")  # and never a cookie
+
+
+def see(store: Store, run: str, texts: Iterable[tuple[str, str]]) -> None:
+    """Record that a run was given these URLs, each with its text."""
+    rows = [{"run": run, "key": _key(url, text), "url": url, "text": text} for url, text in texts]
+    if rows:
+        with store.transaction() as db:
+            db.execute(upsert(db, sightings).on_conflict_do_nothing(), rows)
+
+
+def kept_page(store: Store, url: str) -> Page | None:
+    with store.transaction() as db:
+        row = db.execute(select(pages).where(pages.c.key == _key(url))).first()
+    return Page(status=200, body=row.body, **row.about) if row else None
+
+
+def keep_page(store: Store, url: str, page: Page) -> None:
+    """Cache a page that supports conditional requests, and drop pages that are long unused."""
+    headers = {name: page.headers[name] for name in _HEADERS if name in page.headers}
+    about = {"url": page.url, "headers": headers, "charset": page.charset}
+    row = {"key": _key(url), "used": time.time(), "about": about, "body": page.body}
+    stale = pages.c.used < time.time() - KEPT_SECONDS
+    with store.transaction() as db:
+        db.execute(pages.delete().where(stale | (pages.c.key == row["key"])))
+        if headers.keys() - {"content-type"}:
+            db.execute(upsert(db, pages).on_conflict_do_nothing(), row)
+
+
+def paused_until(store: Store, host: str) -> float:
+    with store.transaction() as db:
+        return db.scalar(select(host_pauses.c.until).where(host_pauses.c.host == _key(host))) or 0
+
+
+def pause_host(store: Store, host: str, until: float) -> None:
+    with store.transaction() as db:
+        row = upsert(db, host_pauses).values(host=_key(host), until=until)
+        db.execute(row.on_conflict_do_update(index_elements=["host"], set_={"until": until}))
+
 
 class Reader:
-    """Each method gives what has been stored since it was last called."""
+    """What a run has seen of the web.
+
+    Each method returns only what is new since its last call, as every item of a fan-out may ask.
+    """
 
     def __init__(self, store: Store, run: str) -> None:
         self._store, self._run = store, run
@@ -22,7 +65,7 @@ class Reader:
 
     @retried
     def fetched(self) -> list[tuple[str, str]]:
-        """URLs with their text. One met in a feed and as a page comes with each."""
+        """URLs with their text. A URL seen both in a feed and as a page comes twice."""
         ours = sightings.c.run == self._run
         with self._store.transaction() as db:
             if db.scalar(select(func.count()).where(ours)) == len(self._keys):
@@ -47,47 +90,6 @@ class Reader:
             found = [use for part in parts for uses in db.scalars(part) for use in uses]
         self._calls.update(new)
         return found
-
-
-KEPT_SECONDS = 35 * 24 * 3600  # long enough for a monthly run
-_HEADERS = ("content-type", "etag", "last-modified")  # and never a cookie
-
-
-def see(store: Store, run: str, texts: Iterable[tuple[str, str]]) -> None:
-    """Record that a run was given these URLs, each with its text."""
-    rows = [{"run": run, "key": _key(url, text), "url": url, "text": text} for url, text in texts]
-    if rows:
-        with store.transaction() as db:
-            db.execute(upsert(db, sightings).on_conflict_do_nothing(), rows)
-
-
-def kept_page(store: Store, url: str) -> Page | None:
-    with store.transaction() as db:
-        row = db.execute(select(pages).where(pages.c.key == _key(url))).first()
-    return Page(status=200, body=row.body, **row.about) if row else None
-
-
-def keep_page(store: Store, url: str, page: Page) -> None:
-    """Keep an answer that can be asked after, and drop those that have long gone unused."""
-    headers = {name: page.headers[name] for name in _HEADERS if name in page.headers}
-    about = {"url": page.url, "headers": headers, "charset": page.charset}
-    row = {"key": _key(url), "used": time.time(), "about": about, "body": page.body}
-    stale = pages.c.used < time.time() - KEPT_SECONDS
-    with store.transaction() as db:
-        db.execute(pages.delete().where(stale | (pages.c.key == row["key"])))
-        if headers.keys() - {"content-type"}:
-            db.execute(upsert(db, pages).on_conflict_do_nothing(), row)
-
-
-def paused_until(store: Store, host: str) -> float:
-    with store.transaction() as db:
-        return db.scalar(select(host_pauses.c.until).where(host_pauses.c.host == _key(host))) or 0
-
-
-def pause_host(store: Store, host: str, until: float) -> None:
-    with store.transaction() as db:
-        row = upsert(db, host_pauses).values(host=_key(host), until=until)
-        db.execute(row.on_conflict_do_update(index_elements=["host"], set_={"until": until}))
 
 
 def _key(*texts: str) -> str:

@@ -1,4 +1,4 @@
-"""The one guard against private addresses, and a bounded GET that keeps to it."""
+"""The guard against private addresses, and a size-limited GET that applies it."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def is_public(address: Address) -> bool:
 
 
 def is_loopback(host: str) -> bool:
-    """Whether a host is this machine by its very spelling, whatever DNS may say."""
+    """Whether a host is `localhost` or a loopback address. DNS is not asked."""
     with suppress(ValueError):
         return ip_address(host).is_loopback
     return host.lower() == "localhost"

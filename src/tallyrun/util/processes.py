@@ -40,7 +40,7 @@ def environment() -> dict[str, str]:
 
 
 def python(module: str, *words: str) -> list[str]:
-    """The command that runs a module of ours. With -P, no file in its folder can pass for one."""
+    """The command that runs a module of ours. With -P, no local file can shadow a module."""
     return [sys.executable, "-P", "-m", module, *words]
 
 
@@ -127,5 +127,5 @@ async def _wait(child: asyncio.subprocess.Process, *outputs: IO[bytes]) -> None:
     finally:
         if not ended.done():
             with suppress(ProcessLookupError):
-                os.kill(child.pid, signal.SIGKILL)  # child.kill() could reap it behind asyncio
+                os.kill(child.pid, signal.SIGKILL)  # child.kill() could reap it before asyncio does
             await ended

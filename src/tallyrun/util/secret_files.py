@@ -1,4 +1,4 @@
-"""Which files hold keys or credentials, going by their names."""
+"""Which files hold keys or credentials, judged by their names."""
 
 import hashlib
 import os
@@ -33,7 +33,7 @@ def is_secret(path: Path) -> bool:
 def under(top: Path) -> list[Path]:
     """The secret files and folders in a project.
 
-    One that git holds, such as a key for tests, is left out: the repository shows it anyway.
+    One that is committed, such as a key for tests, is left out: the repository shows it anyway.
     """
     found = []
     for folder, folders, files in () if top.name in _VENDORED else os.walk(top):

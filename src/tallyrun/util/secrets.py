@@ -75,7 +75,7 @@ class Mask:
             self._add_url_passwords(name, value)
             for part in (value, *filter(re.compile(r"\w").search, value.splitlines())):
                 self._add(name, part.strip())
-        # A marker stands for itself, so masking twice changes nothing.
+        # A marker maps to itself, so masking twice changes nothing.
         markers = re.findall(r"\[hidden: .*?\]", " ".join(self._replacements.values()))
         self._replacements |= {marker: marker for marker in markers}
         longest_first = sorted(self._replacements, key=len, reverse=True)
@@ -85,7 +85,7 @@ class Mask:
         """Text or JSON data, without the secrets that have at least `shortest` characters."""
         if isinstance(value, str):
             return self._text(value, shortest)
-        if isinstance(value, dict):  # code looks for its keys, so chance must not change them
+        if isinstance(value, dict):  # keys stay as they are, because code looks them up
             return {
                 self(key, shortest=LONG): self(each, shortest=shortest)
                 for key, each in value.items()
@@ -110,7 +110,7 @@ class Mask:
     def _add_likely(self, name: str, secret: str) -> None:
         for part in filter(_distinctive, map(str.strip, (secret, *secret.splitlines()))):
             self._add(name, part)
-        if len(secret) > len("false"):  # anything shorter may be a switch
+        if len(secret) > len("false"):  # anything shorter may be an on/off flag
             self._replacements[f"{name}={secret}"] = f"{name}=[hidden: {name}]"
 
     def _add_url_passwords(self, name: str, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Text made fit to show, whoever wrote it."""
+"""Makes untrusted text safe to show."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ def one_line(text: str, most: int = 200) -> str:
 
 
 def trim(text: str, most: int) -> str:
-    """The start and, since that is where tools sum up, more of the end."""
+    """Keeps the start and a larger part of the end, where tools print their summary."""
     if len(text) <= most:
         return text
     return (
