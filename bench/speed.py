@@ -22,15 +22,12 @@ def langgraph(chains):
     return [THEIR_PYTHON, BASELINES / "on_langgraph.py", json.dumps(chains)]
 
 
-def start_up_and_steps():
+def start_up():
     with scratch():
-        commands = (chain(1), langgraph([[0]]), chain(200), langgraph([[0] * 200]))
-        ours, theirs, our_chain, their_chain = timed(*commands, repeats=25)
+        ours, theirs = timed(chain(1), langgraph([[0]]), repeats=25)
     print(
         f"one step, CPU s: {ours.cpu:.2f}, LangGraph {theirs.cpu:.2f}: {ours.cpu / theirs.cpu:.2f}x"
     )
-    ours, theirs = (our_chain.cpu - ours.cpu) / 0.199, (their_chain.cpu - theirs.cpu) / 0.199
-    print(f"each step of 200, CPU ms: {ours:.2f}, LangGraph {theirs:.2f}: {ours / theirs:.2f}x")
 
 
 def elapsed(pipeline):
@@ -69,6 +66,6 @@ def four_agents():
 
 
 def main():
-    start_up_and_steps()
+    start_up()
     uneven_graph()
     four_agents()

@@ -18,8 +18,8 @@ from pydantic import (
 )
 from pydantic_core import PydanticKnownError
 
-from tallyrun.definition.agents import Tier
 from tallyrun.definition.discovery import absolute
+from tallyrun.definition.tiers import Tier
 from tallyrun.definition.yaml_errors import explain
 from tallyrun.definition.yaml_file import Document, read_text, refusal
 from tallyrun.errors import FileError, UsageError, suggest

@@ -93,7 +93,7 @@ def test_refuses(project, text, words):
         ("tools: mcp__kiln__fire", (), "no tool"),
         ("tools: Read(./src/**)", (), "limits.files"),
         ("tools: Bash()", (), "empty pattern"),
-        ("tools: Bash\ndisallowedTools: Bash(rm:*)", (), "cannot be withheld alone"),
+        ("tools: Bash\ndisallowedTools: Bash(rm:*)", (), "cannot be disallowed by itself"),
         ("tools: Bash(git:*), Bash(ls)\ndisallowedTools: Bash(git push:*)", ("Bash(ls)",), "git"),
         ("tools: []\npermissionMode: bypassPermissions", (), "'permissionMode' is ignored"),
         ("tools: []\nhooks: {Stop: []}", (), "'hooks' is ignored"),

@@ -84,7 +84,7 @@ def files(write):
         ("{value: 1, save: ../a}", "leave the run's folder"),
         ("{value: 1, save: '/{{ topic }}'}", "leave the run's folder"),
         ("{value: 1, save: pipeline_log.md}", "writes its own"),
-        ("{value: 1, for_each: [1], save: a.md}", "saved over"),
+        ("{value: 1, for_each: [1], save: a.md}", "overwrite"),
         ("{value: 1, for_each: [1], quorum: 0.5}", "a percentage"),
         ("{run: ls, limits: {words: 5}}", "cannot be enforced"),
         ("{prompt: Go, limits: {usd: -1, words: '{{ topic }}'}}", "'usd' cannot be -1"),

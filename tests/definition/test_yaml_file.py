@@ -37,7 +37,7 @@ def test_a_bom_and_crlf_change_nothing(project):
     [
         ("a: 1\na: 2", ":2: 'a' is already on line 1"),
         ("a: 1\nb: {{ x }}", ":2: YAML reads this as a mapping. Put quotes"),
-        ("a: 1\nb: {{ x }} and more", "Put quotes round"),
+        ("a: 1\nb: {{ x }} and more", "Put quotes around"),
         ('a: 1\nb: "open\nc: 2\n', ":2: This is not valid YAML"),
         ("a:\n\tb: 1", "not tabs"),
         ("a:\n\xa0\xa0b: 1", ":2: This line's indent is not plain spaces"),

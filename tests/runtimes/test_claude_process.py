@@ -14,7 +14,7 @@ import pytest
 from support.claude import stand_in
 from support.messages_api import Reply, tool
 
-from tallyrun.definition.agents import TIERS
+from tallyrun.definition.tiers import TIERS
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.claude import ClaudeRuntime, find_cli
 from tallyrun.runtimes.protocol import Answer, CallFailed, Pause, Transient

@@ -1,4 +1,4 @@
-"""What each kind of step does, built from its part of the file. None means an error was reported."""
+"""What each kind of step does, built from its YAML. None means an error was reported."""
 
 import re
 from collections.abc import Callable, Collection

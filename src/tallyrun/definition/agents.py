@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Literal, get_args
 
 from tallyrun.definition import frontmatter, tool_names
 from tallyrun.definition.model import Agent
 from tallyrun.definition.templates.text import as_text
+from tallyrun.definition.tiers import TIERS
 from tallyrun.definition.yaml_file import read_text, refusal
 from tallyrun.errors import FileError, Problem, suggest
 
@@ -19,9 +19,6 @@ _USED = ("name", "description", "tools", "disallowedTools", "model", "maxTurns",
 _SPELLINGS = {key.lower(): key for key in _USED}
 _NEVER_ACTED_ON = ("hooks", "mcpServers", "permissionMode")
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
-
-Tier = Literal["haiku", "sonnet", "opus"]
-TIERS: tuple[Tier, ...] = get_args(Tier)  # the cheapest first
 
 
 @dataclass(frozen=True)
@@ -208,5 +205,5 @@ class _Reader:
             for tool in tool_names.resolve(agent.tools, servers=servers):
                 partial = "(" in entry or tool.endswith("*")
                 if partial and entry != tool and tool_names.forbids(entry, tool):
-                    cause = f"'{entry}' cannot be withheld alone, so '{tool}' is left out."
+                    cause = f"'{entry}' cannot be disallowed by itself, so '{tool}' is left out."
                     yield self._problem("disallowedTools", cause, "List what is allowed in tools.")

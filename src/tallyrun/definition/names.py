@@ -108,7 +108,7 @@ class Namespace:
             if not fans_out:
                 raise DefinitionError(f"There is no '{name}' here.", "It needs a `for_each` step.")
             if at[2] in _ONCE:
-                cause = f"There is no '{name}' yet when '{at[2]}' is worked out."
+                cause = f"There is no '{name}' yet when '{at[2]}' is evaluated."
                 raise DefinitionError(cause, "Use an input or an earlier step.")
         elif name not in self._shapes and name not in FUNCTIONS:
             known = [*self._shapes, *(["item"] if fans_out else [])]

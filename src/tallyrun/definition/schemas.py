@@ -98,7 +98,7 @@ def _moved(ref: Any, field: str, root: Any, at: Location) -> str:
     defined = root.get(match[1]) if match else None
     if not match or (match[1] and not (isinstance(defined, dict) and match[2] in defined)):
         remedy = "Refer to #/$defs/NAME in this field's own schema; nothing is fetched."
-        raise DefinitionError(f"The $ref '{ref}' leads nowhere in this schema.", remedy, at)
+        raise DefinitionError(f"The $ref '{ref}' matches nothing in this schema.", remedy, at)
     return f"#/properties/{field.replace('~', '~0').replace('/', '~1')}{ref[1:]}"
 
 
@@ -117,7 +117,7 @@ def _check(schema: dict[str, Any]) -> None:
 
 
 def follow(schema: Schema, name: str, fields: Location) -> Schema:
-    """The schema of `name.field...`, empty if unknown. Raises DefinitionError if it cannot exist."""
+    """The schema of `name.field...`, empty if unknown. Raises if the field cannot exist."""
     for field in fields:
         kind, known = schema.get("type"), schema.get("properties")
         if isinstance(field, int):

@@ -30,7 +30,7 @@ class Sources:
         return Path(self.snapshot["agents"][str(user)][name])
 
     def hidden_agent(self, name: str, user: Path) -> Path | None:
-        """The user's own agent, if the project's shadows it in a pipeline from outside the project."""
+        """The user's own agent, if the project's shadows it in a pipeline from elsewhere."""
         return None
 
     def pipeline(self, target: str, user: Path) -> Path:
@@ -118,7 +118,7 @@ class Disk(Sources):
 def _agent_remedy(name: str, user: Path, seen: list[agents.AgentFile]) -> str:
     for file in seen:
         if file.path.stem == Path(name).stem:
-            return f"An agent goes by its `name`, and that of {file.path.name} is '{file.name}'."
+            return f"An agent is found by its `name`, which in {file.path.name} is '{file.name}'."
     if not seen:
         return f"Write it in {user.parent / 'agents' / name}.md."
     return suggest(name, (file.name for file in seen))

@@ -106,7 +106,7 @@ def _check_keys(ctx: FileContext, at: Location, written: dict[str, Any], kind: s
             ctx.report((*at, key), cause, f"Remove it from this `{kind}` step.")
     if written.get("workspace") == "worktree" and "for_each" not in written:
         remedy = "Move it to the top of the file, for the whole pipeline."
-        ctx.report((*at, "workspace"), "On a step, a worktree goes only with `for_each`.", remedy)
+        ctx.report((*at, "workspace"), "On a step, a worktree needs `for_each`.", remedy)
     for key in written["limits"] if isinstance(written.get("limits"), dict) else ():
         if partners := lacking(_ENFORCED_ON.get(key, ())):
             cause = f"The limit '{key}' cannot be enforced on this `{kind}` step."
@@ -169,5 +169,5 @@ def _save(ctx: FileContext, at: Location, spec: StepSpec) -> Template[str] | Non
     save = ctx.template(at, spec.save, values.save, text=True)
     if save is not BROKEN and spec.for_each is not None and not save.names & {"item", "index"}:
         remedy = "Put {{ index }} or {{ item }} in the name, or save from a later `value` step."
-        ctx.report(at, "Every item would be saved over the one before.", remedy)
+        ctx.report(at, "Each item would overwrite the one before.", remedy)
     return save

@@ -26,7 +26,7 @@ def split(text: str) -> list[str]:
             names.append(text[start : mark.start()])
             start = mark.end()
     if depth:
-        raise ValueError("Its parentheses do not pair up.")
+        raise ValueError("Its parentheses are not balanced.")
     return [name.strip() for name in (*names, text[start:]) if name.strip()]
 
 

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from tallyrun.definition.errors import Location
 from tallyrun.errors import Problem, suggest
 
-QUOTE_TEMPLATE = 'Put quotes round a value that starts with {{, as in "{{ name }}".'
+QUOTE_TEMPLATE = 'Put quotes around a value that starts with {{, as in "{{ name }}".'
 RETYPE = "Type its spaces again: pasted text can hold no-break or wide ones."
 _ODD_SPACE = re.compile(r"(?:^ *-?|:)[^\S \t\r]")
 _EXPECTED = {

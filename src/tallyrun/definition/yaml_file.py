@@ -154,7 +154,7 @@ class Document:
 
     def _too_deep(self, line: int) -> FileError:
         cause = f"Values are nested more than {MAX_DEPTH} deep."
-        return refusal(self.path, line, cause, "Flatten them; an alias cannot hold itself.")
+        return refusal(self.path, line, cause, "Flatten them; an alias cannot contain itself.")
 
     def _too_large(self, line: int) -> FileError:
         cause = (

@@ -84,7 +84,7 @@ def find_run(store: Store, name: str, within: Path | None = None) -> RunRecord:
         found = db.scalars(exact).all() or db.scalars(newest.where(part).limit(5)).all()
         if len(found) > 1:
             raise UsageError(
-                f"'{name}' fits several runs: {', '.join(found)}. Give more of the id."
+                f"'{name}' matches several runs: {', '.join(found)}. Give more of the id."
             )
         if not found:
             known = db.scalars(newest.limit(20)).all()
@@ -153,7 +153,7 @@ def refusals(store: Store, run: str) -> list[tuple[str, Mapping[str, Any]]]:
 
 
 def in_range(text: ColumnElement[str], first: object, last: object) -> ColumnElement[bool]:
-    """Not BETWEEN, inside which Postgres refuses the COLLATE that our text comes with."""
+    """Avoids BETWEEN, inside which Postgres refuses the COLLATE clause of our text columns."""
     return (text >= first) & (text <= last)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from tallyrun.definition.agents import TIERS
+from tallyrun.definition.tiers import TIERS
 
 _EXPLORING = {"Read", "Grep", "Glob", "WebSearch", "WebFetch"}
 

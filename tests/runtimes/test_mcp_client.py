@@ -188,7 +188,7 @@ def test_a_withheld_tool_is_not_given_through_a_wildcard():
     step = {"agent": "clerk", "prompt": "Go.", "mcp": {"tracker": LOCAL}}
     loaded = load(write("flow.yaml", {"steps": {"ask": step}}))
     assert loaded.pipeline.steps["ask"].action.tools == ("mcp__tracker__find",)
-    assert "cannot be withheld alone" in str(loaded.warnings[0])
+    assert "cannot be disallowed by itself" in str(loaded.warnings[0])
 
 
 def test_what_a_server_writes_in_a_worktree_reaches_the_branch(api):
