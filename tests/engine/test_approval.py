@@ -10,6 +10,7 @@ from support.pipelines import command, outcomes, resume, run, write
 
 import tallyrun
 from tallyrun.engine.events import Decision
+from tallyrun.notes import Failed
 from tallyrun.service import approvals
 
 GATED = """
@@ -32,7 +33,8 @@ def test_the_run_pauses_and_the_comment_is_the_value():
 def test_a_rejection_fails_the_step_and_resume_asks_again():
     run(GATED)
     result = tallyrun.reject(comment="Too many.")
-    assert (result.outcome, result.notes) == ("failed", ["ok failed: It was rejected: Too many."])
+    assert result.outcome == "failed"
+    assert result.typed_notes == [Failed("ok", "It was rejected: Too many.")]
     with pytest.raises(tallyrun.UsageError, match="already rejected"):
         tallyrun.approve()
     assert resume().reason == "approval"

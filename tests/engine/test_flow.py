@@ -6,6 +6,7 @@ import pytest
 from support.pipelines import calls, most_at_once, outcomes, run, write
 
 import tallyrun
+from tallyrun.notes import Failed
 
 FAN_OUT = """
     steps:
@@ -54,7 +55,7 @@ def test_a_step_starts_as_soon_as_its_own_inputs_exist():
 def test_a_met_quorum_degrades_and_hands_on_what_succeeded():
     result = run(FAN_OUT.replace("QUORUM", "60%"), ONE_FAILS)
     assert (result.outcome, result.exit_code) == ("degraded", 3)
-    assert result.notes == ["each[1] failed: Broken."]
+    assert result.typed_notes == [Failed("each[1]", "Broken.")]
     assert calls(result, "sum")[0].prompt == "## a\n\nfine\n\n## c\n\nfine"
     assert result.result == {
         "done": [{"item": "a", "value": "fine"}, {"item": "c", "value": "fine"}],
@@ -67,7 +68,7 @@ def test_a_missed_quorum_runs_every_item_and_stops_the_dependants():
     assert (result.outcome, result.exit_code, result.result) == ("failed", 1, None)
     assert outcomes(result)["each[2]"] == "complete"
     assert outcomes(result)["sum"] == "blocked"
-    assert "each failed: Only 2 of 3 items succeeded, and 3 must." in result.notes
+    assert Failed("each", "Only 2 of 3 items succeeded, and 3 must.") in result.typed_notes
 
 
 def test_when_every_item_returns_nothing_there_is_no_synthesis_and_the_notes_say_why():
@@ -102,7 +103,7 @@ def test_skipped_and_failed_optional_steps_are_none_and_their_dependants_run():
     )
     assert result.result == ["<>", "failed", [1, 3]]
     assert result.outcome == "degraded"
-    assert result.notes == ["broken failed: `exit 7` exited with 7."]
+    assert result.typed_notes == [Failed("broken", "`exit 7` exited with 7.")]
 
 
 def test_a_failure_stops_only_its_dependants():

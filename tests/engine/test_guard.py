@@ -15,6 +15,7 @@ from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.file_access import FileAccess
 from tallyrun.engine.limits.guard import Guard
 from tallyrun.engine.workspace.folder import Workspace
+from tallyrun.notes import Ungrounded
 
 ALL = ["Read", "Grep", "Glob", "Edit", "Write", "WebFetch", "WebSearch"]
 
@@ -59,7 +60,7 @@ def test_told_to_read_three_files_it_tries_thirty_and_the_web_and_gets_three(
     assert last.mentions("Finish with what you have")
     assert len(api.requests) == 3
     assert (result.outcome, result.result) == ("degraded", "Finished.")
-    assert "every use of WebSearch was denied" in result.notes[0]
+    assert (result.typed_notes[0].kind, result.typed_notes[0].tool) == ("tool_denied", "WebSearch")
 
 
 @pytest.mark.parametrize(
@@ -192,7 +193,7 @@ def test_the_last_turn_is_announced_and_no_request_follows_it(project, monkeypat
 
 def test_research_that_used_no_tool_is_marked_ungrounded():
     pipeline = "steps: {a: {prompt: x, tools: [WebSearch, Read]}}"
-    assert "ungrounded" in run(pipeline, {"a": "See https://example.org/x"}).notes[0]
+    assert run(pipeline, {"a": "See https://example.org/x"}).typed_notes == [Ungrounded("a")]
     assert run(pipeline, {"a": "A haiku."}).outcome == "complete"
 
 

@@ -7,6 +7,7 @@ from support.pipelines import calls, outcomes, resume, run, write
 
 from tallyrun.engine.agent.answers import count_words, stops_short
 from tallyrun.engine.json_values import find_json
+from tallyrun.notes import FailedReview
 
 PANEL = """
     steps:
@@ -129,9 +130,7 @@ def test_one_score_under_the_floor_sends_a_draft_back_whatever_the_mean():
 def test_after_the_last_rework_the_best_draft_is_kept_and_the_run_degraded():
     result = run(PANEL, scores((99, 60), (75, 75), (71, 72)))
     assert (result.outcome, result.result) == ("degraded", ["Draft 2.", 75])
-    assert result.notes == [
-        "draft: the best draft did not pass review: the mean score is 75, under 80"
-    ]
+    assert result.typed_notes == [FailedReview("draft", "the mean score is 75, under 80")]
     assert len(list((result.folder / "drafts/draft").iterdir())) == 3
     assert "| 2 | 75 | 75 | 75 | kept |" in (result.folder / "pipeline_log.md").read_text()
 

@@ -24,6 +24,7 @@ from support.pipelines import (
 )
 
 import tallyrun
+from tallyrun.notes import Failed
 from tallyrun.service.history import open_store
 
 seeded = settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -240,7 +241,7 @@ def test_fewer_agents_run_at_once_while_throttled(api):
 
 def test_retries_are_bounded():
     result = run(ONE, {"a": costing(0.1, transient="Overloaded.")})
-    assert result.notes == ["a failed: Overloaded. Gave up after 7 tries."]
+    assert result.typed_notes == [Failed("a", "Overloaded. Gave up after 7 tries.")]
     assert result.cost_usd == pytest.approx(0.7)
 
 

@@ -228,4 +228,4 @@ def test_new_swarm_writes_a_file_that_loads_and_never_overwrites():
     assert [it.url for it in drafted.sources] == [SEARCHED]
     assert drafted.explorers[0].angles[3] == "pragmatist: why #3?"
     again = command("new", "swarm", "Bees: 꿀벌", "--script", script)
-    assert again.returncode == 2 and "is there already" in again.stderr
+    assert again.returncode == 2 and "already exists" in again.stderr

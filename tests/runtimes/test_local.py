@@ -25,6 +25,7 @@ from support.recorders import RecordingGuard, RecordingMeter
 
 import tallyrun
 from tallyrun.errors import UsageError
+from tallyrun.notes import ReviewShortened, Shortened
 from tallyrun.runtimes import make_runtime
 from tallyrun.runtimes.local import DEFAULT_MODEL, LocalRuntime
 from tallyrun.runtimes.local.hub import obtain
@@ -164,10 +165,9 @@ def test_a_shortened_answer_still_degrades_a_run_that_is_resumed(gguf, monkeypat
     steps = {"essay": essay, "ok": {"approve": "{{ essay }}"}}
     assert tallyrun.run(write("flow.yaml", {"steps": steps}), runtime="local").reason == "approval"
     result = tallyrun.approve()
-    note = "the model did not stop by itself, so its answer was shortened"
-    notes = {"essay": f"essay: {note}", "critic": f"essay: critic: {note}"}
+    notes = {"essay": Shortened("essay"), "critic": ReviewShortened("essay", "critic")}
     last = {call.agent: call.answer["shortened"] for call in calls(result)}  # nearly always true
-    assert result.notes == [notes[agent] for agent, shortened in last.items() if shortened]
+    assert result.typed_notes == [notes[agent] for agent, shortened in last.items() if shortened]
     assert result.outcome == ("degraded" if result.notes else "complete")
 
 

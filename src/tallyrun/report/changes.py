@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 Kind = Literal["same", "removed", "added", "skipped"]
 
 CONTEXT = 120  # characters kept on each side of a change
-_DEPTH = 4  # how often the stretch between two matches is searched for more
+_DEPTH = 4  # how many times to recurse into the text between two matches
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 # Compiled on first use, as ranges this wide take milliseconds.
 _WORD = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|\s+|."
@@ -25,7 +25,7 @@ class Piece(NamedTuple):
 
 
 def changes(old: str, new: str) -> list[Piece]:
-    """Without the added pieces this spells `old`, and without the removed ones `new`."""
+    """The pieces join to `old` without the added ones, and to `new` without the removed ones."""
     pieces = []
     for lines in _pairs(_LINE.findall(old), _LINE.findall(new)):
         words = (
@@ -43,7 +43,7 @@ def changes(old: str, new: str) -> list[Piece]:
 
 
 def abridged(pieces: Sequence[Piece]) -> Iterator[Piece]:
-    """Long unchanged stretches become `skipped`, but for their ends beside a change."""
+    """Mark long unchanged text as `skipped`, keeping some context around each change."""
     for index, (kind, text) in enumerate(pieces):
         if kind != "same" or len(text) < 3 * CONTEXT:
             yield Piece(kind, text)
@@ -57,7 +57,7 @@ def abridged(pieces: Sequence[Piece]) -> Iterator[Piece]:
 
 
 def _pairs(old: list[str], new: list[str], depth: int = _DEPTH) -> Iterator[tuple[str, str]]:
-    """Stretches of `old`, each with the stretch of `new` that stands in its place."""
+    """Pairs of a section of `old` and the section of `new` that replaces it."""
     head = _shared_start(old, new)
     tail = _shared_start(old[head:][::-1], new[head:][::-1])
     start, end = "".join(old[:head]), "".join(old[len(old) - tail :])
@@ -81,7 +81,7 @@ def _shared_start(old: list[str], new: list[str]) -> int:
 
 
 def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """Where the parts that each side has once are, as many as keep their order."""
+    """Positions of the longest in-order sequence of parts that are unique on both sides."""
     in_old, in_new = Counter(old), Counter(new)
     place = {part: n for n, part in enumerate(new) if in_old[part] == in_new[part] == 1}
     matches = [(n, place[part]) for n, part in enumerate(old) if part in place and part.strip()]

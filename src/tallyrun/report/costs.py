@@ -22,7 +22,7 @@ class Costs:
 
 
 def costs(store: Store, run: str | None, days: int) -> Costs:
-    """Of one run, or else of the last days."""
+    """The costs of one run or, if `run` is None, of the last `days` days."""
     since = (date.today() - timedelta(days=days - 1)).isoformat()
     steps: dict[str, Spend] = defaultdict(Spend)
     paths = defaultdict(list)
@@ -38,7 +38,9 @@ def costs(store: Store, run: str | None, days: int) -> Costs:
         steps=ranked,
         models=_ranked(queries.spend_by(store, "model", run=run, since=since)),
         days=dict(sorted(queries.spend_by(store, "day", run=run, since=since).items())),
-        advice=_advice(store, top, run or _dearest(store, top, paths[top], since)) if top else None,
+        advice=_advice(store, top, run or _costliest_run(store, top, paths[top], since))
+        if top
+        else None,
     )
 
 
@@ -50,8 +52,8 @@ def _ranked(spend: Mapping[str, Spend]) -> dict[str, Spend]:
     return dict(sorted(spend.items(), key=lambda pair: -pair[1].usd))
 
 
-def _dearest(store: Store, name: str, paths: list[str], since: str) -> str:
-    """The run in which a step cost most. Of a huge fan-out, a sample of items tells."""
+def _costliest_run(store: Store, name: str, paths: list[str], since: str) -> str:
+    """The run in which a step cost most. For a huge fan-out, a sample of items is used."""
     spend = queries.spend_on(store, name.rpartition(": ")[0], paths[:1000], since)
     return max(spend, key=lambda run: spend[run].usd)
 
@@ -61,10 +63,10 @@ def _advice(store: Store, name: str, run: str) -> str:
     calls = [call for call in queries.calls_of(store, run) if _step(call.path) == step]
     spend = queries.spend_by(store, "call", run=run)
     total = sum((spend.get(call.id, Spend()) for call in calls), Spend())
-    return f"The costliest step is {name}. {next(_levers(calls, total))}"
+    return f"The costliest step is {name}. {next(_cost_drivers(calls, total))}"
 
 
-def _levers(calls: list[CallRecord], total: Spend) -> Iterator[str]:
+def _cost_drivers(calls: list[CallRecord], total: Spend) -> Iterator[str]:
     """What drove a step's cost in one run, likeliest first."""
     items = len({owner(call.path) for call in calls})
     uses = [use["name"] for call in calls for use in call.tools if use["outcome"] != "denied"]

@@ -35,7 +35,7 @@ class Folder:
         self._path = folder_of(store, run)
 
     def open(self) -> None:
-        """Catch up with the store, which a crash may have left ahead of these files."""
+        """Rewrite the files from the store, since a crash may have left them out of date."""
         spend = queries.spend_by(self._store, "call", run=self._run.id)
         rows = []
         for call in queries.calls_of(self._store, self._run.id):
@@ -58,7 +58,7 @@ class Folder:
             self._remove_value("result", before)
         if result.result is not None:
             moved += self._write_value("result", result.result)
-        elif before is not None:  # a resume set out to improve it, and has not yet
+        elif before is not None:  # a resume has not yet replaced the earlier result
             moved += self._write_value("earlier_result", before)
         ended = queries.find_run(self._store, self._run.id)
         view = RunView(self._store, ended, result)
@@ -84,7 +84,7 @@ class Folder:
         self._write(name, "\n\n".join(_transcript(call)) + "\n")
 
     def _write_value(self, stem: str, value: Any) -> list[Note]:
-        """People edit results and drafts, so one that differs is kept. Gives where."""
+        """People edit these files, so a changed one is moved aside. The note says where."""
         name, text = _value_file(stem, value)
         with self._writing(name):
             moved = make_way(self._path, name, text.encode(errors="replace"))
@@ -92,7 +92,7 @@ class Folder:
         return [moved] if moved else []
 
     def _remove_value(self, stem: str, value: Any) -> None:
-        """Only if its file is still as it was written."""
+        """Delete the value's file, unless somebody has edited it."""
         name, text = _value_file(stem, value)
         file = self._path / name
         with self._writing(name):
@@ -110,7 +110,7 @@ class Folder:
         except OSError as error:
             raise TallyrunError(
                 f"Cannot write {self._path / name}: {error.strerror}. Finished work is stored. "
-                f"Mend that, then `tallyrun resume {self._run.id}`."
+                f"Fix that, then `tallyrun resume {self._run.id}`."
             ) from error
 
 
@@ -129,7 +129,7 @@ def _opened(file: str, mode: Literal["wb", "ab"]) -> BinaryIO:
 
 
 def _row(call: CallRecord, spend: Spend | None = None) -> str:
-    """A call's start or, given its spend, its stop."""
+    """The log's row for a call's start or, if `spend` is given, for its end."""
     moment = (spend and call.ended) or call.started
     time = datetime.fromtimestamp(moment).astimezone().isoformat(timespec="milliseconds")
     amounts: tuple[object, ...] = ("", "", "")

@@ -21,7 +21,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$]|^[-+]|(?<=\d)[.)](?= )")
 @dataclass(frozen=True)
 class Export:
     written: list[Path] = field(default_factory=list)
-    left: list[Path] = field(default_factory=list)  # someone else's, or edited since
+    left: list[Path] = field(default_factory=list)  # not overwritten: not ours, or edited
 
 
 def export(store: Store, folder: Path) -> Export:
@@ -30,10 +30,10 @@ def export(store: Store, folder: Path) -> Export:
         folder.mkdir(parents=True, exist_ok=True)
         for topic, found in groupby(knowledge.everything(store), lambda it: it.topic):
             file = folder / _name(topic)
-            if os.path.lexists(file) and not _ours(file):
+            if os.path.lexists(file) and not _is_unedited(file):
                 done.left.append(file)
             else:
-                _replace(file, _sealed(_note(topic, found)))
+                _replace(file, _with_checksum(_note(topic, found)))
                 done.written.append(file)
     except OSError as error:
         raise UsageError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from None
@@ -67,20 +67,20 @@ def _text(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
-def _sealed(note: str) -> str:
-    """With a last line that fits only this text, so that an edit shows."""
+def _with_checksum(note: str) -> str:
+    """Append a checksum line, so that a later edit can be detected."""
     return f"{note}<!-- tallyrun knowledge export {sha256(note.encode()).hexdigest()[:16]} -->\n"
 
 
-def _ours(file: Path) -> bool:
+def _is_unedited(file: Path) -> bool:
     if file.is_symlink() or not file.is_file():
         return False
     text = file.read_text(encoding="utf-8-sig", errors="replace")
-    return text == _sealed(text.rpartition("<!-- tallyrun ")[0])
+    return text == _with_checksum(text.rpartition("<!-- tallyrun ")[0])
 
 
 def _replace(file: Path, text: str) -> None:
-    """All at once: half a note would pass for an edited one."""
+    """Write atomically: a half-written note would look like an edited one."""
     with NamedTemporaryFile("w", encoding="utf-8", dir=file.parent, delete=False) as draft:
         try:
             draft.write(text)

@@ -21,7 +21,7 @@ def inert_html(markdown: str, styles: Mapping[str, str] = {}) -> str:
     blocks = parser.parse(printable(markdown))
     for block in blocks:
         if block.children:
-            block.children = list(_defused(block.children))
+            block.children = list(_safe_tokens(block.children))
         for token in (block, *(block.children or ())):
             if token.nesting >= 0 and token.tag in styles:
                 token.attrSet("style", f"{styles[token.tag]};{token.attrGet('style') or ''}")
@@ -33,13 +33,13 @@ def _parser() -> MarkdownIt:
     options = {"html": False, "linkify": True, "maxNesting": 40}
     parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough", "linkify"])
     assert parser.linkify
-    parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # notes.md is no web site
-    # Every target is parsed as one, so that _defused alone decides what may be followed.
+    parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # notes.md is not a URL
+    # Accept every link here, so that only _safe_tokens decides which are safe.
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
     return parser
 
 
-def _defused(tokens: list[Token]) -> Iterator[Token]:
+def _safe_tokens(tokens: list[Token]) -> Iterator[Token]:
     target = None  # of the link that we are inside
     for token in tokens:
         if token.type == "link_open":
@@ -63,7 +63,7 @@ def _opening(target: str) -> Iterator[Token]:
 
 
 def _closing(target: str) -> Iterator[Token]:
-    """A target that is no link, such as a file's path, is shown so that a reader can find it."""
+    """A target that cannot be linked, such as a file's path, is shown as text."""
     if _FOLLOWABLE.match(target):
         yield Token("link_close", "a", -1)
     elif target:

@@ -23,12 +23,12 @@ from tallyrun.util.text import counted, one_line, printable
 
 TEMPLATES = Path(__file__).with_name("templates")
 MOST_TEXT = 200_000  # characters of one text on a page; the run's folder has all of it
-_MOST_MARKDOWN = 100_000  # characters; a longer text is shown as it is, which is far quicker
+_MAX_MARKDOWN = 100_000  # characters; a longer text is shown as it is, which is far quicker
 _PLAIN_LINE = re.compile(r"[^\W\d_](?:[^\W_]|[ ,.;?!'\"%$()-])*")
 
 
 class _Compiled(FileSystemBytecodeCache):
-    """Compiling takes longer than all the rest of a small report, but a run can do without."""
+    """Caches compiled templates, which dominate a small report's time. Errors are ignored."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError, EOFError, UnpicklingError):
@@ -82,18 +82,18 @@ def environment(*more: Path) -> Environment:
 
 
 def permit(inline: str) -> str:
-    """How a Content-Security-Policy names one inline style sheet or script."""
+    """The Content-Security-Policy hash that allows one inline style sheet or script."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
 
 
 def _markdown(text: str) -> Markup:
-    if len(text) > _MOST_MARKDOWN:
+    if len(text) > _MAX_MARKDOWN:
         return Markup("<pre>{}</pre>").format(printable(text))
-    if _PLAIN_LINE.fullmatch(text):  # spares a short run the import
+    if _PLAIN_LINE.fullmatch(text):  # avoids the slow import
         return Markup("<p>{}</p>").format(text)
     from tallyrun.report.markup import inert_html
 
-    # The policy forbids style attributes, which is how a table's columns come aligned.
+    # The policy forbids style attributes, which the parser uses to align table columns.
     return Markup(re.sub(r'(<t[hd]) style="text-align:', r'\1 class="', inert_html(text)))
 
 

@@ -1,4 +1,4 @@
-"""What a run came to."""
+"""A run's outcome, value, notes and cost, as users see them."""
 
 import math
 from dataclasses import asdict, dataclass, field, replace
@@ -43,11 +43,11 @@ class Result:
     pipeline: str
     outcome: RunOutcome
     reason: str | None  # why it is paused
-    resume_at: float | None  # when that may be over, in seconds since the epoch
+    resume_at: float | None  # when the pause may end, in seconds since the epoch
     result: Any
     notes: list[str]  # what failed or is missing, and how to go on
     cost_usd: float
-    assumed_usd: float  # the part of the cost that nobody reported, booked at its worst case
+    assumed_usd: float  # the part of the cost that was not reported, counted at its worst case
     cap_usd: float
     payer: str | None
     seconds: float | None
@@ -108,7 +108,7 @@ def result_of(store: Store, run: RunRecord) -> Result:
 
 
 def step_result(record: StepRecord, usd: float, unfinished: StepOutcome = "running") -> StepResult:
-    if instead := record.details.get("instead"):  # as the last walk left it
+    if instead := record.details.get("instead"):  # the latest outcome wins
         record = replace(record, **instead)
     shown = {name: it for name, it in record.details.items() if name not in _INTERNAL}
     return StepResult(

@@ -13,7 +13,7 @@ from tallyrun.store import queries
 from tallyrun.store.database import Store
 from tallyrun.store.step_paths import review_of
 
-_DEEPEST = 40  # columns of indent; what is nested further stays JSON
+_MAX_INDENT = 40  # columns of indent; what is nested further stays JSON
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,12 @@ def _words(said: Any) -> str:
 
 
 def outline(value: Any) -> str:
-    """A value for people to read: a field a line, and text without quotes or escapes."""
+    """A value for people to read: one field per line, and text without quotes or escapes."""
     return "\n".join(_lines(value, ""))
 
 
 def _lines(value: Any, indent: str, label: str = "") -> Iterator[str]:
-    if not (isinstance(value, dict | list) and value and len(indent) < _DEEPEST):
+    if not (isinstance(value, dict | list) and value and len(indent) < _MAX_INDENT):
         yield indent + label + ("null" if value is None else as_text(value))
         return
     inner = indent + "  " * bool(label)

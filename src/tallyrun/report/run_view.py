@@ -1,4 +1,4 @@
-"""All that the page of one run shows, for report.html and for the server alike."""
+"""The data on one run's page, for both report.html and the server."""
 
 import sys
 import time
@@ -25,11 +25,11 @@ PAGE_SIZES = {
     "asks": 10,
     "decisions": 10,
 }
-_HUES = 6  # as many as the style sheet has
+_COLOURS = 6  # as many as the style sheet has
 
 
 class RunView:
-    """Without `pages` (a page number for each long list), it holds everything, every text too."""
+    """`pages` has a page number for each long list. Without it, all rows and texts are loaded."""
 
     def __init__(
         self, store: Store, run: RunRecord, result: Result, pages: Mapping[str, int] | None = None
@@ -46,7 +46,7 @@ class RunView:
         self.timeline = timeline(run, records, calls, spend)
         self.costs = _costs(result)
         groups = dict.fromkeys(group_of(call.path) for call in calls)
-        self.hues = {group: n % _HUES for n, group in enumerate(groups)}
+        self.hues = {group: n % _COLOURS for n, group in enumerate(groups)}
         self.reworks = len({(it.path, it.round) for it in made if it.round > 1})
         waiting = decisions.undecided(records, result.decisions)
         self.waiting = {it.path for it in waiting}

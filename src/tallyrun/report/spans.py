@@ -28,14 +28,14 @@ MOST_TEXT = 30_000  # characters of one prompt or answer
 
 
 class Spans:
-    """With a provider of its own, so that a program's global one is left as it is."""
+    """Uses its own tracer provider, so that the program's global one is not changed."""
 
     def __init__(self, store: Store, chosen: Settings, *, texts: bool) -> None:
         self._store = store
         self._texts = texts
         self._provider_name = provider_name(chosen)
         resource = Resource.create({"service.name": "tallyrun"})
-        resource = resource.merge(OTELResourceDetector().detect())  # the user's word comes first
+        resource = resource.merge(OTELResourceDetector().detect())  # the user's values win
         self._provider = TracerProvider(resource=resource, shutdown_on_exit=False)
         self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         self._tracer = self._provider.get_tracer("tallyrun", version("tallyrun"))
@@ -89,12 +89,12 @@ class Spans:
 
     def _start_step(self, path: str) -> None:
         if path not in self._steps:
-            name = re.sub(r"\[\d+\]|/round\d+(?=/)", "", path)  # so that like spans group together
+            name = re.sub(r"\[\d+\]|/round\d+(?=/)", "", path)  # so that similar spans are grouped
             attributes = {"tallyrun.step.path": path}
             self._steps[path] = self._start(f"step {name}", self._around(path), attributes)
 
     def _end_step(self, step: StepRecord) -> None:
-        self._start_step(step.path)  # one that took no work has only an end
+        self._start_step(step.path)  # a skipped or reused step has no start event
         span = self._steps.pop(step.path)
         details = step.details
         _set(

@@ -8,7 +8,7 @@ from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord
 from tallyrun.store.step_paths import owner, review_of, without_items
 
 _IDLE = 10  # seconds in which nothing ran; a longer stretch is a pause, and is left out
-_SLOW = 1  # seconds from which a step without an agent gets a row
+_SLOW = 1  # a step without an agent gets a row if it takes this many seconds
 _TICKS = (0.01, 0.05, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600)
 
 
@@ -69,10 +69,10 @@ def timeline(
     others = (it for it in steps if it.key and it.path not in agents)
     worked = (row(it) for it in others if "question" not in it.details)
     rows += (it for it in worked if it.seconds >= _SLOW)
-    return _laid_out(sorted(rows, key=lambda it: it.started), run.started)
+    return _without_pauses(sorted(rows, key=lambda it: it.started), run.started)
 
 
-def _laid_out(rows: list[Row], since: float) -> Timeline:
+def _without_pauses(rows: list[Row], since: float) -> Timeline:
     origin = busy_until = rows[0].started if rows else 0
     paused = 0.0
     for row in rows:

@@ -38,7 +38,7 @@ def decision(made: DecisionRecord) -> str:
 
 
 def remark(step: StepResult) -> str:
-    """The one thing worth saying about a step, beside its outcome."""
+    """A short summary of a step, shown next to its outcome."""
     details = step.details
     if step.error:
         return one_line(step.error)

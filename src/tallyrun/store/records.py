@@ -1,4 +1,4 @@
-"""Rows, as the rest of the program sees them."""
+"""The store's rows as typed records."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -85,7 +85,7 @@ class RunRecord:
 
     @property
     def scripted(self) -> bool:
-        """Whether it may hold made-up answers, also from before a resume on a real runtime."""
+        """Whether it may hold scripted answers, even if it was later resumed on a real runtime."""
         # Runs stored by 0.2.0 have only the runtime's name to show it.
         return self.runtime == "script" or bool(self.options.get("scripted"))
 
@@ -103,8 +103,8 @@ class StepRecord:
     notes: Sequence[Note] = ()  # its own, and the degrading notes of the steps inside it
     details: StepDetails = field(default_factory=StepDetails)
     path: str = ""
-    key: str = ""  # a digest of all that went in
-    final: bool = False  # whether a resume takes this as it is
+    key: str = ""  # a hash of the step's inputs
+    final: bool = False  # whether a resume reuses it
     started: float = 0
     ended: float | None = None
 
@@ -132,14 +132,14 @@ class DecisionRecord:
 
 @dataclass(frozen=True)
 class CallRecord:
-    """One launch of an agent. A round of a step takes several if it has to be retried."""
+    """One attempt at an agent call. A round that is retried has several."""
 
     path: str
     round: int
     key: str
     agent: str
     model: str
-    why: str  # this model was chosen
+    why: str  # the reason for choosing this model
     system: str
     prompt: str
     id: int = 0

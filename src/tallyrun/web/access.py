@@ -1,4 +1,4 @@
-"""Who may use the server: a browser that has shown the token, on a page of the server's own."""
+"""Who may use the server: a browser that has the token, from one of the server's own pages."""
 
 import secrets
 from collections.abc import Iterable
@@ -16,8 +16,8 @@ _COOKIE = "tallyrun"
 class Access:
     def __init__(self, names: Iterable[str] = ()) -> None:
         self.token = secrets.token_urlsafe(24)
-        # A browser sends a host's cookies to every port. Another server on this machine would get
-        # ours, were it not for a path that it cannot guess.
+        # A browser sends a host's cookies to every port. A path that cannot be guessed keeps
+        # our cookie from other servers on this machine.
         self.root = f"/{secrets.token_hex(6)}"
         self._session = secrets.token_urlsafe(24)
         self._names = {"localhost", *map(str.lower, names)}
@@ -26,11 +26,11 @@ class Access:
         host = request.headers.get("host", "")
         if not self._is_ours(host):
             raise HTTPException(
-                403, "This server does not go by that name. Add it with `--allow-host NAME`."
+                403, "This host name is not allowed. Add it with `--allow-host NAME`."
             )
         ours = (f"http://{host}", f"https://{host}")
         if request.method not in ("GET", "HEAD") and request.headers.get("origin") not in ours:
-            raise HTTPException(403, "Only this server's own pages may ask it to act.")
+            raise HTTPException(403, "Actions are accepted only from this server's own pages.")
 
     def is_signed_in(self, request: Request) -> bool:
         return _same(request.cookies.get(_COOKIE, ""), self._session)
@@ -44,7 +44,7 @@ class Access:
         )
 
     def _is_ours(self, host: str) -> bool:
-        """A stranger's site can point its own name at this machine. An address is nobody's name."""
+        """Guards against DNS rebinding. An IP address cannot be rebound, so it is allowed."""
         with suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
             return name in self._names or bool(ip_address(name))

@@ -1,4 +1,4 @@
-"""What the buttons do. A run goes on in a process of its own, which outlives this server."""
+"""What the buttons do. A run continues in its own process, which outlives this server."""
 
 from collections.abc import Callable, Mapping
 

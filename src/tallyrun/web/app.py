@@ -1,4 +1,4 @@
-"""The routes, and the one gate that every request passes."""
+"""The routes, and the access check that every request passes."""
 
 from urllib.parse import quote
 
@@ -82,7 +82,7 @@ class App(Starlette):
         else:
             status, message = 400 if isinstance(error, UsageError) else 500, str(error)
         name = "sign_in.html" if status == 401 else "error.html"
-        # Whoever has not signed in is not told where the pages are.
+        # The secret path is shown only to a browser that has signed in.
         hidden = {} if self._access.is_signed_in(request) and status != 403 else {"root": ""}
         return self._site.render(request, name, status, message=message, **hidden)
 

@@ -1,4 +1,4 @@
-"""Listening."""
+"""Opens the socket and runs the web server."""
 
 import socket
 from collections.abc import Callable, Sequence
@@ -41,6 +41,6 @@ def _listen(host: str, port: int) -> socket.socket:
         raise UsageError(
             f"Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port."
         ) from None
-    # Else a page's body waits 40 ms for the browser to acknowledge its headers.
+    # Otherwise a page's body waits 40 ms for the browser to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

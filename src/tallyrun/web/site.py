@@ -72,7 +72,7 @@ class Site:
     def run(self, request: Request) -> Response:
         leases.reap(self._store)
         run = self._find(request)
-        # A run that has stopped stays as it is, so an open tab need not have it drawn again.
+        # A stopped run does not change, so its page need not be rendered again.
         decided = len(decisions.of_run(self._store, run.id))
         version = f'"{run.id}-{run.ended}-{run.stop}-{decided}"' if run.ended else ""
         if version and request.headers.get("if-none-match") == version:
@@ -120,7 +120,7 @@ class Site:
         try:
             return queries.find_run(self._store, one_line(request.path_params["run"]))
         except UsageError as error:
-            raise HTTPException(404, str(error).partition(" Choose from")[0]) from None
+            raise HTTPException(404, str(error)) from None
 
 
 def _text(request: Request, name: str) -> str:

@@ -9,8 +9,8 @@ from tallyrun.library.citations import mark_citations
 from tallyrun.library.citations.audit import UNSEEN
 from tallyrun.library.markdown import escape, link
 from tallyrun.library.research import Data
-from tallyrun.library.research.checks import sound
-from tallyrun.library.research.findings import standing, told
+from tallyrun.library.research.checks import without_rejected
+from tallyrun.library.research.findings import label_for, with_label
 from tallyrun.library.research.notes import caveats_of
 from tallyrun.store.queries import value_of
 
@@ -31,13 +31,14 @@ def write(
     synthesis: Data | None,
     notes: object,  # passed so that a change in them reruns this step; `caveats_of` reads them
 ) -> dict[str, Any]:
-    day, synthesis = context().date, synthesis and mark_citations(sound(synthesis, findings))
+    day = context().date
+    synthesis = synthesis and mark_citations(without_rejected(synthesis, findings))
     caveats = _caveats(explorers, len(suggestions), synthesis)
     blocks = [
         f"# {escape(swarm['topic'])}",
         f"Research brief, {day}",
         *(f"> {escape(it)}" for it in caveats),
-        *(_judgement(synthesis, findings) if synthesis else ()),
+        *(_synthesis_blocks(synthesis, findings) if synthesis else ()),
         *_reports(explorers, findings, suggestions),
     ]
     return {
@@ -50,7 +51,7 @@ def write(
         "synthesis": synthesis,
         "findings": findings,
         "lasting": [
-            {"text": told(it), "source": it["url"], "date": day}
+            {"text": with_label(it), "source": it["url"], "date": day}
             for it in findings
             if it["verified"]
         ],
@@ -58,7 +59,7 @@ def write(
 
 
 def stored(step: str) -> Data | None:
-    """The brief of a step that ran a swarm. A failed step hands nothing on, but has kept it."""
+    """The brief of a step that ran a swarm. It is stored even if the step failed."""
     here = context()
     found: Data | None = value_of(
         here.store, here.run, here.path[: here.path.rfind("/") + 1] + step
@@ -71,17 +72,17 @@ def text_of(step: str) -> str | None:
     return brief["text"] if brief else None
 
 
-def behind(point: Data, findings: Sequence[Data]) -> list[Data]:
+def supporting(point: Data, findings: Sequence[Data]) -> list[Data]:
     return [findings[number - 1] for number in sorted(set(point["findings"]))]
 
 
 def labelled(text: str, findings: Sequence[Data]) -> str:
-    label = standing(findings)
+    label = label_for(findings)
     return f"*{label}:* {escape(text)}" if label else escape(text)
 
 
 def cited(finding: Data) -> str:
-    """A finding with its source. Only an address that the run has seen becomes a link."""
+    """A finding with its source. Only a URL that the run has seen becomes a link."""
     text = labelled(finding["text"], [finding])
     if url := finding["url"]:
         return f"{text} ({link(_site(url), url)})"
@@ -115,9 +116,9 @@ def _caveats(explorers: Sequence[Data], reported: int, synthesis: Data | None) -
     return list(dict.fromkeys(caveats))
 
 
-def _judgement(synthesis: Data, findings: Sequence[Data]) -> Iterator[str]:
+def _synthesis_blocks(synthesis: Data, findings: Sequence[Data]) -> Iterator[str]:
     def point(it: Data) -> str:
-        own = behind(it, findings)
+        own = supporting(it, findings)
         return f"{labelled(it['text'], own)} [{', '.join(str(each['number']) for each in own)}]"
 
     yield f"**{escape(synthesis['headline'])}**"

@@ -6,7 +6,7 @@ from tallyrun.engine.context import context
 from tallyrun.library.citations import mark_citations
 from tallyrun.library.markdown import escape, link
 from tallyrun.library.research import Data
-from tallyrun.library.research.brief import NO_SUMMARY, behind, bullets, cited, labelled, stored
+from tallyrun.library.research.brief import NO_SUMMARY, bullets, cited, labelled, stored, supporting
 from tallyrun.library.research.notes import caveats_of, sibling_notes
 from tallyrun.report.result import result_of
 from tallyrun.report.wording import cost
@@ -48,7 +48,7 @@ def write(
         "Briefs": "\n\n".join(map(_summary, briefs)),
         "Prototype": _prototype(prototype, proposed, ranking),
         "What failed": bullets(troubles),
-        "Cost": _accounts(knowledge),
+        "Cost": _cost_summary(knowledge),
     }
     blocks = [f"# Morning briefing, {here.date}", f"{status.capitalize()}."]
     blocks += [f"## {heading}\n\n{text}" for heading, text in sections.items() if text]
@@ -83,9 +83,10 @@ def _theme(theme: Data, briefs: Sequence[Data]) -> str:
 
 
 def _summary(brief: Data) -> str:
-    """Enough to read in a mail, far from the files."""
+    """A summary that can be read in a mail, without opening the files."""
     headline, summary = brief["synthesis"]["headline"], brief["synthesis"]["summary"]
-    text = labelled(summary["text"], behind(summary, brief["findings"])) if summary else NO_SUMMARY
+    findings = brief["findings"]
+    text = labelled(summary["text"], supporting(summary, findings)) if summary else NO_SUMMARY
     return f"### {escape(headline)}\n\n{text} In full: {_link(brief)}"
 
 
@@ -112,7 +113,7 @@ def _prototype(said: str | None, proposed: Sequence[Data], ranking: Data | None)
     )
 
 
-def _accounts(knowledge: Sequence[Data]) -> str:
+def _cost_summary(knowledge: Sequence[Data]) -> str:
     here = context()
     spent = cost(result_of(here.store, find_run(here.store, here.run)))
     new = sum(len(it["new"]) for it in knowledge)

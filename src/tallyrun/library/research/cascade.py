@@ -5,14 +5,14 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from tallyrun.library.research import Data
-from tallyrun.library.research.brief import behind
-from tallyrun.library.research.findings import standing, told
+from tallyrun.library.research.brief import supporting
+from tallyrun.library.research.findings import label_for, with_label
 
 MOST_ACTIONS = 40
 
 
 def digest(briefs: Sequence[Data]) -> dict[str, Any]:
-    """Each brief's best action comes before any second best: that order stands in for a ranking."""
+    """Each brief's best action comes first, then each second best. This is the fallback order."""
     turns = chain.from_iterable(zip_longest(*map(_actions, briefs)))
     actions = [it for it in turns if it][:MOST_ACTIONS]
     return {
@@ -25,11 +25,11 @@ def digest(briefs: Sequence[Data]) -> dict[str, Any]:
 def _actions(brief: Data) -> list[dict[str, Any]]:
     actions = []
     for action in brief["synthesis"]["actions"]:
-        findings = behind(action, brief["findings"])
-        # The firmest first: the ranker and the briefing show only that one.
+        findings = supporting(action, brief["findings"])
+        # The best-supported finding first: the ranker and the briefing show only that one.
         findings.sort(key=lambda it: (it["speculation"], not it["verified"]))
         head = f"{action['text']}\nTopic: {brief['topic']}"
-        because = [f"Because: {told(it)}" for it in findings]
+        because = [f"Because: {with_label(it)}" for it in findings]
         actions.append(
             {
                 "text": action["text"],
@@ -45,7 +45,7 @@ def _actions(brief: Data) -> list[dict[str, Any]]:
 def _conclusions(brief: Data) -> str:
     synthesis, lines = brief["synthesis"], [brief["topic"]]
     for point in filter(None, (synthesis["summary"], *synthesis["new"])):
-        label = standing(behind(point, brief["findings"]))
+        label = label_for(supporting(point, brief["findings"]))
         lines.append(f"{label}: {point['text']}" if label else point["text"])
     return "\n".join(lines)
 

@@ -1,4 +1,4 @@
-"""What code can tell about the agents' answers. Each check returns its feedback."""
+"""Checks on the agents' answers. Each check returns its feedback."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,7 +7,7 @@ from tallyrun.library.research import Data
 from tallyrun.util.text import one_line
 
 SECTIONS = ("agreements", "contradictions", "new", "actions")
-COPIED_RUN = 30  # letters in a row that two texts do not share by chance
+MIN_COPIED = 30  # this many identical letters in a row count as copied
 
 # Thai and Lao end a sentence with no mark.
 _ENDED = re.compile(r"""(?:(?<!\.)\.|[!?。！？।؟۔።\u0e00-\u0eff])["'”’»」)\]*]*$""")
@@ -33,7 +33,7 @@ def synthesis(answer: Data, findings: Sequence[Data]) -> list[str]:
     return list(dict.fromkeys(faults))
 
 
-def sound(answer: Data, findings: Sequence[Data]) -> Data:
+def without_rejected(answer: Data, findings: Sequence[Data]) -> Data:
     """A synthesis without the points that its check rejects. Its summary may then be None."""
     rejected = any(_faults("summary", answer["summary"], findings))
     kept = {
@@ -48,10 +48,10 @@ def _faults(section: str, point: Data, findings: Sequence[Data]) -> Iterator[str
     yield from _cut_off([text])
     if unknown := _unknown("finding", point["findings"], len(findings)):
         yield from unknown
-    elif section not in ("new", "actions"):  # those may well be one explorer's, in its words
+    elif section not in ("new", "actions"):  # those may quote one explorer
         if len({findings[n - 1]["role"] for n in point["findings"]}) < 2:
             yield f"'{start}' rests on one explorer. It must weigh the findings of at least two."
-        if _copied(text, findings) or (section == "summary" and _roll_call(text, findings)):
+        if _copied(text, findings) or (section == "summary" and _only_recaps(text, findings)):
             yield f"'{start}' staples reports together. Say in your own words what they mean."
 
 
@@ -94,12 +94,12 @@ def _unknown(noun: str, numbers: Iterable[int], count: int) -> list[str]:
 
 
 def _copied(text: str, findings: Sequence[Data]) -> bool:
-    """Whether most of the text lies in long runs that the findings have too."""
+    """Whether most of the text is copied from the findings."""
     theirs, own = _letters(" ".join(it["text"] for it in findings)), _letters(text)
     covered: set[int] = set()
-    for at in range(len(own) - COPIED_RUN + 1):
-        if own[at : at + COPIED_RUN] in theirs:
-            covered.update(range(at, at + COPIED_RUN))
+    for at in range(len(own) - MIN_COPIED + 1):
+        if own[at : at + MIN_COPIED] in theirs:
+            covered.update(range(at, at + MIN_COPIED))
     return len(covered) > 0.7 * len(own)
 
 
@@ -107,7 +107,7 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
-def _roll_call(summary: str, findings: Sequence[Data]) -> bool:
+def _only_recaps(summary: str, findings: Sequence[Data]) -> bool:
     """Whether the summary gives each explorer a sentence in turn, and says nothing of its own."""
     roles = "|".join({re.escape(it["role"]) for it in findings})
     parts = re.split(r"(?<=[.!?])\s+|\n+", summary.strip())

@@ -28,14 +28,14 @@ def place(project: Path, topic: str) -> Path:
     if not 0 < len(topic.strip()) <= 500:
         raise UsageError('Give a topic of 1 to 500 characters: tallyrun new swarm "TOPIC"')
     if file.exists() or file.is_symlink():
-        raise UsageError(f"{file} is there already. Edit it, or word the topic differently.")
+        raise UsageError(f"{file} already exists. Edit it, or word the topic differently.")
     if file.parent.exists() and not file.parent.is_dir():
         raise UsageError(f"{file.parent} is not a folder. Rename it.")
     return file
 
 
 def check(design: Data, topic: str) -> list[str]:
-    """Whatever would be a mistake in the file."""
+    """The problems that the swarm's file would have."""
     text = _text(topic, design)
     try:
         parse(Path(), text)

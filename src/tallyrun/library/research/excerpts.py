@@ -1,4 +1,4 @@
-"""The part of a swarm's sources that its explorers are shown. It has a fixed greatest size."""
+"""The part of a swarm's sources that its explorers are shown. Its size is capped."""
 
 from collections.abc import Sequence
 from itertools import chain, zip_longest

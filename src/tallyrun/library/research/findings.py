@@ -20,7 +20,7 @@ def gather(reports: Sequence[Data]) -> dict[str, Any]:
         role: Audit(evidence).marked(it) if is_whole(it) else "None." for role, it in said.items()
     }
     sections = (
-        "\n".join([f"{role}:", *(f"{it['number']}. {told(it)}" for it in own)])
+        "\n".join([f"{role}:", *(f"{it['number']}. {with_label(it)}" for it in own)])
         + f"\nSuggests: {suggestions[role]}"
         for role, own in groupby(found, lambda it: it["role"])
     )
@@ -42,13 +42,13 @@ def _finding(number: int, explorer: Data, written: Data, evidence: Evidence) -> 
     }
 
 
-def standing(findings: Sequence[Data]) -> str:
-    """The label for what rests on these findings. One sourced fact among them needs none."""
+def label_for(findings: Sequence[Data]) -> str:
+    """The label for a claim based on these findings: none if one is a fact with a source."""
     if facts := [it for it in findings if not it["speculation"]]:
         return "" if any(it["verified"] for it in facts) else "Unverified"
     return "Speculation"
 
 
-def told(finding: Data) -> str:
-    """A finding as an agent or the knowledge base is told it."""
-    return ": ".join(filter(None, (standing([finding]), finding["text"])))
+def with_label(finding: Data) -> str:
+    """A finding's text with its label, for an agent or the knowledge base."""
+    return ": ".join(filter(None, (label_for([finding]), finding["text"])))

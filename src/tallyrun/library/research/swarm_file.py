@@ -1,4 +1,4 @@
-"""A swarm's file: its format, and every mistake in one with its line."""
+"""A swarm's file: its format and its validation, with a line number for each error."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from tallyrun.definition.yaml_file import Document, read_text
 from tallyrun.engine.template_names import WEEKDAYS
 from tallyrun.errors import suggest
 
-RUNS = 30  # in which no combination of angles may come twice
+RUNS = 30  # no combination of angles may repeat within this many runs
 POOL = range(8, 12)
 TEAM = range(2, 9)
 MOST_SOURCES = 20

@@ -38,12 +38,12 @@ def files(project: Path) -> list[Path]:
     try:
         found = [it for it in folder.iterdir() if it.suffix.lower() in SUFFIXES]
     except OSError as error:
-        raise UsageError(f"Cannot read {folder}: {error.strerror}. Mend or remove it.") from None
+        raise UsageError(f"Cannot read {folder}: {error.strerror}. Fix or remove it.") from None
     return sorted(it for it in found if not it.name.startswith("."))
 
 
-def _refusal(file: Path) -> str | None:
-    """Why a file that the user did not name cannot be a swarm's."""
+def _why_not_allowed(file: Path) -> str | None:
+    """Why a file that the user did not name may not be read as a swarm, if there is a reason."""
     here, real = context(), Path(os.path.realpath(file))
     if real.is_relative_to(GENERAL.parent.resolve()) or real.parent == here.workspace / "swarms":
         return None
@@ -52,7 +52,7 @@ def _refusal(file: Path) -> str | None:
 
 
 def _checked(file: Path) -> Path:
-    if refusal := _refusal(file):
+    if refusal := _why_not_allowed(file):
         raise StepFailed(refusal)
     return file
 
@@ -62,7 +62,7 @@ def slug(text: str) -> str:
 
 
 def roster(everyone: bool) -> list[dict[str, Any]]:
-    """Every swarm, due or not, so that mending one file moves no other's stored work."""
+    """Every swarm, due or not, so that fixing one file changes no other swarm's step path."""
     here = context()
     if not (found := files(here.workspace)):
         raise StepFailed(
@@ -77,7 +77,7 @@ def _due(file: Path, today: date) -> bool:
     try:
         return load(_checked(file)).cadence in ("daily", CADENCES[today.isoweekday()])
     except (FileError, StepFailed):
-        return True  # so that it fails, with its mistakes, in its own place in the night
+        return True  # so that its own step fails and reports the errors
 
 
 def choose(topic: str) -> dict[str, str]:
@@ -98,8 +98,8 @@ def choose(topic: str) -> dict[str, str]:
 
 
 def _topic(file: Path, wanted: str) -> str:
-    """A broken file that may be the one meant must be reported, not passed over."""
-    if _refusal(file):
+    """The file's topic. A broken file is reported if it may be the one that the user meant."""
+    if _why_not_allowed(file):
         return ""
     try:
         return load(file).topic

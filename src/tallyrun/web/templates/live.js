@@ -81,7 +81,7 @@ async function look() {
     const { version } = live.dataset;
     const reply = await fetch(location.href, { headers: version ? { "If-None-Match": version } : {} });
     const page = parse(await reply.text());
-    if (mine !== looks) return; // a later look is under way
+    if (mine !== looks) return; // a newer request is in progress
     if (reply.ok) show(page);
     const problem = reply.status === 401 ? "the server restarted. Open its new link." : message(page);
     say("offline", reply.status < 400 ? "" : `Not live: ${problem}`);
@@ -94,7 +94,7 @@ const message = (page) => page.getElementById("message")?.textContent ?? "The se
 
 async function follow(wait) {
   for (let took = 0; ; ) {
-    // A page that is slow to draw is asked for less often.
+    // A page that is slow to render is polled less often.
     await new Promise((done) => setTimeout(done, Math.max(wait, 5 * took)));
     const began = performance.now();
     if (!document.hidden) await look();

@@ -10,7 +10,7 @@ from tallyrun.library.markdown import escape, link
 Data = Mapping[str, Any]
 Words = Mapping[str, str]
 
-MOST_NAMES = 12  # in one caution
+MAX_NAMES = 12  # in one caution
 
 _URL = re.compile(r"https?://([\w.:@-]*\w)(?:[/?#][!#-'*-;=?-Z_a-z~]*[\w/])?/?", re.ASCII | re.I)
 
@@ -52,7 +52,7 @@ def write(
 
 
 def _without_unknown_urls(value: Any, known: set[str]) -> Any:
-    """An address that no source gave may be invented, so only its site's name is kept."""
+    """A URL that no source gave may be invented, so only its site's name is kept."""
     if isinstance(value, str):
         return _URL.sub(lambda url: url[0] if url[0] in known else url[1], value)
     if isinstance(value, list):
@@ -74,8 +74,8 @@ def _cautions(cautions: Data, words: Words) -> Iterator[str]:
     """Each caution is true or false, or a list of the names that it applies to."""
     for key, value in cautions.items():
         if value:
-            names = [] if value is True else [escape(name) for name in value[:MOST_NAMES]]
-            more = f" (+{len(value) - MOST_NAMES})" if names and value[MOST_NAMES:] else ""
+            names = [] if value is True else [escape(name) for name in value[:MAX_NAMES]]
+            more = f" (+{len(value) - MAX_NAMES})" if names and value[MAX_NAMES:] else ""
             yield "> " + words[key].replace("{}", "; ".join(names) + more)
 
 

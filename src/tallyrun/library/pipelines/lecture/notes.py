@@ -1,4 +1,4 @@
-"""Shares out a teacher's notes, so that a folder of any size costs about the same."""
+"""Picks passages from a teacher's notes, so that a folder of any size costs about the same."""
 
 import math
 import os
@@ -42,7 +42,7 @@ def outline(materials: str) -> str:
 
 
 def share(materials: str, subtopics: Sequence[str]) -> dict[str, Any]:
-    """For each subtopic the passages that suit it best, and an account of what was left out."""
+    """For each subtopic the passages that suit it best, and a list of what was left out."""
     texts, unread = _read(materials)
     if unread:
         context().degrade(f"{len(unread)} of the notes could not be read, such as {unread[0]}")
@@ -86,9 +86,11 @@ def _files(materials: str) -> dict[str, Path | None]:
     if root.is_dir():
         found = glob.iglob("**/*", flags=glob.GLOBSTAR | glob.NODIR, root_dir=root)  # not hidden
         names = sorted(islice(found, MAX_FILES + 1))
-        files = {name: None if _closed(root / name, root) else root / name for name in names}
+        files = {name: None if _is_off_limits(root / name, root) else root / name for name in names}
     else:
-        files = {root.name: None if root.is_symlink() and _closed(root, root.parent) else root}
+        files = {
+            root.name: None if root.is_symlink() and _is_off_limits(root, root.parent) else root
+        }
     size = sum(path.stat().st_size for path in files.values() if path and _is_text(path))
     if len(files) > MAX_FILES or size > MAX_BYTES:
         raise UsageError(
@@ -98,7 +100,7 @@ def _files(materials: str) -> dict[str, Path | None]:
     return files
 
 
-def _closed(path: Path, root: Path) -> bool:
+def _is_off_limits(path: Path, root: Path) -> bool:
     here, real = context(), Path(os.path.realpath(path))
     if "materials" not in here.trusted:
         return bool(here.access.refusal(path))

@@ -147,7 +147,7 @@ steps:
       assessment: {type: array, items: {type: string, minLength: 1}, minItems: 1}
       sources: {type: array, items: {type: integer}}
     review:
-      # With one agent for all three, the task and the draft are paid for once, through the cache.
+      # All three reviewers use one agent, so they share the prompt cache for the task and draft.
       panel:
         - name: content-reviewer
           agent: lecture-reviewer

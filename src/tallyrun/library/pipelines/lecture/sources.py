@@ -40,7 +40,7 @@ def gather(
 
 
 def _searched(subtopics: Sequence[str]) -> dict[str, set[str]]:
-    """What each researcher's searches returned, by the run's record rather than its own word."""
+    """What each researcher's searches returned, from the stored tool calls, not its answer."""
     here = context()
     step = here.path[: here.path.rfind("/") + 1] + "research"
     by_path = {f"{step}[{index}]": subtopic for index, subtopic in enumerate(subtopics)}

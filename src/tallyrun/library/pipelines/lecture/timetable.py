@@ -1,4 +1,4 @@
-"""Lays out a class on the clock. Models propose minutes; this makes them add up."""
+"""Builds a class's timetable. Models propose minutes; this makes them add up."""
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, groupby, pairwise
@@ -84,7 +84,7 @@ def _stretch(total: int) -> list[tuple[str, int]]:
 
 
 def _fill(blocks: Sequence[int], wanted: Sequence[int]) -> list[list[tuple[int | None, int]]]:
-    """For each block, its sessions and their minutes. Too few sessions run on over breaks."""
+    """For each block, its sessions and their minutes. With too few sessions, one spans a break."""
     if len(wanted) < len(blocks):
         spans = _runs(blocks, wanted)
         return [[(session, blocks[at])] for session, span in enumerate(spans) for at in span]
@@ -95,7 +95,7 @@ def _fill(blocks: Sequence[int], wanted: Sequence[int]) -> list[list[tuple[int |
 
 
 def _runs(sizes: Sequence[int], targets: Sequence[int]) -> list[range]:
-    """Cut `sizes` into one run for each target, none empty, near the targets' proportions."""
+    """Split `sizes` into one non-empty range per target, close to the targets' proportions."""
     ends = [0, *accumulate(sizes)]
     scale = ends[-1] / sum(targets)
     cuts = [0]
@@ -106,7 +106,7 @@ def _runs(sizes: Sequence[int], targets: Sequence[int]) -> list[range]:
 
 
 def _share(total: int, weights: Sequence[int]) -> list[int]:
-    """Split minutes in proportion, in fives where there are enough of them."""
+    """Split minutes in proportion, in multiples of five if there are enough."""
     if sum(weights) == total:
         return list(weights)
     unit = 5 if total >= 5 * len(weights) else 1

@@ -26,7 +26,7 @@ steps:
 
       {% endif %}
 
-  # With one agent for all three and the diff first, that is paid for once, through the cache.
+  # All three reviews use one agent and start with the diff, so they share the prompt cache.
   types:
     prompt: |
       <diff>
