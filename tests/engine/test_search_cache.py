@@ -14,7 +14,7 @@ FOUND = Reply(*search("q", [URL]), "High water is at noon.", delay=0.3)
 @pytest.fixture(autouse=True)
 def endless_patience(monkeypatch):
     """So that waiting for a search that nobody is making hangs the test."""
-    monkeypatch.setattr(search_cache, "PATIENCE", 1000)
+    monkeypatch.setattr(search_cache, "MAX_WAIT", 1000)
 
 
 def searching(monkeypatch, queries, found=lambda: FOUND, times=1, **step):

@@ -1,6 +1,6 @@
 """Several machines on one Postgres. Only a worker, or a run given to workers, imports DBOS.
 
-One process drives a run, with the same interpreter as ever. It queues each agent call that needs
+One process drives a run, with the usual interpreter. It queues each agent call that needs
 no files, a worker makes that call under its own lease, and the answer comes back through the store.
 """
 

@@ -47,12 +47,12 @@ class Artifacts:
                 self._known[name] = modified
 
     def upload(self, lease: Lease) -> Iterator[str]:
-        """Gives a line for each file that cannot travel."""
+        """Returns a message for each file that cannot be uploaded."""
         gone = set(self._known)
         for inside in self._files():
             name, file = quote(os.fsencode(inside)), self._folder / inside
             gone.discard(name)
-            with suppress(OSError):  # a step is at work on it, so the next look will see more
+            with suppress(OSError):  # a step is still writing it, so it is uploaded next time
                 facts = file.stat()
                 if self._known.get(name) == facts.st_mtime:
                     continue

@@ -1,4 +1,4 @@
-"""A worker's side of agent calls: the engine's own, under this worker's lease and credentials."""
+"""Makes queued agent calls on a worker, under its lease and with its credentials."""
 
 import asyncio
 import json
@@ -44,7 +44,7 @@ class CallRunner:
         """Make a call, unless its answer is stored already, and say how it ended."""
         message = json.loads(sent)
         try:
-            if going := membership.going(self._lease.store, {message["run"]}):
+            if going := membership.active_caps(self._lease.store, {message["run"]}):
                 [cap] = (it for it in message["caps"] if it["kind"] == "run")
                 cap["usd"] = going[message["run"]]  # a resume may have changed it since
                 active = self._active(message["run"], message["driver"])
@@ -59,9 +59,9 @@ class CallRunner:
         return messages.NO_ERROR
 
     async def clean_up(self) -> None:
-        """Stop the agents of runs that were cancelled, and the runtimes of those that left."""
+        """Stop the agents of cancelled runs, and close the runtimes of idle ones."""
         busy = {run for (run, _), active in self._runs.items() if active.calls}
-        stopped = busy.difference(membership.going(self._lease.store, busy) if busy else ())
+        stopped = busy.difference(membership.active_caps(self._lease.store, busy) if busy else ())
         for (run, driver), active in list(self._runs.items()):
             for call in active.calls if run in stopped else ():
                 if not call.cancelling():

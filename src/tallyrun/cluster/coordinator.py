@@ -178,7 +178,7 @@ class Coordinator(Executor):
             self.state.emit(Notice(problem))
 
     async def _stop_calls(self) -> None:
-        """Workers look for the flag. Waiting for them makes the cost that is reported whole."""
+        """Ask the workers to stop, and wait for them, so that the reported cost is complete."""
         run = self.state.run.id
         self.state.journal.lease.renew()  # else the calls are another driver's by now
         ask_to_stop(self._store, run)

@@ -24,7 +24,7 @@ Identity = tuple[str, int, str]  # a call's path, round and key
 @dataclass
 class _Sent:
     identity: Identity
-    seen: dict[int, str]  # the outcome of each attempt, as it was last told
+    seen: dict[int, str]  # the outcome of each attempt, as it was last reported
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -71,7 +71,7 @@ class Dispatch:
             for gate in call.gates:
                 await held.enter_async_context(gate)
             if not (workflow := self._inherited.pop(name, None)):
-                # Until they are taken over, inherited calls count against no `concurrency`.
+                # Wait until inherited calls are taken over, or `concurrency` would be exceeded.
                 await self._settled.wait()
                 await held.enter_async_context(self._room)
                 self._state.check_halt()
@@ -85,7 +85,7 @@ class Dispatch:
 
     @retried
     def _enqueue(self, workflow: str, message: str) -> None:
-        """Under the lease, so that a driver that was taken for dead queues nothing."""
+        """Under the lease, so that a driver that has lost it queues nothing."""
         entry = queues.entry(queues.CALLS, "call", workflow_id=workflow)
         with self._state.journal.lease.transaction() as db:
             self._client.enqueue_in_transaction(db, entry, message)
@@ -115,7 +115,7 @@ class Dispatch:
             self._sent[workflow].ended.set()
 
     def _emit_events(self) -> None:
-        """Watchers hear of these calls as they do of those made here."""
+        """Emit the same events for workers' calls as for local ones."""
         by_call = {sent.identity: sent for sent in self._sent.values()}
         for id, outcome, path, round, key in self._attempts({path for path, _, _ in by_call}):
             if (sent := by_call.get((path, round, key))) and sent.seen.get(id) != outcome:

@@ -29,7 +29,7 @@ class Waiting:
     reason: str | None
 
 
-def enrol(lease: Lease) -> None:
+def register(lease: Lease) -> None:
     with lease.transaction() as db:
         lock_writers(db)
         _machines(lease.store, db)
@@ -39,14 +39,14 @@ def enrol(lease: Lease) -> None:
 
 @retried
 def withdraw(lease: Lease) -> None:
-    """No run is kept for this worker any more."""
+    """Stop routing runs to this worker."""
     with lease.transaction() as db:
         db.execute(leases.update().where(leases.c.id == lease.id), {"machine": None})
 
 
 @retried
 def machines(store: Store) -> set[str]:
-    """Those on which a worker is taking work. UsageError if its version is not ours."""
+    """The machines with a live worker. Raises UsageError if one runs another version."""
     with store.transaction() as db:
         return _machines(store, db)
 
@@ -79,7 +79,7 @@ def waiting(store: Store) -> list[Waiting]:
 
 
 @retried
-def going(store: Store, among: set[str]) -> dict[str, float]:
+def active_caps(store: Store, among: set[str]) -> dict[str, float]:
     """The runs whose calls are still wanted, with their caps."""
     wanted = (runs.c.id.in_(among), runs.c.outcome == "running", ~runs.c.stop)
     with store.transaction() as db:
@@ -89,7 +89,7 @@ def going(store: Store, among: set[str]) -> dict[str, float]:
 
 @retried
 def give_up(store: Store, run: str, why: str) -> None:
-    """Leave a run to a person."""
+    """Pause a run so that only a person resumes it."""
     paused = {"outcome": "paused", "reason": "interrupted", "resume_at": None, "ended": time.time()}
     with store.transaction() as db:
         this = runs.update().where(runs.c.id == run, due())

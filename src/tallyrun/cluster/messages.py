@@ -36,7 +36,7 @@ def pack(state: RunState, call: AgentCall) -> str:
             "caps": [vars(cap) for cap in call.caps],
             "key": call.key,
             "why": call.why,
-            "most_output": call.most_output,
+            "max_output": call.max_output,
         }
     )
 
@@ -58,7 +58,7 @@ def unpack(message: Mapping[str, Any], executor: Executor, folder: Path) -> Agen
     )
     guard.recall(ToolUse(**use) for use in message["used"])
     caps = tuple(Cap(**cap) for cap in message["caps"])
-    key, why, most = message["key"], message["why"], message["most_output"]
+    key, why, most = message["key"], message["why"], message["max_output"]
     return AgentCall(request, guard, workspace, caps, key, why, most)
 
 

@@ -1,4 +1,4 @@
-"""The queues, as drivers and workers both know them. Each agent call is a workflow of its own."""
+"""The DBOS queues that drivers and workers share. Each agent call is a workflow of its own."""
 
 from collections.abc import Collection
 from typing import Any
@@ -14,7 +14,7 @@ APPLICATION = "tallyrun"
 CALLS, RUNS = "calls", "runs"
 SERIALIZER = DBOSPortableJSONSerializer()  # the default is pickle
 
-# Read through the store, which waits out a restart of Postgres and gives up on a cut-off.
+# Read through the store, which retries while Postgres restarts and has a timeout.
 _WORKFLOWS = table(
     "workflow_status",
     *map(column, ("workflow_uuid", "status", "executor_id", "application_version")),
@@ -67,7 +67,7 @@ def _unfinished(store: Store, which: ColumnElement[bool]) -> set[str]:
 
 @retried
 def dead_workers(store: Store) -> list[str]:
-    """Those that have work in hand and no lease. DBOS does not notice them by itself."""
+    """The workers that have unfinished work but no lease. DBOS does not notice them by itself."""
     query = select(_WORKFLOWS.executor_id).where(
         _WORKFLOWS.status == "PENDING",
         _WORKFLOWS.application_version == version(),

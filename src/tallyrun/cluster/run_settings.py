@@ -1,4 +1,4 @@
-"""The settings that travel with a run. Keys, logins and servers are each machine's own."""
+"""The settings stored with a cluster run. Keys, logins and servers are each machine's own."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,7 +25,7 @@ def answers_of(chosen: Settings) -> dict[str, Any]:
 
 
 def settings_for(run: RunRecord, own: Settings) -> Settings:
-    """This machine's settings, under the run's."""
+    """This machine's settings, overridden by the run's."""
     order: Mapping[str, Any] = run.options["order"]
     prices = {model: PriceOverride(**price) for model, price in order["prices"].items()}
     changes = {name: order[name] for name in ("models", "concurrency", "day_usd")}

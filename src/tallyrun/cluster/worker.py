@@ -1,4 +1,4 @@
-"""`tallyrun worker`: makes agent calls, drives runs that have no driver, and buries the dead."""
+"""`tallyrun worker`: makes agent calls, drives waiting runs, and cleans up after crashes."""
 
 import asyncio
 import os
@@ -25,8 +25,8 @@ from tallyrun.store.postgres import TIMEOUTS
 from tallyrun.util import processes
 
 SLOTS = 5
-MOST_RUNS = 16  # that one worker drives from each queue, each in a process of its own
-MOST_DEATHS = 3
+MAX_RUNS = 16  # that one worker drives from each queue, each in a process of its own
+MAX_CRASHES = 3
 SWEEP_SECONDS = 1
 POLL_SECONDS = 0.2
 SILENT_SECONDS = leases.SECONDS - 2  # so that its agents are gone before others take over
@@ -38,9 +38,11 @@ Work = Callable[[str], Coroutine[Any, Any, str]]
 
 
 def work(settings: Settings, slots: int | None, say: Say, *, rejoining: bool = False) -> None:
-    """Until SIGTERM or Ctrl-C, and then until the work in hand is done."""
+    """Run a worker until SIGTERM or Ctrl-C, and then finish the work in progress."""
     with _open(settings, rejoining) as store, Lease(store) as lease:
-        with suppress(ChildProcessError):  # those that ended when this process started over
+        with suppress(
+            ChildProcessError
+        ):  # reap the children that ended when this process restarted
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
         asyncio.run(Worker(lease, settings, say).run(slots))
@@ -71,7 +73,7 @@ class Worker:
         self._lease = lease
         self._store = lease.store
         self._say = say
-        self._host = CallRunner(lease, settings, say)
+        self._calls = CallRunner(lease, settings, say)
         self._client = queues.client(self._store)
         self._drivers: set[asyncio.subprocess.Process] = set()
         self._draining = asyncio.Event()
@@ -80,7 +82,7 @@ class Worker:
     async def run(self, slots: int | None) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._drain)
-        membership.enrol(self._lease)
+        membership.register(self._lease)
         threading.Thread(target=self._watchdog, daemon=True).start()
         heartbeat = asyncio.create_task(self._heartbeat())
         await self._launch(slots)
@@ -88,14 +90,14 @@ class Worker:
         with suppress(StoreError):
             membership.withdraw(self._lease)
         await asyncio.to_thread(DBOS.destroy, workflow_completion_timeout_sec=sys.maxsize)
-        await self._host.close()
+        await self._calls.close()
         heartbeat.cancel()
         self._say("Drained.")
 
     async def _launch(self, slots: int | None) -> None:
         own = queues.runs_on(self._store.machine)
         DBOS(config=self._config())
-        DBOS.workflow(name="call", max_recovery_attempts=10)(self._workflow(self._host.make))
+        DBOS.workflow(name="call", max_recovery_attempts=10)(self._workflow(self._calls.make))
         DBOS.workflow(name="drive")(self._workflow(self._drive))
         DBOS.listen_queues([queues.CALLS, queues.RUNS, own])
         DBOS.launch()
@@ -107,7 +109,7 @@ class Worker:
         )
         for name in (queues.RUNS, own):
             await DBOS.register_queue_async(
-                name, worker_concurrency=MOST_RUNS, polling_interval_sec=SWEEP_SECONDS / 2
+                name, worker_concurrency=MAX_RUNS, polling_interval_sec=SWEEP_SECONDS / 2
             )
         self._say(
             f"Worker {self._lease.id} on {self._store.machine} is ready: tallyrun "
@@ -124,7 +126,7 @@ class Worker:
             "sys_db_pool_size": 3,
             "sys_db_idle_transaction_timeout_sec": 5,
             "db_engine_kwargs": {"connect_args": dict(TIMEOUTS), "pool_pre_ping": True},
-            "log_level": "CRITICAL",  # it retries by itself, and says so at great length
+            "log_level": "CRITICAL",  # DBOS retries by itself, and logs every try
         }
 
     def _workflow(self, work: Work) -> Work:
@@ -151,26 +153,26 @@ class Worker:
         while True:
             self._renew()
             with suppress(StoreError):
-                await self._host.clean_up()
+                await self._calls.clean_up()
             await asyncio.sleep(SWEEP_SECONDS)
 
     def _renew(self) -> None:
         try:
             self._lease.renew()
         except StoreError:
-            self._start_over()
+            self._restart()
         self._beat = time.monotonic()
 
     def _watchdog(self) -> None:
-        """In a thread, since a database that says nothing holds up the event loop."""
+        """Runs in a thread, since an unresponsive database blocks the event loop."""
         while time.monotonic() < min(
             self._lease.renewed + SILENT_SECONDS, self._beat + STUCK_SECONDS
         ):
             time.sleep(0.2)
-        self._start_over()
+        self._restart()
 
-    def _start_over(self) -> NoReturn:
-        """Every child ends with this program, and nothing that it had in hand can be written."""
+    def _restart(self) -> NoReturn:
+        """Restart this program. That ends its children, whose results could not be stored."""
         self._say("This worker cannot renew its lease, so its agents are stopped.")
         if self._draining.is_set():
             os._exit(1)
@@ -179,14 +181,14 @@ class Worker:
     async def _sweep(self) -> None:
         forgotten = 0.0
         while not self._draining.is_set():
-            with suppress(StoreError, DBAPIError):  # whether that is fatal, the heartbeat decides
+            with suppress(StoreError, DBAPIError):  # the heartbeat decides if this is fatal
                 leases.reap(self._store)
                 if dead := queues.dead_workers(self._store):
                     self._say(f"Taking over from {', '.join(dead)}.")
                     await asyncio.to_thread(DBOS.recover_workflows, dead)
                 await self._offer_runs()
                 if time.monotonic() > forgotten + 60:
-                    await _forget_old_work()
+                    await _delete_old_workflows()
                     forgotten = time.monotonic()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._draining.wait(), SWEEP_SECONDS)
@@ -204,14 +206,14 @@ class Worker:
             else:
                 continue
             name = (
-                f"{run.id} {membership.version()}"  # what an older worker queued, nobody will take
+                f"{run.id} {membership.version()}"  # no worker takes what an older version queued
             )
             once = {"deduplication_id": name, "duplication_policy": "return-existing"}
             await self._client.enqueue_async(queues.entry(queue, "drive", **once), run.id)
 
     async def _drive(self, run: str) -> str:
         """In a process of its own, so that a run that blocks or crashes it stops no other."""
-        for _ in range(MOST_DEATHS):
+        for _ in range(MAX_CRASHES):
             if self._draining.is_set() or run not in (
                 it.id for it in membership.waiting(self._store)
             ):
@@ -220,7 +222,7 @@ class Worker:
                 return ""
             leases.reap(self._store)
         if not self._draining.is_set():
-            why = f"its process died {MOST_DEATHS} times, last with status {status}."
+            why = f"its process died {MAX_CRASHES} times, last with status {status}."
             membership.give_up(self._store, run, f"{why} See that worker's log.")
         return ""
 
@@ -242,8 +244,8 @@ class Worker:
                 self._drivers.discard(driver)
 
 
-async def _forget_old_work() -> None:
-    """DBOS keeps a copy of every prompt. All that matters of a call is in the store."""
+async def _delete_old_workflows() -> None:
+    """Delete DBOS's copies of old prompts. The store has all that is needed."""
     before = (datetime.now(UTC) - timedelta(hours=1)).isoformat()
     old = await DBOS.list_workflows_async(
         completed_before=before, limit=10_000, load_input=False, load_output=False

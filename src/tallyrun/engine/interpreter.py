@@ -1,6 +1,6 @@
-"""Walks a pipeline. Each step starts the moment the steps that it mentions have ended.
+"""Runs a pipeline's steps. Each starts as soon as the steps that it mentions have ended.
 
-Resuming is the same walk: `perform` hands back stored results instead of doing the work again.
+A resume runs the same code: `perform` returns stored results instead of doing the work again.
 """
 
 import asyncio
@@ -19,9 +19,15 @@ from tallyrun.definition.templates.template import Template
 from tallyrun.engine import outcomes, template_names
 from tallyrun.engine.events import StepStarted
 from tallyrun.engine.frame import Frame
-from tallyrun.engine.jobs.effects import shaped
+from tallyrun.engine.jobs.effects import check_output
 from tallyrun.engine.jobs.merge import merge
-from tallyrun.engine.jobs.perform import describe_failure, digest, gather_or_cancel, note, perform
+from tallyrun.engine.jobs.perform import (
+    describe_failure,
+    digest,
+    gather_or_cancel,
+    perform,
+    record_derived,
+)
 from tallyrun.engine.jobs.save import saving
 from tallyrun.engine.limits.effective import bounds, overlay
 from tallyrun.engine.limits.file_access import is_private
@@ -45,7 +51,7 @@ class Interpreter:
     pipeline: Pipeline
     inputs: Mapping[str, Any]
     frame: Frame
-    callers: tuple[StatedLimits, ...] = ()  # what the steps that this is nested in have stated
+    callers: tuple[StatedLimits, ...] = ()  # the limits of the steps that this is nested in
     untrusted: Collection[str] = ()  # the inputs that came from an agent, a page or a file
 
     async def run(self) -> StepRecord:
@@ -95,12 +101,12 @@ class Interpreter:
             before = [(it.key, it.outcome, it.value) for it in map(needed.__getitem__, step.after)]
             frame = replace(frame, after=digest(frame.after, before))
         scope = {**self.scope, **template_names.of_steps(needed)}
-        if stopped := outcomes.obstacle(self.pipeline, step, needed):
-            record = note(self.state, frame, stopped)
+        if stopped := outcomes.blocked_by(self.pipeline, step, needed):
+            record = record_derived(self.state, frame, stopped)
         elif step.for_each:
             record = await self._for_each(step, scope, frame)
         else:
-            record = await self._once(step, scope, frame)
+            record = await self._run_once(step, scope, frame)
         self.ended[step.name].set_result(record)
         return record
 
@@ -109,7 +115,7 @@ class Interpreter:
         started, per_item = time.time(), not template_names.ITEM_NAMES.isdisjoint(step.when.names)
         try:
             if not per_item and not step.when.render(scope):
-                return note(self.state, frame, StepRecord("skipped"))
+                return record_derived(self.state, frame, StepRecord("skipped"))
             items, quorum = step.for_each.render(scope), step.quorum.render(scope)
             tried = items[: self.state.run.options.get("limit")]
             if quorum.of(len(tried)) < len(tried):
@@ -121,7 +127,7 @@ class Interpreter:
                 record = outcomes.success(record.value, [*record.notes, cut], **record.details)
         except Exception as error:
             record = StepRecord("failed", error=describe_failure(error))
-        return note(self.state, frame, replace(record, started=started))
+        return record_derived(self.state, frame, replace(record, started=started))
 
     async def _items(
         self, step: Step, scope: Scope, frame: Frame, items: list[Any]
@@ -130,7 +136,7 @@ class Interpreter:
             most = bounds(self._levels(step, template_names.with_item(scope, items, 0))).items
             if len(items) > most:
                 raise StepFailed(f"It has {len(items)} items, over `limits.items` of {most}.")
-        width = asyncio.Semaphore(self._width(step, scope))
+        width = asyncio.Semaphore(self._concurrency(step, scope))
         forks = []
         if step.workspace == "worktree" and isinstance(frame.workspace, Worktree):
             forks = await frame.workspace.fork(frame.path, len(items))
@@ -139,22 +145,26 @@ class Interpreter:
             here = replace(frame, path=f"{frame.path}[{index}]")
             async with width, forks[index].used(self.state.commits) if forks else nullcontext():
                 here = replace(here, workspace=forks[index]) if forks else here
-                return await self._once(step, template_names.with_item(scope, items, index), here)
+                return await self._run_once(
+                    step, template_names.with_item(scope, items, index), here
+                )
 
         records = await gather_or_cancel(map(one, range(len(items))))
         return await merge(self.state, frame, items, forks, records) if forks else records
 
-    async def _once(self, step: Step, scope: Scope, frame: Frame) -> StepRecord:
+    async def _run_once(self, step: Step, scope: Scope, frame: Frame) -> StepRecord:
         """A plain step, or one item of a `for_each`."""
         try:
             if not step.when.render(scope):
-                return note(self.state, frame, StepRecord("skipped"))
-            act = partial(self._act, step, scope, frame)
+                return record_derived(self.state, frame, StepRecord("skipped"))
+            act = partial(self._perform, step, scope, frame)
             return await (saving(self.state, step.save.render(scope), act) if step.save else act())
         except Exception as error:
-            return note(self.state, frame, StepRecord("failed", error=describe_failure(error)))
+            return record_derived(
+                self.state, frame, StepRecord("failed", error=describe_failure(error))
+            )
 
-    async def _act(self, step: Step, scope: Scope, frame: Frame) -> StepRecord:
+    async def _perform(self, step: Step, scope: Scope, frame: Frame) -> StepRecord:
         levels = self._levels(step, scope)
         frame = replace(frame, limits=bounds(levels))
         frame = self._capped(frame, frame.path, step.limits.render(scope).usd)
@@ -173,7 +183,7 @@ class Interpreter:
                 record = replace(await inner.run(), started=started)
             case _:
                 return await perform(self.state, frame, prepare(step, action, scope, frame))
-        return note(self.state, frame, shaped(record, step.output))
+        return record_derived(self.state, frame, check_output(record, step.output))
 
     def _levels(self, step: Step, scope: Scope) -> tuple[StatedLimits, ...]:
         own = self._stated(step.limits, scope, self.origins.within(step))
@@ -203,7 +213,7 @@ class Interpreter:
         cap = Cap("step", f"{self.state.run.id}:{account}", usd)
         return replace(frame, caps=(cap, *frame.caps))
 
-    def _width(self, step: Step, scope: Scope) -> int:
+    def _concurrency(self, step: Step, scope: Scope) -> int:
         """Items at once. Agents queue for slots, so enough of them wait to keep the slots full."""
         if step.concurrency:
             return step.concurrency.render(scope)

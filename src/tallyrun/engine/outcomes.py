@@ -16,7 +16,9 @@ def success(value: Any, notes: Iterable[Note] = (), **details: Unpack[StepDetail
     return StepRecord("degraded" if degrading(notes) else "complete", value, None, notes, details)
 
 
-def obstacle(pipeline: Pipeline, step: Step, needed: Mapping[str, StepRecord]) -> StepRecord | None:
+def blocked_by(
+    pipeline: Pipeline, step: Step, needed: Mapping[str, StepRecord]
+) -> StepRecord | None:
     """The outcome of a step that cannot start."""
     for name, record in () if step.always else needed.items():
         if record.outcome == "blocked":

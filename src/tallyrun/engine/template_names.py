@@ -53,7 +53,7 @@ def _facts(record: StepRecord) -> dict[str, Any]:
 
 
 def day_number(day: date) -> int:
-    """Days since a Monday long ago, so that `days=7` moves on each Monday."""
+    """Days since a fixed Monday, so that `days=7` moves on each Monday."""
     return day.toordinal() - 1
 
 

@@ -19,7 +19,7 @@ class Draft:
     commit: str | None  # in a worktree, its files
     well_formed: bool = False  # it passed the free checks
     faults: list[str] = field(default_factory=list)  # from requirements that it fails
-    doubts: list[str] = field(default_factory=list)  # from optional checks
+    optional_faults: list[str] = field(default_factory=list)  # from optional checks
     verdict: Verdict | None = None
 
     @property
@@ -29,7 +29,7 @@ class Draft:
     @property
     def feedback(self) -> str:
         judged = self.verdict.feedback if self.verdict else ""
-        return "\n\n".join(filter(None, (*self.faults, *self.doubts, judged)))
+        return "\n\n".join(filter(None, (*self.faults, *self.optional_faults, judged)))
 
     def quoted(self) -> str:
         return (
@@ -40,18 +40,18 @@ class Draft:
         """Among drafts that meet the requirements, the greatest is the best."""
         verdict = self.verdict or Verdict({}, "", None, None, True)
         judged = not verdict.shortfall, verdict.clears_floor, verdict.mean or 0
-        return -len(self.doubts), *judged, self.round
+        return -len(self.optional_faults), *judged, self.round
 
     def notes(self, path: str) -> Iterator[Note]:
         if self.answer.shortened:
             yield Shortened(path)
-        for doubt in self.doubts:
-            yield FailedCheck(path, doubt[:1000])
+        for fault in self.optional_faults:
+            yield FailedCheck(path, fault[:1000])
         if self.verdict and self.verdict.shortfall:
             yield FailedReview(path, self.verdict.shortfall)
 
     def summary(self) -> Round:
-        fault = "\n\n".join(self.faults + self.doubts)[:500]
+        fault = "\n\n".join(self.faults + self.optional_faults)[:500]
         summary = Round(round=self.round, fault=fault or None)
         if self.verdict:
             summary |= {"scores": self.verdict.scores, "mean": self.verdict.mean}

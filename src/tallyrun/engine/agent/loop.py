@@ -1,4 +1,4 @@
-"""The one loop of an agent step: produce, check, rework."""
+"""The loop of an agent step: produce, check, rework."""
 
 import sys
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from tallyrun.engine.json_values import value_of
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.file_access import FileAccess
 from tallyrun.engine.limits.guard import Guard
-from tallyrun.engine.limits.ledger import ROOMY
+from tallyrun.engine.limits.ledger import DEFAULT_OUTPUT
 from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
@@ -38,7 +38,7 @@ MEMBER_REWORK = 1  # how often a reviewer or a chair is asked again for an unusa
 @dataclass(frozen=True)
 class Requirement:
     work: CommandJob | FunctionJob
-    optional: bool = False  # unmet to the last, it degrades the step instead of failing it
+    optional: bool = False  # if it still fails in the last round, the step is only degraded
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Loop:
                 return await self._conclude(FailedRework(self.frame.path, str(error)))
 
     async def _kept_draft(self) -> Draft | None:
-        """A step that failed its checks is resumed from its last draft, with as many new rounds."""
+        """The last draft of a step that failed its checks, from which a resume goes on."""
         kept = self.earlier.details.get("kept")
         if not kept or kept["base"] != self.base:
             return None
@@ -128,7 +128,7 @@ class Loop:
         )
         files = self.drafts[-1].commit if self.drafts else self.base
         key = digest(replace(task, prompt=prompt), self.guard.briefing(), self.frame.after, files)
-        output = ROOMY * 2 ** min(2, sum(draft.answer.cut_off for draft in self.drafts))
+        output = DEFAULT_OUTPUT * 2 ** min(2, sum(draft.answer.cut_off for draft in self.drafts))
         frame = self.frame
         call = AgentCall(
             request,
@@ -167,16 +167,18 @@ class Loop:
             if not record.succeeded:
                 raise StepFailed(f"Its check could not run: {record.error}")
             if record.value:
-                (draft.doubts if check.optional else draft.faults).append(record.value)
+                (draft.optional_faults if check.optional else draft.faults).append(record.value)
         await self.frame.workspace.restore(draft.commit)  # tests leave files behind
 
     async def _judge(self, panel: Panel, draft: Draft) -> Verdict:
         work = draft.quoted()
         if draft.commit:
             work += f"\n\n<diff>\n{trim(await self.frame.workspace.diff(), MAX_DIFF)}\n</diff>"
-        return await panel.judge(partial(self._consult, draft.round), self.job.task.prompt, work)
+        return await panel.judge(
+            partial(self._ask_members, draft.round), self.job.task.prompt, work
+        )
 
-    async def _consult(self, round: int, tasks: Iterable[AgentTask]) -> list[StepRecord]:
+    async def _ask_members(self, round: int, tasks: Iterable[AgentTask]) -> list[StepRecord]:
         """Run a panel's members side by side, each as a small agent step of its own."""
         frame = self.frame.child(f"round{round}")
         frame = replace(frame, limits=replace(frame.limits, words=None))
@@ -197,9 +199,9 @@ class Loop:
     async def _rework_prompt(self, draft: Draft) -> str:
         feedback, prompt = draft.feedback, self.job.task.prompt
         if self.job.panel and draft.verdict and draft.verdict.feedback:
-            consult = partial(self._consult, draft.round)
-            merged = await self.job.panel.merge(consult, prompt, draft.verdict.feedback)
-            feedback = "\n\n".join([*draft.doubts, merged])
+            ask = partial(self._ask_members, draft.round)
+            merged = await self.job.panel.merge(ask, prompt, draft.verdict.feedback)
+            feedback = "\n\n".join([*draft.optional_faults, merged])
         files = " Your changes to the files are still in place." if self.job.task.writes else ""
         return (
             f"{prompt}\n\n{draft.quoted()}\n\n<feedback>\n{feedback}\n</feedback>\n\n"

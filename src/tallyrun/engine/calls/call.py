@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tallyrun.engine.calls.edits import EditError
 from tallyrun.engine.limits.guard import Guard
-from tallyrun.engine.limits.ledger import LEAST, Cap
+from tallyrun.engine.limits.ledger import MIN_OUTPUT, Cap
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.runtimes.protocol import Request
 
@@ -18,12 +18,12 @@ class AgentCall:
     caps: tuple[Cap, ...]
     key: str  # a digest of its inputs, under which its answer is stored
     why: str  # the reason for the choice of model
-    most_output: int
+    max_output: int
     gates: tuple[asyncio.Semaphore, ...] = ()
     commits: bool = False  # it writes in a worktree
 
     # These change while the call is made.
-    least_output: int = LEAST
+    min_output: int = MIN_OUTPUT
     commit: str | None = None  # the files as the agent left them
     edit_error: EditError | None = None  # why its last edits were refused
 

@@ -39,11 +39,11 @@ RETRIES = 6
 LONGEST_WAIT = 300  # seconds; a longer retry-after pauses the run instead
 
 
-class _Silent(Transient):
+class _NoResponse(Transient):
     """The time ran out with no sign of life."""
 
 
-class _Cramped(Transient):
+class _OutputLimitTooLow(Transient):
     """The answer hit an output limit that was lowered to fit the cap."""
 
 
@@ -97,7 +97,7 @@ class AgentCaller:
                     raise CallFailed(f"Its edits could not be used. {error}") from None
                 call.edit_error = error  # it is asked once more, and loses no round
                 guard.turns = 0
-            except _Cramped:
+            except _OutputLimitTooLow:
                 guard.turns = max(0, guard.turns - 1)
             except Transient as error:
                 if error.wait != 0 or len(guard.uses) == done:  # else it only used its share
@@ -127,9 +127,11 @@ class AgentCaller:
                 answer = await self.runtime.call(request, call.guard, meter)
             answer = replace(answer, text=mask(answer.text), data=mask(answer.data))
             slot.use = replace(slot.use, answer=vars(answer))  # kept even if it cannot be used
-            if answer.cut_off and meter.limit and meter.limit < call.most_output:
-                call.least_output = min(call.most_output, 4 * meter.limit)
-                raise _Cramped(f"Cut off at {meter.limit} tokens, all that the cap left room for.")
+            if answer.cut_off and meter.limit and meter.limit < call.max_output:
+                call.min_output = min(call.max_output, 4 * meter.limit)
+                raise _OutputLimitTooLow(
+                    f"Cut off at {meter.limit} tokens, all that the cap left room for."
+                )
             answer = edits.whole(answer, call.request, invited=not call.edit_error)
             slot.use = replace(slot.use, answer=vars(answer))
         return answer
@@ -193,7 +195,7 @@ class AgentCaller:
     async def _recording(self, call: AgentCall, slot: Slot[CallRecord]) -> AsyncIterator[Meter]:
         """Meter an attempt, and store it however it ends."""
         state, before = self._state, len(call.guard.uses)
-        output = range(call.least_output, call.most_output + 1)
+        output = range(call.min_output, call.max_output + 1)
         meter = Meter(self.ledger, slot.ticket, slot.use, call.request.model, call.caps, output)
         try:
             state.emit(CallStarted(slot.use))
@@ -224,7 +226,7 @@ class AgentCaller:
 
     async def _back_off(self, call: AgentCall, failures: list[Transient]) -> None:
         error = failures[-1]
-        if len(failures) > RETRIES or sum(isinstance(it, _Silent) for it in failures) > 1:
+        if len(failures) > RETRIES or sum(isinstance(it, _NoResponse) for it in failures) > 1:
             raise CallFailed(f"{error} Gave up after {len(failures)} tries.")
         wait = error.wait
         if wait is None:
@@ -263,7 +265,7 @@ async def _time_limit(guard: Guard, meter: Meter) -> AsyncIterator[None]:
     except TimeoutError:
         cause = f"No answer within its timeout of {seconds:g} s."
         if len(guard.uses) == before:
-            raise _Silent(cause) from None
+            raise _NoResponse(cause) from None
         raise CallFailed(f"{cause} Raise `limits.timeout`, or narrow the task.") from None
 
 

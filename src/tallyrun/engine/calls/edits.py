@@ -66,7 +66,7 @@ def insist(request: Request, edit_error: EditError) -> Request:
 
 
 def whole(answer: Answer, request: Request, *, invited: bool) -> Answer:
-    """The draft that an answer stands for. Raises Misfit."""
+    """The draft that an answer stands for. Raises EditError."""
     if request.draft is None:
         return answer
     if request.schema is not None:

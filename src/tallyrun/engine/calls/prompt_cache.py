@@ -1,6 +1,6 @@
 """Calls that begin with the same text pay for it once, through the provider's prompt cache.
 
-No text is moved or changed for this. A cache serves only what an answer has already begun on, so
+No text is moved or changed for this. A prompt is cached only once its answer has begun, so
 the first call goes slightly ahead of the others.
 """
 
@@ -15,7 +15,7 @@ from tallyrun.runtimes.prices import Rates
 from tallyrun.runtimes.protocol import Request
 
 SHORTEST = 4096  # characters: about 1,024 tokens, under which providers cache nothing
-WORTH = 0.005  # dollars that siblings must save together, to be kept waiting
+WORTH = 0.005  # dollars; siblings wait only if together they save this much
 HEAD_START = 5  # seconds, at most
 LIFETIME = 270  # seconds; the cache forgets after 300
 
@@ -103,9 +103,9 @@ class PromptCache:
 
 
 def _common_lines(prompts: list[str]) -> str:
-    """Providers refuse a blank block, so neither this nor what is left of a prompt may be one."""
+    """The lines that all prompts start with. Providers refuse a blank block before or after."""
     texts = sorted(prompt.rstrip() for prompt in prompts)
-    # What the first and the last in order share, all share.
+    # A prefix of the first and the last in sorted order is a prefix of all.
     pairs = zip(texts[0].split("\n")[:-1], texts[-1].split("\n")[:-1], strict=False)
     lines = "".join(f"{line}\n" for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
     return lines if lines.strip() else ""

@@ -1,6 +1,6 @@
 """The child process that calls a user's functions, one at a time: `python -m ... SOCKET`.
 
-It reads pickled requests from the socket, and writes a line of JSON for each. See `function_pool`.
+It reads pickled requests from the socket, and writes a line of JSON for each. See pool.py.
 """
 
 import io

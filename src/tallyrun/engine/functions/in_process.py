@@ -1,4 +1,4 @@
-"""Calling tallyrun's own functions, in this process. A user's go through `function_pool`."""
+"""Calling tallyrun's own functions, in this process. For a user's, see pool.py."""
 
 import asyncio
 import contextvars
@@ -61,7 +61,7 @@ async def in_thread(work: Callable[[], T]) -> T:
 
 
 def _ordinary(error: BaseException) -> Exception:
-    """An exception that cannot derail the event loop, or pass for the run being interrupted."""
+    """Wrap an exception that would stop the event loop, or look like a cancellation."""
     if isinstance(error, Exception) and not isinstance(error, StopIteration | CancelledError):
         return error
     return RuntimeError(repr(error)).with_traceback(error.__traceback__)

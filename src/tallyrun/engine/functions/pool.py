@@ -24,7 +24,7 @@ from tallyrun.errors import CutOff, StepFailed
 from tallyrun.util import processes
 from tallyrun.util.text import printable
 
-MOST_PROCESSES = 64  # for one folder; further calls wait
+MAX_PROCESSES = 64  # for one folder; further calls wait
 EXIT_SECONDS = 5  # for a process to flush its files and run its `atexit` handlers
 
 Mask = Callable[[str], str]
@@ -99,7 +99,7 @@ class _Workers:
         self._all.discard(worker)
 
     def _short(self) -> bool:
-        return self._waiting > self._idle.qsize() and len(self._all) < MOST_PROCESSES
+        return self._waiting > self._idle.qsize() and len(self._all) < MAX_PROCESSES
 
     def _grow_if_short(self) -> None:
         if self._short() and (self._growing is None or self._growing.done()):
@@ -119,7 +119,7 @@ class _Workers:
 
 
 class Worker:
-    """Our end of one `function_process`."""
+    """The parent's side of one child process."""
 
     def __init__(self) -> None:
         self._resources = AsyncExitStack()

@@ -136,7 +136,7 @@ class Effect:
         record = masking.masked(record, state.mask, frame.path)  # before an error quotes a part
         if self.idempotent and self.writes(frame.workspace):
             record.details["repeatable"] = True
-        return shaped(record, self.schema)
+        return check_output(record, self.schema)
 
     def _cut_off(self, state: RunState, frame: Frame, cause: str) -> StepRecord:
         """The intent stays on record, so that only `--redo` repeats the step."""
@@ -172,7 +172,7 @@ class Check:
 
     work: CommandJob | FunctionJob
     draft: Any
-    since_round: int  # a resumed step checks its kept draft afresh: the fault may lie elsewhere
+    since_round: int  # a resume checks the kept draft again, as the check may have been fixed
     commit: str | None = None
 
     def writes(self, workspace: Workspace) -> bool:
@@ -187,7 +187,7 @@ class Check:
         else:
             done = await replace(self.work, stdin=as_text(self.draft)).finish(state, frame)
             output = trim(state.mask(done.output), FEEDBACK_CHARACTERS).strip()
-            if done.status in (126, 127):  # the shell found no such program, which no rework mends
+            if done.status in (126, 127):  # no such program: a rework cannot fix that
                 raise StepFailed(output)
             output += self.work.advice(output)
             feedback = f"{self.work} exited with {done.status}.\n{output}" if done.status else ""
@@ -202,8 +202,8 @@ def _uncertain(state: RunState, subject: str) -> Pause:
     )
 
 
-def shaped(record: StepRecord, schema: Schema | None) -> StepRecord:
-    """Hold a value that no agent can rework to the step's `output`."""
+def check_output(record: StepRecord, schema: Schema | None) -> StepRecord:
+    """Fail the step if its value does not match `output`. Agents get a rework instead."""
     if schema and record.succeeded and (errors := json_values.schema_errors(record.value, schema)):
         return replace(
             record, outcome="failed", error=f"Its value does not fit `output`:\n{errors}"

@@ -36,14 +36,14 @@ class Job(Protocol):
 
 
 async def perform(state: RunState, frame: Frame, job: Job) -> StepRecord:
-    # The clock and the cap decide whether work gets done, not what comes of it.
+    # Timeouts and item limits are left out of the key, so raising them repeats no work.
     key = digest(
         job,
         frame.after,
         replace(frame.limits, timeout=EffectiveLimits.timeout, items=EffectiveLimits.items),
     )
     stored = state.journal.step(frame.path)
-    if stored and "instead" in stored.details:  # see `note`
+    if stored and "instead" in stored.details:  # see `record_derived`
         del stored.details["instead"]
         state.journal.save(stored)
     earlier = stored if stored and stored.key == key else StepRecord("running")
@@ -58,7 +58,9 @@ async def perform(state: RunState, frame: Frame, job: Job) -> StepRecord:
         if writes:
             record = await _outcome(state, record, frame.workspace.settle(frame.path, record))
         record = replace(record, key=key, final=record.outcome != "paused", started=earlier.started)
-        synced = writes or "rounds" not in record.details  # else its stored calls give it again
+        synced = (
+            writes or "rounds" not in record.details
+        )  # otherwise it can be rebuilt from its stored calls
         return _finish(state, frame, masked(record, state.mask, frame.path), synced=synced)
 
 
@@ -111,12 +113,12 @@ async def _outcome(state: RunState, so_far: StepRecord, work: Awaitable[StepReco
 
 
 def describe_failure(error: Exception) -> str:
-    """Why a step failed. What no step is to blame for, such as the store failing, is raised on."""
+    """Why a step failed. Errors of the whole run, such as a store failure, are raised again."""
     if isinstance(error, StepFailed | CallFailed | UsageError | DefinitionError):
         return str(error)
     if isinstance(error, TallyrunError | Pause):
         raise error
-    # One step's surprise must not cancel the calls that its siblings are paying for.
+    # A bug in one step must not cancel the calls that its siblings are paying for.
     where = traceback.extract_tb(error.__traceback__)[-1]
     return (
         f"Unexpected {type(error).__name__}: {str(error)[:500]} ({where.filename}:{where.lineno}). "
@@ -124,10 +126,10 @@ def describe_failure(error: Exception) -> str:
     )
 
 
-def note(state: RunState, frame: Frame, record: StepRecord) -> StepRecord:
-    """Store an outcome that every walk works out anew, such as a fan-out's or a blocked step's."""
+def record_derived(state: RunState, frame: Frame, record: StepRecord) -> StepRecord:
+    """Store an outcome that each resume computes again, like a fan-out's or a blocked step's."""
     stored = state.journal.step(frame.path)
-    if stored and stored.key:  # a job's work from an earlier walk, which a later one may yet use
+    if stored and stored.key:  # a job's earlier result, which a later resume may still use
         record = replace(record, path=frame.path)
         stored.details["instead"] = {"outcome": record.outcome, "error": record.error}
         state.journal.save(stored)

@@ -53,7 +53,7 @@ def _within(path: Path, folder: Path) -> bool:
 
 
 def _trusted(allowed: Globs) -> Globs:
-    """Only these globs can open a secret file, or one outside the workspace."""
+    """The globs from the user or the pipeline's text. Only they can open outside files."""
     return tuple(tuple(it for it in globs if not isinstance(it, Untrusted)) for globs in allowed)
 
 

@@ -1,4 +1,4 @@
-"""The one guard. Every runtime asks it before each model request and each tool call."""
+"""Enforces a step's limits. Every runtime asks it before each model request and each tool call."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""The one rule about money: spent + held <= cap, for a step, its run and the day."""
+"""Enforces the caps: spent + held <= cap, for a step, its run and the day."""
 
 import asyncio
 import math
@@ -23,7 +23,7 @@ from tallyrun.store.spending import Balance
 
 # Output limits, in tokens. A call gets the first if its share of the money allows, waits for
 # siblings rather than go under the second, and does not start under the third.
-ROOMY, ENOUGH, LEAST = 16_000, 4_000, 256
+DEFAULT_OUTPUT, LOW_OUTPUT, MIN_OUTPUT = 16_000, 4_000, 256
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Meter:
         call: CallRecord,
         model: Model,
         caps: Sequence[Cap],
-        output: range = range(LEAST, ROOMY + 1),
+        output: range = range(MIN_OUTPUT, DEFAULT_OUTPUT + 1),
     ) -> None:
         self._ledger = ledger
         self._ticket = ticket
@@ -75,14 +75,14 @@ class Meter:
         self.pause: Pause | None = None  # for the payer's later calls
         self.spend = Spend()
         self.limit: int | None = None  # the output limit last chosen
-        self.deadline: asyncio.Timeout | None = None  # put off by time spent in `untimed`
+        self.deadline: asyncio.Timeout | None = None  # extended by time spent in `untimed`
 
     @property
     def share(self) -> float:
-        rivals = max(1, self._ledger.slots.demand - len(self._ledger.holders - {self._ticket}))
+        waiting = max(1, self._ledger.slots.demand - len(self._ledger.holders - {self._ticket}))
         own = f":{self._call.path}"  # nobody else spends from its own step's account meanwhile
         return min(
-            room / (1 if cap.account.endswith(own) else rivals) for cap, room in self._rooms()
+            room / (1 if cap.account.endswith(own) else waiting) for cap, room in self._rooms()
         )
 
     async def output_limit(self, worst: Callable[[int], float]) -> int:
@@ -90,7 +90,7 @@ class Meter:
             return self._output.start - 1 + bisect_right(self._output, usd, key=worst)
 
         least, most = self._output[0], self._output[-1]
-        limit = max(affordable(self.share), least, min(ENOUGH, most)) if worst(most) else most
+        limit = max(affordable(self.share), least, min(LOW_OUTPUT, most)) if worst(most) else most
         while short := await self._wait_for(worst(limit)):
             lower = min(limit - 1, affordable(min(room for _, room in self._rooms())))
             if lower < least:
@@ -122,7 +122,7 @@ class Meter:
         self._try(0, waiting=False)
 
     def close(self) -> None:
-        """What is still held may have been spent without a report."""
+        """Book what is still held as assumed spend: it may have been used and not reported."""
         if self._held:
             self._book(Spend(self._held, assumed_usd=self._held), self.model)
         if self._extra_usage:
@@ -176,18 +176,18 @@ class Meter:
                 lock_writers(db)
                 found = self._balances(db)
             short = [(cap, balance) for cap, balance in found if usd > _room(cap, balance)]
-            # One that gives up is about to return what it holds, so others may wait for that.
-            hopeful = waiting and bool(short) and all(it.may_return for _, it in short)
+            # A call that stops waiting will release its hold, so others may wait for that.
+            may_fit = waiting and bool(short) and all(it.may_return for _, it in short)
             held = self._held if short else usd
-            spending.hold(db, self._ticket, self._call.id, self._accounts(), held, hopeful)
+            spending.hold(db, self._ticket, self._call.id, self._accounts(), held, may_fit)
         self._now_holds(held)
         return short
 
     async def _wait_for(self, usd: float) -> tuple[Cap, Balance] | None:
         """Hold `usd` as soon as siblings make room, or give the cap that never will have any."""
         while short := self._try(usd, waiting=True):
-            if hopeless := [(cap, it) for cap, it in short if not it.may_return]:
-                return hopeless[0]
+            if never_fits := [(cap, it) for cap, it in short if not it.may_return]:
+                return never_fits[0]
             await self.untimed(self._ledger.slots.change())
         return None
 

@@ -2,7 +2,7 @@
 
 The user's inputs and the pipeline's own text are trusted, and a path from them may point anywhere.
 A step's value is not, because it may hold the words of an agent, a page or a file. A path from it
-gets only what an agent gets by default: the workspace, less its secret files (see reach.py).
+gets only what an agent gets by default: the workspace, less its secret files (see file_access.py).
 """
 
 from collections.abc import Iterable, Mapping

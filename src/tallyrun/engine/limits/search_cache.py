@@ -9,7 +9,7 @@ from typing import Any
 
 from tallyrun.runtimes.protocol import ToolUse
 
-PATIENCE = 30  # seconds at most, to wait for the same search that another agent is making
+MAX_WAIT = 30  # seconds at most, to wait for the same search that another agent is making
 _AGAIN = "This run has made that search already, so it was not sent again. Use its results:"
 
 
@@ -20,23 +20,25 @@ class SearchCache:
 
 
 class Searcher:
-    """One step's side of them. `timeout` is its time for a call, most of which it keeps."""
+    """One step's use of the cache. It waits for others for a part of its `timeout` at most."""
 
     def __init__(self, searches: SearchCache, timeout: float) -> None:
         self._found, self._under_way = searches.found, searches.under_way
-        self._patience = min(PATIENCE, timeout / 4)
+        self._max_wait = min(MAX_WAIT, timeout / 4)
         self._asked: set[str] = set()  # in this call
         self._leading: set[str] = set()
 
     async def earlier(self, arguments: Mapping[str, Any]) -> ToolUse | None:
         """What the same search found. After None, make it, and say how it `ended`."""
         key = _key(arguments)
-        if key in self._asked:  # it has those results and wants others: they may have broken off
+        if (
+            key in self._asked
+        ):  # the agent repeats its own search, perhaps because the results broke off
             return None
         self._asked.add(key)
         if ended := self._under_way.get(key):
             with suppress(TimeoutError):
-                await asyncio.wait_for(ended.wait(), self._patience)
+                await asyncio.wait_for(ended.wait(), self._max_wait)
         if found := self._found.get(key):
             return replace(found, arguments=arguments, result=f"{_AGAIN}\n\n{found.result}")
         if key not in self._under_way:

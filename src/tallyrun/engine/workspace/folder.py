@@ -16,7 +16,7 @@ class Workspace:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.writer = asyncio.Lock()  # steps that write take turns, through their checks
+        self.writer = asyncio.Lock()  # held by one writing step at a time, until its checks end
 
     async def ready(self) -> None:
         """Make sure that the folder exists, before a step uses it."""
@@ -40,7 +40,7 @@ class Workspace:
         return ""
 
     async def settle(self, path: str, record: StepRecord) -> StepRecord:
-        """End a step's turn at writing: build on its work if it succeeded, else set that aside."""
+        """After a step that writes: build on its work if it succeeded, else set that aside."""
         return record
 
 

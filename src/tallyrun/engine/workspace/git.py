@@ -1,4 +1,4 @@
-"""Running git for ourselves: none of a repository's hooks, prompts or signing take part."""
+"""Running git without a repository's hooks, prompts or signing."""
 
 import re
 import shutil

@@ -93,7 +93,7 @@ class Worktree(Workspace):
 
     @asynccontextmanager
     async def used(self, stored: Sequence[StepRecord]) -> AsyncIterator[None]:
-        """An item's time in its worktree. Only its commits and ignored files outlast that."""
+        """Use an item's worktree, and then remove it. Its commits and ignored files are kept."""
         await self.catch_up(stored)
         yield
         await self.remove()
@@ -268,7 +268,9 @@ class Worktree(Workspace):
         own = await self.git.maybe("rev-parse", "--absolute-git-dir")
         if not own or not Path(own, "index").exists():  # pruned, or cut off before it had files
             return False
-        for lock in Path(own).glob("*.lock"):  # the lease makes it ours, so a crash left these
+        for lock in Path(own).glob(
+            "*.lock"
+        ):  # only we use this worktree, so these locks are from a crash
             lock.unlink()
         return True
 
@@ -335,7 +337,7 @@ async def _set_ref(git: Git, ref: str, commit: str) -> None:
 
 @asynccontextmanager
 async def _one_at_a_time(home: Path) -> AsyncIterator[None]:
-    """Git trips over a worktree that another git is half way through adding or removing."""
+    """Git fails on a worktree that another git is half way through adding or removing."""
     with (home / "lock").open("w") as lock:
         while True:
             try:
