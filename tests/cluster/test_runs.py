@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import threading
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 from unittest import mock
 
@@ -251,6 +252,8 @@ def test_a_failure_names_the_worker(cluster):
 
 def test_another_version_is_refused(cluster, tmp_path):
     write("other/tallyrun-99.0.dist-info/METADATA", "Name: tallyrun\nVersion: 99.0\n")
+    entry_points = metadata.distribution("tallyrun").read_text("entry_points.txt")
+    write("other/tallyrun-99.0.dist-info/entry_points.txt", entry_points)
     newer = cluster.add("newer", PYTHONPATH=str(tmp_path / "other"))
     flow = write("flow.yaml", "steps: {a: {value: 1}}").absolute()
     for refused in (newer.command("worker"), newer.command("run", flow, "--cluster")):

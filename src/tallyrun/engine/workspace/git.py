@@ -2,17 +2,17 @@
 
 import re
 import shutil
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tallyrun.engine.workspace.untracked import INDEX, Untracked, lines
 from tallyrun.errors import StepFailed
 from tallyrun.util import processes
 from tallyrun.util.secret_files import is_secret
 
+INDEX = "tallyrun-untracked"
 OLDEST = (2, 30)  # for `rev-parse --end-of-options`
 
 _QUIET = (
@@ -92,15 +92,18 @@ class Git:
                 shutil.copy2(real, index)
             yield self.with_index(index)
 
-    async def users_files(self) -> Untracked | None:
-        """In a worktree of ours, the untracked files that came from the user's checkout."""
+    async def users_index(self) -> "Git | None":
+        """In a worktree of ours, git with a second index, which lists the user's untracked files.
+
+        With an index, git can tell quickly which of them have changed.
+        """
         index = await self.own_file(INDEX)
-        return Untracked(self, self.with_index(index)) if index.exists() else None
+        return self.with_index(index) if index.exists() else None
 
     async def files(self) -> list[str]:
         """The tracked files, and the user's untracked ones."""
-        theirs = await self.users_files()
-        more = await theirs.listed.names("ls-files") if theirs else []
+        theirs = await self.users_index()
+        more = await theirs.names("ls-files") if theirs else []
         return sorted({*await self.names("ls-files"), *more})
 
     async def diff(self, *words: str) -> str:
@@ -110,8 +113,9 @@ class Git:
     async def untracked(self) -> list[str]:
         """New files, quoted. In a worktree of ours, the user's count only once they change."""
         names = await self.quoted("ls-files", "--others", "--exclude-standard", *_EXCLUDED)
-        if names and (theirs := await self.users_files()):
-            names = sorted(set(names) - await theirs.unchanged())
+        if names and (theirs := await self.users_index()):
+            modified = await theirs.quoted("ls-files", "--modified")
+            names = sorted(set(names) - ((await theirs.entries()).keys() - modified))
         # A name that ends in a slash is a repository of its own.
         return [it for it in names if not it.strip('"').endswith("/")]
 
@@ -169,10 +173,17 @@ class Git:
     async def check_out(self, commit: str) -> None:
         """Only for a worktree of our own: every change is dropped, except to ignored files."""
         await self("reset", "--quiet", "--hard", commit)
-        if theirs := await self.users_files():
-            await theirs.clean(*_EXCLUDED)
-        else:
+        if not (theirs := await self.users_index()):
             await self("clean", "-fdq", *_EXCLUDED)
+            return
+        # The user's untracked files are not deleted, but go back to how the user had them.
+        tracked = await self.entries()
+        async with theirs.scratch_index() as both:
+            await both.add_entries(tracked)  # where the two clash, the commit wins
+            wanted = (await both.entries()).keys() - tracked.keys()
+            if stale := wanted.intersection(await theirs.quoted("ls-files", "--modified")):
+                await theirs("checkout-index", "--force", "-u", "--stdin", stdin=lines(stale))
+            await both("clean", "-fdq", *_EXCLUDED)  # last, as one of them may be a .gitignore
 
     async def _new_files(self, *, secrets: bool) -> list[str]:
         return [it for it in await self.untracked() if secrets or not is_secret(unquote(it))]
@@ -193,6 +204,10 @@ class Git:
         except processes.TooMuchOutput:
             most = processes.MAX_OUTPUT // 2**20
             raise GitFailed(f"`git {words[0]}` printed over {most} MB.") from None
+
+
+def lines(names: Iterable[str]) -> str:
+    return "".join(f"{name}\n" for name in names)
 
 
 def unquote(name: str, errors: str = "replace") -> Path:

@@ -1,50 +1,24 @@
 """The user's untracked files in a worktree: steps use them, and commit only those they change.
 
-They are listed in a second git index, so git can tell quickly which of them have changed.
-File names are in git's quoting, which keeps a name that is not UTF-8 whole.
+This module keeps the unchanged ones out of a branch's history, and merges the changed ones.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tallyrun.engine.workspace.git import Git
-
-INDEX = "tallyrun-untracked"
-
-
-def lines(names: Iterable[str]) -> str:
-    return "".join(f"{name}\n" for name in names)
+from tallyrun.engine.workspace.git import Git, lines
 
 
 @dataclass(frozen=True)
 class Untracked:
-    git: "Git"  # at the top of the worktree
-    listed: "Git"  # the same, with the second index
-
-    async def entries(self) -> dict[str, str]:
-        return await self.listed.entries()
-
-    async def unchanged(self) -> set[str]:
-        return (await self.entries()).keys() - await self.listed.quoted("ls-files", "--modified")
-
-    async def clean(self, *excluded: str) -> None:
-        """Like `git clean`, except that these files go back to how the user had them."""
-        tracked = await self.git.entries()
-        async with self.listed.scratch_index() as both:
-            await both.add_entries(tracked)  # where the two clash, the commit wins
-            wanted = (await both.entries()).keys() - tracked.keys()
-            if stale := wanted.intersection(await self.listed.quoted("ls-files", "--modified")):
-                await self.listed("checkout-index", "--force", "-u", "--stdin", stdin=lines(stale))
-            await both("clean", "-fdq", *excluded)  # last, as one of them may be a .gitignore
+    git: Git  # at the top of the worktree
+    listed: Git  # its `users_index()`
 
     async def left_out(self, base: str, commit: str) -> str:
         """The commit, with its history since `base` rewritten to hold no unchanged one.
 
         A step that runs `git add --all` would otherwise put them on the branch.
         """
-        git, theirs = self.git, await self.entries()
+        git, theirs = self.git, await self.listed.entries()
         for name in await git.quoted("ls-tree", "-r", "--name-only", base):
             theirs.pop(name, None)
         rewritten: dict[str, str] = {}
@@ -65,7 +39,7 @@ class Untracked:
 
         Stages those files here, and gives `start` with the user's versions added.
         """
-        git, theirs = self.git, await self.entries()
+        git, theirs = self.git, await self.listed.entries()
         added = await git.quoted("diff-tree", "-r", "--name-only", "--diff-filter=A", start, commit)
         if not (changed := {name: theirs[name] for name in added if name in theirs}):
             return start

@@ -18,8 +18,8 @@ from pathlib import Path
 from tallyrun.definition.run_files import IGNORED
 from tallyrun.engine.workspace import ignored
 from tallyrun.engine.workspace.folder import Workspace
-from tallyrun.engine.workspace.git import Git, GitFailed, repository
-from tallyrun.engine.workspace.untracked import INDEX
+from tallyrun.engine.workspace.git import INDEX, Git, GitFailed, repository
+from tallyrun.engine.workspace.untracked import Untracked
 from tallyrun.store.records import RunRecord, StepRecord
 from tallyrun.util.text import listed
 
@@ -147,8 +147,8 @@ class Worktree(Workspace):
     async def apply(self, start: str, commit: str, message: str) -> list[str]:
         """Add the changes between two commits as one. Gives the files that conflict, if any."""
         git = await self.git.identified()
-        if theirs := await git.users_files():
-            start = await theirs.merge_base(start, commit)
+        if theirs := await git.users_index():
+            start = await Untracked(git, theirs).merge_base(start, commit)
         squashed = await git.commit_tree(f"{commit}^{{tree}}", start, message)
         try:
             await git("cherry-pick", "--no-commit", squashed)
@@ -217,9 +217,9 @@ class Worktree(Workspace):
         )
 
     async def _without_users_files(self, commit: str) -> str:
-        if not self.untracked or not (theirs := await self.git.users_files()):
+        if not self.untracked or not (theirs := await self.git.users_index()):
             return commit
-        if (clean := await theirs.left_out(self.head, commit)) != commit:
+        if (clean := await Untracked(self.git, theirs).left_out(self.head, commit)) != commit:
             await self.git("reset", "--quiet", clean)
         return clean
 
