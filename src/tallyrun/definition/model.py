@@ -224,3 +224,15 @@ class Pipeline:
     project_settings: bool
     schedule: Schedule | None
     fingerprint: str  # changes when this file, or an agent, function or pipeline it uses, does
+
+
+def agent_steps(
+    pipeline: Pipeline, stated: frozenset[str] = frozenset()
+) -> Iterator[tuple[Pipeline, Step, Ask, frozenset[str]]]:
+    """Each agent step, nested ones too, with the names of the limits that are stated for it."""
+    for step in pipeline.steps.values():
+        names = stated.union(pipeline.limits.source or (), step.limits.source or ())
+        if isinstance(step.action, Ask):
+            yield pipeline, step, step.action, names
+        elif isinstance(step.action, Nested):
+            yield from agent_steps(step.action.pipeline, names)

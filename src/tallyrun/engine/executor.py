@@ -5,13 +5,12 @@ A subclass may send work to other machines, by overriding these methods and no o
 
 from collections.abc import Awaitable, Callable
 
-from tallyrun.definition.model import Pipeline
+from tallyrun.definition.model import Pipeline, agent_steps
 from tallyrun.engine.calls.call import AgentCall
 from tallyrun.engine.calls.caller import AgentCaller
 from tallyrun.engine.context import Context
 from tallyrun.engine.events import Event
 from tallyrun.engine.functions.pool import FunctionPool
-from tallyrun.engine.preflight import agent_steps
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.runtimes.protocol import Answer, Runtime

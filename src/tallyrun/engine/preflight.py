@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tallyrun import sandbox
-from tallyrun.definition.model import Ask, Command, Nested, Pipeline, Step
+from tallyrun.definition.model import Ask, Command, Nested, Pipeline, agent_steps
 from tallyrun.definition.tool_names import gives, server_of
 from tallyrun.engine.agent.routing import route
 from tallyrun.engine.limits import protected
@@ -12,18 +12,6 @@ from tallyrun.errors import FileError, Problem, UsageError
 from tallyrun.runtimes.protocol import RUNTIME_LIMITS, Runtime
 from tallyrun.runtimes.tools.mcp_client import variables
 from tallyrun.util.secrets import HOW_TO_SET, values_of
-
-
-def agent_steps(
-    pipeline: Pipeline, stated: frozenset[str] = frozenset()
-) -> Iterator[tuple[Pipeline, Step, Ask, frozenset[str]]]:
-    """Each agent step, nested ones too, with the names of the limits that are stated for it."""
-    for step in pipeline.steps.values():
-        names = stated.union(pipeline.limits.source or (), step.limits.source or ())
-        if isinstance(step.action, Ask):
-            yield pipeline, step, step.action, names
-        elif isinstance(step.action, Nested):
-            yield from agent_steps(step.action.pipeline, names)
 
 
 def secret_names(pipeline: Pipeline) -> list[str]:

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from tallyrun import settings
 from tallyrun.definition import cron_times
-from tallyrun.definition.model import Pipeline
+from tallyrun.definition.model import Pipeline, agent_steps
 from tallyrun.engine import template_names
-from tallyrun.engine.preflight import agent_steps
 from tallyrun.errors import UsageError
 from tallyrun.schedule import occurrences
 from tallyrun.service import project

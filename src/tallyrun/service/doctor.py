@@ -8,12 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tallyrun import sandbox, settings
-from tallyrun.definition.model import Pipeline
+from tallyrun.definition.model import Pipeline, agent_steps
 from tallyrun.definition.tiers import TIERS
 from tallyrun.engine.events import CallEnded, Event, RunStarted
 from tallyrun.engine.masking import mask_for
 from tallyrun.engine.preflight import (
-    agent_steps,
     preflight,
     require_secrets,
     require_server_variables,
