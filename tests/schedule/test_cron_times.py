@@ -98,7 +98,7 @@ def test_a_line_that_names_no_time_is_refused(cron):
 def test_any_line_is_taken_or_refused_in_words(fields):
     try:
         line = cron_times.cron(" ".join(fields))
-    except cron_times.TemplateError as error:
+    except cron_times.DefinitionError as error:
         assert "names no time" in str(error)
     else:
         assert next(cron_times.after(line, "UTC", 0)).timestamp() > 0
