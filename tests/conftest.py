@@ -17,6 +17,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="give every test a store on Postgres")
+    parser.addoption("--runtime", help="run the contract tests on this installed runtime")
+    parser.addoption("--runtime-mock", choices=["anthropic", "openai"], help="the API that it uses")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -35,7 +37,8 @@ def _no_skip_in_ci(report):
     return report
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.addinivalue_line("markers", "runs_on: the harnesses that a contract test can use")
     env = os.environ
     isolated = (
         env.get("HOME") == env.get("TALLYRUN_ISOLATED", "unset")

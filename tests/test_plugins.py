@@ -3,6 +3,10 @@
 import ast
 import asyncio
 import importlib.metadata
+import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +15,8 @@ from support.pipelines import write
 import tallyrun
 from tallyrun.errors import UsageError
 from tallyrun.service.doctor import examine
+from tallyrun.service.history import open_store
+from tallyrun.store import queries
 from tallyrun.util import plugins
 
 ROOT = Path(__file__).parents[1]
@@ -43,6 +49,31 @@ def register(project, monkeypatch):
         monkeypatch.setattr(plugins, "_installed", importlib.metadata.entry_points)
 
     return register
+
+
+def printed(*words, **options):
+    done = subprocess.run([sys.executable, "-m", *words], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_example_package_installs_runs_and_keeps_the_contract(project, monkeypatch):
+    example, site = ROOT / "examples/plugin", project / "site"
+    offline = ("--offline", "--no-cache", "--no-deps", "--no-build-isolation")
+    printed("uv", "pip", "install", *offline, "--python", sys.executable, "--target", site, example)
+    monkeypatch.setenv("PYTHONPATH", str(site))
+
+    run = ("run", example / "post.yaml", "--runtime", "placeholder", "--json")
+    result = json.loads(printed("tallyrun", *run))
+    assert (result["outcome"], result["result"]) == ("complete", "lorem-ipsum")
+    with open_store() as store:
+        assert queries.find_run(store, result["run"]).trial
+    assert tallyrun.show(result["run"]).result == "lorem-ipsum"  # where it is not installed
+
+    monkeypatch.setenv("HOME", os.environ["TALLYRUN_ISOLATED"])
+    monkeypatch.delenv("CI", raising=False)  # the cases that need a mock are skipped
+    contract = ("tests/runtimes/test_contract.py", "--runtime", "placeholder")
+    assert "4 passed" in printed("pytest", "-p", "no:cacheprovider", *contract, cwd=ROOT)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """What the engine relies on from every runtime.
 
 Each case runs wherever it can: on all runtimes, on those whose answers can be set, or on those
-whose requests a mock can see.
+whose requests a mock can see. `--runtime NAME` runs them on a plug-in: see docs/extending.md.
 """
 
 import asyncio
@@ -16,11 +16,12 @@ from support.messages_api import HttpError, Reply, tool
 
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.protocol import CallFailed, Pause, Transient
+from tallyrun.settings import Settings
 
 MOCKED = ["claude", "anthropic", "openai", "compatible"]
-on_mocked = pytest.mark.parametrize("harness", MOCKED, indirect=True)
-on_scriptable = pytest.mark.parametrize("harness", [*MOCKED, "script"], indirect=True)
-on_all = pytest.mark.parametrize("harness", [*MOCKED, "script", "local"], indirect=True)
+on_mocked = pytest.mark.runs_on(*MOCKED)
+on_scriptable = pytest.mark.runs_on(*MOCKED, "script")
+on_all = pytest.mark.runs_on(*MOCKED, "script", "local")
 
 SCHEMA = {
     "type": "object",
@@ -31,14 +32,26 @@ OBJECT = {"score": 2, "good": True}
 AWKWARD = "\"a\" 'b' $(touch made) `touch made` {{ 7 * 7 }} {% raw %} \\n %s\r\n\t강의 계획 🙂."
 
 
+def pytest_generate_tests(metafunc):
+    kinds = metafunc.definition.get_closest_marker("runs_on").args
+    if metafunc.config.getoption("--runtime"):
+        mock = metafunc.config.getoption("--runtime-mock")
+        needs_mock = pytest.mark.skip(reason="This case needs --runtime-mock.")
+        kinds = [pytest.param(mock, marks=() if mock or "local" in kinds else needs_mock)]
+    metafunc.parametrize("harness", kinds, indirect=True)
+
+
 @pytest.fixture
 def harness(request, monkeypatch, tmp_path_factory):
-    if request.param == "local":
+    runtime = request.config.getoption("--runtime")
+    if request.param is None:
+        yield Harness(Settings(runtime=runtime))
+    elif request.param == "local":
         yield Harness(request.getfixturevalue("local_settings"))
     elif request.param == "script":
         yield Scripted(tmp_path_factory.mktemp("script") / "answers.yaml")
     else:
-        with mocked(request.param, monkeypatch) as harness:
+        with mocked(request.param, monkeypatch, runtime) as harness:
             yield harness
 
 

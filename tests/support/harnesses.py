@@ -96,7 +96,7 @@ class Scripted(Harness):
 
 
 @contextmanager
-def mocked(kind, monkeypatch):
+def mocked(kind, monkeypatch, runtime=None):
     """kind: claude, or the api runtime on anthropic, openai or a compatible server."""
     provider = "anthropic" if kind in ("claude", "anthropic") else "openai"
     with MessagesApi() if provider == "anthropic" else ChatApi() as api:
@@ -109,6 +109,6 @@ def mocked(kind, monkeypatch):
             )
         else:
             monkeypatch.setenv(f"{provider.upper()}_BASE_URL", api.url)
-            runtime = "claude" if kind == "claude" else "api"
+            runtime = runtime or ("claude" if kind == "claude" else "api")
             settings = Settings(runtime=runtime, api=Api(provider=provider))
         yield Mocked(settings, api)

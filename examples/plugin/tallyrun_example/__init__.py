@@ -1,0 +1,1 @@
+"""An example of a tallyrun plug-in: one function and one runtime."""
