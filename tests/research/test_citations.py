@@ -22,9 +22,9 @@ TRUE, FALSE = "costs $200 a month", "costs nothing at all"
 
 def audit(value, text=TEXT):
     evidence = Evidence()
-    evidence.hold(PAGE, text)
-    evidence.hold(LISTED)
-    evidence.hold(WIKI)
+    evidence.add_page(PAGE, text)
+    evidence.add_page(LISTED)
+    evidence.add_page(WIKI)
     found = Audit(evidence)
     found.value = found.marked(value)
     return found
@@ -122,7 +122,7 @@ def test_a_quotation_that_may_be_from_a_page_we_do_not_hold_passes():
 def test_a_summary_or_an_error_is_not_the_page(runtime, outcome, unseen, misquoted):
     evidence = Evidence()
     use = {"name": "WebFetch", "outcome": outcome, "urls": [PAGE], "result": TEXT}
-    evidence.hold_result(use, capabilities_of(runtime).verbatim_fetch)
+    evidence.add_tool_result(use, capabilities_of(runtime).verbatim_fetch)
     found = Audit(evidence)
     found.marked(f'"{FALSE}" {PAGE}\n\nhttps://pay.example/')
     assert (len(found.unseen), len(found.misquoted)) == (unseen, misquoted)

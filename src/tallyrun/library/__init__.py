@@ -7,7 +7,7 @@ from tallyrun.util import plugins
 PIPELINES = Path(__file__).parent / "pipelines"
 FUNCTIONS = plugins.FUNCTIONS  # the built-in ones are listed in pyproject.toml
 
-# Functions that check the paths in this field of their value, which may so point outside the
+# These functions validate the paths in this field of their result, so those may point outside the
 # workspace: at the swarm that the user named, or at the top of the repository.
 CHECKED_PATHS = {
     "tallyrun.library.research.swarms:choose": "file",

@@ -6,8 +6,7 @@ from typing import Any
 
 from tallyrun.engine.context import context
 from tallyrun.library.arguments import require, require_count, require_text
-from tallyrun.library.trials import in_trial
-from tallyrun.store import knowledge
+from tallyrun.store import knowledge, queries
 from tallyrun.util.text import one_line, printable
 
 MOST_FINDINGS = 10_000  # in one call
@@ -33,7 +32,8 @@ def remember(findings: Any, topic: str = "") -> dict[str, list[dict[str, Any]]]:
         knowledge.Finding(it["text"], topic, _sources(it["source"]), it["date"], it["date"])
         for it in kept
     ]
-    fresh = knowledge.add(here.store, rows, f"{here.run}/{here.path}", in_trial(here))
+    trial = queries.find_run(here.store, here.run).trial
+    fresh = knowledge.add(here.store, rows, f"{here.run}/{here.path}", trial)
     answer: dict[str, list[dict[str, Any]]] = {"new": [], "known": []}
     for it, new in zip(kept, fresh, strict=True):
         answer["new" if new else "known"].append(it)
@@ -43,11 +43,12 @@ def remember(findings: Any, topic: str = "") -> dict[str, list[dict[str, Any]]]:
 def recall(
     query: str, topic: str | None = None, limit: int = 10, words: int = 500
 ) -> list[dict[str, str]]:
-    """The findings that bear most on the query: at most `limit`, in at most `words` words."""
+    """The findings most relevant to the query: at most `limit`, in at most `words` words."""
     require_text(query=query, topic="" if topic is None else topic)
     require_count(limit=limit, words=words)
     here, recalled = context(), []
-    for it in knowledge.search(here.store, query, limit, topic, in_trial(here)):
+    trial = queries.find_run(here.store, here.run).trial
+    for it in knowledge.search(here.store, query, limit, topic, trial):
         size = max(len(it.text.split()), len(it.text) // WORD_CHARACTERS)
         if size <= words:
             words -= size
@@ -71,7 +72,7 @@ def _sources(source: Any) -> list[str]:
 
 
 def _date(given: Any, today: str) -> str:
-    """Agents write "recently", or a day to come. Either way it was found on the run's date."""
+    """Agents write "recently", or a future date. Then the run's date is used."""
     with suppress(ValueError):
         return min(datetime.date.fromisoformat(str(given)[:10]).isoformat(), today)
     return today

@@ -1,7 +1,7 @@
 """The functions that a cluster may run away from the workspace.
 
 They are idempotent, need none of a machine's settings, and reach files only through `context()`,
-which sends them back to the workspace if they do. Any other function may do anything, so it stays.
+which sends them back to the workspace if they do. Any other function runs beside the workspace.
 """
 
 from collections.abc import Mapping

@@ -1,6 +1,6 @@
 """The standard functions `unseen` and `mark_seen`.
 
-They are two so that an item is marked only once its work is done, and one that failed comes again.
+They are separate so that an item is marked only after its work is done, and a failed one returns.
 """
 
 import json
@@ -26,7 +26,7 @@ def unseen(items: list[Any], topic: str, key: Key = None) -> list[Any]:
 
 
 def mark_seen(items: list[Any], topic: str, key: Key = None, shared: bool = False) -> int:
-    """Keep these items from `unseen` in this project or, if `shared`, in all. Gives their count."""
+    """Hide these items from `unseen` in this project, or in all if `shared`. Returns the count."""
     require("shared", shared, isinstance(shared, bool), "true or false")
     here, keyed = context(), _keyed(items, topic, key, shared)
     seen.add(here.store, here.run, list(keyed))

@@ -11,8 +11,7 @@ from tallyrun.errors import StepFailed, UsageError
 from tallyrun.library import delivery
 from tallyrun.library.arguments import require, require_text
 from tallyrun.library.delivery.message import Message, Target, Unconfirmed, Undelivered
-from tallyrun.library.locks import turn
-from tallyrun.library.trials import in_trial
+from tallyrun.library.locks import named_lock
 from tallyrun.store import queries
 from tallyrun.store.outbox import Delivery
 from tallyrun.store.step_paths import parents
@@ -31,11 +30,11 @@ async def send(subject: str, text: str, to: Any = None) -> dict[str, list[str]]:
     require("text", len(text), len(text) <= MOST_CHARACTERS, f"at most {MOST_CHARACTERS:,} long")
     here = context()
     message = Message(subject, text, _missing(here, text), f"Sent by tallyrun, run {here.run}.")
-    # Not by what is missing, which a resume may change while the message stays the same.
+    # The key omits what is missing: a resume may change that while the text stays the same.
     content = digest(subject, text)
     files = await in_thread(lambda: _write(here, message, content))
     targets = _targets(here, to)
-    if targets and in_trial(here):
+    if targets and queries.find_run(here.store, here.run).trial:
         here.remark(
             f"Not sent, as this is a trial on scripted answers: '{message.title}' is in "
             f"{files[0]}. To send from a trial, run it with --for-real."
@@ -63,11 +62,11 @@ def _targets(here: Context, to: Any) -> list[Target]:
 
 
 async def _deliver(here: Context, target: Target, message: Message, content: str) -> str | None:
-    """What went wrong, if the target does not surely have the message."""
+    """What went wrong, unless the delivery was confirmed."""
     key = digest(target.identity, content)
     record = Delivery(here.store, here.run, key)
     resume = f"tallyrun resume {here.run}"
-    async with turn("target", target.identity):
+    async with named_lock("target", target.identity):
         if record.was_sent():
             return None
         try:
@@ -84,15 +83,15 @@ async def _deliver(here: Context, target: Target, message: Message, content: str
 
 
 def _missing(here: Context, text: str) -> list[str]:
-    """What the run lacks so far, less what the text already says."""
-    # This step and those around it have only what an earlier try left behind.
+    """What the run lacks so far, except what the text already mentions."""
+    # This step and those around it have only records from an earlier attempt.
     around = {here.path, *parents(here.path)}
     ended = {
         it.path: it
         for it in queries.steps_of(here.store, here.run)
         if it.path not in around and it.outcome not in ("running", "paused")
     }
-    # A step speaks for those inside it, some of which it may have made up for.
+    # Report only the outer step: it may have recovered from failures inside it.
     outermost = (it for it in ended.values() if ended.keys().isdisjoint(parents(it.path)))
     lines = [line for it in outermost for line in map(str, shortfalls(it)) if line not in text]
     shown = [one_line(line, 300) for line in lines[:MOST_MISSING]]

@@ -72,7 +72,7 @@ CLAUDE_MODELS: dict[str, str] = {
 
 
 def price_of(model: str, provider: str | None, overrides: Mapping[str, PriceOverride]) -> Price:
-    """A model's price. One without a price is refused, since no cap could hold for it."""
+    """A model's price. One without a price is refused, since no cap could be enforced."""
     if given := overrides.get(model):
         read = given.input if given.cache_read is None else given.cache_read
         write = given.input if given.cache_write is None else given.cache_write
@@ -81,7 +81,7 @@ def price_of(model: str, provider: str | None, overrides: Mapping[str, PriceOver
     listed = _listed(model, provider)
     if not (listed.get("input_mtok") and listed.get("output_mtok")):
         raise UsageError(
-            f"No price is known for the model '{model}', so no cap could hold. Check its name, or "
+            f"No price is known for the model '{model}', so caps cannot work. Check its name, or "
             f"add `prices: {{{model}: {{input: 3, output: 15}}}}` (dollars for a million tokens) "
             "to your settings. For a server of your own, set `api: {free: true}`."
         )

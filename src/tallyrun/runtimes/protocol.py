@@ -23,15 +23,15 @@ class Model:
 
 
 class Prefix(Protocol):
-    """What a call has in common with its siblings, and so should have cached."""
+    """The part of a request that parallel calls share, and that should be cached."""
 
     text: str  # the start of the prompt; if empty, only the tools and the system prompt are shared
 
     async def wait(self) -> None:
-        """Await just before the first request. The first to come goes ahead of the others."""
+        """Await just before the first request. The first call goes ahead; the others wait."""
 
     def cached(self) -> None:
-        """Say that an answer has begun, so that the others can go."""
+        """Report that a reply has begun, so that the waiting calls can start."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Request:
     schema: Mapping[str, Any] | None = None
     effort: str | None = None
     sandbox: Policy | None = field(default_factory=Policy)  # for Bash; None turns it off
-    draft: str | None = None  # what the answer may be edits to; the engine applies them
+    draft: str | None = None  # an earlier answer, which the agent may edit instead of rewriting
     shared: Prefix | None = None
     servers: tuple[Server, ...] = ()  # `tools` names theirs as mcp__server__tool or mcp__server__*
 
@@ -65,7 +65,7 @@ class Answer:
     data: Any = None  # the object, where a schema was asked for and the model gave one
     cut_off: bool = False
     edits: str | None = None  # what the agent sent, where the engine made this answer from it
-    shortened: bool = False  # the model ran on, and the runtime ended a text or a list
+    shortened: bool = False  # the model did not stop, so the runtime cut a text or a list
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class Guard(Protocol):
     """Decides what an agent may do. What it raises must reach the engine unchanged."""
 
     def turn(self) -> str | None:
-        """Ask before each model request. Gives a notice to pass to the model, if there is one.
+        """Ask before each model request. Returns a notice to pass to the model, if there is one.
 
         Raises CallFailed when the turns are used up.
         """
@@ -145,16 +145,16 @@ class Guard(Protocol):
 
 
 class Meter(Protocol):
-    """One call's account with the ledger. What it raises must reach the engine unchanged.
+    """Reserves and charges money for one call. What it raises must reach the engine unchanged.
 
-    Before each request the runtime holds that request's worst case, and afterwards charges what
-    was used. Whatever is still held when the call ends is booked as assumed spend, so a runtime
+    Before each request the runtime holds (reserves) its worst case, and afterwards charges what
+    was used. Whatever is still held when the call ends counts as assumed spend, so a runtime
     that knows that nothing went unreported ends with `release()`.
     """
 
     @property
     def share(self) -> float:
-        """The dollars that this call could take now without crowding out its siblings."""
+        """The dollars that this call could take now and still leave enough for parallel calls."""
 
     async def output_limit(self, worst: Callable[[int], float]) -> int:
         """Choose an output limit that is affordable, and hold `worst(limit)`.
@@ -165,18 +165,18 @@ class Meter(Protocol):
     async def hold(self, usd: float) -> None:
         """Hold exactly this much from now on.
 
-        Waits while a running sibling may yet give money back, and holds nothing new meanwhile.
+        Waits while another running call may still release money, and holds nothing new meanwhile.
         Raises Pause at the cap of the run or the day, and CallFailed at the step's own.
         """
 
     async def untimed(self, wait: Awaitable[object]) -> None:
-        """Wait for something, such as a turn at a server, without using up the step's timeout."""
+        """Wait for something, such as a busy server, without using up the step's timeout."""
 
     def try_hold(self, usd: float) -> bool:
         """Like `hold`, for a request that is already under way and cannot wait."""
 
     def charge(self, usage: Usage, *, assumed: bool = False, model: Model | None = None) -> None:
-        """Book usage and take it off the hold. `model` is for a sub-request on another model."""
+        """Record usage and deduct it from the hold. `model` is for a side request's model."""
 
     def answered_by(self, model: Model) -> None:
         """A reply names this model. The call is logged under it, and charged at its price."""

@@ -115,7 +115,7 @@ class ScriptRuntime(Runtime):
         meter.release()
         self._tries[request.path, request.round] += 1
         if reply.times is None or self._tries[request.path, request.round] <= reply.times:
-            _mishap(reply)
+            _raise_scripted_failure(reply)
         if isinstance(reply.answer, str):
             return Answer(reply.answer, cut_off=reply.cut_off)
         text = json.dumps(reply.answer, ensure_ascii=False)
@@ -179,7 +179,7 @@ def _read(file: Path) -> tuple[dict[str, Reply | list[Reply]], bool]:
 
 
 async def _use(name: str, use: Use, request: Request, guard: Guard) -> None:
-    """File tools really run. Any other is put to the guard, and then returns its `$result`."""
+    """File tools really run. Any other is checked by the guard, and then returns its `$result`."""
     from tallyrun.runtimes.tools.files import FILE_TOOLS, use_file_tool
 
     arguments, result = use.model_extra or {}, str(use.result)
@@ -209,7 +209,7 @@ async def _apply(patch: str, workspace: Path) -> None:
         raise CallFailed(f"Its `$patch` does not fit the files: {done.stderr.strip()}")
 
 
-def _mishap(reply: Reply) -> None:
+def _raise_scripted_failure(reply: Reply) -> None:
     if reply.error:
         raise CallFailed(reply.error)
     if reply.transient:

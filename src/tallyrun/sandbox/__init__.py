@@ -1,4 +1,4 @@
-"""The sandbox for all code that a model wrote or chose. What it does not allow is out of reach."""
+"""The sandbox for all code that a model wrote or chose. Anything not allowed is denied."""
 
 import asyncio
 import sys
@@ -24,7 +24,7 @@ class Finished(processes.Finished):
 
     @property
     def output(self) -> str:
-        """All that there is to show of the command."""
+        """The command's output, with the hint."""
         printed = self.stdout + self.stderr
         return f"{printed.rstrip()}\n{self.hint}" if self.hint else printed
 
@@ -76,7 +76,7 @@ async def opened(policy: Policy | None, workspace: Path) -> AsyncIterator["Sandb
 
 
 class Sandbox:
-    """One that is turned off."""
+    """Runs commands unconfined. `_Confined` adds the sandbox."""
 
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace

@@ -33,7 +33,7 @@ def temporary(view: View) -> str:
 
 
 def command(view: View, network: bool) -> list[str]:
-    """The words to put before a command."""
+    """The arguments to put before a command."""
     sharing = ["--share-net"] if network else []
     program = shutil.which("bwrap") or "bwrap"
     mounts = [str(word) for mount in _mounts(view) for word in mount]
@@ -63,7 +63,7 @@ def _mounts(view: View) -> Iterator[tuple[str | Path, ...]]:
     for link, target in view.links.items():
         if view.access(link) is Access.NONE:
             yield "--symlink", target, link
-    # Or a write there would seem to work, and be lost.
+    # Otherwise a write there would seem to work, and be lost.
     yield from (("--remount-ro", it) for it in (*empty, Path("/")))
 
 

@@ -89,7 +89,7 @@ def prepare(policy: Policy, scratch: Path) -> Environment:
     variables |= {name: str(caches / folder) for name, folder in _CACHES.items()}
     variables["UV_LINK_MODE"] = "copy"  # a hard link would let a command change the cache's copy
     caches.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # Each by itself, so that no command can put a link in its place.
+    # Each is listed separately, so that no command can put a link in its place.
     writable = [caches / folder for folder in _CACHES.values()]
     for folder in writable:
         folder.mkdir(parents=True, exist_ok=True)

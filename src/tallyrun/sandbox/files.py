@@ -33,7 +33,7 @@ class Access(Enum):
 
 
 class View:
-    """The access to each path. The rule for the longest matching path holds."""
+    """The access to each path. The rule for the longest matching path applies."""
 
     def __init__(
         self, workspace: Path, policy: Policy, environment: Environment, scratch: Path
@@ -99,7 +99,7 @@ class View:
 
     def _add(self, rules: dict[Path, Access], paths: Iterable[Path], access: Access) -> None:
         for path in dict.fromkeys(paths):
-            with suppress(OSError, RuntimeError):  # it is not there, or not for us
+            with suppress(OSError, RuntimeError):  # it is missing, or we may not read it
                 real = path.resolve(strict=True)
                 rules[real] = access
                 if real != path:
@@ -159,7 +159,7 @@ def _repository(workspace: Path) -> tuple[Path, list[Path]]:
             return top, [entry]
         with suppress(OSError, ValueError):
             own = (top / entry.read_text().removeprefix("gitdir:").strip()).resolve()
-            # A command could have written that file. A true worktree's folder points back to it.
+            # A command could have written that file. A real worktree's folder points back to it.
             if (own / (own / "gitdir").read_text().strip()).resolve() == entry:
                 return top, [entry, own.parent.parent]
     return workspace, []
@@ -167,7 +167,7 @@ def _repository(workspace: Path) -> tuple[Path, list[Path]]:
 
 @cache
 def _private_in_system() -> tuple[Path, ...]:
-    """What only its owner may read, such as /etc/shadow. Root is that owner, in here too."""
+    """What only its owner may read, such as /etc/shadow. Root is root in the sandbox too."""
 
     def closed(folder: str) -> Iterator[str]:
         with suppress(OSError), os.scandir(folder) as entries:

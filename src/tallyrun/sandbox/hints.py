@@ -1,6 +1,6 @@
-"""Telling from a command's output what the sandbox stopped.
+"""Inferring from a command's output what the sandbox blocked.
 
-The system does not report that. A hidden file is simply missing, so this goes by the errors that
+The system does not report that. A hidden file is simply missing, so this reads the errors that
 programs print, and checks them against what exists outside.
 """
 

@@ -39,7 +39,7 @@ def temporary(view: View) -> str:
 
 
 def command(view: View, network: bool) -> list[str]:
-    """The words to put before a command. Of the rules that match a path, the last one holds."""
+    """The arguments to put before a command. The last rule that matches a path applies."""
     # Seatbelt cannot show one file in place of another, so it hides that file.
     rules = view.rules | {view.temporary: Access.WRITE} | dict.fromkeys(view.replaced, Access.NONE)
     lines = [_BASE, _NETWORK] if network else [_BASE]

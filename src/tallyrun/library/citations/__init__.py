@@ -44,15 +44,15 @@ def mark_citations(output: Any, known: Any = None) -> Any:
 
 
 def run_evidence() -> Evidence:
-    """By the run's own records, never by an agent's word."""
+    """Built from the run's own records, never from what an agent claims."""
     here = context()
     evidence, reader = _so_far(here.store, here.run)
     verbatim_fetch = capabilities_of(here.settings.runtime).verbatim_fetch
     with evidence.lock:
         for url, text in reader.fetched():
-            evidence.hold(url, text)
+            evidence.add_page(url, text)
         for use in reader.tool_uses():
-            evidence.hold_result(use, verbatim_fetch)
+            evidence.add_tool_result(use, verbatim_fetch)
     return evidence
 
 
@@ -65,7 +65,7 @@ def _evidence_for(output: Any, known: Any) -> Evidence:
     if not any(urls_in(as_text(output).replace("\\n", " "))):
         return Evidence()  # nothing is cited, so the store need not be read
     evidence = Evidence(run_evidence())
-    evidence.see_links(known)
+    evidence.add_links(known)
     return evidence
 
 

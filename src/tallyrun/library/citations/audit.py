@@ -1,4 +1,4 @@
-"""Going through text or an object for citations that the evidence does not bear out."""
+"""Finding the citations in a text or an object that the evidence does not support."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -18,7 +18,7 @@ MOST_QUOTATIONS = 1000  # each is a search of its pages
 _QUOTE_FIELDS = ("quote", "quotes", "quotation", "quotations")
 _FENCED = re.compile(r"^[ \t]*```.*?^[ \t]*```", re.MULTILINE | re.DOTALL)
 _CODE = re.compile(r"`[^`\n]*`")
-# A blank line, unless a colon leads on over it, or the start of a list item or a table row.
+# A blank line, unless it follows a colon, or the start of a list item or a table row.
 _BREAK = re.compile(r"(?<![:\r])\r?\n[ \t]*\r?\n|\n(?=[ \t]*(?:[-*+|]|\d+[.)]) )")
 _QUOTATION = re.compile(
     r"""
@@ -35,7 +35,7 @@ Mark = tuple[int, str]
 
 
 class Audit:
-    """`marked` gives a value back with its faults marked, and they gather here."""
+    """`marked` returns a value with its faults marked. The faults are also collected here."""
 
     def __init__(self, evidence: Evidence) -> None:
         self.unseen: list[str] = []

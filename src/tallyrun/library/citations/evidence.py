@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from tallyrun.library.citations.urls import page_of, readings, urls_in
+from tallyrun.library.citations.urls import page_key, possible_keys, urls_in
 
 # Where words are not spaced, or take endings, each character is compared as a word.
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -20,11 +20,11 @@ _LEFT_OUT = re.compile(r"…|\.\.\.|\. \. \.|\[[^\[\]]*\]\w*")
 @dataclass(eq=False)
 class Page:
     url: str  # as a tool or a source spelt it
-    texts: set[str] = field(default_factory=set)  # its own words, where we hold them
+    texts: set[str] = field(default_factory=set)  # its exact text, if we have it
 
 
 class Evidence:
-    """It adds to `shared`, which stays as it is. To change one that threads share, take `lock`."""
+    """Extends `shared` without changing it. Take `lock` to change one that threads share."""
 
     def __init__(self, shared: "Evidence | None" = None) -> None:
         self.lock = threading.Lock()
@@ -33,38 +33,38 @@ class Evidence:
         self._unread: list[str] = []  # texts whose links are not among the pages yet
         self._words = cache(_words)
 
-    def hold(self, url: str, text: str = "") -> None:
-        """Note a page, with its own words if we have them. Their links have been seen too."""
-        page = self._pages.setdefault(page_of(url), Page(url))
+    def add_page(self, url: str, text: str = "") -> None:
+        """Record a page, with its text if we have it. Links in the text count as seen too."""
+        page = self._pages.setdefault(page_key(url), Page(url))
         if text.strip() and text not in page.texts:
             page.texts.add(text)
             self._unread.append(text)
 
-    def hold_result(self, use: Mapping[str, Any], verbatim_fetch: bool) -> None:
+    def add_tool_result(self, use: Mapping[str, Any], verbatim_fetch: bool) -> None:
         """Note what a tool call returned. Some runtimes' WebFetch gives only a summary."""
         verbatim = use["name"] == "WebFetch" and verbatim_fetch
         for url in use["urls"] if use["outcome"] == "ok" else ():
-            self.hold(url, use["result"] if verbatim else "")
+            self.add_page(url, use["result"] if verbatim else "")
 
-    def see_links(self, value: Any) -> None:
+    def add_links(self, value: Any) -> None:
         if isinstance(value, str):
             for url, _ in urls_in(value):
-                self.hold(url)
+                self.add_page(url)
         elif isinstance(value, list | Mapping):
             for each in value.values() if isinstance(value, Mapping) else value:
-                self.see_links(each)
+                self.add_links(each)
 
     def page(self, url: str) -> Page | None:
         if self._shared and (page := self._shared.page(url)):
             return page
-        meant = list(readings(url))
+        meant = list(possible_keys(url))
         with self.lock:
             while self._unread and self._pages.keys().isdisjoint(meant):
-                self.see_links(self._unread.pop())
+                self.add_links(self._unread.pop())
             return next(filter(None, map(self._pages.get, meant)), None)
 
     def quotable(self, urls: Iterable[str]) -> set[str]:
-        """The texts that a quotation of these pages must come from. Empty if one is not held."""
+        """The texts that a quotation of these pages must come from. Empty if one is missing."""
         texts = [page.texts for page in set(map(self.page, urls)) if page]
         return set().union(*texts) if all(texts) else set()
 

@@ -32,19 +32,19 @@ def is_url(text: str) -> bool:
     return bool(_URL.match(text)) and len(text.split()) == 1
 
 
-def page_of(url: str) -> str:
-    """The address without what does not choose the page: scheme, www, fragment and trackers."""
+def page_key(url: str) -> str:
+    """The address without the parts that identify no page: scheme, www, fragment and trackers."""
     parts = _PARTS.match(url.replace("\\", "").replace("&amp;", "&").rstrip(_PUNCTUATION))
     assert parts
     host, path, query, fragment = parts.groups()
     host = host.lower().removesuffix(":443").removesuffix(":80")
     kept = sorted(unquote(it) for it in query.split("&") if it and not it.startswith(_TRACKING))
-    route = fragment if fragment.startswith(("#/", "#!")) else ""  # these do choose the page
+    route = fragment if fragment.startswith(("#/", "#!")) else ""  # these do identify a page
     return f"{host}{unquote(path).rstrip('/' + _PUNCTUATION)}?{'&'.join(kept)}{route}"
 
 
-def readings(url: str) -> Iterator[str]:
+def possible_keys(url: str) -> Iterator[str]:
     """The pages that it may mean. Korean and Japanese put the next word straight after it."""
-    yield page_of(url)
+    yield page_key(url)
     if shorter := _BEFORE_PARTICLE.fullmatch(url):
-        yield page_of(shorter[1])
+        yield page_key(shorter[1])

@@ -23,7 +23,7 @@ def targets(settings: Settings, to: Sequence[Address] = ()) -> list[Target]:
 
 
 async def notify(settings: Settings, subject: str, text: str) -> list[str]:
-    """Send an alert, outside any run, to every target. Gives a line for each that failed."""
+    """Send an alert, outside any run, to every target. Returns a line for each that failed."""
     message = Message(subject, text)
 
     async def attempt(target: Target) -> str | None:

@@ -13,7 +13,7 @@ from tallyrun.util.installed import require_extra
 if TYPE_CHECKING:
     from apprise import Apprise, NotifyBase
 
-# What would call a whole channel, or load an image, where a service reads markup into text.
+# Markup that would notify a whole channel or load an image, in services that parse plain text.
 _ACTIVE = re.compile(r"@(?=everyone|here|channel|all|room)|<(?=[!@#])|!(?=\[)")
 _NO_ANSWER = re.compile(r"Read timed out|Connection aborted")
 _CUT = "\n[Cut short. The rest is in the run's folder.]"
@@ -59,7 +59,7 @@ class Chat:
         if result.status == AppriseResultStatus.TIMEOUT or _NO_ANSWER.search(said):
             raise Unconfirmed("The service gave no answer.")
         if result.status == AppriseResultStatus.PARTIAL:
-            raise Unconfirmed("The service took only a part.")
+            raise Unconfirmed("The service accepted only part of it.")
         status = re.search(r"error=(\d{3})\b", said)
         cause = f"answered with HTTP {status[1]}" if status else "did not take it"
         raise Undelivered(f"The service {cause}. Check its URL under `notify`.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from tallyrun.library.delivery.message import SECONDS, Message, Recipient, Unconfirmed, Undelivered
 from tallyrun.util import processes
 
-# What himalaya says is matched and never repeated: it quotes its configuration, password and all.
+# himalaya's output is never shown: it can quote its configuration, including the password.
 _NOT_SENT = {
     r"cannot prompt": "himalaya has no configuration. Run `himalaya account configure NAME`, or "
     "set `mail.host` for SMTP.",

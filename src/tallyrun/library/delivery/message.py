@@ -63,7 +63,7 @@ class Undelivered(TallyrunError):
 
 
 class Unconfirmed(Undelivered):
-    """It was handed over and no answer came, so it may have arrived."""
+    """It was sent but not confirmed, so it may have arrived."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Target(Protocol):
 
 
 class Recipient:
-    """What the two mail routes share. Changing the route makes no new target of an address."""
+    """What the two mail routes share. An address is the same target on either route."""
 
     def __init__(self, settings: Mail, to: Address) -> None:
         self.settings = settings

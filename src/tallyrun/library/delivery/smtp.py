@@ -41,7 +41,7 @@ class Smtp(Recipient):
             try:
                 code, said = server.data(mail)
             except smtplib.SMTPServerDisconnected:
-                raise Unconfirmed("The server fell silent while taking it.") from None
+                raise Unconfirmed("The server stopped answering during delivery.") from None
             if code != 250:
                 raise smtplib.SMTPDataError(code, said)
 
@@ -76,7 +76,7 @@ class Smtp(Recipient):
             if mail.password:
                 server.login(self._user(), mail.password.get_secret_value())
             yield server
-            with suppress(OSError):  # it has the message, however it says goodbye
+            with suppress(OSError):  # the message was accepted, even if closing fails
                 server.quit()
 
     def _user(self) -> str:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from tallyrun.engine.context import context
 from tallyrun.engine.functions.in_process import in_thread
 from tallyrun.library.arguments import require, require_count, require_flag, require_text
-from tallyrun.library.locks import turn
+from tallyrun.library.locks import named_lock
 from tallyrun.settings import user_file
 from tallyrun.store import web_cache
 from tallyrun.store.database import Store
@@ -24,8 +24,8 @@ from tallyrun.util.network import FetchError, Page, PrivateAddress
 from tallyrun.util.text import one_line
 
 GAP_SECONDS = 1
-LONGEST_WAIT = 30  # for a host that says Retry-After. One that asks for more is a dead source.
-LONGEST_PAUSE = 12 * 3600  # so that one odd answer cannot cost tomorrow's run its source too
+LONGEST_WAIT = 30  # for a host that says Retry-After. One that asks for more counts as unavailable.
+LONGEST_PAUSE = 12 * 3600  # so that one bad answer cannot block tomorrow's run too
 WORD_CHARACTERS = 10
 
 _HEADERS = {
@@ -93,7 +93,7 @@ async def _download(
     if gap is None:
         gap = 0 if network.is_loopback(parts.hostname or "") else GAP_SECONDS
     host = parts.netloc.lower()
-    async with turn("host", host):
+    async with named_lock("host", host):
         kept = web_cache.kept_page(store, url)
         known = kept.headers if kept else {}
         conditions = {ask: known[name] for name, ask in _CONDITIONS.items() if name in known}

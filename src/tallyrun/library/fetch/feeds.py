@@ -51,7 +51,7 @@ class _Entry:
 
 
 def read(page: Page, limit: int) -> list[Item]:
-    """The newest items. What it is goes by the content: servers mislabel feeds."""
+    """The newest items. The format is detected from the content: servers mislabel feeds."""
     kind = page.headers.get("content-type", "").lower()
     _, text = html_to_unicode(kind, page.body)
     if "\0" in text[:2000] or text.startswith("%PDF"):
@@ -75,12 +75,12 @@ def _xml_feed(url: str, text: str) -> Iterator[_Entry]:
     try:
         # Given anything but a stream, feedparser would take it for a file or a URL to open.
         feed = feedparser.parse(
-            io.BytesIO(_AMPERSAND.sub(_mended, text.lstrip()).encode()),
+            io.BytesIO(_AMPERSAND.sub(_repaired, text.lstrip()).encode()),
             response_headers={"content-type": "application/xml; charset=utf-8"},
             sanitize_html=False,  # only its text is kept
             resolve_relative_uris=False,
         )
-    except Exception:  # its lenient parser has no one way to give up
+    except Exception:  # its lenient parser can raise any exception
         feed = None
     if feed is None or (feed.bozo and not feed.entries):
         raise FetchError("Its feed is broken, and no item can be read.")
@@ -99,7 +99,7 @@ def _xml_feed(url: str, text: str) -> Iterator[_Entry]:
         yield _Entry(item, "html" in body.get("type", ""))
 
 
-def _mended(found: re.Match[str]) -> str:
+def _repaired(found: re.Match[str]) -> str:
     """feedparser garbles text after a bare &, and gives up at an emoji written as two halves."""
     if found[0] == "&":
         return "&amp;"

@@ -68,7 +68,7 @@ class ApiRuntime(Runtime):
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
         self._endpoint.require_key()
-        # Seconds of imports would hold up every other step, and the run's heartbeat.
+        # In a thread: the import takes seconds, and would block other steps and the heartbeat.
         provider = await asyncio.to_thread(import_module, f"{__name__}.{self._endpoint.provider}")
         from tallyrun.runtimes.api import agent, web
 

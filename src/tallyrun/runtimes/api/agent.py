@@ -47,7 +47,7 @@ class Call:
     max_result: int
     served: Mapping[str, HostedTool]
     _messages: list[ModelMessage] = field(default_factory=list)
-    _tokens: int = 0  # at most, in the conversation so far
+    _tokens: int = 0  # an upper bound for the conversation so far
 
     async def run(self) -> Answer:
         request, schema = self.request, self.request.schema
@@ -144,7 +144,7 @@ def _answer_in(response: ModelResponse, schema: Mapping[str, Any] | None) -> Ans
 
 
 def _definition(tool: type[BaseModel]) -> ToolDefinition:
-    """A tool as the model is told of it, in as few tokens as will do."""
+    """A tool's definition for the model, in as few tokens as possible."""
     schema = tool.model_json_schema()
     fields = {
         name: {key: about[key] for key in ("type", "enum", "description") if key in about}

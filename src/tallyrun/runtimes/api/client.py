@@ -17,7 +17,7 @@ from tallyrun.runtimes.protocol import CallFailed, Meter, Model, Prefix, Transie
 from tallyrun.runtimes.reply_model import reply_model
 
 STALL_SECONDS = 300
-NO_KEY = "none"  # given none at all, the providers' clients would look for one themselves
+NO_KEY = "none"  # without a key, the providers' clients would look for one themselves
 
 # The providers' clients add headers from the environment, which no other party should see.
 _SHARED_HEADERS = {
@@ -38,7 +38,7 @@ class Question:
 
     @property
     def searches(self) -> int:
-        """At most: the provider's own search is offered for one use."""
+        """An upper bound: the provider's search is allowed once per request."""
         return len(self.parameters.native_tools)
 
 
@@ -70,10 +70,10 @@ class Client(ABC):
 
     @abstractmethod
     def enforces(self, model: str, schema: Mapping[str, Any]) -> bool:
-        """Whether the server can hold an answer to this schema."""
+        """Whether the server can force an answer to match this schema."""
 
     async def ask(self, question: Question, meter: Meter) -> tuple[ModelResponse, Usage]:
-        """Hold the worst case, send, and charge. What may have been billed unseen stays held."""
+        """Hold the worst case, send, and charge. If no usage is reported, the hold stays."""
         price = question.model.price
 
         def capped(limit: int) -> int:
@@ -84,7 +84,7 @@ class Client(ABC):
         )
         try:
             response = await self._send(question, limit)
-        except Exception as error:  # an odd stream can trip the client in any way at all
+        except Exception as error:  # a malformed stream can make the client raise anything
             if cost_nothing(error):
                 meter.release()
             raise translate(error, self.endpoint, question.model.id) from None
@@ -106,7 +106,7 @@ class Client(ABC):
         await self.http.aclose()
 
     async def _send(self, question: Question, limit: int) -> ModelResponse:
-        # Streamed, so that a stall shows, and so that hanging up stops the model.
+        # Streamed, so that we notice a stall, and closing the connection stops the model.
         async with model_request_stream(
             self.adapter(question.model.id),
             question.messages,

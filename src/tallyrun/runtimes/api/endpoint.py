@@ -56,11 +56,11 @@ class Endpoint:
         return f"Set {usual}`api.key` in your settings (TALLYRUN_API__KEY)."
 
     def require_key(self) -> None:
-        """Other servers may need no key, so they are left to say so themselves."""
+        """Only for the provider itself: other servers may need no key."""
         if self.first_party and not self.key:
             raise Pause("login", f"There is no API key for {self.host}. {self.key_remedy}")
         if not (self.key.isascii() and self.key.isprintable()):
-            raise Pause("login", f"The API key has a character that no key has. {self.key_remedy}")
+            raise Pause("login", f"The API key contains an invalid character. {self.key_remedy}")
 
     @cached_property
     def mask(self) -> Mask:

@@ -7,7 +7,7 @@ from tallyrun.runtimes.protocol import CallFailed, Pause, Transient
 
 
 def cost_nothing(error: Exception) -> bool:
-    """Whether the request was never sent, or was turned away before an answer began."""
+    """Whether the request was never sent, or was rejected before an answer began."""
     if _redirected(error):
         return True
     if isinstance(error, errors.ModelHTTPError):
@@ -39,7 +39,7 @@ def translate(error: Exception, endpoint: Endpoint, model: str) -> Exception:
         )
     if isinstance(error, errors.ModelEmptyResponseError | errors.ModelInvalidResponseError):
         return Transient(f"{cause} If it goes on, check `api.url` and `api.provider`.")
-    if _passing(error, status):
+    if _transient(error, status):
         wait = getattr(error, "retry_after", None)
         return Transient(cause, wait=wait, throttled=status in (429, 529))
     return CallFailed(cause)
@@ -49,7 +49,7 @@ def _redirected(error: Exception) -> bool:
     return getattr(error.__cause__, "status_code", None) in range(300, 400)
 
 
-def _passing(error: Exception, status: int | None) -> bool:
+def _transient(error: Exception, status: int | None) -> bool:
     if status and status != 200:
         return status in (408, 409, 429) or status >= 500
     return not isinstance(error, errors.ModelRequestRejectedError | errors.UserError)

@@ -20,7 +20,7 @@ from tallyrun.runtimes.api.schemas import is_plain
 
 
 class Connection(Client):
-    one_search = WebSearchTool()  # held to one by max_tool_calls
+    one_search = WebSearchTool()  # limited to one by max_tool_calls
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)

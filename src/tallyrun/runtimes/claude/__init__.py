@@ -64,7 +64,7 @@ class ClaudeRuntime(Runtime):
             try:
                 return await run_agent(launch, guard, meter, self._quota)
             except CallFailed as error:
-                # The API takes four marks, and a later CLI may leave none of them for us.
+                # The API allows four cache breakpoints, and a later CLI may use all of them.
                 if not (launch.mark and "cache_control" in str(error)):
                     raise
                 self._may_mark = False

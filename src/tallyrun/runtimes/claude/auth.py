@@ -1,4 +1,4 @@
-"""Who pays, and how the CLI reaches them. The login stays with the CLI: we only ask about it."""
+"""Choosing the CLI's credentials. The CLI keeps its login; we only ask for its status."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from tallyrun.settings import Settings
 from tallyrun.util import processes
 from tallyrun.util.network import is_loopback
 
-# The CLI's other variables and settings could switch off a hook or a limit, so they stay behind.
+# The CLI's other variables and settings could switch off a hook or a limit, so they are dropped.
 _VARIABLES = re.compile(
     r"ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS|(AWS|BEDROCK|VERTEX|FOUNDRY)_.*)"
     r"|CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE)|SKIP_.*_AUTH|OAUTH_TOKEN|CLIENT_(CERT|KEY).*"
@@ -55,9 +55,9 @@ def sign_in(cli: Cli) -> str:
 
 
 async def connect(settings: Settings) -> Auth:
-    """Choose the payer. The other's credentials are left out, so the CLI cannot choose again."""
+    """Choose the payer. Other credentials are left out, so the CLI cannot pick another."""
     cli = await asyncio.to_thread(find_cli)
-    env, kept = _users_choices()
+    env, kept = _provider_settings()
     has_key = any(env.get(name) or kept.get(name) for name in _KEYS)
     status = await _status(cli, _without(env, *_KEYS))
     if status.get("authMethod") == "third_party":
@@ -96,7 +96,7 @@ async def connect(settings: Settings) -> Auth:
     )
 
 
-def _users_choices() -> tuple[dict[str, str], dict[str, Any]]:
+def _provider_settings() -> tuple[dict[str, str], dict[str, Any]]:
     """The variables and the Claude Code settings that say how to reach a provider."""
     path = config_folder() / "settings.json"
     try:

@@ -1,4 +1,4 @@
-"""What the agent said, and what the way that the CLI ended means."""
+"""Collecting the agent's text, and turning the CLI's result into an error."""
 
 import re
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ _NEVER_SENT = re.compile(r"\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOST
 
 
 class OutOfMoney(Transient):
-    """The process has used what was set aside for it. The run may well have more."""
+    """The process has used up its reservation. The run may have more money."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(cause, wait=0)

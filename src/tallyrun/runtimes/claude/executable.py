@@ -11,7 +11,7 @@ from pathlib import Path
 from tallyrun.errors import UsageError
 from tallyrun.util import processes
 
-# The limits rest on switches that an older CLI may ignore without a word.
+# The limits depend on options that an older CLI may silently ignore.
 OLDEST = (2, 1, 358)
 
 

@@ -1,7 +1,7 @@
 """Taking unreadable files out of what the CLI's Grep found.
 
 Ripgrep is asked for everything, and the page that the model wanted is cut after filtering.
-Otherwise totals and page boundaries would tell what matched in the hidden files.
+Otherwise totals and page boundaries would reveal what matched in the hidden files.
 """
 
 import os
@@ -27,7 +27,7 @@ def readable_part(
     workspace: Path,
     readable: Callable[[Path], bool],
 ) -> dict[str, Any]:
-    """Grep's output, built anew from the lines of readable files, for the model's `arguments`."""
+    """Grep's output, rebuilt from the lines of readable files, for the model's `arguments`."""
     allowed = cache(lambda name: readable(workspace / name))
     exists = cache(lambda name: os.path.isfile(workspace / name))  # noqa: PTH113 - never raises
     target = str(arguments.get("path") or ".")

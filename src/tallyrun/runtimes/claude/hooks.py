@@ -1,4 +1,4 @@
-"""The points at which the CLI waits for us. A hook that raises refuses, and fails the call."""
+"""Hooks, at which the CLI waits for us. An error in one blocks the action and fails the call."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -28,7 +28,7 @@ def hooks(conversation: MessageStream) -> Any:
         "PostToolUse": hook(_after_tool, HALT),
         "PostToolBatch": hook(_before_request, HALT),
         "Stop": hook(_before_reminder, HALT),
-        "MessageDisplay": hook(_keep_pace, {}),
+        "MessageDisplay": hook(_synchronize, {}),
     }
 
 
@@ -42,7 +42,9 @@ async def _after_tool(conversation: MessageStream, given: Any) -> Hook:
 
 
 async def _before_request(conversation: MessageStream, given: Any) -> Hook:
-    notice = await conversation.go_on([call["tool_use_id"] for call in given["tool_calls"]])
+    notice = await conversation.before_next_request(
+        [call["tool_use_id"] for call in given["tool_calls"]]
+    )
     if notice is None:
         return HALT
     return {"hookSpecificOutput": {"hookEventName": "PostToolBatch", "additionalContext": notice}}
@@ -54,6 +56,6 @@ async def _before_reminder(conversation: MessageStream, given: Any) -> Hook:
     return HALT if as_text else {}
 
 
-async def _keep_pace(_conversation: MessageStream, _given: Any) -> Hook:
-    """The CLI waits for this after any text, so it cannot run on while we are held up."""
+async def _synchronize(_conversation: MessageStream, _given: Any) -> Hook:
+    """The CLI waits for this after any text, so it cannot get ahead while we are busy."""
     return {}

@@ -20,7 +20,7 @@ from tallyrun.util.secrets import is_withheld
 MAX_MESSAGE = 256 * 2**20
 
 _SWITCHES = {
-    # Each of these would send requests that no hook can hold back.
+    # Each of these would send requests that no hook can block.
     "CLAUDE_CODE_MAX_RETRIES": "0",
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
     "CLAUDE_CODE_DISABLE_REFUSAL_RETRY": "1",
@@ -31,7 +31,7 @@ _SWITCHES = {
     "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
     # Announces a retry after 429 and 529, the only way to learn `retry-after`. We stop it there.
     "CLAUDE_CODE_RETRY_WATCHDOG": "1",
-    # Attachments add text that we cannot size, and a budget that would hurry the model.
+    # Attachments add text of unknown size, and a budget that would hurry the model.
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     # On a subscription the default is the one-hour cache, at twice the input price.
@@ -55,7 +55,7 @@ class Launch:
     helper: Model  # runs searches, and reads fetched pages
     silence: float
     served: tuple[HostedTool, ...] = ()
-    mark: int = 0  # how much of the prompt to cache for siblings, by a mark of our own
+    mark: int = 0  # how much of the prompt to cache for siblings, with our own breakpoint
 
     @property
     def prompt(self) -> str:
@@ -104,7 +104,7 @@ class Launch:
             "API_TIMEOUT_MS": milliseconds,
             "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS": milliseconds,
             # With no tools there is no second request to read what the first paid to cache.
-            # What siblings share of a prompt has a mark of our own, which the CLI passes on.
+            # A shared prompt prefix has our own cache breakpoint, which the CLI passes on.
             "DISABLE_PROMPT_CACHING": "0" if tools or (shared and not shared.text) else "1",
         }
 

@@ -25,7 +25,7 @@ from tallyrun.runtimes.claude.tool_calls import ToolCalls
 from tallyrun.runtimes.protocol import Answer, CallFailed, Guard, Meter, Transient
 from tallyrun.util.processes import process_group, signal_group
 
-GRACE = 0.4  # seconds for the CLI to end by itself, and as many again after SIGTERM
+GRACE = 0.4  # seconds for the CLI to end by itself, and again after SIGTERM
 
 # The CLI asks for an object through a tool, and the API takes no other names for a tool's fields.
 _FIELD = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
@@ -50,21 +50,21 @@ async def run_agent(launch: Launch, guard: Guard, meter: Meter, quota: Quota) ->
 
 
 async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answer:
-    account = Reservations(meter, launch.request, launch.helper)
+    reservations = Reservations(meter, launch.request, launch.helper)
     for tool in launch.served:
-        account.add([tool.name, tool.description, {"input_schema": tool.schema}])
-    await account.open()
+        reservations.add([tool.name, tool.description, {"input_schema": tool.schema}])
+    await reservations.open()
     try:
         with TemporaryDirectory(prefix="tallyrun-") as name:
-            tools = ToolCalls(launch.request, guard, account, Path(name))
-            conversation = MessageStream(launch, guard, meter, account, tools, quota)
+            tools = ToolCalls(launch.request, guard, reservations, Path(name))
+            conversation = MessageStream(launch, guard, meter, reservations, tools, quota)
             async with process_group(graceful=False) as group:
-                options = launch.options(Path(name), group, account.limit, account.budget)
+                options = launch.options(Path(name), group, reservations.limit, reservations.budget)
                 options.mcp_servers = bridge(launch.served, conversation.fail)
                 await _Process(options, group, conversation, launch).run()
-            tools.record_unheard()
+            tools.record_unreported()
     finally:
-        account.close()
+        reservations.close()
     return conversation.answer()
 
 
@@ -94,19 +94,19 @@ class _Process:
         self._ending = False
 
     async def run(self) -> None:
-        talk = asyncio.create_task(self._talk())
+        exchange = asyncio.create_task(self._exchange())
         self._pending.append(asyncio.create_task(self._watch()))
         try:
-            await asyncio.shield(talk)
+            await asyncio.shield(exchange)
         except asyncio.CancelledError:
             self._stop(Transient("The call was cancelled."))
-            await talk  # its last messages say which requests went out
+            await exchange  # its last messages say which requests went out
             raise
         finally:
             for each in self._pending:
                 each.cancel()
 
-    async def _talk(self) -> None:
+    async def _exchange(self) -> None:
         conversation, started = self._conversation, False
         try:
             await self._client.connect()
@@ -116,7 +116,7 @@ class _Process:
             if (prompt := conversation.begin()) is not None:
                 await self._client.query(_marked(prompt, self._mark) if self._mark else prompt)
                 async for message in self._client.receive_response():
-                    if why := conversation.hear(message):
+                    if why := conversation.handle(message):
                         self._stop(why)
         except Exception as error:  # the SDK raises plain Exceptions too
             await asyncio.sleep(0.05)  # for the last lines of stderr
@@ -149,7 +149,7 @@ class _Process:
             self._kill_soon()
 
     async def _interrupt(self) -> None:
-        """Unlike a signal, this lets the CLI say what it spent."""
+        """Unlike a signal, this lets the CLI report what it spent."""
         with suppress(Exception):
             await self._client.interrupt()
 

@@ -1,4 +1,4 @@
-"""A subscription's limits, as the CLI's rate-limit events tell them."""
+"""A subscription's limits, as the CLI's rate-limit events report them."""
 
 import time
 from collections.abc import Mapping
@@ -26,8 +26,8 @@ class Quota:
         self._reserve, self._extra_usage = reserve, extra_usage
         self._reached: Pause | None = None
 
-    def hear(self, info: Mapping[str, Any]) -> Pause | None:
-        """Take in an event. Gives a Pause if no request may go on right now."""
+    def handle(self, info: Mapping[str, Any]) -> Pause | None:
+        """Record an event. Returns a Pause if no request may be sent now."""
         if uses_extra(info) and not self._extra_usage:
             self._reached = _pause(_EXTRA_USAGE, info.get("resetsAt"))
             return self._reached

@@ -1,7 +1,7 @@
-"""What one CLI process may yet spend, held before it can, and charged as it does.
+"""Reserving money before one CLI process can spend it, and charging what it uses.
 
 The CLI waits for us after each batch of tool calls, but not before it continues a reply that was
-cut off. So the hold always covers one request more than was let through, and all that the CLI's
+cut off. So the hold always covers one request more than was allowed, and all that the CLI's
 own budget would still allow. Searches and fetches make side requests, on the helper model, whose
 usage is reported only when the process ends.
 """
@@ -15,11 +15,11 @@ from typing import Any
 from tallyrun.runtimes.prices import Usage
 from tallyrun.runtimes.protocol import Meter, Model, Request
 
-# All in tokens. Text is counted at one token a byte until the API has said better.
+# All in tokens. Text is counted at one token a byte until the API has counted it.
 PREAMBLE = 1500  # what the CLI adds to the first request,
 TOOL = 1500  # to describe a tool,
-SLACK = 500  # to each later request,
-WRAPPING = 50  # and around each result
+LATER_REQUEST = 500  # to each later request,
+PER_RESULT = 50  # and around each result
 MEDIA = {"image": 5000, "document": 60_000}
 SEARCH_INPUT = 40_000  # added by the server to one WebSearch: assumed, as nothing bounds it
 FETCH_INPUT = 150_000  # the CLI passes on 100,000 characters of a page
@@ -35,7 +35,7 @@ class Reservations:
         self.totals: Mapping[str, Mapping[str, Any]] | None = None  # by model, in the CLI's result
         self._meter, self._request, self._helper = meter, request, helper
         self._context = _first_size(request)  # at least the prompt of the newest request
-        self._flight: Usage | None = None  # the worst case of a request that may be under way
+        self._open_request: Usage | None = None  # the worst case of a request that may be under way
         self._answering = False  # whether the API has begun to answer it
         self._metered = 0.0
         self._reported: list[Usage] = []
@@ -49,7 +49,7 @@ class Reservations:
 
     @property
     def in_flight(self) -> bool:
-        return self._flight is not None
+        return self._open_request is not None
 
     @property
     def awaits_headers(self) -> bool:
@@ -60,7 +60,7 @@ class Reservations:
         self.limit = await self._meter.output_limit(self._least)
         held = self._least(self.limit)
         ample = held * (4 if self._request.tools else 1)
-        # Half of the share is left for the conversation to grow into.
+        # Half of the share is kept for later, longer requests.
         self.budget = min(ample, self._budget_for(self._meter.share / 2))
         least = self._budget_for(held)
         if self.budget <= least or not self._meter.try_hold(self._needed()):
@@ -68,13 +68,13 @@ class Reservations:
 
     def add(self, content: Any) -> None:
         """Count a tool's description or result, or a notice, which the next request will carry."""
-        self._context += WRAPPING + _size(content)
+        self._context += PER_RESULT + _size(content)
 
     async def hold_next(self) -> bool:
         """Hold enough for the next request.
 
-        False if that does not fit beside side requests that are still held at their worst:
-        ending the process tells what they really cost.
+        False if that does not fit beside the worst-case reservations for side requests:
+        ending the process reveals what they really cost.
         """
         self.cut_off()
         if self._meter.try_hold(self._needed()):
@@ -84,38 +84,38 @@ class Reservations:
         await self._meter.hold(self._needed())
         return True
 
-    def let_through(self) -> None:
-        self._flight = self._dearest(self._context)
+    def request_allowed(self) -> None:
+        self._open_request = self._worst_usage(self._context)
 
-    def unasked(self) -> bool:
-        """A request has gone out without waiting. False if there is no money for one more."""
+    def request_sent_early(self) -> bool:
+        """The CLI sent a request without asking. False if there is no money for one more."""
         self.cut_off()
-        self.let_through()
+        self.request_allowed()
         return self._meter.try_hold(self._needed())
 
     def refused(self) -> None:
-        """The request was turned away, or never left, and costs nothing."""
+        """The request was rejected or never sent, so it costs nothing."""
         if self.awaits_headers:
-            self._flight = None
+            self._open_request = None
 
     def began(self, counts: Mapping[str, Any]) -> None:
-        self._flight, self._answering = replace(_usage(counts), output=self.limit), True
-        estimate, self._context = self._context, self._flight.prompt
+        self._open_request, self._answering = replace(_usage(counts), output=self.limit), True
+        estimate, self._context = self._context, self._open_request.prompt
         if estimate - self._context > self.limit:  # enough to be worth giving back now
             self._meter.try_hold(self._needed())
 
     def ended(self, counts: Mapping[str, Any]) -> None:
-        if self._flight and self._answering:
-            usage = _usage(counts, self._flight)
+        if self._open_request and self._answering:
+            usage = _usage(counts, self._open_request)
             self._reported.append(usage)
             self._metered += self._request.model.price.of(usage)
             self._book(usage, assumed=False)
 
     def cut_off(self) -> None:
-        """A request that is still open will never say what it used, so it used all it could."""
-        if self._flight:
+        """A request that is still open will never report its usage, so charge its worst case."""
+        if self._open_request:
             self._any_cut = True
-            self._book(self._flight, assumed=True)
+            self._book(self._open_request, assumed=True)
 
     async def hold_side(self, call: str, tool: str, arguments: Mapping[str, Any]) -> None:
         """Hold enough for the request that WebSearch or WebFetch is about to make."""
@@ -146,7 +146,7 @@ class Reservations:
             self._fetched += self._side_cost([replace(worst, input=worst.input - unused)])
 
     def close(self) -> None:
-        """Settle up, once the process has ended."""
+        """Make the final charges, once the process has ended."""
         self.cut_off()
         totals = self.totals
         unreported = [*self._running.values(), *self._searches]
@@ -157,18 +157,18 @@ class Reservations:
             # A search whose stream broke looks like any other, but is missing from the count.
             counted = sum(total.get("webSearchRequests", 0) for total in totals.values())
             missing = max(0, sum(usage.searches for usage in self._searches) - counted)
-            dearest = sorted(self._searches, key=lambda usage: -usage.searches)
-            unreported, self._fetched = [*self._running.values(), *dearest[:missing]], 0
+            costliest = sorted(self._searches, key=lambda usage: -usage.searches)
+            unreported, self._fetched = [*self._running.values(), *costliest[:missing]], 0
         for usage in unreported:
             self._charge(usage, self._helper, assumed=True)
         if self._fetched:
-            self._meter.try_hold(self._fetched)  # and so booked as assumed
+            self._meter.try_hold(self._fetched)  # so that it counts as assumed spend
         else:
             self._meter.release()
 
     def _book(self, usage: Usage, *, assumed: bool) -> None:
-        self._flight, self._answering = None, False
-        self._context += usage.output + SLACK
+        self._open_request, self._answering = None, False
+        self._context += usage.output + LATER_REQUEST
         self._meter.charge(usage, assumed=assumed)
 
     def _charge(self, usage: Usage, model: Model, *, assumed: bool = False) -> None:
@@ -183,7 +183,7 @@ class Reservations:
         rest = [max(0, first - sum(others)) for first, *others in columns]
         if not any(rest):
             return
-        # A long prompt costs more a token, so several requests must not be priced as one,
+        # A long prompt costs more per token, so several requests must not be priced as one,
         # unless the CLI's own sum shows that one of them was long.
         count = max(1, self._sides)
         parts = [Usage(*((n + i) // count for n in rest)) for i in range(count)]
@@ -192,40 +192,42 @@ class Reservations:
         for usage in parts:
             self._charge(usage, model)
 
-    def _dearest(self, prompt: int) -> Usage:
+    def _worst_usage(self, prompt: int) -> Usage:
         """The most that a request can use. An agent without tools caches only what it shares."""
         usage = Usage(input=prompt, output=self.limit)
         caches = self._request.tools or self._request.shared
         return self._request.model.price.worst_case(usage) if caches else usage
 
-    def _worst(self, prompt: int) -> float:
-        return self._request.model.price.of(self._dearest(prompt))
+    def _worst_cost(self, prompt: int) -> float:
+        return self._request.model.price.of(self._worst_usage(prompt))
 
     def _two_requests(self) -> float:
-        return self._worst(self._context) + self._worst(self._context + self.limit + SLACK)
+        return self._worst_cost(self._context) + self._worst_cost(
+            self._context + self.limit + LATER_REQUEST
+        )
 
     def _least(self, limit: int) -> float:
         """The smallest hold on which an agent with this output limit can work."""
         self.limit = limit
         sides = [_side_worst(t, limit, 0) for t in self._request.tools if t.startswith("Web")]
-        dearest = max(map(self._helper.price.of, sides), default=0)
-        return max(self._two_requests(), self._worst(self._context) + dearest)
+        costliest = max(map(self._helper.price.of, sides), default=0)
+        return max(self._two_requests(), self._worst_cost(self._context) + costliest)
 
     def _budget_for(self, held: float) -> float:
-        return max(1e-6, (held - self._worst(self._context + SLACK)) / CONTINUED)
+        return max(1e-6, (held - self._worst_cost(self._context + LATER_REQUEST)) / CONTINUED)
 
     def _side_cost(self, usages: Iterable[Usage]) -> float:
         return sum(map(self._helper.price.of, usages))
 
     def _needed(self, *starting: Usage) -> float:
-        """The most that can be spent, beyond what is charged, before we next have a say."""
+        """The most that can be spent, beyond what is charged, before the CLI next waits for us."""
         left = max(0, self.budget - self._metered)
-        flight = self._request.model.price.of(self._flight) if self._flight else 0
+        flight = self._request.model.price.of(self._open_request) if self._open_request else 0
         # While tools run no new request can start, so side requests use the money held for those.
         in_tools = flight + self._fetched + self._side_cost([*self._running.values(), *starting])
         # Had the fetches cost more than the budget has left, the CLI would not go on.
         going_on = min(self._fetched, left) + self._two_requests()
-        continuing = CONTINUED * left + self._worst(self._context + SLACK)
+        continuing = CONTINUED * left + self._worst_cost(self._context + LATER_REQUEST)
         return self._side_cost(self._searches) + max(in_tools, going_on, continuing)
 
 
@@ -237,7 +239,7 @@ def _side_worst(tool: str, limit: int, asked: int) -> Usage:
 
 def _first_size(request: Request) -> int:
     tools = TOOL * len(request.built_in_tools)
-    schema = _size(request.schema) + SLACK if request.schema else 0
+    schema = _size(request.schema) + LATER_REQUEST if request.schema else 0
     return PREAMBLE + tools + schema + _size(request.system) + _size(request.prompt)
 
 
@@ -253,7 +255,7 @@ def _size(content: Any) -> int:
 
 
 def _usage(counts: Mapping[str, Any], known: Usage = Usage()) -> Usage:  # noqa: B008 - frozen
-    """The API's counts. Those that end a reply may leave out what its start has told."""
+    """The API's counts. Those that end a reply may omit what its start reported."""
 
     def count(name: str, otherwise: int) -> int:
         return otherwise if counts.get(name) is None else int(counts[name])

@@ -1,4 +1,4 @@
-"""Following one CLI's messages: which requests go out, what they cost, and how it all ends."""
+"""Following one CLI's messages: the requests it sends, their cost, and its result."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ class MessageStream:
         launch: Launch,
         guard: Guard,
         meter: Meter,
-        account: Reservations,
+        reservations: Reservations,
         tools: ToolCalls,
         quota: Quota,
     ) -> None:
@@ -32,7 +32,12 @@ class MessageStream:
         self._error: Exception | None = None  # must reach the engine, whatever the agent says
         self._ending: Exception | None = None  # does so only if there is no answer
         self._cli, self._prompt = launch.connection.cli, launch.prompt
-        self._guard, self._meter, self._account, self._quota = guard, meter, account, quota
+        self._guard, self._meter, self._reservations, self._quota = (
+            guard,
+            meter,
+            reservations,
+            quota,
+        )
         self._speech = ReplyText()
         self._heard = asyncio.Event()
         self._expected = False  # the next request has passed the guard and the meter
@@ -59,29 +64,29 @@ class MessageStream:
         except Exception as error:
             self.fail(error)
             return None
-        self._let_through()
+        self._allow_request()
         return f"{self._prompt}\n\n{notice}" if notice else self._prompt
 
-    async def go_on(self, calls: list[str]) -> str | None:
+    async def before_next_request(self, calls: list[str]) -> str | None:
         """After these tool calls: None if no request may follow, else any notice for the model."""
         # Hooks run in tasks of their own, and can be ahead of the messages.
         await self._until(lambda: self.is_over or self.tools.have_ended(calls))
         with suppress(TimeoutError):  # a broken stream never ends
-            await asyncio.wait_for(self._until(lambda: not self._account.in_flight), 0.2)
+            await asyncio.wait_for(self._until(lambda: not self._reservations.in_flight), 0.2)
         if self.is_over or self.tools.answered:
             return None
         notice = "\n".join(filter(None, [*self._notices, self._guard.turn()]))
         self._speech, self._notices = ReplyText(), []
-        self._account.add(notice)
-        if not await self._account.hold_next():
+        self._reservations.add(notice)
+        if not await self._reservations.hold_next():
             self.end(OutOfMoney("The cost of the agent's searches had to be settled."))
         if self.is_over:
             return None
-        self._let_through()
+        self._allow_request()
         return notice
 
-    def hear(self, message: sdk.Message) -> Exception | None:
-        """Take in a message. Gives a reason if the CLI must be stopped at once."""
+    def handle(self, message: sdk.Message) -> Exception | None:
+        """Process a message. Returns a reason if the CLI must be stopped at once."""
         self._heard.set()
         try:
             match message:
@@ -103,7 +108,7 @@ class MessageStream:
         return None
 
     def answer(self) -> Answer:
-        """What was paid for is kept, however the process ended."""
+        """An answer that was paid for is kept, however the process ended."""
         speech, tools = self._speech, self.tools
         if self._error:
             raise self._error
@@ -123,15 +128,17 @@ class MessageStream:
             self._heard.clear()
             await self._heard.wait()
 
-    def _let_through(self) -> None:
+    def _allow_request(self) -> None:
         self._expected = True
-        self._account.let_through()
+        self._reservations.request_allowed()
 
     def _on_system(self, data: Mapping[str, Any]) -> Exception | None:
         match data:
             case {"subtype": "status", "status": "requesting"}:
                 return self._on_request()
-            case {"subtype": "api_retry"} if self._account.awaits_headers:  # not a side request
+            case {"subtype": "api_retry"} if (
+                self._reservations.awaits_headers
+            ):  # not a side request
                 return self._on_retry(data)
             case {"subtype": "permission_denied", "tool_use_id": call}:
                 self.tools.denied(call)
@@ -142,7 +149,7 @@ class MessageStream:
         expected, self._expected = self._expected, False
         if expected:
             return None
-        if not self._account.unasked():
+        if not self._reservations.request_sent_early():
             return OutOfMoney("There was no money to continue a reply that was cut off.")
         if self._error:
             return self._error
@@ -153,25 +160,25 @@ class MessageStream:
     def _on_retry(self, retry: Mapping[str, Any]) -> Transient:
         wait = retry["retry_delay_ms"] / 1000
         if time.time() - datetime.fromisoformat(retry["written_at"]).timestamp() < wait - 0.1:
-            self._account.refused()  # else we are late, and the retry may have gone out
+            self._reservations.refused()  # else we are late, and the retry may have gone out
         cause = f"The API is too busy (HTTP {retry['error_status']})."
         # The CLI adds a fraction to `retry-after`, and waits under a second where there is none.
         return Transient(cause, wait=int(wait) or None, throttled=True)
 
     def _on_quota(self, info: Mapping[str, Any]) -> Exception | None:
-        pause = self._quota.hear(info)
+        pause = self._quota.handle(info)
         if billed := uses_extra(info):
             self._meter.on_extra_usage(pause)
         if pause is None or self._speech.finished or self.tools.answered:
             return None
         if not billed:
-            self._account.refused()
+            self._reservations.refused()
         raise pause  # whatever text follows is the limit's notice
 
     def _on_stream(self, event: Mapping[str, Any]) -> None:
         match event:
             case {"type": "message_start", "message": {"usage": counts} as message}:
-                self._account.began(counts)
+                self._reservations.began(counts)
                 model, wrong_model = reply_model(self.request.model, message.get("model"))
                 self._meter.answered_by(model)
                 if wrong_model:  # its tools are refused, and the reply may end and say what it used
@@ -181,7 +188,7 @@ class MessageStream:
             # After an error the CLI makes up an ending, with no stop reason and false counts.
             case {"type": "message_delta", "delta": {"stop_reason": str(stop)}, "usage": counts}:
                 self._speech.stop = stop
-                self._account.ended(counts)
+                self._reservations.ended(counts)
 
     def _on_assistant(self, message: sdk.AssistantMessage) -> None:
         self._api_error = message.error
@@ -194,16 +201,16 @@ class MessageStream:
     def _on_results(self, blocks: list[Any], details: Any) -> None:
         for block in blocks:
             if isinstance(block, sdk.ToolResultBlock):
-                self._account.add(block.content)
+                self._reservations.add(block.content)
                 failed = bool(block.is_error)
-                if not (failed and self.is_over):  # else it was we who cut it short
+                if not (failed and self.is_over):  # otherwise we stopped it ourselves
                     text = _text(block.content)
                     self.tools.ended(block.tool_use_id, text, details, failed=failed)
 
     def _on_end(self, result: sdk.ResultMessage) -> None:
-        self._account.totals = result.model_usage
+        self._reservations.totals = result.model_usage
         if self._expected or cost_nothing(result, self._api_error):
-            self._account.refused()
+            self._reservations.refused()
         if error := failure(result, self._api_error, self._cli):
             self.end(error)
         self._completed = self._ending is None

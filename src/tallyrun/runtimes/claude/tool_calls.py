@@ -1,4 +1,4 @@
-"""The CLI's tool calls: each is put to the guard before it runs, and recorded after."""
+"""The CLI's tool calls: the guard checks each before it runs, and recorded after."""
 
 import asyncio
 import json
@@ -34,10 +34,17 @@ class _Call:
 
 
 class ToolCalls:
-    def __init__(self, request: Request, guard: Guard, account: Reservations, folder: Path) -> None:
+    def __init__(
+        self, request: Request, guard: Guard, reservations: Reservations, folder: Path
+    ) -> None:
         self.data: Any = None  # the last object that the model gave
         self.answered = False  # whether the CLI has accepted one
-        self._request, self._guard, self._account, self._folder = request, guard, account, folder
+        self._request, self._guard, self._reservations, self._folder = (
+            request,
+            guard,
+            reservations,
+            folder,
+        )
         self._commands = Commands(request.tools)
         self._calls: dict[str, _Call] = {}
         self._searches: dict[str, Mapping[str, Any]] = {}  # Grep's arguments, as the CLI read them
@@ -60,11 +67,11 @@ class ToolCalls:
             return await self._glob(call, arguments)
         if not isinstance(decision := await self._guard.check_tool_call(name, arguments), Allow):
             return deny(decision.result)  # a hook has no other way to give the CLI a result
-        if refusal := await self._own_refusal(name, arguments):
+        if refusal := await self._runtime_denial(name, arguments):
             call.denied = call.to_record = True
             return deny(refusal)
         if name in ("WebSearch", "WebFetch"):
-            await self._account.hold_side(id, name, arguments)
+            await self._reservations.hold_side(id, name, arguments)
         call.to_record = True
         if name == "Grep":
             self._searches[id] = arguments
@@ -93,7 +100,7 @@ class ToolCalls:
     def ended(self, id: str, text: str, details: Any, *, failed: bool) -> None:
         call = self._call(id)
         call.ended = True
-        self._account.side_ended(id, details, text)
+        self._reservations.side_ended(id, details, text)
         if call.name == OUTPUT_TOOL:
             if not failed:
                 self.data, self.answered = call.arguments, True
@@ -110,8 +117,8 @@ class ToolCalls:
             urls = _urls(call.name, details)
             self._guard.record(ToolUse(call.name, call.arguments or {}, text, outcome, urls))
 
-    def record_unheard(self) -> None:
-        """At its budget the CLI stops without announcing the last results, which are paid for."""
+    def record_unreported(self) -> None:
+        """At its budget the CLI stops without reporting the last results, which are paid for."""
         for id, call in self._calls.items():
             if call.output is not None and not call.ended:
                 text = json.dumps(call.output, ensure_ascii=False)[:MAX_RESULT]
@@ -131,11 +138,11 @@ class ToolCalls:
         call.output |= {"durationMs": 0, "truncated": False}
         return _decide("allow", updatedInput={"pattern": "nothing", "path": str(self._folder)})
 
-    async def _own_refusal(self, name: str, arguments: Mapping[str, Any]) -> str | None:
+    async def _runtime_denial(self, name: str, arguments: Mapping[str, Any]) -> str | None:
         if name == "Bash":
             return self._commands.refusal(str(arguments.get("command")))
         if name == "WebFetch":
-            return await _private_twin(arguments["url"])
+            return await _redirects_to_private(arguments["url"])
         return None
 
 
@@ -148,7 +155,7 @@ def _decide(decision: str, **more: Any) -> Hook:
     return {"hookSpecificOutput": output}
 
 
-async def _private_twin(url: str) -> str | None:
+async def _redirects_to_private(url: str) -> str | None:
     """The CLI follows a redirect by itself only to the same host, with or without "www."."""
     host = urlsplit(url).hostname or ""
     with suppress(ValueError):

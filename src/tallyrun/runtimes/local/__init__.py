@@ -21,7 +21,7 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # the smallest of its fam
 
 
 class _Caller(Protocol):
-    """The api runtime, or the wrapping that it gets for a tiny model."""
+    """The api runtime, or its wrapper for a tiny model."""
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer: ...
     async def close(self) -> list[str]: ...
@@ -33,7 +33,7 @@ class LocalRuntime(Runtime):
     def __init__(self, settings: Settings) -> None:
         require_extra("local", "The local runtime")
         super().__init__(settings)
-        self._turn = asyncio.Lock()  # one call at a time, so that each has the whole context
+        self._lock = asyncio.Lock()  # one call at a time, so that each has the whole context
         self._running: dict[str, tuple[Server, _Caller]] = {}
         self._started = AsyncExitStack()
 
@@ -53,8 +53,8 @@ class LocalRuntime(Runtime):
         return "nobody"
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
-        async with AsyncExitStack() as turn:
-            await meter.untimed(turn.enter_async_context(self._turn))
+        async with AsyncExitStack() as stack:
+            await meter.untimed(stack.enter_async_context(self._lock))
             server, api = await self._serve(request.model.id)
             if request.tools and not server.tools:
                 raise CallFailed(
@@ -85,11 +85,11 @@ class LocalRuntime(Runtime):
             if server.tiny:  # in a thread: its imports take seconds
                 kind = (await asyncio.to_thread(import_module, f"{__name__}.tiny")).TinyRuntime
             # A character is about a quarter of a token, so a tool result fills a quarter at most.
-            api = kind(self._pointed_at(server.url, server.key), max_result=server.context)
+            api = kind(self._settings_for(server.url, server.key), max_result=server.context)
             self._started.push_async_callback(api.close)
             self._running[model] = server, api
         return self._running[model]
 
-    def _pointed_at(self, url: str, key: str = "") -> Settings:
+    def _settings_for(self, url: str, key: str = "") -> Settings:
         api = Api(provider="openai", url=url, key=SecretStr(key), free=True)
         return self.settings.model_copy(update={"api": api})

@@ -19,10 +19,10 @@ _SMOLLM_SPLITTING = [
 ]
 
 
-def obstacle(folder: Path) -> str | None:
+def why_unsupported(folder: Path) -> str | None:
     """Why the model described in a folder cannot be converted, if it cannot.
 
-    A near relative would convert without an error and then write nonsense, so the test is narrow.
+    A similar model would convert without an error and then write nonsense, so the test is strict.
     """
     config, tokenizer, tokenizer_config = _description(folder)
     if config.get("architectures") != ["LlamaForCausalLM"]:

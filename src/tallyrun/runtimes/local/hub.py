@@ -54,13 +54,13 @@ def _fetch(repository: str, wanted: str | None, folder: Path, progress: Progress
     if ggufs := [file for file in files if file.endswith(".gguf") and "mmproj" not in file]:
         return download(_choose(repository, ggufs, wanted))
 
-    from tallyrun.runtimes.local.convert import DESCRIPTION_FILES, convert, obstacle
+    from tallyrun.runtimes.local.convert import DESCRIPTION_FILES, convert, why_unsupported
 
     weights = fnmatch.filter(files, "model*.safetensors")
     if wanted or not weights or not set(DESCRIPTION_FILES) <= set(files):
         raise TallyrunError(f"{repository} holds no GGUF file. {REMEDY}")
     snapshot = download(DESCRIPTION_FILES, lambda *_: None).parent
-    if why := obstacle(snapshot):
+    if why := why_unsupported(snapshot):
         raise TallyrunError(f"{repository} cannot be converted to GGUF here: {why}. {REMEDY}")
     download(weights)
     progress(f"Converting {repository} to GGUF, once", 0, 0)

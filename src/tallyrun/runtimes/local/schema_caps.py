@@ -16,7 +16,7 @@ _HOLDS_SCHEMAS = ("anyOf", "oneOf", "prefixItems", "items", "additionalPropertie
 
 
 class SchemaCaps:
-    """A schema with a limit on each string and list, and a tidy end for the strings that hit it."""
+    """A schema with a limit on each string and list. Strings that reach it get a clean ending."""
 
     def __init__(self, schema: Mapping[str, Any]) -> None:
         self._length = min(max(CHARACTERS // max(_strings(schema), 1), SHORTEST), LONGEST)

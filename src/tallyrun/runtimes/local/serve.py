@@ -1,6 +1,6 @@
 """The child process that fetches a model and serves it.
 
-It reads its order as one line of JSON, and answers in lines of JSON: any `progress`, then `ready`
+It reads its config as one line of JSON, and answers in lines of JSON: any `progress`, then `ready`
 or `error`. Being a process, it can be stopped in the middle of anything.
 """
 
@@ -23,16 +23,16 @@ _reports = sys.stdout
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.readline())
+    config = json.loads(sys.stdin.readline())
     try:
         llama = _import_llama()
-        path = obtain(order["model"], lambda *progress: _report(progress=progress))
-        server, ready = _serve(llama, path, order)
+        path = obtain(config["model"], lambda *progress: _report(progress=progress))
+        server, ready = _serve(llama, path, config)
     except (TallyrunError, OSError) as error:
         _report(error=str(error))
         return
     _report(ready=ready)
-    sys.stdin.read()  # the server answers from its own threads until the parent lets go
+    sys.stdin.read()  # the server answers from its own threads until the parent closes stdin
     del server
 
 
@@ -59,22 +59,22 @@ def _import_llama() -> Any:
     return xllamacpp
 
 
-def _serve(llama: Any, path: Path, order: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+def _serve(llama: Any, path: Path, config: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     """Start a server. What suits the model is known only once it is loaded, so maybe twice."""
-    params = _params(llama, path, order)
+    params = _params(llama, path, config)
     server = _start(llama, params)
-    facts = _get(server, "/v1/models", order["key"])["data"][0]["meta"]
-    props = _get(server, "/props", order["key"])
+    facts = _get(server, "/v1/models", config["key"])["data"][0]["meta"]
+    props = _get(server, "/props", config["key"])
     tools = props["chat_template_caps"]["supports_tools"]
     tiny = facts["n_params"] < TINY
     replace_template = not tools and "<|im_start|>" in props["chat_template"]
     if replace_template:
         params.chat_template = Path(__file__).with_name("chatml_tools.jinja").read_text("utf-8")
     if tiny:
-        params.sampling.temp = 0.4  # higher, it wanders off the task; at 0, it loops
+        params.sampling.temp = 0.4  # any higher and it leaves the task; at 0 it repeats itself
     if replace_template or tiny:
-        # Stopped before its work loop has begun, it hangs for ever. That loop answers this.
-        _get(server, "/lora-adapters", order["key"])
+        # It hangs if stopped before its work loop starts, so wait for an answer from that loop.
+        _get(server, "/lora-adapters", config["key"])
         del server
         server = _start(llama, params)
     return server, {
@@ -85,16 +85,16 @@ def _serve(llama: Any, path: Path, order: Mapping[str, Any]) -> tuple[Any, dict[
     }
 
 
-def _params(llama: Any, path: Path, order: Mapping[str, Any]) -> Any:
+def _params(llama: Any, path: Path, config: Mapping[str, Any]) -> Any:
     params = llama.CommonParams()
     params.model.path = str(path)
-    params.n_ctx = order["context"]
+    params.n_ctx = config["context"]
     params.n_parallel = 1  # requests that share a context all fail when their sum overflows it
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = order["threads"] or _cores()
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = config["threads"] or _cores()
     params.cache_ram_mib = 0
     params.warmup = params.fit_params = False
     params.hostnames = ["127.0.0.1"]
-    params.api_keys = [order["key"]]
+    params.api_keys = [config["key"]]
     params.ui = params.endpoint_slots = False
     params.sse_ping_interval = 5  # reading a long prompt must not look like a stall
     params.verbosity = 1  # errors

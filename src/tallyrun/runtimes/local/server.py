@@ -30,7 +30,7 @@ class Server:
 async def serving(model: str, options: Local) -> AsyncIterator[Server]:
     """A server that ends when the block or this process does. Raises CallFailed."""
     key = secrets.token_urlsafe()
-    order = {"model": model, "key": key, **options.model_dump()}
+    config = {"model": model, "key": key, **options.model_dump()}
     with TemporaryFile() as log:
         async with process_group() as group:
             child = await asyncio.create_subprocess_exec(
@@ -43,7 +43,7 @@ async def serving(model: str, options: Local) -> AsyncIterator[Server]:
             )
             try:
                 assert child.stdin
-                child.stdin.write(f"{json.dumps(order)}\n".encode())
+                child.stdin.write(f"{json.dumps(config)}\n".encode())
                 yield Server(key=key, process=child, **await _ready(child, log))
             finally:
                 with suppress(ProcessLookupError):

@@ -1,4 +1,4 @@
-"""How a tool that tallyrun carries out itself is called: checked, allowed, run and recorded."""
+"""How a tool that tallyrun runs itself is called: checked, allowed, run and recorded."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass

@@ -122,7 +122,7 @@ class Grep(FileTool):
         if top.is_dir():
             files = job.files(top, self.glob if "/" in self.glob else f"**/{self.glob or '*'}")
         elif job.guard.readable(top):
-            _lines(top)  # a file that was named gets its error; others are passed over
+            _lines(top)  # a file that was named gets its error; others are skipped
             files = [top]
         else:
             files = []
@@ -204,7 +204,7 @@ async def use_file_tool(
         job = _Job(workspace, guard, limit)
         try:
             if isinstance(tool, Edit | Write):
-                return Result(tool.run(job))  # in a thread, it could land after a cancel
+                return Result(tool.run(job))  # in a thread, it could write after a cancel
             return Result(await asyncio.to_thread(tool.run, job))
         except OSError as error:
             raise ToolError(f"{name} failed: {error.strerror}.") from None
@@ -223,7 +223,7 @@ class _Kept:
 
 
 def _first(lines: Iterable[str], most: int, limit: int) -> _Kept:
-    """As many lines as fit in `limit` characters, with room for a note. Never none."""
+    """As many lines as fit in `limit` characters, with room for a note. At least one."""
     kept: list[str] = []
     room = limit - 100
     for line in lines:
@@ -281,7 +281,7 @@ def _refuse_special(path: Path) -> None:
 def _save(path: Path, text: str) -> None:
     """Replace a file whole or not at all, so that a full disk loses nothing."""
     path = path.resolve()
-    if path != path.resolve():  # at a loop of links `resolve` gives up, the guard's too
+    if path != path.resolve():  # at a symlink loop `resolve` stops early, in the guard too
         raise ToolError("The path has a loop of symbolic links.")
     _refuse_special(path)
     if path.exists() and not os.access(path, os.W_OK):

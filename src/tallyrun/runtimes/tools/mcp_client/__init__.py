@@ -19,8 +19,8 @@ async def server_tools(request: Request, guard: Guard) -> AsyncIterator[dict[str
         yield {}
         return
     module = await asyncio.to_thread(import_module, f"{__name__}.connection")  # it takes a second
-    links = [module.ServerConnection(server, request, guard) for server in request.servers]
+    connections = [module.ServerConnection(server, request, guard) for server in request.servers]
     try:
-        yield {tool.name: tool for link in links for tool in await link.tools()}
+        yield {tool.name: tool for each in connections for tool in await each.tools()}
     finally:
-        await asyncio.gather(*(link.close() for link in links))
+        await asyncio.gather(*(each.close() for each in connections))

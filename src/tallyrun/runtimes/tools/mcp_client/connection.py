@@ -35,7 +35,7 @@ class ServerConnection:
     def __init__(self, server: Server, request: Request, guard: Guard) -> None:
         self._server, self._request, self._guard = server, request, guard
         self._hide = variables.mask_for(server)
-        self._complaints = transports.Complaints()
+        self._errors = transports.ErrorLog()
         self._listed: asyncio.Future[list[types.Tool]] = asyncio.Future()
         self._closing = asyncio.Event()
         self._task = asyncio.create_task(self._connect())
@@ -67,13 +67,13 @@ class ServerConnection:
         await asyncio.wait([self._task])
 
     async def _connect(self) -> Exception | None:
-        """Gives the error that ended the connection, if one did."""
+        """Returns the error that ended the connection, if one did."""
         try:
             server = variables.filled(self._server)
             transport = (
-                transports.as_child(server, self._request.workspace, self._complaints)
+                transports.as_child(server, self._request.workspace, self._errors)
                 if server.command
-                else transports.over_http(server, self._complaints)
+                else transports.over_http(server, self._errors)
             )
             async with Client(transport) as self._client:
                 self._listed.set_result(await self._list())
@@ -126,12 +126,12 @@ class ServerConnection:
         return Result(text)
 
     async def _failure(self, what: str, cause: str) -> CallFailed:
-        await self.close()  # for its last words
+        await self.close()  # to read its last error output
         error = None if self._task.cancelled() else self._task.result()
         if isinstance(error, UsageError):
             return CallFailed(str(error))
         cause = self._hide(cause or str(error) or type(error).__name__).rstrip(".")
-        said = " ".join(self._hide(str(self._complaints)).split())[-600:]
+        said = " ".join(self._hide(str(self._errors)).split())[-600:]
         return CallFailed(
             f"The MCP server '{self._server.name}' {what}: {cause}. "
             f"{f'It said: {said} ' if said else ''}Check it under `mcp`, then resume."

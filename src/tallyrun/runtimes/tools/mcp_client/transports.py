@@ -19,13 +19,13 @@ from tallyrun.runtimes.tools.mcp_client.variables import COMMON
 from tallyrun.util.network import is_loopback
 from tallyrun.util.processes import MAX_OUTPUT, process_group, signal_group
 
-GRACE = 0.5  # seconds to end once its input is closed, and as many again after SIGTERM
-KEPT = 20_000  # bytes of complaints
+GRACE = 0.5  # seconds to end once its input is closed, and again after SIGTERM
+KEPT = 20_000  # bytes of error output
 _TOO_LONG = f"It sent a message of over {MAX_OUTPUT // 2**20} MB."
 
 
-class Complaints:
-    """The last things that went wrong, for when the server fails."""
+class ErrorLog:
+    """The latest errors, to show if the server fails."""
 
     def __init__(self) -> None:
         self._said = b""
@@ -38,7 +38,7 @@ class Complaints:
 
 
 @asynccontextmanager
-async def as_child(server: Server, folder: Path, complaints: Complaints) -> AsyncIterator[Any]:
+async def as_child(server: Server, folder: Path, errors: ErrorLog) -> AsyncIterator[Any]:
     """Unlike the library's own child, this one ends even if we are killed."""
     to_client, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, from_client = anyio.create_memory_object_stream[SessionMessage]()
@@ -51,7 +51,7 @@ async def as_child(server: Server, folder: Path, complaints: Complaints) -> Asyn
                         message = jsonrpc_message_adapter.validate_json(line, by_name=False)
                         await to_client.send(SessionMessage(message))
             except ValueError:
-                complaints.add(_TOO_LONG.encode())
+                errors.add(_TOO_LONG.encode())
 
     async def write(stdin: asyncio.StreamWriter) -> None:
         async for each in from_client:
@@ -60,7 +60,7 @@ async def as_child(server: Server, folder: Path, complaints: Complaints) -> Asyn
 
     async def listen(stderr: asyncio.StreamReader) -> None:
         while said := await stderr.read(KEPT):
-            complaints.add(said)
+            errors.add(said)
 
     with to_client, incoming, outgoing, from_client:
         async with process_group() as group:
@@ -96,7 +96,7 @@ async def _start(server: Server, folder: Path, group: int) -> asyncio.subprocess
 
 
 async def _end(child: asyncio.subprocess.Process, group: int) -> None:
-    """Politely first: `docker run` stops its container only if it is given the chance."""
+    """Ask before killing: a killed `docker run` leaves its container running."""
     for number in (None, signal.SIGTERM, signal.SIGKILL):
         if number:
             signal_group(group, number)
@@ -106,12 +106,12 @@ async def _end(child: asyncio.subprocess.Process, group: int) -> None:
 
 
 @asynccontextmanager
-async def over_http(server: Server, complaints: Complaints) -> AsyncIterator[Any]:
+async def over_http(server: Server, errors: ErrorLog) -> AsyncIterator[Any]:
     async def watch(response: httpx2.Response) -> None:
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Bounded(response.stream)
         if response.is_error and response.request.method == "POST":
-            complaints.add(f"HTTP {response.status_code} {response.reason_phrase}\n".encode())
+            errors.add(f"HTTP {response.status_code} {response.reason_phrase}\n".encode())
 
     async with (
         httpx2.AsyncClient(

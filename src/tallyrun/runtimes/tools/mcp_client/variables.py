@@ -1,4 +1,4 @@
-"""Putting environment variables into a server's settings, and keeping them out of its words."""
+"""Putting environment variables into a server's settings, and masking them in its output."""
 
 import os
 from dataclasses import replace
