@@ -23,8 +23,7 @@ from pydantic_ai import (
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_core import from_json
 
-from tallyrun.runtimes.api.client import Client, Question, text_in
-from tallyrun.runtimes.api.schemas import native_output
+from tallyrun.runtimes.api.client import Client, Question, native_output, text_in
 from tallyrun.runtimes.api.web import WebFetch, WebSearch, fetch
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request, ToolUse
 from tallyrun.runtimes.tools.execute import HostedTool, Result, guarded, sendable, use_tool

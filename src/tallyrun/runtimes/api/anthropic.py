@@ -10,9 +10,8 @@ from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
 from pydantic_ai.profiles.anthropic import AnthropicModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
-from tallyrun.runtimes.api.client import NO_KEY, Client, Question
+from tallyrun.runtimes.api.client import NO_KEY, Client, Question, is_plain, native_output
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.api.schemas import is_plain, native_output
 
 
 class Connection(Client):

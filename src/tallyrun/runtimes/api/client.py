@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import httpx2
 from pydantic_ai import ModelMessage, ModelResponse, TextPart, WebSearchTool, models
 from pydantic_ai.direct import model_request_stream
+from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
 from tallyrun.runtimes.api.endpoint import Endpoint
@@ -24,6 +26,7 @@ _SHARED_HEADERS = {
     *("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"),
     *("anthropic-version", "anthropic-beta"),
 }
+_COMBINING = {"$ref", "allOf", "anyOf", "oneOf", "not", "if", "patternProperties", "prefixItems"}
 
 
 @dataclass(frozen=True)
@@ -125,6 +128,33 @@ class Client(ABC):
             del request.headers[name]
         if self.endpoint.key:
             request.headers["authorization"] = f"Bearer {self.endpoint.key}"
+
+
+def native_output(schema: Mapping[str, Any]) -> models.ModelRequestParameters:
+    output = OutputObjectDefinition(deepcopy(dict(schema)), name="answer")
+    return models.ModelRequestParameters(output_mode="native", output_object=output)
+
+
+def is_plain(schema: Mapping[str, Any]) -> bool:
+    """Whether it is an object in which every value has one type and every field a name.
+
+    Providers refuse other schemas, or close an open object so that only `{}` can be answered.
+    """
+    return schema.get("type") == "object" and _is_plain(schema)
+
+
+def _is_plain(schema: Any) -> bool:
+    if not isinstance(schema, Mapping) or _COMBINING & schema.keys():
+        return False
+    match schema.get("type"):
+        case "object":
+            fields = schema.get("properties", {})
+            closed = bool(fields) and not schema.get("additionalProperties")
+            return closed and all(map(_is_plain, fields.values()))
+        case "array":
+            return _is_plain(schema.get("items"))
+        case kind:
+            return kind in ("string", "integer", "number", "boolean")
 
 
 def text_in(response: ModelResponse) -> str:

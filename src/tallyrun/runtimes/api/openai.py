@@ -14,9 +14,8 @@ from pydantic_ai.profiles.openai import OpenAIModelProfile, openai_model_profile
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-from tallyrun.runtimes.api.client import NO_KEY, Client, Question
+from tallyrun.runtimes.api.client import NO_KEY, Client, Question, is_plain
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.api.schemas import is_plain
 
 
 class Connection(Client):

@@ -15,9 +15,8 @@ from typing import Any
 
 import claude_agent_sdk as sdk
 
-from tallyrun.runtimes.claude.hooks import hooks
+from tallyrun.runtimes.claude.hooks import bridge, hooks
 from tallyrun.runtimes.claude.launch import Launch
-from tallyrun.runtimes.claude.mcp_bridge import bridge
 from tallyrun.runtimes.claude.quota import Quota
 from tallyrun.runtimes.claude.reservations import Reservations
 from tallyrun.runtimes.claude.stream import MessageStream
@@ -57,15 +56,15 @@ async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answ
     try:
         with TemporaryDirectory(prefix="tallyrun-") as name:
             tools = ToolCalls(launch.request, guard, reservations, Path(name))
-            conversation = MessageStream(launch, guard, meter, reservations, tools, quota)
+            stream = MessageStream(launch, guard, meter, reservations, tools, quota)
             async with process_group(graceful=False) as group:
                 options = launch.options(Path(name), group, reservations.limit, reservations.budget)
-                options.mcp_servers = bridge(launch.served, conversation.fail)
-                await _Process(options, group, conversation, launch).run()
+                options.mcp_servers = bridge(launch.served, stream.fail)
+                await _Process(options, group, stream, launch).run()
             tools.record_unreported()
     finally:
         reservations.close()
-    return conversation.answer()
+    return stream.answer()
 
 
 async def _marked(prompt: str, at: int) -> AsyncIterator[dict[str, Any]]:
@@ -82,13 +81,13 @@ class _Process:
         self,
         options: sdk.ClaudeAgentOptions,
         group: int,
-        conversation: MessageStream,
+        stream: MessageStream,
         launch: Launch,
     ) -> None:
-        self._group, self._conversation = group, conversation
+        self._group, self._stream = group, stream
         self._silence, self._mark = launch.silence, launch.mark
         self._stderr: deque[str] = deque(maxlen=5)
-        options = replace(options, hooks=hooks(conversation), stderr=self._stderr.append)
+        options = replace(options, hooks=hooks(stream), stderr=self._stderr.append)
         self._client = sdk.ClaudeSDKClient(options)
         self._pending: list[asyncio.Task[None] | asyncio.TimerHandle] = []
         self._ending = False
@@ -107,20 +106,20 @@ class _Process:
                 each.cancel()
 
     async def _exchange(self) -> None:
-        conversation, started = self._conversation, False
+        stream, started = self._stream, False
         try:
             await self._client.connect()
             started = True
-            if shared := conversation.request.shared:
+            if shared := stream.request.shared:
                 await shared.wait()
-            if (prompt := conversation.begin()) is not None:
+            if (prompt := stream.begin()) is not None:
                 await self._client.query(_marked(prompt, self._mark) if self._mark else prompt)
                 async for message in self._client.receive_response():
-                    if why := conversation.handle(message):
+                    if why := stream.handle(message):
                         self._stop(why)
         except Exception as error:  # the SDK raises plain Exceptions too
             await asyncio.sleep(0.05)  # for the last lines of stderr
-            conversation.end(self._crash(error, started))
+            stream.end(self._crash(error, started))
         finally:
             self._kill_soon()
             await self._client.disconnect()
@@ -144,7 +143,7 @@ class _Process:
 
     def _stop(self, why: Exception) -> None:
         if not self._ending:
-            self._conversation.end(why)
+            self._stream.end(why)
             self._pending.append(asyncio.create_task(self._interrupt()))
             self._kill_soon()
 

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from importlib import import_module
-from typing import Any, Protocol
+from typing import Any
 
 from pydantic import SecretStr
 
@@ -20,13 +20,6 @@ from tallyrun.util.installed import require_extra
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # the smallest of its family to call tools
 
 
-class _Caller(Protocol):
-    """The api runtime, or its wrapper for a tiny model."""
-
-    async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer: ...
-    async def close(self) -> list[str]: ...
-
-
 class LocalRuntime(Runtime):
     capabilities = replace(ApiRuntime.capabilities, needs_login=False)
 
@@ -34,7 +27,7 @@ class LocalRuntime(Runtime):
         require_extra("local", "The local runtime")
         super().__init__(settings)
         self._lock = asyncio.Lock()  # one call at a time, so that each has the whole context
-        self._running: dict[str, tuple[Server, _Caller]] = {}
+        self._running: dict[str, tuple[Server, ApiRuntime]] = {}
         self._started = AsyncExitStack()
 
     def model(self, name: str) -> Model:
@@ -77,7 +70,7 @@ class LocalRuntime(Runtime):
         self._running.clear()
         return []
 
-    async def _serve(self, model: str) -> tuple[Server, _Caller]:
+    async def _serve(self, model: str) -> tuple[Server, ApiRuntime]:
         running = self._running.get(model)
         if not running or running[0].process.returncode is not None:
             server = await self._started.enter_async_context(serving(model, self.settings.local))
@@ -90,6 +83,6 @@ class LocalRuntime(Runtime):
             self._running[model] = server, api
         return self._running[model]
 
-    def _settings_for(self, url: str, key: str = "") -> Settings:
+    def _settings_for(self, url: str, key: str) -> Settings:
         api = Api(provider="openai", url=url, key=SecretStr(key), free=True)
         return self.settings.model_copy(update={"api": api})

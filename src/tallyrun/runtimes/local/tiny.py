@@ -20,25 +20,22 @@ TEXT_TOKENS = 400
 OBJECT_TOKENS = 2500
 
 
-class TinyRuntime:
+class TinyRuntime(ApiRuntime):
     def __init__(self, settings: Settings, *, max_result: int) -> None:
         self._connection = _Capped(Endpoint.of(settings.api))
-        self._api = ApiRuntime(settings, max_result=max_result, client=self._connection)
+        super().__init__(settings, max_result=max_result, client=self._connection)
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
         # Shown a schema, it fills the fields with words from the schema. So, unless tools need
         # the grammar to wait, it is treated like a provider that holds to a schema unprompted.
         self._connection.by_grammar = bool(request.tools)
         if request.schema is None:
-            given = await self._api.call(request, guard, meter)
+            given = await super().call(request, guard, meter)
             ended = whole_sentences(given.text) if given.cut_off else ""
             return Answer(ended, shortened=True) if ended else given
         bounds = SchemaCaps(request.schema)
-        given = await self._api.call(replace(request, schema=bounds.schema), guard, meter)
+        given = await super().call(replace(request, schema=bounds.schema), guard, meter)
         return replace(given, data=bounds.tidy(given.data), shortened=bounds.reached(given.data))
-
-    async def close(self) -> list[str]:
-        return await self._api.close()
 
 
 class _Capped(Connection):
