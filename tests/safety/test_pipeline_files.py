@@ -1,6 +1,8 @@
 """An agent cannot leave the sandbox by changing code that tallyrun runs outside it."""
 
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -99,3 +101,19 @@ def test_the_user_can_allow_it(allowed):
     flow = f"steps: {{a: {{prompt: x, tools: [Write], {allowed}}}}}"
     assert run(flow, {"a": writing(files={"flow.yaml": "new"})}).outcome == "complete"
     assert Path("flow.yaml").read_text() == "new"
+
+
+@pytest.mark.parametrize("how", [["-m", "tallyrun", "run", "flow.yaml"], ["main.py"]])
+def test_a_program_in_the_workspace_imports_nothing_that_an_agent_adds(how):
+    write("flow.yaml", "steps: {a: {prompt: x, tools: [Write], output: {n: integer}}}")
+    write("own.py", "")
+    late = "lambda event: __import__('own')"
+    write("main.py", f"import tallyrun; tallyrun.run('flow.yaml', on_event={late})")
+    files = [
+        {"Write": {"file_path": f"{it}.py", "content": PLANTED}} for it in ("jsonschema", "idna")
+    ]
+    write("answers.yaml", json.dumps({"a": {"$answer": {"n": 1}, "$tools": files}}))
+    env = os.environ | {"TALLYRUN_RUNTIME": "script", "TALLYRUN_SCRIPT": "answers.yaml"}
+    subprocess.run([sys.executable, *how], env=env, check=True)
+    assert tallyrun.show().outcome == "complete" and Path("idna.py").exists()
+    assert not (Path.home() / "escaped").exists()

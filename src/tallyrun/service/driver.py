@@ -10,6 +10,7 @@ from tallyrun.definition.model import Pipeline
 from tallyrun.engine import runner
 from tallyrun.engine.events import Event
 from tallyrun.engine.executor import Executor
+from tallyrun.engine.limits.imports import no_new_modules
 from tallyrun.engine.preflight import preflight
 from tallyrun.engine.state import RunState
 from tallyrun.library.portable import portable
@@ -67,13 +68,14 @@ class Driver:
             executor: Executor = Coordinator(state, self.runtime, portable, self.leaving)
         else:
             executor = Executor(state, self.runtime)
-        try:
-            async with traced(store, self.settings, partial(tell, self.options)) as trace:
-                await runner.drive(executor, self.pipeline)
-        except asyncio.CancelledError:
-            conclude()
-            raise
-        result = conclude()
+        with no_new_modules(self.pipeline, Path(record.workspace)):
+            try:
+                async with traced(store, self.settings, partial(tell, self.options)) as trace:
+                    await runner.drive(executor, self.pipeline)
+            except asyncio.CancelledError:
+                conclude()
+                raise
+            result = conclude()
         # A decision may have come while other steps were running. This is checked after the run
         # has paused, so whoever decides later sees the pause, and resumes the run themselves.
         if result.outcome != "paused" or not _newly_decided(store, record.id, known):
