@@ -74,11 +74,8 @@ def result_of(store: Store, run: RunRecord) -> Result:
     records |= {path: StepRecord(unfinished, path=path) for path in spend if path not in records}
     total = sum(spend.values(), Spend())
     remarks = [note for it in records.values() for note in it.notes if not note.degrades]
-    if run.trial:
-        from tallyrun.runtimes import is_scripted
-
-        if not is_scripted(run.runtime):
-            remarks.insert(0, Remark("", STILL_A_TRIAL))
+    if run.trial and not run.on_scripted_runtime:
+        remarks.insert(0, Remark("", STILL_A_TRIAL))
     with store.transaction() as db:
         if cents := math.ceil(100 * spending.extra_usage(db, run.id)):
             billed = f"Up to ${cents / 100:.2f} was extra usage, which is billed for real."

@@ -19,11 +19,7 @@ def capabilities_of(name: str) -> Capabilities:
 
 
 def is_scripted(name: str) -> bool:
-    """For stored runs too, whose runtime may have been uninstalled since."""
-    try:
-        return capabilities_of(name).scripted
-    except UsageError:
-        return False
+    return capabilities_of(name).scripted
 
 
 def requested_runtime(name: str | None, script: object) -> str | None:

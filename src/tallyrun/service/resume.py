@@ -73,7 +73,7 @@ async def _continue(
         project_file = here and pipeline.project_settings
         chosen = choices.settings_for(Path(record.workspace), options, project_file)
         runtime, kept["script"] = chosen.runtime, choices.script_of(chosen)
-        kept["scripted"] = record.scripted or is_scripted(runtime)
+        kept["scripted_runtime"] = is_scripted(runtime)
         if here and not options.get("detach"):
             require_secrets(pipeline)
             driver = Driver(pipeline, chosen, options, Path(record.workspace))

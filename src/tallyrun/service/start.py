@@ -55,7 +55,6 @@ async def start_run(
     if loaded.pipeline.project_settings and (file := project_settings_file(workspace)):
         choices.tell(options, Notice(f"Using the project's settings in {file}."))
     if ancestor:
-        scripted = scripted or record.scripted
         record = replace(
             record, options={**record.options, "ancestor": vars(ancestor), "scripted": scripted}
         )
@@ -108,7 +107,7 @@ def _new_run(
         definition=loaded.snapshot,
         options={
             "script": choices.script_of(chosen),
-            "scripted": is_scripted(chosen.runtime),
+            "scripted_runtime": is_scripted(chosen.runtime),
             "limit": limit,
             "given": list(inputs),
             "for_real": bool(options.get("for_real")),

@@ -19,7 +19,8 @@ class StoredOptions(TypedDict, total=False):
     secrets: Sequence[str]  # the variables whose values are masked
     rotation: int | None  # counts the runs of a schedule
     for_real: bool
-    scripted: bool
+    scripted: bool  # it took scripted answers before its last resume
+    scripted_runtime: bool  # its current runtime is a scripted one
     ancestor: dict[str, str]  # the fields of `Ancestor`, after `resume --from`
     order: dict[str, Any]  # the settings that a cluster's workers use for this run
 
@@ -84,10 +85,14 @@ class RunRecord:
     result: Any = None
 
     @property
+    def on_scripted_runtime(self) -> bool:
+        # Runs stored by 0.2.0 have only the runtime's name to show it.
+        return self.options.get("scripted_runtime", self.runtime == "script")
+
+    @property
     def scripted(self) -> bool:
         """Whether it may hold scripted answers, even if it was later resumed on a real runtime."""
-        # Runs stored by 0.2.0 have only the runtime's name to show it.
-        return self.runtime == "script" or bool(self.options.get("scripted"))
+        return self.on_scripted_runtime or bool(self.options.get("scripted"))
 
     @property
     def trial(self) -> bool:
