@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from tallyrun.claude_code.export_agents import ExportedAgents
 from tallyrun.claude_code.new_files import add_files, shipped
-from tallyrun.claude_code.orchestrator import CALL, Orchestrator
+from tallyrun.claude_code.orchestrator import CALL, ExportedAgents, Orchestrator
 from tallyrun.claude_code.standalone import ERRORS, imported, refusals, script_name, work_of
 from tallyrun.definition.model import Approve, Ask, Call, Pipeline
 from tallyrun.errors import FileError

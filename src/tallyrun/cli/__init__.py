@@ -23,9 +23,7 @@ _COMMANDS = {
     "prune": ("prune",),
     "doctor": ("doctor",),
     "schedules": ("tick",),
-    "serve": ("serve",),
-    "worker": ("worker",),
-    "mcp": ("mcp",),
+    "servers": ("serve", "worker", "mcp"),
     "claude_code": ("install", "export"),
 }
 _GROUPS = {"knowledge": "knowledge", "schedule": "schedules", "relay": "relay"}  # and their modules

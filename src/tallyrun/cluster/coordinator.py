@@ -26,11 +26,9 @@ from tallyrun.engine.workspace.folder import EmptyFolder, Workspace
 from tallyrun.errors import UsageError
 from tallyrun.notes import Paused
 from tallyrun.runtimes.protocol import Answer, Pause, Runtime
-from tallyrun.store.database import StoreError
+from tallyrun.store.database import StoreError, has_workspace
 from tallyrun.store.journal import ask_to_stop, calling
-from tallyrun.store.machines import has_workspace
-from tallyrun.store.records import StepRecord
-from tallyrun.store.step_paths import within
+from tallyrun.store.records import StepRecord, within
 
 POLL_SECONDS = 0.2
 STOP_SECONDS = 5

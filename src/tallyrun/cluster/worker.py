@@ -18,9 +18,8 @@ from tallyrun.cluster import membership, queues
 from tallyrun.cluster.call_runner import CallRunner
 from tallyrun.settings import Settings
 from tallyrun.store import leases
-from tallyrun.store.database import Store, StoreError, Unreachable
+from tallyrun.store.database import Store, StoreError, Unreachable, has_workspace
 from tallyrun.store.leases import Lease
-from tallyrun.store.machines import has_workspace
 from tallyrun.store.postgres import TIMEOUTS
 from tallyrun.util import processes
 

@@ -6,8 +6,7 @@ from typing import Any, Unpack
 from tallyrun.definition.model import Nested, Pipeline, Quorum, Step
 from tallyrun.definition.templates.text import Sections
 from tallyrun.notes import Failed, Note, degrading
-from tallyrun.store.records import RunOutcome, StepDetails, StepRecord
-from tallyrun.store.step_paths import parents
+from tallyrun.store.records import RunOutcome, StepDetails, StepRecord, parents
 
 
 def success(value: Any, notes: Iterable[Note] = (), **details: Unpack[StepDetails]) -> StepRecord:

@@ -6,7 +6,7 @@ from pathlib import Path
 from tallyrun import sandbox
 from tallyrun.definition.model import Ask, Command, Nested, Pipeline, agent_steps
 from tallyrun.definition.tool_names import gives, server_of
-from tallyrun.engine.agent.routing import route
+from tallyrun.engine.agent.task import route
 from tallyrun.engine.limits import protected
 from tallyrun.errors import FileError, Problem, UsageError
 from tallyrun.runtimes.protocol import RUNTIME_LIMITS, Runtime

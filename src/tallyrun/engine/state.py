@@ -14,9 +14,8 @@ from tallyrun.runtimes.protocol import Pause
 from tallyrun.sandbox.policy import Policy, caches_of
 from tallyrun.settings import Settings, user_file
 from tallyrun.store import queries
-from tallyrun.store.ancestry import Ancestor
-from tallyrun.store.journal import Journal
-from tallyrun.store.machines import folder_of
+from tallyrun.store.database import folder_of
+from tallyrun.store.journal import Ancestor, Journal
 from tallyrun.store.records import RunRecord, StepRecord
 
 

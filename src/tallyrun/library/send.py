@@ -14,7 +14,7 @@ from tallyrun.library.delivery.message import Message, Target, Unconfirmed, Unde
 from tallyrun.library.locks import named_lock
 from tallyrun.store import queries
 from tallyrun.store.outbox import Delivery
-from tallyrun.store.step_paths import parents
+from tallyrun.store.records import parents
 from tallyrun.util.addresses import mailboxes
 from tallyrun.util.text import file_stem, one_line
 

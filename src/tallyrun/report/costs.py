@@ -7,8 +7,7 @@ from datetime import date, timedelta
 
 from tallyrun.store import queries
 from tallyrun.store.database import Store
-from tallyrun.store.records import CallRecord, Spend
-from tallyrun.store.step_paths import owner, without_items
+from tallyrun.store.records import CallRecord, Spend, owner, without_items
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,7 @@ from tallyrun.report import pages, pipeline_log, reviews
 from tallyrun.report.result import Result
 from tallyrun.report.run_view import RunView
 from tallyrun.store import queries
-from tallyrun.store.database import Store
-from tallyrun.store.machines import folder_of
+from tallyrun.store.database import Store, folder_of
 from tallyrun.store.records import CallRecord, RunRecord, Spend
 from tallyrun.util.text import code_block
 

@@ -7,8 +7,7 @@ from typing import Any, cast
 
 from tallyrun.notes import Note, Remark
 from tallyrun.store import decisions, queries, spending
-from tallyrun.store.database import Store
-from tallyrun.store.machines import folder_of
+from tallyrun.store.database import Store, folder_of
 from tallyrun.store.records import (
     DecisionRecord,
     RunOutcome,

@@ -11,7 +11,7 @@ from tallyrun.report.changes import Piece, abridged, changes
 from tallyrun.report.result import StepResult
 from tallyrun.store import queries
 from tallyrun.store.database import Store
-from tallyrun.store.step_paths import review_of
+from tallyrun.store.records import review_of
 
 _MAX_INDENT = 40  # columns of indent; what is nested further stays JSON
 

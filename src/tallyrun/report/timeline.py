@@ -4,8 +4,15 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord
-from tallyrun.store.step_paths import owner, review_of, without_items
+from tallyrun.store.records import (
+    CallRecord,
+    RunRecord,
+    Spend,
+    StepRecord,
+    owner,
+    review_of,
+    without_items,
+)
 
 _IDLE = 10  # seconds in which nothing ran; a longer stretch is a pause, and is left out
 _SLOW = 1  # a step without an agent gets a row if it takes this many seconds

@@ -20,10 +20,9 @@ from tallyrun.service.driver import Driver
 from tallyrun.service.options import Options, ResumeOptions, RunOptions, tell
 from tallyrun.settings import Settings
 from tallyrun.store import decisions, leases, queries
-from tallyrun.store.database import Store, StoreError
+from tallyrun.store.database import Store, StoreError, has_workspace
 from tallyrun.store.journal import Journal, Taken
 from tallyrun.store.leases import Lease
-from tallyrun.store.machines import has_workspace
 from tallyrun.store.records import RunRecord
 
 POLL_SECONDS = 0.5

@@ -8,9 +8,8 @@ from pathlib import Path
 from tallyrun import settings
 from tallyrun.report.result import Result, result_of
 from tallyrun.store import leases, queries
-from tallyrun.store.database import Store
+from tallyrun.store.database import Store, folder_of
 from tallyrun.store.journal import ask_to_stop, calling
-from tallyrun.store.machines import folder_of
 from tallyrun.store.records import RunRecord
 
 

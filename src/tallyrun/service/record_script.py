@@ -21,8 +21,7 @@ from tallyrun.notes import FailedRework, NoSearch
 from tallyrun.runtimes.tools.files import FILE_TOOLS
 from tallyrun.store import queries
 from tallyrun.store.database import Store
-from tallyrun.store.records import CallRecord, RunRecord
-from tallyrun.store.step_paths import review_of
+from tallyrun.store.records import CallRecord, RunRecord, review_of
 
 LONGEST_INPUT = 2000  # characters, in the command that replays it
 

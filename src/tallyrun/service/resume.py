@@ -17,11 +17,9 @@ from tallyrun.service.history import open_store, write_folder
 from tallyrun.service.options import Options, ResumeOptions, RunOptions
 from tallyrun.service.start import start_run
 from tallyrun.store import queries
-from tallyrun.store.ancestry import Ancestor
-from tallyrun.store.database import Store
-from tallyrun.store.journal import PAUSED, Journal, Taken
+from tallyrun.store.database import Store, has_workspace
+from tallyrun.store.journal import PAUSED, Ancestor, Journal, Taken
 from tallyrun.store.leases import Lease
-from tallyrun.store.machines import has_workspace
 from tallyrun.store.records import RunRecord
 
 

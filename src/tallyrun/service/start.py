@@ -25,9 +25,8 @@ from tallyrun.service import options as choices
 from tallyrun.service.driver import Driver
 from tallyrun.service.options import RunOptions
 from tallyrun.settings import Settings, project_settings_file
-from tallyrun.store.ancestry import Ancestor
 from tallyrun.store.database import Store
-from tallyrun.store.journal import Journal
+from tallyrun.store.journal import Ancestor, Journal
 from tallyrun.store.leases import Lease
 from tallyrun.store.records import RunRecord
 from tallyrun.util.text import listed

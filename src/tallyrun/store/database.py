@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import wraps
 from importlib import import_module
+from pathlib import Path
 from typing import ParamSpec, Self, TypeVar
 
 from sqlalchemy import Connection, Table, func, inspect, select, text
@@ -17,6 +18,7 @@ from tallyrun.errors import TallyrunError
 from tallyrun.settings import Settings
 from tallyrun.store import tables
 from tallyrun.store.postgres import SCHEMA, Postgres, machine_name
+from tallyrun.store.records import RunRecord
 from tallyrun.store.sqlite import Sqlite
 
 P = ParamSpec("P")
@@ -159,3 +161,15 @@ def _migrate(db: Connection) -> None:
         command.upgrade(settings, "head")
     except util.CommandError as error:
         raise StoreError("This store was written by a newer tallyrun. Upgrade tallyrun.") from error
+
+
+def has_workspace(store: Store, machine: str | None, workspace: str) -> bool:
+    """Another machine's folder is not this one's, even at the same path."""
+    return machine == store.machine and Path(workspace).is_dir()
+
+
+def folder_of(store: Store, run: RunRecord) -> Path:
+    """Where this machine keeps the run's folder."""
+    if run.machine == store.machine:
+        return Path(run.folder)
+    return store.home.resolve() / "runs" / run.id

@@ -2,19 +2,19 @@
 
 import time
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, literal, select
 
 from tallyrun.errors import UsageError
 from tallyrun.notes import Paused
 from tallyrun.store import spending
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
-from tallyrun.store.queries import CALL_COLUMNS, STEP_COLUMNS
-from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord
-from tallyrun.store.tables import calls, charges, runs, steps
+from tallyrun.store.queries import CALL_COLUMNS, STEP_COLUMNS, in_range
+from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord, within
+from tallyrun.store.tables import calls, charges, decisions, runs, steps
 
 _THIS_STEP = (steps.c.run == bindparam("of")) & (steps.c.path == bindparam("at"))
 _STEP = select(*STEP_COLUMNS).where(_THIS_STEP)
@@ -148,3 +148,39 @@ class Journal:
             db.execute(calls.update().where(calls.c.id == call.id), ending)
             if ticket is not None:
                 spending.leave(db, ticket)
+
+
+def _copy(
+    db: Connection, table: Table, source: str, target: str, *which: ColumnElement[bool]
+) -> None:
+    kept = [column for column in table.c if column.name not in ("id", "run")]
+    rows = select(literal(target, Text), *kept).where(table.c.run == source, *which)
+    ordered = rows.order_by(table.c.get("started"))
+    db.execute(table.insert().from_select([table.c.run, *kept], ordered))
+
+
+@dataclass(frozen=True)
+class Ancestor:
+    run: str
+    redo: str  # the step that is done again whether or not it has changed
+
+    def step(self, db: Connection, path: str, key: str) -> StepRecord | None:
+        if within(path, self.redo) or within(self.redo, path):
+            return None
+        same = steps.c.run == self.run, steps.c.path == path, steps.c.key == key
+        row = db.execute(select(*STEP_COLUMNS).where(*same)).first()
+        return StepRecord(**row._asdict()) if row else None
+
+    def copy_step(self, db: Connection, target: str, path: str) -> None:
+        """Copy its calls, checks, reviews and decisions, so that the new run stands alone."""
+        for table in (steps, calls, decisions):
+            # Two statements and no OR, so that each is one look-up in an index.
+            rounds = in_range(table.c.path, f"{path}/round", f"{path}/rounde")
+            for which in [rounds] if table is steps else [table.c.path == path, rounds]:
+                db.execute(table.delete().where(table.c.run == target, which))
+                _copy(db, table, self.run, target, which)
+
+    def copy_call(self, db: Connection, target: str, path: str, round: int, key: str) -> None:
+        if not within(path, self.redo):
+            same = calls.c.path == path, calls.c.round == round, calls.c.key == key
+            _copy(db, calls, self.run, target, *same)

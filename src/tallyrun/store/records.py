@@ -1,5 +1,6 @@
-"""The store's rows as typed records."""
+"""The store's rows as typed records, and the paths that steps are stored under."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
@@ -9,6 +10,10 @@ from tallyrun.notes import Note
 RunOutcome = Literal["running", "complete", "degraded", "failed", "paused"]
 StepOutcome = RunOutcome | Literal["skipped", "blocked"]
 CallOutcome = Literal["running", "answered", "retried", "failed", "paused", "interrupted"]
+
+
+_ITEM = re.compile(r"\[\d+\]")
+_REVIEW = re.compile(r"(.+)/round(\d+)/[^/]+")
 
 
 class StoredOptions(TypedDict, total=False):
@@ -170,3 +175,30 @@ class Spend:
         return Spend(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
+
+
+def without_items(path: str) -> str:
+    """The same for every item of a `for_each`."""
+    return _ITEM.sub("", path)
+
+
+def parents(path: str) -> list[str]:
+    """Every path that this one lies inside, outermost first."""
+    return [path[: it.start()] for it in re.finditer(r"[/\[]", path)]
+
+
+def within(path: str, step: str) -> bool:
+    """Whether a path is that step's, or lies inside it."""
+    return path == step or path.startswith((f"{step}/", f"{step}["))
+
+
+def review_of(path: str) -> tuple[str, int] | None:
+    """For a check, a reviewer or a chair: the step that it judged, and in which round."""
+    found = _REVIEW.fullmatch(path)
+    return (found[1], int(found[2])) if found else None
+
+
+def owner(path: str) -> str:
+    """The step that this is, or that this reviews."""
+    review = review_of(path)
+    return review[0] if review else path

@@ -1,5 +1,6 @@
 """The routes, and the access check that every request passes."""
 
+from collections.abc import Callable, Mapping
 from urllib.parse import quote
 
 from starlette.applications import Starlette
@@ -12,9 +13,9 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
 
 from tallyrun.errors import TallyrunError, UsageError
+from tallyrun.service import detached, history
 from tallyrun.store.database import Store
 from tallyrun.web.access import Access
-from tallyrun.web.actions import ACTIONS, Form
 from tallyrun.web.site import Site
 
 _HEADERS = {
@@ -25,6 +26,9 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-DNS-Prefetch-Control": "off",
 }
+
+
+Form = Mapping[str, str]
 
 
 class App(Starlette):
@@ -90,3 +94,22 @@ class App(Starlette):
 async def _form(request: Request) -> Form:
     async with request.form(max_files=0, max_fields=10) as form:
         return {name: str(value) for name, value in form.items()}
+
+
+def _decide(approved: bool) -> Callable[[str, Form], object]:
+    def decide(run: str, form: Form) -> None:
+        comment = form.get("comment", "").replace("\r\n", "\n")  # as a browser sends line breaks
+        detached.decide(run, form.get("path", ""), form.get("key", ""), approved, comment)
+
+    return decide
+
+
+def _resume(run: str, form: Form) -> None:
+    detached.resume(run, form.get("usd", "").strip() or None, redo="redo" in form)
+
+
+def _cancel(run: str, form: Form) -> None:
+    history.cancel(run, wait=5)
+
+
+ACTIONS = {"approve": _decide(True), "reject": _decide(False), "resume": _resume, "cancel": _cancel}

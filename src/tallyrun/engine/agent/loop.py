@@ -9,8 +9,7 @@ from tallyrun.definition.templates.text import as_text
 from tallyrun.engine.agent import answers
 from tallyrun.engine.agent.drafts import Draft
 from tallyrun.engine.agent.panel import VERDICT, Panel, Verdict
-from tallyrun.engine.agent.routing import route
-from tallyrun.engine.agent.task import AgentTask
+from tallyrun.engine.agent.task import AgentTask, route
 from tallyrun.engine.calls import edits
 from tallyrun.engine.calls.call import AgentCall
 from tallyrun.engine.frame import Frame

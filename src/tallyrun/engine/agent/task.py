@@ -1,9 +1,10 @@
-"""What one agent is asked to do, and the request that this becomes."""
+"""What one agent is asked to do, and which model suits that."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from tallyrun.definition.model import Grants, Schema, Server
+from tallyrun.definition.tiers import TIERS
 from tallyrun.definition.tool_names import read_only
 from tallyrun.engine.limits.file_access import CONFINED, FileAccess, confine
 from tallyrun.engine.limits.guard import Guard
@@ -17,6 +18,9 @@ _NO_AGENT = (
     "You are one step of a pipeline that runs unattended, so nobody can answer a question. "
     "Your reply is handed on as it is: give only the result."
 )
+
+
+_EXPLORING = {"Read", "Grep", "Glob", "WebSearch", "WebFetch"}
 
 
 @dataclass(frozen=True)
@@ -80,3 +84,20 @@ def _quote(path: str, access: FileAccess) -> str:
         return f'<file path="{path}">\n{file.read_text(encoding="utf-8-sig")}\n</file>'
     except (OSError, UnicodeError) as error:
         raise StepFailed(f"Cannot read the context file {path} as UTF-8: {error}.") from None
+
+
+def route(model: str, tools: Collection[str], *, reviewing: bool, failed: bool) -> tuple[str, str]:
+    """A tier or a model's id, and the reason. `failed`: an earlier answer failed a check."""
+    if model != "auto":
+        return model, "named in the step or its agent"
+    if reviewing:
+        tier, task = 1, "review"
+    elif not tools:
+        tier, task = 1, "synthesis or writing, with no tools"
+    elif _EXPLORING.issuperset(tools):
+        tier, task = 0, "exploring, with tools that only read"
+    else:
+        tier, task = 1, "changing files or running commands"
+    if failed:
+        return TIERS[tier + 1], f"auto: {task}; one tier up after a failed check"
+    return TIERS[tier], f"auto: {task}"
