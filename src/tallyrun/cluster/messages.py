@@ -26,7 +26,7 @@ def pack(state: RunState, call: AgentCall) -> str:
             "run": state.run.id,
             "driver": state.journal.lease.id,
             "request": {
-                **vars(request),
+                **{name: it for name, it in vars(request).items() if name != "conversation"},
                 "model": request.model.id,
                 "workspace": None,
                 "sandbox": None,

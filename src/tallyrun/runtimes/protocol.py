@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
@@ -34,6 +34,28 @@ class Prefix(Protocol):
         """Report that a reply has begun, so that the waiting calls can start."""
 
 
+Entry = Mapping[str, Any]  # a piece of a conversation, as JSON that only its runtime reads
+
+
+class Conversation:
+    """An agent's conversation, which the engine stores as it grows. This base class keeps nothing.
+
+    If it has `entries`, the runtime goes on from them, and `Request.prompt` is the next message.
+    An empty prompt means: go on from where it stopped. Tool calls that have no result may then be
+    made again or dropped, because the guard lets none take effect twice.
+    """
+
+    entries: Sequence[Entry] = ()  # all that was saved before this call, by this runtime and model
+    altered = False  # a secret was masked or the setup differs, so signed thinking is now invalid
+
+    async def save(self, *entries: Entry, said: str = "", complete: bool = False) -> None:
+        """Add entries, which are on disk when this returns. Save each reply as soon as it ends.
+
+        The first save of a call must hold its prompt. `said` is the model's text in these entries.
+        `complete` says that each tool call so far now has its result among the saved entries.
+        """
+
+
 @dataclass(frozen=True)
 class Request:
     path: str  # the step's, such as research[2] or draft/round1/timing
@@ -50,6 +72,7 @@ class Request:
     draft: str | None = None  # an earlier answer, which the agent may edit instead of rewriting
     shared: Prefix | None = None
     servers: tuple[Server, ...] = ()  # `tools` names theirs as mcp__server__tool or mcp__server__*
+    conversation: Conversation = field(default=Conversation(), compare=False)
 
     @property
     def built_in_tools(self) -> list[str]:
@@ -69,6 +92,12 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Image:
+    media_type: str
+    data: str  # in base64
+
+
+@dataclass(frozen=True)
 class ToolUse:
     """A tool call that has ended, or that the runtime itself denied."""
 
@@ -81,6 +110,10 @@ class ToolUse:
 
 class CallFailed(Exception):
     """The call cannot succeed as it is. The message gives the cause and the remedy."""
+
+
+class CannotContinue(Exception):
+    """The runtime cannot use the stored conversation, so the engine starts the agent afresh."""
 
 
 class Transient(Exception):
@@ -201,6 +234,7 @@ class Capabilities:
     runs_commands: bool = False  # Bash really runs, and so needs the sandbox
     exact_spend: bool = False  # it sends each request itself, and charges it as soon as it ends
     verbatim_fetch: bool = False  # WebFetch returns the page's own text, not a model's summary
+    continues: bool = False  # it saves to `Request.conversation`, and can go on from its entries
     needs_login: bool = True  # `doctor` makes one small call to test the credentials
     tool_size: int = 400  # about how many characters it takes to describe a tool to the model
 

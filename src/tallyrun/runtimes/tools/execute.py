@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from tallyrun.runtimes.protocol import Cached, Deny, Guard, ToolUse
+from tallyrun.runtimes.protocol import Cached, Deny, Guard, Image, ToolUse
 
 MAX_RESULT = 40_000  # characters
 
@@ -19,6 +19,7 @@ class ToolError(Exception):
 class Result:
     text: str
     urls: tuple[str, ...] = ()
+    images: tuple[Image, ...] = ()
 
 
 class ToolDenied(ToolError):
