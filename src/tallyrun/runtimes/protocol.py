@@ -106,10 +106,15 @@ class ToolUse:
     result: str  # as the model saw it
     outcome: Literal["ok", "error", "denied"] = "ok"
     urls: tuple[str, ...] = field(default=())  # that a search returned or a fetch opened
+    images: tuple[Image, ...] = ()  # for the model to see; only its conversation stores them
 
 
 class CallFailed(Exception):
     """The call cannot succeed as it is. The message gives the cause and the remedy."""
+
+
+class ContextFull(CallFailed):
+    """The conversation does not fit the model's context."""
 
 
 class CannotContinue(Exception):

@@ -270,7 +270,7 @@ async def _time_limit(guard: Guard, meter: Meter) -> AsyncIterator[None]:
 
 
 def _stored_use(use: ToolUse, mask: Mask) -> dict[str, Any]:
-    return {**mask(vars(use)), "name": use.name, "outcome": use.outcome}
+    return {**mask(vars(replace(use, images=()))), "name": use.name, "outcome": use.outcome}
 
 
 def _outcome_of(error: BaseException) -> CallOutcome:

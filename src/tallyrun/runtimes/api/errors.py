@@ -3,7 +3,7 @@
 from pydantic_ai import exceptions as errors
 
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.protocol import CallFailed, Pause, Transient
+from tallyrun.runtimes.protocol import CallFailed, ContextFull, Pause, Transient
 
 
 def cost_nothing(error: Exception) -> bool:
@@ -31,7 +31,7 @@ def translate(error: Exception, endpoint: Endpoint, model: str) -> Exception:
     if status == 401:
         return Pause("login", f"{endpoint.host} refused the API key. {endpoint.key_remedy}")
     if isinstance(error, errors.ModelContextWindowExceededError):
-        return CallFailed(f"{cause} Shorten the prompt, lower `reads`, or use a larger model.")
+        return ContextFull(f"{cause} Shorten the prompt, lower `reads`, or use a larger model.")
     if status == 404:
         return CallFailed(
             f"{cause} Check `api.url`, and that it serves '{model}'. To choose the model for a "

@@ -75,7 +75,7 @@ async def guarded(
             return ToolUse(name, arguments, text)
     try:
         result = await run(arguments)
-        use = ToolUse(name, arguments, fit(result.text, limit), urls=result.urls)
+        use = ToolUse(name, arguments, fit(result.text, limit), "ok", result.urls, result.images)
     except ToolError as error:
         denied = isinstance(error, ToolDenied)
         use = ToolUse(name, arguments, fit(str(error), limit), "denied" if denied else "error")
