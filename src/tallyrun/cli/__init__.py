@@ -33,9 +33,9 @@ def application(wanted: str = "") -> typer.Typer:
     """Setting up every command takes a while, so given the name of one, it has only that."""
     app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_tallyrun)
-    homes = {name: module for module, names in _COMMANDS.items() for name in names} | _GROUPS
-    for name in [wanted] if wanted in homes else homes:
-        module = import_module(f"{__name__}.{homes[name]}")
+    modules = {name: module for module, names in _COMMANDS.items() for name in names} | _GROUPS
+    for name in [wanted] if wanted in modules else modules:
+        module = import_module(f"{__name__}.{modules[name]}")
         if name in _GROUPS:
             app.add_typer(module.app, name=name, hidden=name == "relay")
         else:

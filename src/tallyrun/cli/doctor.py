@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.running import Runtime, Script
-from tallyrun.cli.terminal import Json
+from tallyrun.cli.arguments import (
+    Json,
+    Runtime,
+    Script,
+)
 from tallyrun.util.text import printable
 
 if TYPE_CHECKING:

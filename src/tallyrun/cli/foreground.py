@@ -43,7 +43,10 @@ def run_in_foreground(
                 raise typer.Exit(130) from None
             result = history.show(display.run)
     if options.get("detach"):
-        terminal.show_json(result.as_json()) if as_json else terminal.show(result.run)
+        if as_json:
+            terminal.show_json(result.as_json())
+        else:
+            terminal.show(result.run)
         terminal.say(f"Left to workers. See: tallyrun show {result.run}")
         return
     if sys.stderr.isatty():

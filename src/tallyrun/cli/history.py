@@ -8,7 +8,10 @@ from typing import Annotated
 import typer
 
 from tallyrun.cli import completion, terminal
-from tallyrun.cli.terminal import Json, RunName
+from tallyrun.cli.arguments import (
+    Json,
+    RunName,
+)
 from tallyrun.errors import UsageError, suggest
 from tallyrun.util.text import printable
 

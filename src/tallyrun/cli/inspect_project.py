@@ -6,15 +6,21 @@ from typing import Annotated
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.running import Inputs, PipelineName, Runtime, given_inputs
-from tallyrun.cli.terminal import Json
+from tallyrun.cli.arguments import (
+    FirstInput,
+    Inputs,
+    Json,
+    PipelineName,
+    Runtime,
+    given_inputs,
+)
 from tallyrun.errors import UsageError
 from tallyrun.util.text import counted
 
 
 def check(
     pipeline: PipelineName,
-    text: Annotated[str | None, typer.Argument(help="The pipeline's first input.")] = None,
+    text: FirstInput = None,
     inputs: Inputs = None,
     runtime: Runtime = None,
     mermaid: Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid flowchart.")] = False,
@@ -35,7 +41,7 @@ def check(
     preflight(loaded.pipeline, make_runtime(chosen), Path.cwd())
     for warning in loaded.warnings:
         terminal.say(str(warning))
-    given = given_inputs(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
+    given = given_inputs(loaded.pipeline, text, inputs)
     found = forecasting.forecast(loaded, given, chosen.runtime)
     if mermaid:
         terminal.show(graph.mermaid(found.ceilings))

@@ -7,8 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tallyrun.cli import completion, terminal
-from tallyrun.cli.running import Runtime, Script, Usd
-from tallyrun.cli.terminal import Json, say
+from tallyrun.cli.arguments import (
+    Json,
+    Runtime,
+    Script,
+    Usd,
+)
+from tallyrun.cli.terminal import say
 from tallyrun.errors import FileError, UsageError
 
 if TYPE_CHECKING:

@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.terminal import Json
+from tallyrun.cli.arguments import (
+    Json,
+)
 from tallyrun.util.text import counted
 
 

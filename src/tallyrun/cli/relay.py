@@ -7,10 +7,13 @@ from typing import Annotated
 
 import typer
 
-from tallyrun.cli.running import Usd
-from tallyrun.cli.terminal import RunName, show
+from tallyrun.cli.arguments import (
+    RunName,
+    Usd,
+)
+from tallyrun.cli.terminal import show
 
-WAIT_SECONDS = 540  # seconds: under the ten minutes that Claude Code gives a command
+WAIT_SECONDS = 540  # under the ten minutes that Claude Code gives a command
 MOST_SHOWN = 20_000  # characters: Claude Code passes on 30,000
 MOST_NOTES = 6000
 

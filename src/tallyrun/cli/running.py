@@ -1,7 +1,6 @@
 """The commands that start work: `run`, `resume`, `approve` and `reject`; and `cancel`."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -9,39 +8,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tallyrun.cli import completion
-from tallyrun.cli.terminal import Json, RunName, say
-from tallyrun.errors import UsageError
-from tallyrun.util import money
+from tallyrun.cli.arguments import (
+    Cluster,
+    FirstInput,
+    ForReal,
+    Inputs,
+    Json,
+    PipelineName,
+    RunName,
+    Runtime,
+    Script,
+    Usd,
+    given_inputs,
+)
+from tallyrun.cli.terminal import say
 
 if TYPE_CHECKING:
     from tallyrun.service.options import ResumeOptions, RunOptions
 
-MAX_INPUT_FILE = 32 * 2**20
-
-PipelineName = Annotated[
-    str,
-    typer.Argument(
-        help="A built-in, a name in pipelines/, or a path.", autocompletion=completion.pipelines
-    ),
-]
-Inputs = Annotated[
-    list[str] | None,
-    typer.Option("--input", "-i", help="name=value, or name=@file for a file's text. Repeatable."),
-]
-Usd = Annotated[
-    float | None,
-    typer.Option(
-        parser=money.cap, metavar="DOLLARS", help="The run's cap in dollars, all spend included."
-    ),
-]
-ForReal = Annotated[
-    bool, typer.Option("--for-real", help="Send and remember even though answers are scripted.")
-]
-Runtime = Annotated[str | None, typer.Option(help="claude, api, local, script or a plug-in.")]
-Script = Annotated[Path | None, typer.Option(help="Take agents' answers from this file.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Stay through a quota pause, then go on.")]
-Cluster = Annotated[bool, typer.Option("--cluster", help="Spread its agent calls over workers.")]
 Detach = Annotated[bool, typer.Option("--detach", help="On a cluster: print its id and exit.")]
 Waiting = Annotated[str | None, typer.Argument(help="The step, if several are waiting.")]
 Comment = Annotated[str, typer.Option("--comment", "-m", help="Passed on to the pipeline.")]
@@ -49,7 +34,7 @@ Comment = Annotated[str, typer.Option("--comment", "-m", help="Passed on to the 
 
 def run(
     pipeline: PipelineName,
-    text: Annotated[str | None, typer.Argument(help="The pipeline's first input.")] = None,
+    text: FirstInput = None,
     inputs: Inputs = None,
     usd: Usd = None,
     runtime: Runtime = None,
@@ -69,7 +54,7 @@ def run(
     from tallyrun.service.start import start_run
 
     loaded = project.load(pipeline)
-    given = given_inputs(text, inputs or [], next(iter(loaded.pipeline.inputs), None))
+    given = given_inputs(loaded.pipeline, text, inputs)
     options: RunOptions = {"usd": usd, "runtime": runtime, "script": script, "wait": wait}
     options |= {"date": date, "out": out, "limit": limit, "cluster": cluster, "detach": detach}
     options["for_real"] = for_real
@@ -159,28 +144,3 @@ def _resume(run: str, options: "ResumeOptions", as_json: bool, decided: bool = F
         run_in_foreground(lambda it: runs.resume_after_decision(record.id, **it), options, as_json)
     else:
         run_in_foreground(partial(resume_run, record.id), options, as_json)
-
-
-def given_inputs(text: str | None, pairs: list[str], first: str | None) -> dict[str, str]:
-    if text is not None and first is None:
-        raise UsageError("This pipeline has no inputs, so it takes no text. Leave the text out.")
-    given = {} if text is None or first is None else {first: text}
-    for name, value in _pairs(pairs):
-        if name in given:
-            raise UsageError(f"The input '{name}' is given twice. Give it once.")
-        given[name] = value
-    return given
-
-
-def _pairs(pairs: list[str]) -> Iterator[tuple[str, str]]:
-    from tallyrun.definition.yaml_file import read_text
-
-    for pair in pairs:
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise UsageError(f"`-i {pair}` has no value. Write `-i name=value` or `-i name=@file`.")
-        if value.startswith("@@"):
-            value = value[1:]
-        elif value.startswith("@"):
-            value = read_text(Path(value[1:]).expanduser(), MAX_INPUT_FILE)
-        yield name, value

@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.running import (
+from tallyrun.cli.arguments import (
     Cluster,
+    FirstInput,
     ForReal,
     Inputs,
+    Json,
     PipelineName,
     Runtime,
     Script,
     Usd,
     given_inputs,
 )
-from tallyrun.cli.terminal import Json, say
+from tallyrun.cli.terminal import say
 from tallyrun.util.text import printable
 
 if TYPE_CHECKING:
@@ -51,7 +53,7 @@ def tick(
 @app.command()
 def install(
     pipeline: PipelineName,
-    text: Annotated[str | None, typer.Argument(help="The pipeline's first input.")] = None,
+    text: FirstInput = None,
     cron: Cron = None,
     zone: Zone = None,
     inputs: Inputs = None,
@@ -68,10 +70,9 @@ def install(
     from tallyrun.cli.doctor import describe
     from tallyrun.service import project
 
-    first = next(iter(project.load(pipeline).pipeline.inputs), None)
     done = schedule.install(
         pipeline,
-        given_inputs(text, inputs or [], first),
+        given_inputs(project.load(pipeline).pipeline, text, inputs),
         name=name,
         cron=cron,
         zone=zone,

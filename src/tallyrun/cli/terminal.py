@@ -5,20 +5,9 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from tallyrun.cli import completion
 from tallyrun.util.text import one_line, printable
-
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-RunName = Annotated[
-    str,
-    typer.Argument(
-        help="A run's id, the start or end of it, or `last`.", autocompletion=completion.runs
-    ),
-]
 
 
 def say(text: str) -> None:

@@ -1,0 +1,71 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tallyrun.cli import completion
+from tallyrun.errors import UsageError
+from tallyrun.util import money
+
+if TYPE_CHECKING:
+    from tallyrun.definition.model import Pipeline
+
+MAX_INPUT_FILE = 32 * 2**20
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+RunName = Annotated[
+    str,
+    typer.Argument(
+        help="A run's id, the start or end of it, or `last`.", autocompletion=completion.runs
+    ),
+]
+PipelineName = Annotated[
+    str,
+    typer.Argument(
+        help="A built-in, a name in pipelines/, or a path.", autocompletion=completion.pipelines
+    ),
+]
+FirstInput = Annotated[str | None, typer.Argument(help="The pipeline's first input.")]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option("--input", "-i", help="name=value, or name=@file for a file's text. Repeatable."),
+]
+Usd = Annotated[
+    float | None,
+    typer.Option(
+        parser=money.cap, metavar="DOLLARS", help="The run's cap in dollars, all spend included."
+    ),
+]
+ForReal = Annotated[
+    bool, typer.Option("--for-real", help="Send and remember even though answers are scripted.")
+]
+Runtime = Annotated[str | None, typer.Option(help="claude, api, local, script or a plug-in.")]
+Script = Annotated[Path | None, typer.Option(help="Take agents' answers from this file.")]
+Cluster = Annotated[bool, typer.Option("--cluster", help="Spread its agent calls over workers.")]
+
+
+def given_inputs(pipeline: "Pipeline", text: str | None, pairs: list[str] | None) -> dict[str, str]:
+    """The values of `FirstInput` and `Inputs`, by name."""
+    from tallyrun.definition.yaml_file import read_text
+
+    given = {}
+    if text is not None:
+        if not pipeline.inputs:
+            raise UsageError(
+                "This pipeline has no inputs, so it takes no text. Leave the text out."
+            )
+        given[next(iter(pipeline.inputs))] = text
+    for pair in pairs or ():
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise UsageError(f"`-i {pair}` has no value. Write `-i name=value` or `-i name=@file`.")
+        if value.startswith("@@"):
+            value = value[1:]
+        elif value.startswith("@"):
+            value = read_text(Path(value[1:]).expanduser(), MAX_INPUT_FILE)
+        if name in given:
+            raise UsageError(f"The input '{name}' is given twice. Give it once.")
+        given[name] = value
+    return given
