@@ -12,7 +12,6 @@ from tallyrun.cli.arguments import (
     Json,
     RunName,
 )
-from tallyrun.errors import UsageError, suggest
 from tallyrun.util.text import printable
 
 MOST_ROWS = 15
@@ -55,18 +54,14 @@ def show(
     """Show a run's steps and outcome, or one step's value."""
     from tallyrun.cli import foreground, tree
     from tallyrun.report import wording
-    from tallyrun.service.history import open_store, with_folder
+    from tallyrun.service.history import open_store, step_value, with_folder
     from tallyrun.store import decisions, queries
 
     with open_store() as store:
         result = with_folder(store, queries.find_run(store, run))
-        value = queries.value_of(store, result.run, step) if step else None
         waiting = decisions.waiting(store, result.run)
-    paths = [it.path for it in result.steps]
-    if step and step not in paths:
-        raise UsageError(f"{result.run} has no step '{step}'. {suggest(step, paths)}")
     if step:
-        (terminal.show_json if as_json else foreground.show_value)(value)
+        (terminal.show_json if as_json else foreground.show_value)(step_value(result, step))
     elif as_json:
         terminal.show_json(result.as_json())
     else:

@@ -18,12 +18,12 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from tallyrun.definition.templates.text import as_text
-from tallyrun.errors import TallyrunError, UsageError, suggest
+from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.mcp_server import permission
 from tallyrun.report.result import Result
 from tallyrun.service import detached, history
 from tallyrun.settings import Dollars
-from tallyrun.store import knowledge, queries
+from tallyrun.store import knowledge
 from tallyrun.util.text import one_line
 
 PAGE = 20_000  # characters of a result
@@ -94,12 +94,7 @@ class _Tools:
     ) -> Json:
         """Get a run's result as text, a page at a time. Its notes say what is missing from it."""
         result = history.show(permission.own_run(run))
-        value = result.result
-        if step is not None:
-            if step not in (paths := [it.path for it in result.steps]):
-                raise UsageError(f"{result.run} has no step '{step}'. {suggest(step, paths)}")
-            with history.open_store() as store:
-                value = queries.value_of(store, result.run, step)
+        value = result.result if step is None else history.step_value(result, step)
         text, end = as_text(value), offset + PAGE
         return {
             **_status(result),

@@ -4,8 +4,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from tallyrun import settings
+from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result, result_of
 from tallyrun.store import leases, queries
 from tallyrun.store.database import Store, folder_of
@@ -25,6 +27,13 @@ def show(run: str = "last") -> Result:
     """A run's current state, by its id, the start or end of its id, or "last"."""
     with open_store() as store:
         return with_folder(store, queries.find_run(store, run))
+
+
+def step_value(result: Result, step: str) -> Any:
+    if step not in (paths := [it.path for it in result.steps]):
+        raise UsageError(f"{result.run} has no step '{step}'. {suggest(step, paths)}")
+    with open_store() as store:
+        return queries.value_of(store, result.run, step)
 
 
 def with_folder(store: Store, run: RunRecord) -> Result:
