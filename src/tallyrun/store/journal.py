@@ -5,24 +5,17 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, literal, select
+from sqlalchemy import ColumnElement, Connection, Table, Text, literal, select
 
 from tallyrun.errors import UsageError
 from tallyrun.notes import Paused
 from tallyrun.store import spending
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
-from tallyrun.store.queries import CALL_COLUMNS, STEP_COLUMNS, in_range
+from tallyrun.store.queries import CALL_COLUMNS, STEP_COLUMNS, in_range, spend_of_call
 from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord, within
-from tallyrun.store.tables import calls, charges, decisions, runs, steps
+from tallyrun.store.tables import calls, decisions, runs, steps
 
-_THIS_STEP = (steps.c.run == bindparam("of")) & (steps.c.path == bindparam("at"))
-_STEP = select(*STEP_COLUMNS).where(_THIS_STEP)
-_CALLS = (
-    select(*CALL_COLUMNS)
-    .where(*(calls.c[name] == bindparam(name) for name in ("run", "path", "round", "key")))
-    .order_by(calls.c.id)
-)
 _ENDING = ("model", "outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
 
 CANCELLED = "Cancelled. Finished work is kept."
@@ -89,13 +82,13 @@ class Journal:
     @retried
     def step(self, path: str) -> StepRecord | None:
         with self.lease.store.transaction() as db:
-            row = db.execute(_STEP, {"of": self.run, "at": path}).first()
+            row = db.execute(select(*STEP_COLUMNS).filter_by(run=self.run, path=path)).first()
         return StepRecord(**row._asdict()) if row else None
 
     @retried
     def save(self, step: StepRecord, *, synced: bool = True) -> None:
         with self.lease.transaction(synced=synced) as db:
-            db.execute(steps.delete().where(_THIS_STEP), {"of": self.run, "at": step.path})
+            db.execute(steps.delete().filter_by(run=self.run, path=step.path))
             db.execute(steps.insert(), {**vars(step), "run": self.run})
 
     @retried
@@ -103,26 +96,16 @@ class Journal:
         """Mark these steps to be tried again when the run resumes."""
         with self.lease.transaction() as db:
             for path in paths:
-                db.execute(
-                    steps.update().where(_THIS_STEP), {"of": self.run, "at": path, "final": False}
-                )
+                db.execute(steps.update().filter_by(run=self.run, path=path), {"final": False})
 
     @retried
     def calls(self, path: str, round: int, key: str) -> list[CallRecord]:
+        query = select(*CALL_COLUMNS).filter_by(run=self.run, path=path, round=round, key=key)
         with self.lease.store.transaction() as db:
-            rows = db.execute(_CALLS, {"run": self.run, "path": path, "round": round, "key": key})
-            return [CallRecord(**row._asdict()) for row in rows]
+            return [CallRecord(**row._asdict()) for row in db.execute(query.order_by(calls.c.id))]
 
-    @retried
     def spend(self, call: int) -> Spend:
-        its = select(charges).where(charges.c.run == self.run, charges.c.call == call)
-        with self.lease.store.transaction() as db:
-            rows = db.execute(its).all()
-        each = (
-            Spend(it.usd, it.usd * it.assumed, it.input_tokens, it.output_tokens, it.searches)
-            for it in rows
-        )
-        return sum(each, Spend())
+        return spend_of_call(self.lease.store, self.run, call)
 
     @retried
     def stop_asked(self) -> bool:

@@ -20,7 +20,6 @@ QUERY_CHARACTERS = 4000
 MOST_TERMS = 64
 MOST_POSTINGS = 150_000
 
-_BATCH = 500  # findings a transaction, so that running pipelines never wait long for the store
 _EVERY = ""  # the term whose count is that of all findings
 _TRIAL = "trial "  # starts each of a trial's terms; no other term holds a space
 _SHOWN = findings.c["text", "topic", "sources", "first", "last"]
@@ -55,7 +54,7 @@ def add(store: Store, found: Sequence[Finding], origin: str, trial: bool = False
         merged[key] = _merge(merged.get(key, replace(it, topic=key[0])), it)
     rows = [(key[1], it, _indexed(terms(it.text), trial)) for key, it in merged.items()]
     new: set[tuple[str, str]] = set()
-    for batch in batches(rows, _BATCH):
+    for batch in batches(rows):  # short transactions, so that running pipelines never wait long
         with store.transaction() as db:
             new.update(_add(db, batch, origin, trial))
     first = {key: index for index, key in reversed(list(enumerate(keys)))}

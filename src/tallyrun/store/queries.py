@@ -173,6 +173,10 @@ def spend_by_step(store: Store, *, run: str | None, since: str) -> dict[tuple[An
     return _spend(store, [runs.c.pipeline, charges.c.path], run, since)
 
 
+def spend_of_call(store: Store, run: str, call: int) -> Spend:
+    return _spend(store, [charges.c.call], run, "0", charges.c.call == call).get((call,), Spend())
+
+
 def spend_on(store: Store, pipeline: str, paths: Sequence[str], since: str) -> dict[str, Spend]:
     """What each run of a pipeline has spent on these paths."""
     those = runs.c.pipeline == pipeline, charges.c.path.in_(paths)

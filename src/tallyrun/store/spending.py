@@ -4,27 +4,16 @@ The rules that use these rows are in `engine/limits/`.
 """
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, func, select
 
-from tallyrun.store.database import Store, lock_writers
+from tallyrun.store.database import Store, lock_writers, upsert
 from tallyrun.store.records import Spend
 from tallyrun.store.tables import accounts, calls, charges, quota_pauses, tickets
 
 _EXTRA_USAGE = "{}:/extra usage"  # an account of a run; no step's path starts with a slash
-
-_HOLDERS = select(tickets).where(tickets.c.held > 0, tickets.c.id != bindparam("ticket"))
-_SPENT = select(accounts).where(accounts.c.name.in_(bindparam("names", expanding=True)))
-_MADE = select(calls.c.run, calls.c.path, calls.c.model).where(calls.c.id == bindparam("call"))
-_CHARGE = charges.insert()
-_ADD = (
-    accounts.update()
-    .where(accounts.c.name.in_(bindparam("names", expanding=True)))
-    .values(spent=accounts.c.spent + bindparam("usd"))
-    .returning(accounts.c.name)
-)
 
 
 @dataclass(frozen=True)
@@ -57,8 +46,9 @@ def leave(db: Connection, ticket: int) -> None:
 
 def balances(db: Connection, ticket: int, names: Sequence[str]) -> list[Balance]:
     """The last name is today's. Under `lock_writers`, they stay valid until the commit."""
-    others = db.execute(_HOLDERS, {"ticket": ticket}).all()
-    spent = {row.name: row.spent for row in db.execute(_SPENT, {"names": names})}
+    others = db.execute(select(tickets).where(tickets.c.held > 0, tickets.c.id != ticket)).all()
+    rows = db.execute(select(accounts).where(accounts.c.name.in_(names)))
+    spent = {row.name: row.spent for row in rows}
 
     def balance(name: str) -> Balance:
         if name == names[-1]:  # money held before midnight may be spent after it
@@ -86,10 +76,11 @@ def charge(
     db: Connection, call: int, names: Sequence[str], spend: Spend, model: str | None = None
 ) -> None:
     """Charge a call and each of its accounts. The last account is the day's."""
-    made = db.execute(_MADE, {"call": call})
-    row: Mapping[str, object] = {
-        **made.one()._asdict(),
-        **({"model": model} if model else {}),
+    made = db.execute(select(*calls.c["run", "path", "model"]).where(calls.c.id == call)).one()
+    row = {
+        "run": made.run,
+        "path": made.path,
+        "model": model or made.model,
         "call": call,
         "day": names[-1],
         "usd": spend.usd,
@@ -98,32 +89,35 @@ def charge(
         "output_tokens": spend.output_tokens,
         "searches": spend.searches,
     }
-    db.execute(_CHARGE, row)
+    db.execute(charges.insert(), row)
     _add(db, names, spend.usd)
 
 
 def add_extra_usage(db: Connection, call: int, usd: float) -> None:
     """Mark what a call was charged as billed beyond a subscription."""
-    _add(db, [_EXTRA_USAGE.format(db.execute(_MADE, {"call": call}).one().run)], usd)
+    run = db.scalar(select(calls.c.run).where(calls.c.id == call))
+    _add(db, [_EXTRA_USAGE.format(run)], usd)
 
 
 def extra_usage(db: Connection, run: str) -> float:
-    return sum(row.spent for row in db.execute(_SPENT, {"names": [_EXTRA_USAGE.format(run)]}))
+    return (
+        db.scalar(select(accounts.c.spent).where(accounts.c.name == _EXTRA_USAGE.format(run))) or 0
+    )
 
 
 def _add(db: Connection, names: Sequence[str], usd: float) -> None:
     lock_writers(db)
-    known = db.scalars(_ADD, {"names": names, "usd": usd}).all()
-    for name in set(names).difference(known):
-        db.execute(accounts.insert(), {"name": name, "spent": usd})
+    add = upsert(db, accounts).on_conflict_do_update(
+        index_elements=["name"], set_={"spent": accounts.c.spent + usd}
+    )
+    db.execute(add, [{"name": name, "spent": usd} for name in set(names)])
 
 
 def write_off(db: Connection, lease: str) -> None:
     """A crashed process's reserved budget counts as spent: its real usage is unknown."""
     lock_writers(db)
-    for row in db.execute(
-        tickets.delete().where(tickets.c.lease == lease).returning(tickets)
-    ).all():
+    gone = tickets.delete().where(tickets.c.lease == lease).returning(tickets)
+    for row in db.execute(gone).all():
         if row.held:
             charge(db, row.call, row.accounts, Spend(row.held, assumed_usd=row.held))
 
