@@ -4,7 +4,6 @@ import asyncio
 import os
 import signal
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from tallyrun import settings
@@ -20,8 +19,8 @@ from tallyrun.service.options import RunOptions, settings_for
 from tallyrun.service.resume import resume_run
 from tallyrun.service.start import start_run
 from tallyrun.settings import Settings
-from tallyrun.store import leases, queries, schedules
-from tallyrun.store.database import Store, StoreError
+from tallyrun.store import queries, schedules
+from tallyrun.store.database import Store
 from tallyrun.store.leases import Lease
 from tallyrun.store.schedules import Occurrence
 from tallyrun.util import processes
@@ -30,7 +29,6 @@ from tallyrun.util import processes
 async def drive(now: str, *queue: str) -> None:
     signals = processes.cancel_on(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     with open_store() as store, Lease(store) as lease:
-        heartbeat = asyncio.create_task(_renew(lease))
         for run in queue:
             if occurrence := occurrences.take(lease, run, float(now)):
                 try:
@@ -38,7 +36,6 @@ async def drive(now: str, *queue: str) -> None:
                 except asyncio.CancelledError:
                     _interrupted(store, run, by_person=signal.SIGINT in signals)
                     break
-        heartbeat.cancel()
 
 
 def _interrupted(store: Store, run: str, *, by_person: bool) -> None:
@@ -47,13 +44,6 @@ def _interrupted(store: Store, run: str, *, by_person: bool) -> None:
         schedules.resume_from(db, run, None if by_person else time.time())
         if by_person and (occurrence := schedules.find(db, run)) and occurrence.status == "due":
             occurrences.refuse(db, run, "It was interrupted before it started.")
-
-
-async def _renew(lease: Lease) -> None:
-    with suppress(StoreError):  # the run has a lease of its own, which stops it
-        while True:
-            await asyncio.sleep(leases.SECONDS / 4)
-            lease.renew()
 
 
 async def _start_or_resume(lease: Lease, occurrence: Occurrence) -> None:

@@ -20,7 +20,7 @@ from tallyrun.engine.workspace.worktree import Worktree
 from tallyrun.errors import UsageError
 from tallyrun.sandbox.policy import all_caches, caches_of
 from tallyrun.service.history import open_store
-from tallyrun.store import leases, old_runs
+from tallyrun.store import old_runs
 from tallyrun.store.database import Store
 from tallyrun.store.leases import Lease
 from tallyrun.store.old_runs import OldRun
@@ -49,12 +49,16 @@ def prune(days: float, *, paused: bool = False, dry_run: bool = False) -> list[P
         plans = {}
         for run in old:
             folder = Path(run.folder)
-            own = folder.parent == ours and folder.name == run.id
+            own = folder == ours / run.id
             plans[run] = Pruned(run.id, run.outcome, run.ended, folder, own, worktrees[run.id])
         if dry_run:
             return list(plans.values())
+        pruned = []
         with Lease(store) as lease:
-            pruned = asyncio.run(_prune_all(lease, plans))
+            for run, plan in plans.items():
+                keep = store.home.resolve() / IGNORED / run.id
+                problem = _prune(lease, run, plan, keep)
+                pruned.append(replace(plan, problem=problem, kept=keep if keep.exists() else None))
         _prune_caches(store)
         return pruned
 
@@ -86,25 +90,7 @@ def _worktrees(store: Store) -> dict[str, list[Path]]:
     return found
 
 
-async def _prune_all(lease: Lease, plans: dict[OldRun, Pruned]) -> list[Pruned]:
-    async def renew_lease() -> None:
-        while True:
-            await asyncio.sleep(leases.SECONDS / 4)
-            lease.renew()
-
-    async def one(run: OldRun, plan: Pruned) -> Pruned:
-        keep = lease.store.home.resolve() / IGNORED / run.id
-        problem = await _prune(lease, run, plan, keep)
-        return replace(plan, problem=problem, kept=keep if keep.exists() else None)
-
-    heartbeat = asyncio.create_task(renew_lease())
-    try:
-        return [await one(run, plan) for run, plan in plans.items()]
-    finally:
-        heartbeat.cancel()
-
-
-async def _prune(lease: Lease, run: OldRun, plan: Pruned, keep: Path) -> str | None:
+def _prune(lease: Lease, run: OldRun, plan: Pruned, keep: Path) -> str | None:
     """The rows are deleted last, so that after a failure the run can be pruned again."""
     with lease.transaction() as db:
         if not old_runs.hold(db, run, lease.id):
@@ -112,11 +98,11 @@ async def _prune(lease: Lease, run: OldRun, plan: Pruned, keep: Path) -> str | N
     finish = old_runs.release
     try:
         for folder in plan.worktrees:
-            await _remove_worktree(folder, Path(run.workspace), keep)
+            asyncio.run(_remove_worktree(folder, Path(run.workspace), keep))
         if plan.own_folder and plan.folder.exists():
             saved = plan.folder / IGNORED
-            await asyncio.to_thread(ignored.move, saved, ignored.files_in(saved), keep)
-            await asyncio.to_thread(shutil.rmtree, plan.folder)
+            ignored.move(saved, ignored.files_in(saved), keep)
+            shutil.rmtree(plan.folder)
         finish = old_runs.forget
     except GitFailed as error:
         return str(error)
