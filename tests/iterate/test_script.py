@@ -12,7 +12,7 @@ from support.repos import files_on, repository, writing
 
 import tallyrun
 from tallyrun.service.history import open_store
-from tallyrun.service.record_script import script_of
+from tallyrun.service.record_script import record_script
 from tallyrun.store.queries import find_run
 
 PANEL = {"panel": [{"name": "judge", "prompt": "?"}], "chair": {"name": "chair", "prompt": "?"}}
@@ -20,7 +20,7 @@ PANEL = {"panel": [{"name": "judge", "prompt": "?"}], "chair": {"name": "chair",
 
 def recorded(result):
     with open_store() as store:
-        return asyncio.run(script_of(store, find_run(store, result.run)))
+        return asyncio.run(record_script(store, find_run(store, result.run)))
 
 
 def replay(result):

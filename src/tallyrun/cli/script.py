@@ -21,11 +21,11 @@ def script(
     import asyncio
 
     from tallyrun.service.history import open_store
-    from tallyrun.service.record_script import script_of
+    from tallyrun.service.record_script import record_script
     from tallyrun.store.queries import find_run
 
     with open_store() as store:
-        made = asyncio.run(script_of(store, find_run(store, run)))
+        made = asyncio.run(record_script(store, find_run(store, run)))
     if file:
         _write_new(file, made.text)
     else:

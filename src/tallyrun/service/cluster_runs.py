@@ -46,11 +46,11 @@ def settings_for_resume(
     """The settings that workers get. They include `redo`, unless this process is `driving`."""
     cluster.require(bool(store.postgres))
     membership.machines(store)
-    order = {**run.options["order"], "redo": not driving and options.get("redo")}
+    stored = {**run.options["order"], "redo": not driving and options.get("redo")}
     if chosen:  # only the machine with the workspace can read the project's lower limits
         here = has_workspace(store, run.machine, run.workspace)
-        order |= run_settings.of(chosen) if here else run_settings.answers_of(chosen)
-    return order
+        stored |= run_settings.of(chosen) if here else run_settings.answers_of(chosen)
+    return stored
 
 
 async def follow_if_on_cluster(run: str, options: Options) -> Result | None:
@@ -86,11 +86,8 @@ async def follow(store: Store, run: str, options: Options) -> Result:
             leases.reap(store)
             record = queries.find_run(store, run)
             for step in queries.steps_of(store, run):
-                if (
-                    step.ended
-                    and step.outcome != "paused"
-                    and (step.path, step.ended) not in reported
-                ):
+                finished = step.ended and step.outcome != "paused"
+                if finished and (step.path, step.ended) not in reported:
                     reported.add((step.path, step.ended))
                     tell(options, StepEnded(step))
             if not _will_continue(store, record, options):
@@ -127,17 +124,17 @@ async def drive(run: str) -> None:
 
 async def _drive(store: Store, own: Settings, run: str, leaving: asyncio.Event) -> None:
     record = queries.find_run(store, run)
-    order, here = record.options["order"], has_workspace(store, record.machine, record.workspace)
+    stored, here = record.options["order"], has_workspace(store, record.machine, record.workspace)
     if here:
         os.chdir(record.workspace)  # where functions find their relative paths
     pipeline = restore(dict(record.definition), library.FUNCTIONS)
     driver = Driver(
         pipeline, run_settings.settings_for(record, own), {}, Path(record.workspace), leaving
     )
-    redo = here and order.get("redo", False)
+    redo = here and stored.get("redo", False)
     with Lease(store) as lease:
         journal = Journal(lease, run)
         # `--redo` applies once. It must not repeat what a later crash interrupts.
-        once = {"options": {**record.options, "order": {**order, "redo": False}}} if redo else {}
+        once = {"options": {**record.options, "order": {**stored, "redo": False}}} if redo else {}
         journal.claim(membership.due(), **once)
         await driver.drive(journal, resumed=True, redo=redo)

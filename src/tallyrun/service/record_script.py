@@ -36,7 +36,7 @@ class Script:
     cautions: list[str]  # why a replay may go otherwise
 
 
-async def script_of(store: Store, run: RunRecord) -> Script:
+async def record_script(store: Store, run: RunRecord) -> Script:
     if run.outcome == "running":
         raise UsageError(f"{run.id} is still running. Wait for it, or `tallyrun cancel` it.")
     recorder = _Recorder(store, run)
