@@ -100,9 +100,7 @@ def add_extra_usage(db: Connection, call: int, usd: float) -> None:
 
 
 def extra_usage(db: Connection, run: str) -> float:
-    return (
-        db.scalar(select(accounts.c.spent).where(accounts.c.name == _EXTRA_USAGE.format(run))) or 0
-    )
+    return db.scalar(select(accounts.c.spent).filter_by(name=_EXTRA_USAGE.format(run))) or 0
 
 
 def _add(db: Connection, names: Sequence[str], usd: float) -> None:
