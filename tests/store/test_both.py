@@ -15,6 +15,7 @@ from support.pipelines import calls, outcomes, resume, run, write
 import tallyrun
 from tallyrun import settings
 from tallyrun.engine.limits.slots import Slots
+from tallyrun.notes import Remark
 from tallyrun.service.history import open_store
 from tallyrun.store import knowledge, leases, spending, tables
 from tallyrun.store.database import Store, StoreError
@@ -55,7 +56,8 @@ def expire(store, lease):
 def test_any_text_and_any_number_come_back_as_they_went_in():
     value = {"nul": "a\0b", "half": "\ud83d", "한": "'; --%s 😀", "numbers": [2**70, 1e-9, 1.0]}
     with open_store() as store, Lease(store) as lease:
-        step = StepRecord("complete", value, "\0", ["\0"], value, "a", "k", True, 1e9 + 0.000001)
+        notes = [Remark("a", "\0")]
+        step = StepRecord("complete", value, "\0", notes, value, "a", "k", True, 1e9 + 0.000001)
         (journal := new_run(lease)).save(step)
         assert repr(journal.step("a")) == repr(step)
 
