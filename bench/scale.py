@@ -41,6 +41,16 @@ def fan_out(count):
     return {"run": ["tallyrun", "run", "flow.yaml", "--script", script]}
 
 
+def iterations(count):
+    step = {
+        "prompt": "After {{ previous }}",
+        "repeat": {"until": f"iteration == {count}", "max": count},
+    }
+    write("flow.yaml", {"steps": {"loop": step}})
+    script = write("answers.yaml", {"*": "Some more. " * 400})
+    return {"run": ["tallyrun", "run", "flow.yaml", "--script", script]}
+
+
 def citations(count):
     step = {"for_each": f"range({count})", "prompt": "On {{ item }}", "tools": ["WebSearch"]}
     write("flow.yaml", {"steps": {"each": step | {"review": {"checks": [{"call": "citations"}]}}}})
@@ -51,7 +61,14 @@ def citations(count):
 
 
 def main():
-    usual = {steps: 1000, agent_files: 100, hand_offs: 100, fan_out: 100, citations: 100}
+    usual = {
+        steps: 1000,
+        agent_files: 100,
+        hand_offs: 100,
+        fan_out: 100,
+        citations: 100,
+        iterations: 100,
+    }
     for prepare, size in usual.items():
         for count in (size, 10 * size):
             with scratch():

@@ -109,6 +109,11 @@ class NoSearch(Note, kind="no_search"):
     wording = "ungrounded: it ran without WebSearch, as no search back end is set"
 
 
+class IterationsUsed(Note, kind="iterations_used"):
+    most: int
+    wording = "`until` did not hold within `max`, {most} iterations"
+
+
 class ItemsLimited(Note, kind="items_limited"):
     ran: int
     total: int

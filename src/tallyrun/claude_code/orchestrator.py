@@ -191,6 +191,17 @@ def _conditions(step: Step) -> Iterator[str]:
         yield f"At most {_plain(step.concurrency)} at once."
     if step.when.source is not True:
         yield f"Only if `{_plain(step.when)}`."
+    if step.repeat:
+        until = (
+            step.repeat.until
+            and f", stopping once `{_plain(step.repeat.until)}` holds for its `value`"
+        )
+        yield f"Do it {_plain(step.repeat.most)} times{until or ''}."
+        yield "`iteration` counts from 1, and `previous` is the value before. Keep the last."
+    if step.exit_codes != (0,):
+        yield f"It succeeds with the exit codes {_json(step.exit_codes)}."
+    if step.retries:
+        yield f"If it fails, try again, up to {step.retries} times."
     if step.optional:
         yield "Optional."
 

@@ -12,7 +12,7 @@ from tallyrun.definition import cron_times, inputs, names, schemas
 from tallyrun.definition.discovery import SearchPath, absolute, pipeline_name
 from tallyrun.definition.errors import DefinitionError, Location
 from tallyrun.definition.load_context import FileContext, LoadContext
-from tallyrun.definition.model import Ask, Input, Pipeline, Schedule, Step
+from tallyrun.definition.model import Ask, Input, Nested, Pipeline, Schedule, Step
 from tallyrun.definition.snapshot import SNAPSHOT_VERSION, Disk, Sources
 from tallyrun.definition.spec import InputSpec, PipelineSpec, ScheduleSpec
 from tallyrun.definition.steps import concurrency, read_step
@@ -108,7 +108,14 @@ def _pipeline(ctx: FileContext, spec: PipelineSpec) -> Pipeline | None:
         project_settings=spec.project_settings,
         schedule=schedule,
         fingerprint=hashlib.sha256(content.encode()).hexdigest(),
+        uses_artifacts=_uses_artifacts(ctx, sound),
     )
+
+
+def _uses_artifacts(ctx: FileContext, steps: Mapping[str, Step]) -> bool:
+    nested = (it.action.pipeline for it in steps.values() if isinstance(it.action, Nested))
+    own = any((it.name, *it.fields[:1]) == ("run", "artifacts") for _, it in ctx.uses)
+    return own or any(it.uses_artifacts for it in nested)
 
 
 def _declared(document: Document, section: str) -> dict[str, Any]:

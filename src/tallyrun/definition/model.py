@@ -173,6 +173,12 @@ class Quorum:
 
 
 @dataclass(frozen=True)
+class Repeat:
+    until: Template[bool] | None  # None: exactly `most` times
+    most: Template[int]
+
+
+@dataclass(frozen=True)
 class Step:
     name: str
     line: int
@@ -191,6 +197,9 @@ class Step:
     workspace: Literal["worktree", "empty"] | None  # a separate one for each item
     after: tuple[str, ...]
     by_hand: str = ""  # what to do instead when exported to Claude Code
+    repeat: Repeat | None = None
+    exit_codes: tuple[int, ...] = (0,)  # with which a command succeeds
+    retries: int = 0
 
 
 @dataclass(frozen=True)
@@ -224,6 +233,7 @@ class Pipeline:
     project_settings: bool
     schedule: Schedule | None
     fingerprint: str  # changes when this file, or an agent, function or pipeline it uses, does
+    uses_artifacts: bool = False  # it or a nested pipeline mentions `run.artifacts`
 
 
 def agent_steps(

@@ -1,6 +1,7 @@
 """The names that tallyrun itself uses in a run's folder."""
 
 LOG = "subagent_log.csv"
+ARTIFACTS = "artifacts"  # agents may write here, if the pipeline mentions it
 IGNORED = "ignored_files"  # git-ignored files that steps wrote in a worktree
 REPLACED = "replaced_files"  # files that a result or a `save` would have overwritten
 

@@ -143,6 +143,19 @@ class ServerSpec(_Spec):
     headers: dict[str, str | float | bool] = Field({}, description="Sent with each request.")
 
 
+class RepeatSpec(_Spec):
+    """Runs the step again and again. It sees `iteration`, from 1, and the `previous` value."""
+
+    model_config = ConfigDict(json_schema_extra={"required": ["max"]})
+
+    until: SkipValidation[bool | str | None] = Field(
+        None, description="Stop once this holds for an iteration's `value`."
+    )
+    most: Count = Field(
+        None, alias="max", description="The most iterations. If `until` never holds, it degrades."
+    )
+
+
 class StepSpec(Runnable):
     """One step. It has exactly one of prompt, run, call, pipeline, value and approve."""
 
@@ -156,6 +169,12 @@ class StepSpec(Runnable):
     context: Paths = Field(None, description="Files added to the system prompt.")
     review: ReviewSpec | None = Field(None, description="Checks and reviewers for the answer.")
     stdin: Any = Field(None, description="Text for the standard input of `run`.")
+    exit_codes: SkipValidation[int | list[int]] = Field(
+        [0], description="The exit codes with which `run` succeeds. See steps.NAME.exit_code."
+    )
+    retries: SkipValidation[int] = Field(
+        0, description="How often a `run` that fails is tried again."
+    )
     pipeline: str = Field("", description="Another pipeline: a name, or a path from this file.")
     value: Any = Field(None, description="A template, and nothing else.")
     approve: str = Field("", description="Text shown to a person, who approves or rejects.")
@@ -169,6 +188,7 @@ class StepSpec(Runnable):
     for_each: SkipValidation[str | list[Any] | None] = Field(
         None, description="A list. The step runs once for each `item`."
     )
+    repeat: RepeatSpec | None = Field(None, description="Run the step until a condition holds.")
     quorum: Count = Field("all", description="How many items must succeed: 3, or 60%.")
     concurrency: Count = Field(None, description="How many items run at once.")
     workspace: Literal["worktree", "empty"] | None = Field(

@@ -9,8 +9,8 @@ from tallyrun.definition import schemas, values
 from tallyrun.definition.actions import KINDS
 from tallyrun.definition.errors import DefinitionError, Location
 from tallyrun.definition.load_context import BROKEN, FileContext
-from tallyrun.definition.model import Quorum, Schema, Step
-from tallyrun.definition.names import step_named
+from tallyrun.definition.model import Quorum, Repeat, Schema, Step
+from tallyrun.definition.names import is_own_iteration, step_named
 from tallyrun.definition.snapshot import Disk
 from tallyrun.definition.spec import StepSpec
 from tallyrun.definition.templates.template import Template
@@ -19,7 +19,7 @@ from tallyrun.errors import suggest
 _GOES_WITH = {
     **dict.fromkeys(("agent", "model", "tools", "mcp", "context", "review"), ("prompt",)),
     "sandbox": ("prompt", "run"),
-    **dict.fromkeys(("env", "secrets", "stdin"), ("run",)),
+    **dict.fromkeys(("env", "secrets", "stdin", "exit_codes", "retries"), ("run",)),
     **dict.fromkeys(("quorum", "concurrency"), ("for_each",)),
     "with": ("call", "pipeline"),
     "by_hand": ("call", "run"),
@@ -48,12 +48,15 @@ def read_step(
         "output": _output(ctx, (*at, "output"), spec.output),
         "limits": ctx.limits((*at, "limits"), spec.limits),
         "save": _save(ctx, (*at, "save"), spec),
+        "repeat": _repeat(ctx, (*at, "repeat"), spec),
         **_fan_out(ctx, at, spec),
+        **_command_results(ctx, at, spec),
     }
     for n, other in enumerate(spec.after):
         if other not in steps:
             ctx.report((*at, "after", n), f"There is no step '{other}'.", suggest(other, steps))
-    mentioned = [step_named(mention) for _, mention in ctx.uses[first_use:]]
+    uses = ctx.uses[first_use:]
+    mentioned = [step_named(it) for where, it in uses if not is_own_iteration(where, it)]
     needs = frozenset(each for each in (*mentioned, *spec.after) if each in steps)
     if len(actions) != 1 or actions[0] is None:
         return None, needs
@@ -132,6 +135,30 @@ def _fan_out(ctx: FileContext, at: Location, spec: StepSpec) -> dict[str, Any]:
         quorum = ctx.template((*at, "quorum"), spec.quorum, values.quorum)
     at_once = concurrency(ctx, (*at, "concurrency"), spec.concurrency)
     return {"for_each": for_each, "quorum": quorum, "concurrency": at_once}
+
+
+def _repeat(ctx: FileContext, at: Location, spec: StepSpec) -> Repeat | None:
+    if "repeat" not in spec.model_fields_set:
+        return None
+    if spec.repeat is None or spec.repeat.most is None:
+        remedy = "Give the most iterations, as in `repeat: {until: value.done, max: 10}`."
+        ctx.report(at, "'repeat' needs `max`, so that it always ends.", remedy)
+        return Repeat(None, BROKEN)
+    until = None
+    if "until" in spec.repeat.model_fields_set:
+        if not isinstance(spec.repeat.until, str):
+            ctx.report((*at, "until"), "'until' must be an expression.", "Write one: value.done")
+        until = ctx.template((*at, "until"), spec.repeat.until, values.condition, expression=True)
+    return Repeat(until, ctx.template((*at, "max"), spec.repeat.most, values.iterations))
+
+
+def _command_results(ctx: FileContext, at: Location, spec: StepSpec) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    with ctx.collecting((*at, "exit_codes")):
+        found["exit_codes"] = values.exit_codes(spec.exit_codes)
+    with ctx.collecting((*at, "retries")):
+        found["retries"] = values.retries(spec.retries)
+    return found
 
 
 def concurrency(ctx: FileContext, at: Location, stated: Any) -> Template[int] | None:

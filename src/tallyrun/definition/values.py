@@ -39,6 +39,22 @@ def count(key: str, least: int, value: Any) -> int:
     return int(number)
 
 
+def _between(key: str, least: int, most: int, value: Any) -> int:
+    number = _number(value)
+    if not (least <= number <= most and number.is_integer()):
+        raise _wrong(key, value, f"a whole number from {least} to {most:,}")
+    return int(number)
+
+
+iterations = partial(_between, "max", 1, 10_000)
+retries = partial(_between, "retries", 0, 100)
+
+
+def exit_codes(value: Any) -> tuple[int, ...]:
+    listed = value if isinstance(value, list) and value else [value]
+    return tuple(sorted({_between("exit_codes", 0, 255, it) for it in listed}))
+
+
 def score(key: str, value: Any) -> float:
     if not 0 <= (number := _number(value)) <= 100:
         raise _wrong(key, value, "a score from 0 to 100")

@@ -41,7 +41,10 @@ class Context:
         from tallyrun.engine.workspace.folder import Workspace
 
         return FileAccess(
-            Workspace(self.workspace.resolve()), EffectiveLimits(), self.sandbox.private
+            Workspace(self.workspace.resolve()),
+            EffectiveLimits(),
+            self.sandbox.private,
+            artifacts=self.sandbox.artifacts,
         )
 
     def locate(self, argument: str, path: str) -> Path:

@@ -5,7 +5,7 @@ A resume runs the same code: `perform` returns stored results instead of doing t
 
 import asyncio
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -34,6 +34,7 @@ from tallyrun.engine.limits.file_access import is_private
 from tallyrun.engine.limits.ledger import Cap
 from tallyrun.engine.limits.origins import Origins, Untrusted
 from tallyrun.engine.prepare import Scope, prepare
+from tallyrun.engine.repeat import repeat
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import EmptyFolder
 from tallyrun.engine.workspace.worktree import Worktree, ref_name
@@ -55,27 +56,33 @@ class Interpreter:
     untrusted: Collection[str] = ()  # the inputs that came from an agent, a page or a file
 
     async def run(self) -> StepRecord:
-        state, workspace = self.state, self.frame.workspace
-        if not self.pipeline.worktree or isinstance(workspace, Worktree):
-            return await self._steps()
+        return await self._in_worktree(self.pipeline.worktree, self.frame, self._steps)
+
+    async def _in_worktree(
+        self, wanted: bool, frame: Frame, work: Callable[[Frame], Awaitable[StepRecord]]
+    ) -> StepRecord:
+        """Do the work in a worktree of its own, if it wants one and is not in one already."""
+        state, workspace = self.state, frame.workspace
+        if not wanted or isinstance(workspace, Worktree):
+            return await work(frame)
         try:
-            self.frame.executor.require_workspace(self.frame.path)
+            frame.executor.require_workspace(frame.path)
         except Pause as pause:
             state.pause(pause)
             return StepRecord("paused")
-        name = ".".join(filter(None, (state.run.id, ref_name(self.frame.path))))
+        name = ".".join(filter(None, (state.run.id, ref_name(frame.path))))
         home = state.settings.home.resolve() / "worktrees"
         worktree = await Worktree.of(workspace.path, home, name, state.folder / IGNORED)
         await worktree.catch_up(state.commits)
-        self.frame = replace(self.frame, workspace=worktree)
-        record = await self._steps()
+        record = await work(replace(frame, workspace=worktree))
         await worktree.publish()
         if record.outcome == "complete":  # else a resume will want what was installed there
             await worktree.remove()
-        state.notes.extend([Remark(self.frame.path, it) async for it in worktree.remarks()])
+        state.notes.extend([Remark(frame.path, it) async for it in worktree.remarks()])
         return record
 
-    async def _steps(self) -> StepRecord:
+    async def _steps(self, frame: Frame) -> StepRecord:
+        self.frame = frame
         pipeline, run, branch = self.pipeline, self.state.run, self.frame.workspace.branch
         names = template_names.builtins(
             run.id, run.date, run.folder, branch, run.options.get("rotation")
@@ -100,7 +107,7 @@ class Interpreter:
         if step.after:
             before = [(it.key, it.outcome, it.value) for it in map(needed.__getitem__, step.after)]
             frame = replace(frame, after=digest(frame.after, before))
-        scope = {**self.scope, **template_names.of_steps(needed)}
+        scope = {**self.scope, **template_names.of_steps(self.state, needed)}
         if stopped := outcomes.blocked_by(self.pipeline, step, needed):
             record = record_derived(self.state, frame, stopped)
         elif step.for_each:
@@ -133,7 +140,10 @@ class Interpreter:
         self, step: Step, scope: Scope, frame: Frame, items: list[Any]
     ) -> list[StepRecord]:
         if items:
-            most = bounds(self._levels(step, template_names.with_item(scope, items, 0))).items
+            first = {"iteration": 1, "previous": None} if step.repeat else {}
+            most = bounds(
+                self._levels(step, template_names.with_item({**scope, **first}, items, 0))
+            ).items
             if len(items) > most:
                 raise StepFailed(f"It has {len(items)} items, over `limits.items` of {most}.")
         width = asyncio.Semaphore(self._concurrency(step, scope))
@@ -157,19 +167,36 @@ class Interpreter:
         try:
             if not step.when.render(scope):
                 return record_derived(self.state, frame, StepRecord("skipped"))
-            act = partial(self._perform, step, scope, frame)
+            act = partial(self._repeat if step.repeat else self._perform, step, scope, frame)
             return await (saving(self.state, step.save.render(scope), act) if step.save else act())
         except Exception as error:
-            return record_derived(
-                self.state, frame, StepRecord("failed", error=describe_failure(error))
-            )
+            return self._failed(frame, error)
 
-    async def _perform(self, step: Step, scope: Scope, frame: Frame) -> StepRecord:
+    async def _repeat(self, step: Step, scope: Scope, frame: Frame) -> StepRecord:
+        async def iterate(scope: Scope, own: Frame) -> StepRecord:
+            try:
+                return await self._perform(step, scope, own, loop=frame.path)
+            except Exception as error:
+                return self._failed(own, error)
+
+        self.state.emit(StepStarted(frame.path))
+        # Iterations of a nested pipeline share one worktree, so each builds on the last.
+        worktree = isinstance(step.action, Nested) and step.action.pipeline.worktree
+        loop = partial(repeat, self.state, step, scope, iterate)
+        return record_derived(self.state, frame, await self._in_worktree(worktree, frame, loop))
+
+    def _failed(self, frame: Frame, error: Exception) -> StepRecord:
+        return record_derived(
+            self.state, frame, StepRecord("failed", error=describe_failure(error))
+        )
+
+    async def _perform(self, step: Step, scope: Scope, frame: Frame, loop: str = "") -> StepRecord:
+        """The iterations of a `loop` share its `limits.usd` and its empty folder."""
         levels = self._levels(step, scope)
         frame = replace(frame, limits=bounds(levels))
-        frame = self._capped(frame, frame.path, step.limits.render(scope).usd)
+        frame = self._capped(frame, loop or frame.path, step.limits.render(scope).usd)
         if step.workspace == "empty":
-            folder = Path(self.state.run.folder, frame.path)
+            folder = Path(self.state.run.folder, loop or frame.path)
             frame = replace(frame, workspace=EmptyFolder(folder), after=digest(frame.after, folder))
         match action := step.action:
             case Value():
@@ -197,7 +224,7 @@ class Interpreter:
 
         def closed(path: str) -> bool:
             named = isinstance(path, Untrusted) and not path.startswith("!")
-            return named and is_private(path, self.frame.workspace.path)
+            return named and is_private(path, self.frame.workspace.path, self.state.artifacts)
 
         limits = template.render(scope)
         for name in ("files", "writes"):

@@ -25,7 +25,8 @@ def prepare(step: Step, action: Ask | Command | Call | Approve, scope: Scope, fr
     if isinstance(action, Ask):
         return _agent_job(step, action, scope, frame)
     standard = isinstance(action, Call) and action.function.standard
-    return Effect(_work(action, scope, frame), step.output, step.idempotent or standard)
+    work = _work(action, scope, frame)
+    return Effect(work, step.output, step.idempotent or standard, step.exit_codes, step.retries)
 
 
 def _work(action: Command | Call, scope: Scope, frame: Frame) -> CommandJob | FunctionJob:

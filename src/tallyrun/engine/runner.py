@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from tallyrun.definition.model import Pipeline
+from tallyrun.definition.run_files import ARTIFACTS
 from tallyrun.engine.events import RunStarted
 from tallyrun.engine.executor import Executor
 from tallyrun.engine.frame import Frame
@@ -43,6 +44,9 @@ async def drive(executor: Executor, pipeline: Pipeline) -> None:
 async def _run(executor: Executor, pipeline: Pipeline, finished: asyncio.Event) -> None:
     state, run = executor.state, executor.state.run
     frame = Frame(executor, "", Workspace(Path(run.workspace)), (Cap("run", run.id, run.cap_usd),))
+    if pipeline.uses_artifacts:
+        state.artifacts = state.folder / ARTIFACTS
+        state.artifacts.mkdir(parents=True, exist_ok=True)
     state.protected.add(pipeline, frame.workspace.path, run.definition.get("files", ()))
     try:
         untrusted = run.options.get("untrusted", ())

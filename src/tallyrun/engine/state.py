@@ -31,6 +31,7 @@ class RunState:
     checked_paths: Mapping[str, str] = field(default_factory=dict)  # see `Origins.of`
     pauses: list[Pause] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)  # about the run as a whole
+    artifacts: Path | None = None  # the folder that agents may use beside the workspace
     saved: set[Path] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -55,6 +56,7 @@ class RunState:
             private=self.private,
             read_only=(*map(Path, workspace.frozen), *self.protected.inside(workspace.path)),
             root=workspace.root,
+            artifacts=self.artifacts,
         )
 
     def pause(self, pause: Pause) -> None:

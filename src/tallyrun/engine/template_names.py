@@ -1,15 +1,32 @@
 """The names that templates can use, beside inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+from tallyrun.definition.run_files import ARTIFACTS
+from tallyrun.engine.state import RunState
 from tallyrun.notes import Note, Shortfall, degrading
+from tallyrun.store import queries
 from tallyrun.store.records import StepRecord
 
 ITEM_NAMES = frozenset({"item", "index"})
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+class _Names(dict[str, Any]):
+    """Has further fields, computed when a template names them.
+
+    They stay out of the whole value: that is part of a stored key, and must not change on a resume.
+    """
+
+    def __init__(self, fields: Mapping[str, Any], **further: Callable[[], Any]) -> None:
+        super().__init__(fields)
+        self._further = {name: cache(compute) for name, compute in further.items()}
+
+    def __missing__(self, name: str) -> Any:
+        return self._further[name]()
 
 
 def builtins(
@@ -17,15 +34,16 @@ def builtins(
 ) -> dict[str, Any]:
     parsed = date.fromisoformat(day)
     weekday = WEEKDAYS[parsed.weekday()]
+    run_names = {"id": run, "date": day, "weekday": weekday, "branch": branch, "folder": folder}
     return {
-        "run": {"id": run, "date": day, "weekday": weekday, "branch": branch, "folder": folder},
+        "run": _Names(run_names, artifacts=lambda: f"{folder}/{ARTIFACTS}"),
         "rotate": partial(_rotate, day_number(parsed), rotation),
     }
 
 
-def of_steps(records: Mapping[str, StepRecord]) -> dict[str, Any]:
+def of_steps(state: RunState, records: Mapping[str, StepRecord]) -> dict[str, Any]:
     values = {name: it.value if it.succeeded else None for name, it in records.items()}
-    return {**values, "steps": {name: _facts(it) for name, it in records.items()}}
+    return {**values, "steps": {name: _facts(state, it) for name, it in records.items()}}
 
 
 def with_item(scope: Mapping[str, Any], items: Sequence[Any], index: int) -> dict[str, Any]:
@@ -38,18 +56,27 @@ def notes_of(record: StepRecord) -> list[Note]:
     return [*degrading(record.notes), *error]
 
 
-def _facts(record: StepRecord) -> dict[str, Any]:
+def _facts(state: RunState, record: StepRecord) -> dict[str, Any]:
     details, notes = record.details, notes_of(record)
     done = zip(details["done"], record.value, strict=True) if "done" in details else ()
-    return {
+    facts = {
         "outcome": record.outcome,
         "notes": [str(note) for note in notes],
-        "typed_notes": [note.as_json() for note in notes],
         "score": details.get("score"),
         "diff": details.get("diff", ""),
         "done": [{"item": item, "value": value} for item, value in done],
         "missing": details.get("missing", []),
     }
+    return _Names(
+        facts,
+        typed_notes=lambda: [note.as_json() for note in notes],
+        exit_code=lambda: details.get("exit_code", 0 if record.succeeded else None),
+        iterations=lambda: details.get("iterations", []),
+        cost_usd=lambda: round(
+            queries.spend_within(state.journal.lease.store, state.run.id, record.path), 6
+        ),
+        seconds=lambda: round((record.ended or record.started) - record.started, 3),
+    )
 
 
 def day_number(day: date) -> int:

@@ -27,6 +27,7 @@ class Ceiling:
     step: Step
     skipped: bool  # whatever the agents answer
     items: float
+    iterations: float
     rounds: float
     agents: float
     cap: float  # its own `limits.usd`, for each item
@@ -98,6 +99,7 @@ class _Estimator:
         )
         skipped = sight.value(step.when) is False
         items = 0 if skipped else self._items(step, limits)
+        iterations = self._number(step.repeat.most) if step.repeat else 1
         rounds, agents, usd, inner = 0.0, 0.0, 0.0, None
         if isinstance(action, Ask):
             rounds = 1 + max(0, self._number(action.review.rework))
@@ -108,9 +110,19 @@ class _Estimator:
             agents, usd = inner.agents, min(inner.usd, or_any(inner.cap))
         cap = or_any(self._limit(step.limits, "usd"))
         self._learn(step, items)
-        agents, usd = _times(items, agents), _times(items, min(usd, cap))
+        agents, usd = _times(iterations, agents), min(_times(iterations, usd), cap)
+        agents, usd = _times(items, agents), _times(items, usd)
         return Ceiling(
-            self.prefix + step.name, step, skipped, items, rounds, agents, cap, usd, inner
+            self.prefix + step.name,
+            step,
+            skipped,
+            items,
+            iterations,
+            rounds,
+            agents,
+            cap,
+            usd,
+            inner,
         )
 
     def _items(self, step: Step, limits: tuple[Any, ...]) -> float:
@@ -130,7 +142,9 @@ class _Estimator:
         if isinstance(step.action, Value):
             shape = step.output or sight.shape(step.action.template.source)
             may_fail = step.output or step.save or not step.needs <= sight.values.keys()
-            certain = sight.value(step.when) is True and not (step.for_each or may_fail)
+            certain = sight.value(step.when) is True and not (
+                step.for_each or step.repeat or may_fail
+            )
             if certain and (value := sight.value(step.action.template)) is not UNKNOWN:
                 sight.values[step.name] = value
         if step.for_each:
@@ -139,6 +153,9 @@ class _Estimator:
             missing = size_bounds.array(items, size_bounds.record({"item": item}))
             self.facts[step.name] = size_bounds.record({"done": done, "missing": missing})
             shape = size_bounds.array(items, shape)
+        elif step.repeat:
+            values = size_bounds.array(self._number(step.repeat.most), shape)
+            self.facts[step.name] = size_bounds.record({"iterations": values})
         sight.shapes[step.name] = shape
 
     def _arguments(self, nested: Nested) -> SizeBounds:

@@ -5,7 +5,7 @@ from datetime import datetime
 from tallyrun.report.result import Result, StepResult
 from tallyrun.store.queries import RunLine
 from tallyrun.store.records import DecisionRecord
-from tallyrun.util.text import one_line
+from tallyrun.util.text import counted, one_line
 
 
 def dollars(usd: float) -> str:
@@ -48,6 +48,8 @@ def remark(step: StepResult) -> str:
         return f"{len(details['done'])} of {len(details['done']) + len(details['missing'])} items"
     parts = [
         "reused" in details and "reused",
+        "iterations" in details and counted(len(details["iterations"]), "iteration"),
+        "exit_code" in details and f"exit code {details['exit_code']}",
         details.get("score") is not None and f"score {details['score']:.4g}",
         len(details.get("rounds", ())) > 1 and f"{len(details['rounds'])} rounds",
     ]

@@ -57,6 +57,7 @@ class View:
         self._add(self._defaults, (it for it in outside if not holds_home(it)), Access.READ)
         self._add(self._defaults, [self._top], Access.READ)
         self._add(self._defaults, [self._root, *environment.writable], Access.WRITE)
+        self._add(self._defaults, filter(None, [policy.artifacts]), Access.WRITE)
         # What is installed there runs outside the sandbox, in tallyrun or in the user's shell.
         in_use = map(Path, (sys.prefix, os.environ.get("VIRTUAL_ENV") or sys.prefix))
         kept = [it for it in in_use if self._root in it.resolve().parents]

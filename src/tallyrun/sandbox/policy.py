@@ -14,6 +14,7 @@ class Policy:
     private: tuple[Path, ...] = ()  # never visible: tallyrun's state and settings
     read_only: tuple[Path, ...] = ()  # also where they lie in the workspace
     root: Path | None = None  # a folder around the workspace that may be written too
+    artifacts: Path | None = None  # the run's own folder, which may be written too
     programs: tuple[Path, ...] = ()  # folders of programs, beside those on PATH
     libraries: tuple[Path, ...] = ()  # folders of code that may be read, less their secret files
     hide_secrets: bool = True  # the secret files in the workspace

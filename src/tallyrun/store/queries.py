@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Text, case, cast, func, or_, select
 
 from tallyrun.errors import UsageError, suggest
 from tallyrun.store.database import Store, retried
-from tallyrun.store.records import CallRecord, RunOutcome, RunRecord, Spend, StepRecord
+from tallyrun.store.records import CallRecord, RunOutcome, RunRecord, Spend, StepRecord, within
 from tallyrun.store.spending import today
 from tallyrun.store.tables import accounts, calls, charges, runs, steps
 
@@ -166,6 +166,13 @@ def spend_by(
 ) -> dict[Any, Spend]:
     """The spend of one run, or else the real spend since a day."""
     return {key: it for (key,), it in _spend(store, [charges.c[group]], run, since).items()}
+
+
+def spend_within(store: Store, run: str, step: str) -> float:
+    """The dollars of a step, with its items, iterations, reviewers and nested steps."""
+    near = charges.c.path.startswith(step, autoescape=True)
+    found = _spend(store, [charges.c.path], run, "0", near)
+    return sum(it.usd for (path,), it in found.items() if within(path, step))
 
 
 def spend_by_step(store: Store, *, run: str | None, since: str) -> dict[tuple[Any, ...], Spend]:

@@ -50,6 +50,8 @@ class StepDetails(TypedDict, total=False):
     passed: bool  # of a check
     begun: bool  # a command or function started, and may have had its effect
     repeatable: bool  # it runs again in a new worktree
+    exit_code: int  # of a command, unless it is 0
+    iterations: list[Any]  # the values of those that succeeded, in a step with `repeat`
     question: str  # of an approval
     rejections: int
     done: list[Any]  # the items of a fan-out that succeeded

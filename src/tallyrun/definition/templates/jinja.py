@@ -1,10 +1,7 @@
 """Jinja, sandboxed: strict, bounded, and turning values into text only through `as_text`."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sized
-from contextvars import ContextVar
-from datetime import date, timedelta
 from functools import wraps
 from typing import Any
 
@@ -13,11 +10,11 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from tallyrun.definition.errors import DefinitionError
-from tallyrun.definition.templates.budget import Budget
+from tallyrun.definition.templates.budget import Budget, current_budget, text_of
+from tallyrun.definition.templates.filters import FILTERS
 from tallyrun.definition.templates.text import describe
 from tallyrun.errors import suggest
 
-current_budget: ContextVar[Budget] = ContextVar("budget")
 _MAX_BITS = 10_000
 
 _TEXT_FILTERS = (
@@ -52,14 +49,9 @@ class _Undefined(jinja2.StrictUndefined):
     __getitem__ = __call__ = __contains__ = __eq__ = __ne__ = __hash__ = _fail
 
 
-def _text(value: Any) -> str:
-    """Text for an operator or a filter. Only what is finally written counts as output."""
-    return value if isinstance(value, str) else Budget().text(value)
-
-
 def _printable(value: Any) -> Any:
     """An argument for Python's own formatting, which would show a repr."""
-    return value if type(value) in (int, float) else _text(value)
+    return value if type(value) in (int, float) else text_of(value)
 
 
 def _checked(result: Any) -> Any:
@@ -85,7 +77,7 @@ def _check_size(name: str, subject: Any, arguments: list[Any]) -> None:
     elif name == "format":
         budget.allow(sum(map(int, re.findall(r"(?:%|\{[^{}]*:)[^\w%{}]*(\d{1,18})", subject))))
     elif name == "replace" and len(arguments) > 1:
-        budget.allow(subject.count(_text(arguments[0])) * len(_text(arguments[1])))
+        budget.allow(subject.count(text_of(arguments[0])) * len(text_of(arguments[1])))
 
 
 class _Environment(ImmutableSandboxedEnvironment):
@@ -133,7 +125,7 @@ def _adapted(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
     def adapted(*args: Any, **kwargs: Any) -> Any:
         subject, rest = args[first], list(args[first + 1 :])
         if takes_text:
-            subject = _text(subject)
+            subject = text_of(subject)
         elif subject is None:
             subject = []
         if name in ("format", "replace"):
@@ -148,7 +140,7 @@ def _adapted(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
 def _join(environment: jinja2.Environment, values: Any, d: Any = "", attribute: Any = None) -> str:
     if attribute is not None:
         values = map(jinja2.filters.make_attrgetter(environment, attribute), values)
-    budget, separator = Budget(), _text(d)
+    budget, separator = Budget(), text_of(d)
     texts = [budget.text(each) for each in values or ()]
     budget.allow(len(separator) * len(texts))
     return separator.join(texts)
@@ -159,20 +151,11 @@ def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
     return default_value if absent else value
 
 
-def _to_json(value: Any, indent: int | None = None) -> str:
-    width = None if indent is None else min(indent, 16)
-    return json.dumps(Budget().as_data(value), ensure_ascii=False, indent=width)
+def _when_rendered(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Taking the context keeps Jinja from running a filter while it compiles, with no budget."""
+    return jinja2.pass_context(lambda _, /, *args, **kwargs: function(*args, **kwargs))
 
 
-def _add_days(day: Any, days: Any) -> str:
-    try:
-        return (date.fromisoformat(_text(day)) + timedelta(days)).isoformat()
-    except (TypeError, ValueError, OverflowError):
-        cause = f"add_days cannot move {describe(day)} by {describe(days)}."
-        raise DefinitionError(cause, "Give it a date as YYYY-MM-DD, and a number.") from None
-
-
-# Taking the context keeps Jinja from running these three while it compiles.
 @jinja2.pass_context
 def _write(_: Context, value: Any) -> str:
     return current_budget.get().text(value)
@@ -196,9 +179,10 @@ def _environment() -> tuple[_Environment, dict[str, Any]]:
     functions = {name: made.globals[name] for name in ("range", "dict", "namespace")}
     made.globals.clear()  # so that every name shows as a mention
     filters: dict[str, Any] = made.filters
-    filters.update(join=_join, default=_default, d=_default, tojson=_to_json, add_days=_add_days)
+    filters.update(join=_join, default=_default, d=_default)
     for name in (*_TEXT_FILTERS.split(), *_LIST_FILTERS.split(), "round"):
         filters[name] = _adapted(name, filters[name])
+    filters.update({name: _when_rendered(it) for name, it in FILTERS.items()})
     del filters["random"], filters["pprint"]  # a resumed run must see the same text; no reprs
     filters.update(_write=_write, _count_iterations=_count_iterations, _measure=_measure)
     return made, functions

@@ -11,8 +11,9 @@ from jinja2 import meta, nodes
 from jinja2.visitor import NodeTransformer
 
 from tallyrun.definition.errors import DefinitionError, Location
-from tallyrun.definition.templates.budget import Budget
-from tallyrun.definition.templates.jinja import ENVIRONMENT, GLOBALS, current_budget
+from tallyrun.definition.templates.budget import Budget, current_budget
+from tallyrun.definition.templates.filters import compile_pattern
+from tallyrun.definition.templates.jinja import ENVIRONMENT, GLOBALS
 from tallyrun.errors import TallyrunError, suggest
 
 T = TypeVar("T")
@@ -102,6 +103,20 @@ def _refuse_unknown(tree: nodes.Template) -> None:
                 raise DefinitionError(cause, suggest(used.name, public), line=used.lineno - 1)
 
 
+def _check_patterns(tree: nodes.Template) -> None:
+    for used in (it for it in tree.find_all(nodes.Filter) if it.name.startswith("regex_")):
+        line = used.lineno - 1
+        texts = [it.value for it in used.args if isinstance(it, nodes.Const)]
+        if any(re.search("[\1-\b]", str(it)) for it in texts):
+            cause = r"A template's string reads \b or \1 as a control character."
+            raise DefinitionError(cause, r"Double the backslash: \\b.", line=line)
+        try:
+            if used.args and isinstance(used.args[0], nodes.Const):
+                compile_pattern(texts[0])
+        except DefinitionError as error:
+            raise DefinitionError(error.cause, error.remedy, line=line) from None
+
+
 def _lone(tree: nodes.Template, source: str) -> nodes.Expr | None:
     match tree.body:
         case [nodes.Output(nodes=[only] | [only, nodes.TemplateData(data="\n")])]:
@@ -118,6 +133,7 @@ class _Parsed:
         try:
             tree = ENVIRONMENT.parse(source)
             _refuse_unknown(tree)
+            _check_patterns(tree)
             self.mentions = _mentions(tree)
         except jinja2.TemplateSyntaxError as error:
             cause = f"The template cannot be read: {str(error.message).rstrip('.')}."

@@ -72,7 +72,13 @@ class Loop:
         self.tools = tuple(tool for tool in task.tools if tool != "WebSearch" or offered())
         self.base = frame.workspace.head if self.job.writes(frame.workspace) else None
         own = self.state.protected.inside(frame.workspace.path) if task.sandbox else ()
-        access = partial(FileAccess, frame.workspace, private=self.state.private, protected=own)
+        access = partial(
+            FileAccess,
+            frame.workspace,
+            private=self.state.private,
+            protected=own,
+            artifacts=self.state.artifacts,
+        )
         limits = replace(frame.limits, turns=min(frame.limits.turns, task.turns or sys.maxsize))
         self.guard = Guard(self.tools, limits, access(limits), self.agents.searches)
         self.system = task.system(

@@ -14,6 +14,7 @@ from typing import Any
 from tallyrun.definition.model import Function, Grants, Schema
 from tallyrun.definition.templates.text import as_text
 from tallyrun.engine import context, json_values, masking
+from tallyrun.engine.events import Notice
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.functions import in_process, loading
 from tallyrun.engine.outcomes import success
@@ -22,12 +23,13 @@ from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import CutOff, StepFailed, UsageError
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.sandbox import Finished, opened
-from tallyrun.store.records import StepRecord
+from tallyrun.store.records import StepDetails, StepRecord
 from tallyrun.util import processes
 from tallyrun.util.secrets import is_withheld, values_of
 from tallyrun.util.text import trim
 
 FEEDBACK_CHARACTERS = 8000
+MAX_RETRY_WAIT = 60  # seconds
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ class Effect:
     work: CommandJob | FunctionJob
     schema: Schema | None
     idempotent: bool
+    exit_codes: tuple[int, ...] = (0,)
+    retries: int = field(default=0, compare=False)
 
     def writes(self, workspace: Workspace) -> bool:
         """In a worktree, what it changes is committed. Elsewhere, nothing is gained by waiting."""
@@ -151,19 +155,34 @@ class Effect:
     async def _work(self, state: RunState, frame: Frame) -> StepRecord:
         if isinstance(self.work, FunctionJob):
             return await self.work.call(state, frame)
-        done = await self.work.finish(state, frame)
+        for tries in range(self.retries):
+            try:
+                if (record := await self._command(self.work, state, frame)).succeeded:
+                    return record
+            except CutOff:
+                if not self.idempotent:  # it may have had its effect
+                    raise
+            wait = min(2**tries, MAX_RETRY_WAIT)
+            state.emit(Notice(f"{frame.path}: {self.work} failed. Trying again in {wait} s."))
+            await asyncio.sleep(wait)
+        return await self._command(self.work, state, frame)
+
+    async def _command(self, command: CommandJob, state: RunState, frame: Frame) -> StepRecord:
+        done = await command.finish(state, frame)
         if done.status < 0:
-            raise CutOff(f"{self.work} was killed by signal {-done.status}.")
-        if done.status:
+            raise CutOff(f"{command} was killed by signal {-done.status}.")
+        details: StepDetails = {"exit_code": done.status} if done.status else {}
+        if done.status not in self.exit_codes:
             said = trim(state.mask(done.output), 2000).strip()
-            cause = f"{self.work} exited with {done.status}{said and ': '}{said or '.'}"
-            raise StepFailed(cause + self.work.advice(said))
+            cause = f"{command} exited with {done.status}{said and ': '}{said or '.'}"
+            return StepRecord("failed", error=cause + command.advice(said), details=details)
         if self.schema is None:
-            return success(done.stdout.rstrip("\r\n"))  # as $(...) does in a shell
+            return success(done.stdout.rstrip("\r\n"), **details)  # as $(...) does in a shell
         try:
-            return success(json_values.storable(json.loads(done.stdout.removeprefix("\ufeff"))))
+            value = json_values.storable(json.loads(done.stdout.removeprefix("\ufeff")))
         except (ValueError, RecursionError) as error:
-            raise StepFailed(f"{self.work} must print JSON, as `output` is set: {error}.") from None
+            raise StepFailed(f"{command} must print JSON, as `output` is set: {error}.") from None
+        return success(value, **details)
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,10 @@ CONFINED = (
 
 
 @lru_cache(maxsize=2**14)  # each item of a fan-out may bring the same long list
-def is_private(path: str | Path, workspace: Path) -> bool:
+def is_private(path: str | Path, workspace: Path, artifacts: Path | None = None) -> bool:
     """Secret by name or, as programs keep their logins so, hidden and outside the workspace."""
+    if artifacts and Path(os.path.normpath(path)).is_relative_to(artifacts):
+        workspace = artifacts
     way = Path(os.path.relpath(workspace / os.path.expanduser(path), workspace))  # noqa: PTH111
     hidden = any(part.startswith(".") and part != ".." for part in way.parts)
     return is_secret(way) or (hidden and way.parts[0] == "..")
@@ -64,8 +66,10 @@ class FileAccess:
         limits: EffectiveLimits,
         private: Sequence[Path],
         protected: Sequence[Path] = (),
+        artifacts: Path | None = None,
     ) -> None:
         self.workspace = workspace.path
+        self._roots = (workspace.path, artifacts) if artifacts else (workspace.path,)
         self._frozen = workspace.frozen
         self._private = private
         self._protected = protected
@@ -110,7 +114,7 @@ class FileAccess:
         named = (self._absolute(pattern) for globs in _trusted(self._files) for pattern in globs)
         if not target.is_dir():
             return self.cannot_read(path)
-        if target.is_relative_to(self.workspace):
+        if any(map(target.is_relative_to, self._roots)):
             return self._objection(target / "file", ())
         if target.name and any(pattern.startswith(f"{target}/") for pattern in named):
             return None
@@ -118,11 +122,11 @@ class FileAccess:
 
     def _objection(self, path: str | Path, allowed: Globs) -> str | None:
         target = self.resolve(path)
-        inside = target.is_relative_to(self.workspace)
-        for state in self._private:  # a worktree lies inside the state folder
-            if _within(target, state) and not (inside and self.workspace.is_relative_to(state)):
+        inside = next(filter(target.is_relative_to, self._roots), None)
+        for state in self._private:  # a worktree and the artifacts lie inside the state folder
+            if _within(target, state) and not (inside and inside.is_relative_to(state)):
                 return "is part of tallyrun's own state"
-        secret = is_secret(target.relative_to(self.workspace) if inside else target)
+        secret = is_secret(target.relative_to(inside) if inside else target)
         if (secret or is_secret(Path(Path(path).name))) and not self._named(target, allowed):
             return "may hold secrets, or is git's own"
         if not inside and not (

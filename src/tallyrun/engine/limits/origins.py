@@ -41,9 +41,9 @@ class Origins:
 
     def within(self, step: Step) -> "Origins":
         """An item is trusted if its list is."""
-        if step.for_each and self.trusts(step.for_each):
-            return Origins(self.trusted | {("item",)})
-        return self
+        names = ["item"] if step.for_each and self.trusts(step.for_each) else []
+        names += ["iteration"] if step.repeat else []
+        return Origins(self.trusted | {(name,) for name in names})
 
     def trusts(self, template: Template[Any], *at: str | int) -> bool:
         """Whether the template, or its part under these keys, mentions only trusted names."""
