@@ -12,6 +12,7 @@ from support.pipelines import command, start, until, write
 
 import tallyrun
 from tallyrun import schedule
+from tallyrun.engine.calls import retries
 from tallyrun.schedule import occurrences
 from tallyrun.service.history import open_store
 from tallyrun.store import queries, schedules
@@ -186,6 +187,17 @@ def test_a_quota_pause_holds_its_schedule_until_the_reset(inbox, api, monkeypatc
     assert first == paused.run
     tallyrun.cancel(paused.run)
     assert [len(queue) for queue in queues(night(3))] == [1]
+
+
+def test_an_outage_pauses_and_a_later_tick_goes_on(api, monkeypatch):
+    monkeypatch.setattr(retries, "RETRIES", 0)
+    monkeypatch.setattr(retries, "SHORTEST_PAUSE", 0)
+    with api.outage():
+        paused = tallyrun.run(write("flow.yaml", {"steps": ASKING}), runtime="api")
+    assert paused.reason == "outage"
+    until(lambda: time.time() > paused.resume_at)
+    schedule.tick()
+    assert tallyrun.show(paused.run).result == "OK"
 
 
 def test_after_the_reset_paused_runs_go_on_and_the_time_that_waited_catches_up():

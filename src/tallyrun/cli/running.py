@@ -26,7 +26,7 @@ from tallyrun.cli.terminal import say
 if TYPE_CHECKING:
     from tallyrun.service.options import ResumeOptions, RunOptions
 
-Wait = Annotated[bool, typer.Option("--wait", help="Stay through a quota pause, then go on.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Wait out a quota or an outage, then go on.")]
 Detach = Annotated[bool, typer.Option("--detach", help="On a cluster: print its id and exit.")]
 Waiting = Annotated[str | None, typer.Argument(help="The step, if several are waiting.")]
 Comment = Annotated[str, typer.Option("--comment", "-m", help="Passed on to the pipeline.")]

@@ -37,7 +37,7 @@ def tick(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Start what is due, and resume what a quota or a crash paused."""
+    """Start what is due, and resume what a quota, an outage or a crash paused."""
     from tallyrun import schedule
 
     done = schedule.tick(wait=not detach)

@@ -64,7 +64,7 @@ class RunState:
             self.pauses.append(pause)
 
     def check_halt(self) -> None:
-        """Once money, quota or the login has run out, nothing more starts."""
+        """Once agents cannot be paid for or reached, nothing more starts."""
         for pause in self.pauses:
-            if pause.reason in ("budget", "quota", "login"):
+            if pause.reason in ("budget", "quota", "outage", "login"):
                 raise pause.with_traceback(None)

@@ -89,6 +89,8 @@ class Answer:
     cut_off: bool = False
     edits: str | None = None  # what the agent sent, where the engine made this answer from it
     shortened: bool = False  # the model did not stop, so the runtime cut a text or a list
+    unfinished: bool = False  # by its stop reason, the provider interrupted it
+    last_turn: bool = False  # set by the engine: the agent was told that its turns had run out
 
 
 @dataclass(frozen=True)
@@ -124,13 +126,23 @@ class CannotContinue(Exception):
 class Transient(Exception):
     """Worth another try: 429, 529, 5xx, a disconnect, a stall. Only the engine retries."""
 
-    def __init__(self, cause: str, *, wait: float | None = None, throttled: bool = False) -> None:
+    def __init__(
+        self,
+        cause: str,
+        *,
+        wait: float | None = None,
+        throttled: bool = False,
+        lasting: Literal["quota", "outage", "server"] | None = None,
+    ) -> None:
         super().__init__(cause)
         self.wait = wait  # the server's retry-after, in seconds
         self.throttled = throttled
+        self.lasting = lasting  # why the run pauses if it outlasts the retries; None fails the step
 
 
-Reason = Literal["budget", "quota", "login", "approval", "interrupted", "uncertain", "workspace"]
+Reason = Literal[
+    "budget", "quota", "outage", "login", "approval", "interrupted", "uncertain", "workspace"
+]
 
 
 class Pause(Exception):
@@ -139,7 +151,7 @@ class Pause(Exception):
     def __init__(self, reason: Reason, detail: str, *, until: float | None = None) -> None:
         super().__init__(detail)
         self.reason = reason
-        self.until = until  # when a quota resets, in seconds since the epoch
+        self.until = until  # when it is worth resuming, in seconds since the epoch
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Tick:
 
 
 def tick(now: datetime | None = None, *, wait: bool = True) -> Tick:
-    """Start what is due, and resume what a quota, the day's cap or a crash paused.
+    """Start what is due, and resume what a quota, an outage, the day's cap or a crash paused.
 
     Each schedule's run has a process of its own, which continues if this one ends.
     Without `wait`, a later tick reports how it ended.

@@ -17,7 +17,7 @@ from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.report.result import Result, result_of
 from tallyrun.service import approvals, history
 from tallyrun.service.driver import Driver
-from tallyrun.service.options import Options, ResumeOptions, RunOptions, tell
+from tallyrun.service.options import WAITED, Options, ResumeOptions, RunOptions, tell
 from tallyrun.settings import Settings
 from tallyrun.store import decisions, leases, queries
 from tallyrun.store.database import Store, StoreError, has_workspace
@@ -102,7 +102,7 @@ def _will_continue(store: Store, run: RunRecord, options: Options) -> bool:
     if run.reason == "workspace" and not run.stop:
         soon = time.time() < (run.ended or 0) + PICK_UP_SECONDS
         return soon and run.machine in membership.machines(store)
-    waited = options.get("wait") and run.reason == "quota" and run.resume_at
+    waited = options.get("wait") and run.reason in WAITED and run.resume_at
     return run.outcome == "running" or bool(waited)
 
 

@@ -11,13 +11,16 @@ from tallyrun.runtimes import requested_runtime, script_file
 from tallyrun.settings import Settings
 from tallyrun.util import money
 
+# The pauses that the option `wait` waits out, if they have an end.
+WAITED = {"quota": "the quota to reset", "outage": "the outage to end"}
+
 
 class Options(TypedDict, total=False):
     usd: float | str | None  # the run's cap, earlier spend included
     runtime: str | None
     script: str | Path | None  # a file of answers; implies the script runtime
     for_real: bool  # send and remember even though answers are scripted
-    wait: bool  # wait during a quota pause, then resume
+    wait: bool  # wait during a pause for quota or an outage, then resume
     detach: bool  # on a cluster, return as soon as the run is left to workers
     on_event: Watcher | None
     decide: Decider | None  # answers `approve` steps; without it they pause the run

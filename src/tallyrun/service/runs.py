@@ -11,7 +11,7 @@ from tallyrun.engine.events import Decision, Notice
 from tallyrun.errors import TallyrunError, UsageError, suggest
 from tallyrun.report.result import Result
 from tallyrun.service import approvals, cluster_runs, history, project
-from tallyrun.service.options import Options, ResumeOptions, RunOptions, tell
+from tallyrun.service.options import WAITED, Options, ResumeOptions, RunOptions, tell
 from tallyrun.service.resume import resume_run
 from tallyrun.service.start import start_run
 from tallyrun.store import queries
@@ -83,9 +83,9 @@ async def resume_after_decision(run: str, **options: Unpack[ResumeOptions]) -> R
 
 
 async def wait_for_quota(result: Result, options: Options) -> Result:
-    """With the option `wait`, resume the run each time its quota has reset."""
-    while options.get("wait") and result.reason == "quota" and (until := result.resume_at):
-        tell(options, Notice(f"Waiting for the quota to reset, at {time.ctime(until)}."))
+    """With the option `wait`, resume the run each time its quota or an outage allows."""
+    while options.get("wait") and result.reason in WAITED and (until := result.resume_at):
+        tell(options, Notice(f"Waiting for {WAITED[result.reason]}, until {time.ctime(until)}."))
         if followed := await cluster_runs.follow_if_on_cluster(result.run, options):
             return followed
         # Wall-clock time, which passes while a laptop sleeps. The provider's clock may be slower.

@@ -26,7 +26,9 @@ def message(request, reply, history, usage, room):
         stop = "max_tokens" if limit == request.max_tokens else "model_context_window_exceeded"
         output = limit
     else:
-        output = min(limit, reply.output_tokens or max(whole_size, 1))
+        output = min(
+            limit, max(whole_size, 1) if reply.output_tokens is None else reply.output_tokens
+        )
     thought = min(output, sum(map(tokens, _of_kind(blocks, *THINKING))))
     results = _of_kind(blocks, "web_search_tool_result")
     results = [it for it in results if isinstance(it["content"], list)]

@@ -23,6 +23,8 @@ def fault(answer: Answer, value: Any, schema: Schema | None, words: int | None) 
     """What to tell the agent, if its answer cannot be handed on."""
     if answer.cut_off and answer.data is None:
         return "The answer was cut off at the output limit. Give a complete, shorter one."
+    if answer.unfinished and answer.data is None:
+        return "The provider interrupted the answer. Give all of it, from its start."
     if schema is not None:
         if value is None:
             return "The answer is not the JSON object that was asked for. Give only that object."

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import random
 import sys
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -13,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from tallyrun.engine.calls import edits
+from tallyrun.engine.calls import edits, retries
 from tallyrun.engine.calls.call import AgentCall
 from tallyrun.engine.calls.prompt_cache import PromptCache
 from tallyrun.engine.events import CallEnded, CallStarted, Notice
@@ -35,12 +34,7 @@ from tallyrun.store import spending
 from tallyrun.store.records import CallOutcome, CallRecord
 from tallyrun.util.secrets import LONG, Mask
 
-RETRIES = 6
 LONGEST_WAIT = 300  # seconds; a longer retry-after pauses the run instead
-
-
-class _NoResponse(Transient):
-    """The time ran out with no sign of life."""
 
 
 class _OutputLimitTooLow(Transient):
@@ -133,6 +127,7 @@ class AgentCaller:
                     f"Cut off at {meter.limit} tokens, all that the cap left room for."
                 )
             answer = edits.whole(answer, call.request, invited=not call.edit_error)
+            answer = replace(answer, last_turn=call.guard.on_last_turn)
             slot.use = replace(slot.use, answer=vars(answer))
         return answer
 
@@ -226,11 +221,9 @@ class AgentCaller:
 
     async def _back_off(self, call: AgentCall, failures: list[Transient]) -> None:
         error = failures[-1]
-        if len(failures) > RETRIES or sum(isinstance(it, _NoResponse) for it in failures) > 1:
-            raise CallFailed(f"{error} Gave up after {len(failures)} tries.")
-        wait = error.wait
-        if wait is None:
-            wait = 2 ** (len(failures) - 1) * random.uniform(0.75, 1.25)
+        if retries.used_up(failures):
+            raise retries.give_up(failures, self.stored(call))
+        wait = retries.delay(failures)
         self._state.emit(Notice(f"{call.request.path}: {error} Trying again in {wait:.0f} s."))
         await asyncio.sleep(wait)
 
@@ -265,7 +258,7 @@ async def _time_limit(guard: Guard, meter: Meter) -> AsyncIterator[None]:
     except TimeoutError:
         cause = f"No answer within its timeout of {seconds:g} s."
         if len(guard.uses) == before:
-            raise _NoResponse(cause) from None
+            raise retries.NoResponse(cause) from None
         raise CallFailed(f"{cause} Raise `limits.timeout`, or narrow the task.") from None
 
 

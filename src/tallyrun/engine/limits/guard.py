@@ -49,6 +49,10 @@ class Guard:
         listed = "".join(f"\n- {line}" for line in lines if line)
         return f"These limits are enforced:{listed}" if listed else ""
 
+    @property
+    def on_last_turn(self) -> bool:
+        return bool(self._tools) and self.turns == self.limits.turns
+
     def turn(self) -> str | None:
         self.turns += 1
         if self.turns > self.limits.turns:
@@ -56,7 +60,7 @@ class Guard:
                 f"It used all {self.limits.turns} turns without answering. Raise `limits.turns`, "
                 "or narrow the task."
             )
-        if self._tools and self.turns == self.limits.turns:
+        if self.on_last_turn:
             return "This is your last turn. Use no more tools, and answer with what you have."
         return None
 

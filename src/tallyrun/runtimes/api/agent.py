@@ -24,6 +24,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_core import from_json
 
 from tallyrun.runtimes.api.client import Client, Question, native_output, text_in
+from tallyrun.runtimes.api.errors import unfinished
 from tallyrun.runtimes.api.web import WebFetch, WebSearch, fetch
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request, ToolUse
 from tallyrun.runtimes.tools.execute import HostedTool, Result, guarded, sendable, use_tool
@@ -137,9 +138,8 @@ def _ask_for(schema: Mapping[str, Any]) -> str:
 
 def _answer_in(response: ModelResponse, schema: Mapping[str, Any] | None) -> Answer:
     text = text_in(response)
-    return Answer(
-        text, None if schema is None else _parse(text), response.finish_reason == "length"
-    )
+    data = None if schema is None else _parse(text)
+    return Answer(text, data, response.finish_reason == "length", unfinished=unfinished(response))
 
 
 def _definition(tool: type[BaseModel]) -> ToolDefinition:

@@ -13,9 +13,9 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.api.errors import cost_nothing, translate
+from tallyrun.runtimes.api.errors import check_ending, cost_nothing, translate
 from tallyrun.runtimes.prices import Usage
-from tallyrun.runtimes.protocol import CallFailed, Meter, Model, Prefix, Transient
+from tallyrun.runtimes.protocol import Meter, Model, Prefix, Transient
 from tallyrun.runtimes.reply_model import reply_model
 
 STALL_SECONDS = 300
@@ -102,7 +102,7 @@ class Client(ABC):
         meter.release()
         if wrong_model:
             raise wrong_model
-        _check_ending(response, self.endpoint)
+        check_ending(response, self.endpoint)
         return response, usage
 
     async def close(self) -> None:
@@ -163,15 +163,6 @@ def text_in(response: ModelResponse) -> str:
 
 def _ended(response: ModelResponse) -> bool:
     return bool(response.finish_reason or (response.provider_details or {}).get("finish_reason"))
-
-
-def _check_ending(response: ModelResponse, endpoint: Endpoint) -> None:
-    details = response.provider_details or {}
-    if response.finish_reason == "content_filter" or details.get("refusal"):
-        said = endpoint.mask(str(details.get("refusal") or "no reason given"))[:300]
-        raise CallFailed(f"The model or its content filter refused ({said}). Change the prompt.")
-    if response.finish_reason == "error":
-        raise Transient(f"{endpoint.host} failed while it was answering.")
 
 
 def _reported(response: ModelResponse) -> Usage | None:

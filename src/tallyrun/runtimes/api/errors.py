@@ -1,9 +1,17 @@
-"""pydantic-ai's errors, as the engine needs them: try again, pause, or fail."""
+"""Describing pydantic-ai's errors and stop reasons for `provider_errors`."""
 
+from pydantic_ai import ModelResponse
 from pydantic_ai import exceptions as errors
 
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.protocol import CallFailed, ContextFull, Pause, Transient
+from tallyrun.runtimes.protocol import CallFailed, Transient
+from tallyrun.runtimes.provider_errors import (
+    UNFINISHED,
+    Kind,
+    ProviderError,
+    classify,
+    classify_notice,
+)
 
 
 def cost_nothing(error: Exception) -> bool:
@@ -18,41 +26,76 @@ def cost_nothing(error: Exception) -> bool:
 
 
 def translate(error: Exception, endpoint: Endpoint, model: str) -> Exception:
-    status = getattr(error, "status_code", None)
-    said = " ".join(endpoint.mask(_message(error)).split())[:400].rstrip(".")
-    cause = f"{endpoint.host} answered {status}: {said}." if status else f"{endpoint.host}: {said}."
     if _redirected(error):
         return CallFailed(
             f"{endpoint.host} redirects, and a key is never sent on. Set `api.url` to the server's "
             "final address."
         )
-    if isinstance(error, errors.ModelQuotaExceededError) or status == 402:
-        return Pause("quota", f"{cause} Add credit or raise the account's limit, then resume.")
-    if status == 401:
-        return Pause("login", f"{endpoint.host} refused the API key. {endpoint.key_remedy}")
-    if isinstance(error, errors.ModelContextWindowExceededError):
-        return ContextFull(f"{cause} Shorten the prompt, lower `reads`, or use a larger model.")
-    if status == 404:
-        return CallFailed(
-            f"{cause} Check `api.url`, and that it serves '{model}'. To choose the model for a "
-            "tier, set `models: {api: {haiku: NAME, sonnet: NAME, opus: NAME}}`."
-        )
+    status, message = getattr(error, "status_code", None), _message(error)
+    status = status if status != 200 else None  # the error came inside a stream
+    said = " ".join(endpoint.mask(message).split())[:400].rstrip(".")
+    cause = f"{endpoint.host} answered {status}: {said}." if status else f"{endpoint.host}: {said}."
+    if status == 401:  # its message may quote a part of the key
+        cause = f"{endpoint.host} refused the API key."
+    remedies: dict[Kind, str] = {
+        "login": endpoint.key_remedy,
+        "not_found": f"Check `api.url`, and that it serves '{model}'. To choose the model for a "
+        "tier, set `models: {api: {haiku: NAME, sonnet: NAME, opus: NAME}}`.",
+    }
     if isinstance(error, errors.ModelEmptyResponseError | errors.ModelInvalidResponseError):
-        return Transient(f"{cause} If it goes on, check `api.url` and `api.provider`.")
-    if _transient(error, status):
-        wait = getattr(error, "retry_after", None)
-        return Transient(cause, wait=wait, throttled=status in (429, 529))
-    return CallFailed(cause)
+        remedies["broken"] = "If it goes on, check `api.url` and `api.provider`."
+    described = ProviderError(
+        cause=cause,
+        status=status,
+        code=_code(error),
+        type=getattr(error, "provider_error_type", None),
+        message=message,
+        retry_after=getattr(error, "retry_after", None),
+        known=_known(error, status),
+    )
+    return classify(described, remedies)
+
+
+def check_ending(response: ModelResponse, endpoint: Endpoint) -> None:
+    """Raise if a reply that arrived whole is not the model's answer."""
+    details, usage = response.provider_details or {}, response.usage
+    if response.finish_reason == "content_filter" or details.get("refusal"):
+        said = endpoint.mask(str(details.get("refusal") or "no reason given"))[:300]
+        raise CallFailed(f"The model or its content filter refused ({said}). Change the prompt.")
+    if response.finish_reason == "error":
+        raise Transient(f"{endpoint.host} failed while it was answering.")
+    if response.text and not (usage.output_tokens or usage.unmeasured_requests):
+        text = endpoint.mask(response.text)
+        if error := classify_notice(endpoint.host, text, counts_tokens=endpoint.first_party):
+            raise error
+
+
+def unfinished(response: ModelResponse) -> bool:
+    return (response.provider_details or {}).get("finish_reason") in UNFINISHED
+
+
+def _known(error: Exception, status: int | None) -> Kind | None:
+    """What pydantic-ai can tell, for each of its providers."""
+    if isinstance(error, errors.ModelConnectionError) and error.phase == "connect":
+        return "unreachable"
+    if isinstance(error, errors.ModelQuotaExceededError):
+        return "credit"
+    if isinstance(error, errors.ModelContextWindowExceededError):
+        return "context"
+    if not status and isinstance(error, errors.ModelRequestRejectedError | errors.UserError):
+        return "rejected"
+    return None
 
 
 def _redirected(error: Exception) -> bool:
     return getattr(error.__cause__, "status_code", None) in range(300, 400)
 
 
-def _transient(error: Exception, status: int | None) -> bool:
-    if status and status != 200:
-        return status in (408, 409, 429) or status >= 500
-    return not isinstance(error, errors.ModelRequestRejectedError | errors.UserError)
+def _code(error: Exception) -> str | None:
+    match getattr(error, "body", None):
+        case {"error": {"details": {"error_code": str(code)}}}:  # Anthropic's place for it
+            return code
+    return getattr(error, "provider_error_code", None)
 
 
 def _message(error: Exception) -> str:

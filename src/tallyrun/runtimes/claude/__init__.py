@@ -10,7 +10,6 @@ from tallyrun.runtimes.prices import CLAUDE_MODELS, price_of
 from tallyrun.runtimes.protocol import (
     RUNTIME_LIMITS,
     Answer,
-    CallFailed,
     Capabilities,
     Finding,
     Guard,
@@ -20,6 +19,7 @@ from tallyrun.runtimes.protocol import (
     Runtime,
     Transient,
 )
+from tallyrun.runtimes.provider_errors import CacheMarksRefused
 from tallyrun.runtimes.tools.hosted import hosted_tools
 from tallyrun.settings import Settings
 
@@ -63,9 +63,9 @@ class ClaudeRuntime(Runtime):
             )
             try:
                 return await run_agent(launch, guard, meter, self._quota)
-            except CallFailed as error:
+            except CacheMarksRefused as error:
                 # The API allows four cache breakpoints, and a later CLI may use all of them.
-                if not (launch.mark and "cache_control" in str(error)):
+                if not launch.mark:
                     raise
                 self._may_mark = False
                 raise Transient("The API refused to cache a shared prompt.", wait=0) from error

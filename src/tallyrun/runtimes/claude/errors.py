@@ -1,16 +1,15 @@
 """Collecting the agent's text, and turning the CLI's result into an error."""
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from claude_agent_sdk import ResultMessage
 
 from tallyrun.runtimes.claude.auth import sign_in
 from tallyrun.runtimes.claude.executable import Cli
-from tallyrun.runtimes.protocol import CallFailed, Pause, Transient
+from tallyrun.runtimes.protocol import Transient
+from tallyrun.runtimes.provider_errors import ProviderError, classify
 
 _FINISHED = ("end_turn", "stop_sequence")
-_NEVER_SENT = re.compile(r"\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH)\b")
 
 
 class OutOfMoney(Transient):
@@ -54,7 +53,7 @@ class ReplyText:
 
 def cost_nothing(result: ResultMessage, kind: str | None) -> bool:
     """Whether a request that got no answer was refused or never sent, and not just lost."""
-    unsent = kind == "authentication_failed" or _NEVER_SENT.search(result.result or "")
+    unsent = result.is_error and _described(result, kind).kind in ("login", "unreachable")
     return bool(result.api_error_status or unsent)
 
 
@@ -67,14 +66,19 @@ def failure(result: ResultMessage, kind: str | None, cli: Cli) -> Exception | No
     if not result.is_error:
         done = result.terminal_reason in ("completed", None)
         return None if done else Transient(f"Claude Code was stopped ({result.terminal_reason}).")
-    status = result.api_error_status
+    return classify(_described(result, kind), {"login": sign_in(cli)})
+
+
+def _described(result: ResultMessage, kind: str | None) -> ProviderError:
     said = (result.result or "; ".join(result.errors or ()) or result.subtype).strip()
-    if status == 401 or kind == "authentication_failed":
-        return Pause("login", f"Claude Code could not sign in ({said}). {sign_in(cli)}")
-    if kind == "billing_error":
-        return Pause("quota", f"{said.rstrip('.')}. Add credit to the account, then resume.")
-    if status in (429, 529) or kind == "rate_limit":
-        return Transient(said, throttled=True)
-    if status == 408 or (status >= 500 if status else kind in ("server_error", "unknown")):
-        return Transient(said)
-    return CallFailed(f"Claude Code stopped: {said}")
+    error = ProviderError(
+        cause=f"Claude Code stopped: {said.rstrip('.')}.",
+        status=result.api_error_status,
+        code=result.terminal_reason,
+        type=kind,
+        message=said,
+    )
+    # With no status, only these two types mean that the connection broke.
+    if not error.status and error.kind == "broken" and kind not in ("server_error", "unknown"):
+        return replace(error, known="rejected")
+    return error

@@ -15,6 +15,7 @@ from tallyrun.runtimes.claude.quota import Quota, uses_extra
 from tallyrun.runtimes.claude.reservations import Reservations
 from tallyrun.runtimes.claude.tool_calls import ToolCalls
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Transient
+from tallyrun.runtimes.provider_errors import UNFINISHED, ProviderError, classify, classify_notice
 from tallyrun.runtimes.reply_model import reply_model
 
 
@@ -120,7 +121,8 @@ class MessageStream:
         if self._api_error == "max_output_tokens" or (stopped_short and speech.was_cut):
             return Answer(speech.text, cut_off=True)
         if self._completed or (stopped_short and tools.data is not None):
-            return Answer(speech.text, tools.data, cut_off=speech.was_cut)
+            unfinished = speech.stop in UNFINISHED and tools.data is None
+            return Answer(speech.text, tools.data, speech.was_cut, unfinished=unfinished)
         raise self._ending or Transient("Claude Code ended without an answer.")
 
     async def _until(self, condition: Callable[[], bool]) -> None:
@@ -157,13 +159,14 @@ class MessageStream:
             self._notices.append(notice)
         return None
 
-    def _on_retry(self, retry: Mapping[str, Any]) -> Transient:
+    def _on_retry(self, retry: Mapping[str, Any]) -> Exception:
         wait = retry["retry_delay_ms"] / 1000
         if time.time() - datetime.fromisoformat(retry["written_at"]).timestamp() < wait - 0.1:
             self._reservations.refused()  # else we are late, and the retry may have gone out
-        cause = f"The API is too busy (HTTP {retry['error_status']})."
+        status = retry["error_status"]
+        cause = f"The API refused the request for now (HTTP {status})."
         # The CLI adds a fraction to `retry-after`, and waits under a second where there is none.
-        return Transient(cause, wait=int(wait) or None, throttled=True)
+        return classify(ProviderError(cause=cause, status=status, retry_after=int(wait) or None))
 
     def _on_quota(self, info: Mapping[str, Any]) -> Exception | None:
         pause = self._quota.handle(info)
@@ -189,6 +192,14 @@ class MessageStream:
             case {"type": "message_delta", "delta": {"stop_reason": str(stop)}, "usage": counts}:
                 self._speech.stop = stop
                 self._reservations.ended(counts)
+                self._check_ending(stop, counts.get("output_tokens"))
+
+    def _check_ending(self, stop: str, tokens: int | None) -> None:
+        """The CLI takes these replies for answers."""
+        if stop == "schema_enforcement_failed":
+            raise Transient("The API could not hold the reply to its schema.")
+        if tokens == 0 and (error := classify_notice("The API", self._speech.text)):
+            raise error
 
     def _on_assistant(self, message: sdk.AssistantMessage) -> None:
         self._api_error = message.error

@@ -13,7 +13,17 @@ from tallyrun.runtimes.api import ApiRuntime
 from tallyrun.runtimes.local.names import locate
 from tallyrun.runtimes.local.server import Server, serving
 from tallyrun.runtimes.prices import FREE
-from tallyrun.runtimes.protocol import Answer, CallFailed, Guard, Meter, Model, Request, Runtime
+from tallyrun.runtimes.protocol import (
+    Answer,
+    CallFailed,
+    ContextFull,
+    Guard,
+    Meter,
+    Model,
+    Request,
+    Runtime,
+    Transient,
+)
 from tallyrun.settings import Api, Settings
 from tallyrun.util.installed import require_extra
 
@@ -56,10 +66,11 @@ class LocalRuntime(Runtime):
                 )
             try:
                 return await api.call(request, guard, meter)
-            except CallFailed as error:
-                if "context size" not in str(error):
-                    raise
-                raise CallFailed(
+            except Transient as error:
+                error.lasting = None  # the server is ours, so there is no outage to wait out
+                raise
+            except ContextFull as error:
+                raise ContextFull(
                     f"The prompt and tool results do not fit the model's context of "
                     f"{server.context:,} tokens. Shorten the prompt, lower `reads`, or raise "
                     "`local.context` with a model that was trained for more."
