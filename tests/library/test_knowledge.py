@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.pipelines import command, outcomes, resume, run
 
+from tallyrun.documents.markup import inert_html
 from tallyrun.report.knowledge_notes import export
-from tallyrun.report.markup import inert_html
 from tallyrun.service.history import open_store
 from tallyrun.store import knowledge
 from tallyrun.store.search_terms import claim, terms

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tallyrun.report.markup import inert_html
+from tallyrun.documents.markup import inert_html
 
 PIECES = [
     *(

@@ -13,9 +13,9 @@ from support.pipelines import calls, resume, run, write
 
 import tallyrun
 from tallyrun import library
-from tallyrun.definition.formats import encode
 from tallyrun.definition.loader import restore
 from tallyrun.definition.run_files import RESERVED
+from tallyrun.documents.formats import encode
 from tallyrun.service import project as projects
 
 ASK = {"steps": {"a": {"prompt": "x", "save": "plan.md"}}}

@@ -1,5 +1,7 @@
 """The names that tallyrun itself uses in a run's folder."""
 
+import re
+
 LOG = "subagent_log.csv"
 ARTIFACTS = "artifacts"  # agents may write here, if the pipeline mentions it
 IGNORED = "ignored_files"  # git-ignored files that steps wrote in a worktree
@@ -13,3 +15,13 @@ GENERATED = frozenset(
     }
 )
 RESERVED = GENERATED | {IGNORED, REPLACED}
+
+# Text under one of these names would be a broken file. Any other unknown extension holds text.
+UNWRITABLE = re.compile(
+    r"""\.( xls[mb]? | docm? | pptm? | hwpx? | od[tspg] | pages | numbers | pdf | epub
+          | png | jpe?g | gif | webp | avif | heic | bmp | tiff? | ico | psd
+          | mp[34] | m4a | wav | flac | ogg | webm | mov | avi | mkv
+          | zip | tar | t?gz | bz2 | xz | zst | 7z | rar
+          | parquet | feather | sqlite3? | db | pkl | pickle | np[yz] )""",
+    re.VERBOSE,
+)

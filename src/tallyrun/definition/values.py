@@ -7,10 +7,9 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from tallyrun.definition import formats
 from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.model import Grants, Quorum, StatedLimits
-from tallyrun.definition.run_files import RESERVED
+from tallyrun.definition.run_files import RESERVED, UNWRITABLE
 from tallyrun.definition.templates.text import as_text, describe
 from tallyrun.errors import suggest
 from tallyrun.util import money
@@ -138,8 +137,8 @@ def save(value: Any) -> str:
         raise DefinitionError(
             f"Every run writes its own {path.parts[0]}.", "Save under another name."
         )
-    if not formats.can_write(path.name):
-        remedy = f"Use a text format, such as .md, or one of {', '.join(formats.WRITERS)}."
+    if UNWRITABLE.fullmatch(path.suffix.lower()):
+        remedy = "Use .docx, .pptx, .xlsx, or a text format such as .md, .html, .csv or .json."
         raise DefinitionError(f"'save' cannot write {path.suffix} files.", remedy)
     return str(path)
 

@@ -10,8 +10,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
-from tallyrun.definition.formats import cell
 from tallyrun.definition.run_files import LOG
+from tallyrun.documents.formats import cell
 from tallyrun.engine.events import CallEnded, CallStarted, Event
 from tallyrun.engine.jobs.save import make_way
 from tallyrun.errors import TallyrunError

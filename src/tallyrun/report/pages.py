@@ -91,7 +91,7 @@ def _markdown(text: str) -> Markup:
         return Markup("<pre>{}</pre>").format(printable(text))
     if _PLAIN_LINE.fullmatch(text):  # avoids the slow import
         return Markup("<p>{}</p>").format(text)
-    from tallyrun.report.markup import inert_html
+    from tallyrun.documents.markup import inert_html
 
     # The policy forbids style attributes, which the parser uses to align table columns.
     return Markup(re.sub(r'(<t[hd]) style="text-align:', r'\1 class="', inert_html(text)))

@@ -11,6 +11,10 @@ EXTRAS = {
     "api": _API,
     "chat": ("apprise",),
     "cluster": ("dbos", "psycopg"),
+    "documents": (
+        *("bs4", "docx", "lxml", "mammoth", "markdownify", "PIL", "pptx", "pypdfium2"),
+        *("python_calamine", "xlsxwriter"),
+    ),
     "fetch": ("feedparser", "lxml", "trafilatura", "w3lib"),
     "local": (*_API, "filelock", "gguf", "huggingface_hub", "numpy", "tqdm", "xllamacpp"),
     "otel": ("opentelemetry.sdk", "opentelemetry.exporter.otlp.proto.http"),

@@ -1,12 +1,13 @@
 """`save`: a step's value as a file in the run's folder."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from itertools import count
 from pathlib import Path
 
-from tallyrun.definition import formats
 from tallyrun.definition.run_files import REPLACED, RESERVED
+from tallyrun.documents import formats
 from tallyrun.engine.state import RunState
 from tallyrun.errors import StepFailed
 from tallyrun.notes import Remark
@@ -17,11 +18,12 @@ async def saving(
     state: RunState, name: str, work: Callable[[], Awaitable[StepRecord]]
 ) -> StepRecord:
     """Do a step's work and save its value. A name that cannot be used fails before the work."""
+    formats.require_writer(name)
     file, written = _reserve(state, name), False
     try:
         record = await work()
         if record.succeeded:
-            _write(state, name, record)
+            await _write(state, name, record)
             written = True
         return record
     finally:
@@ -63,9 +65,9 @@ def _reserve(state: RunState, name: str) -> Path:
     return file
 
 
-def _write(state: RunState, name: str, record: StepRecord) -> None:
+async def _write(state: RunState, name: str, record: StepRecord) -> None:
     try:
-        content = formats.encode(name, record.value)
+        content = await asyncio.to_thread(formats.encode, name, record.value)
     except ValueError as error:
         raise StepFailed(
             f"Cannot save to '{name}': {error}. Give the step an `output`, or save it as .txt."

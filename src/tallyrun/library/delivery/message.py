@@ -11,8 +11,8 @@ from email.utils import formatdate, make_msgid
 from functools import cached_property
 from typing import Protocol
 
+from tallyrun.documents.markup import inert_html
 from tallyrun.errors import TallyrunError
-from tallyrun.report.markup import inert_html
 from tallyrun.settings import Mail
 from tallyrun.util.addresses import mailbox
 from tallyrun.util.text import one_line, printable

@@ -5,35 +5,36 @@ import io
 import json
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from tallyrun.definition.templates.text import as_text, describe
+from tallyrun.definition.templates.text import Sections, as_text, describe
+from tallyrun.documents import shapes
+from tallyrun.util.installed import require_extra
+from tallyrun.util.text import printable
 
 _FENCED = re.compile(r"\s*```\w*\r?\n((?:(?!\n```).)*)\n```\s*", re.DOTALL)
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d[\d.,]*(e[+-]?\d+)?%?", re.IGNORECASE)
 
-# Text under one of these names would be a broken file. Any other unknown extension holds text.
-_BINARY = re.compile(
-    r"""\.( xls[xmb]? | doc[xm]? | ppt[xm]? | od[tspg] | pages | numbers | pdf | epub
-          | png | jpe?g | gif | webp | avif | heic | bmp | tiff? | ico | psd
-          | mp[34] | m4a | wav | flac | ogg | webm | mov | avi | mkv
-          | zip | tar | t?gz | bz2 | xz | zst | 7z | rar
-          | parquet | feather | sqlite3? | db | pkl | pickle | np[yz] )""",
-    re.VERBOSE,
-)
+_HTML = re.compile(r"\s*(<!--.*?-->\s*)*+<(!doctype|\?xml|[a-z][a-z0-9]*[\s/>])", re.I | re.DOTALL)
+_WHOLE_MARKDOWN = re.compile(r"\s*(`{3,})(?:markdown|md)\r?\n(.*)\n\1\s*", re.DOTALL)
+_OFFICE = (".docx", ".pptx", ".xlsx")
+MAX_MARKDOWN = 5_000_000  # characters
 
 
-def can_write(name: str) -> bool:
-    return _extension(name) in WRITERS or not _BINARY.fullmatch(_extension(name))
+def require_writer(name: str) -> None:
+    """Raises UsageError if what writes this file is not installed."""
+    if _extension(name) in _OFFICE:
+        require_extra("documents", f"Saving {_extension(name)} files")
 
 
 def encode(name: str, value: Any) -> bytes:
     """The content of a file of this name. Raises ValueError if the value does not fit it."""
+    require_writer(name)
     return WRITERS.get(_extension(name), _text)(value)
 
 
@@ -75,7 +76,7 @@ def _json_lines(value: Any) -> bytes:
             value = [json.loads(it) for it in _unfenced(value).split("\n") if it.strip()]
         except ValueError:
             raise ValueError("not every line of the text is JSON") from None
-    lines = (json.dumps(it, ensure_ascii=False) + "\n" for it in _records(value))
+    lines = (json.dumps(it, ensure_ascii=False) + "\n" for it in shapes.records(value))
     return "".join(lines).encode(errors="replace")
 
 
@@ -120,43 +121,78 @@ def _xml(value: Any) -> bytes:
 
 
 def _table(separator: str, value: Any) -> bytes:
-    if isinstance(value, str):
-        with suppress(ValueError):
-            data = json.loads(_unfenced(value))
-            value = data if isinstance(data, list | dict) else value
-    rows = _parse_rows(_unfenced(value), separator) if isinstance(value, str) else _rows(value)
+    value = _data(value)
+    rows = _rows_in(value, separator) if isinstance(value, str) else shapes.rows(value)
     out = io.StringIO()
     csv.writer(out, delimiter=separator).writerows(map(cell, row) for row in rows)
     return out.getvalue().encode("utf-8-sig", "replace")  # Excel needs the BOM to see UTF-8
 
 
-def _records(value: Any) -> list[Any]:
-    """An agent's `output` is always a mapping, so a list that is its only field counts too."""
-    if isinstance(value, Mapping) and len(value) == 1:
-        (only,) = value.values()
-        value = only if isinstance(only, list) else value
-    return value if isinstance(value, list) else [] if value is None else [value]
+def _excel(value: Any) -> bytes:
+    from tallyrun.documents.writers import excel
+
+    if isinstance(value := _data(value), str):
+        return excel.write({"Sheet1": _rows_in(value, ",")})
+    return excel.write(shapes.sheets(value))
 
 
-def _rows(value: Any) -> list[list[Any]]:
-    records = _records(value)
-    if all(isinstance(it, list) for it in records):
-        if not any(isinstance(each, Mapping) for it in records for each in it):
-            return records
-        records = [each for it in records for each in it]  # each item of a fan-out gave rows
-    named = [it if isinstance(it, Mapping) else {"value": it} for it in records]
-    columns = list(dict.fromkeys(name for it in named for name in it))
-    return [columns, *([it.get(name) for name in columns] for it in named)]
+def _data(value: Any) -> Any:
+    """A list or a mapping, if the value is one written as JSON."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            data = json.loads(_unfenced(value))
+            return data if isinstance(data, list | dict) else value
+    return value
 
 
-def _parse_rows(text: str, separator: str) -> list[list[str]]:
+def _rows_in(text: str, separator: str) -> list[list[str]]:
+    if (text := _unfenced(text)).lstrip().startswith("|"):
+        from tallyrun.documents import blocks
+
+        match blocks.parse(text):
+            case [blocks.Table(rows=found)]:
+                return [list(map(blocks.plain, row)) for row in found]
+        raise ValueError("the text is not one Markdown table")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     with suppress(csv.Error):
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
         rows = list(filter(None, reader))
-        if len(set(map(len, rows))) <= 1 and not text.lstrip().startswith("|"):
+        if len(set(map(len, rows))) <= 1:
             return rows
     raise ValueError(f"the text is not rows of equal width, with {separator!r} between cells")
+
+
+def _markdown(value: Any) -> str:
+    text = as_text(value) if isinstance(value, str | Sections) else shapes.markdown(value)
+    if len(text) > MAX_MARKDOWN:
+        raise ValueError(f"the text is over {MAX_MARKDOWN:,} characters")
+    whole = _WHOLE_MARKDOWN.fullmatch(text := text.removeprefix("\ufeff"))
+    return whole[2] if whole else text
+
+
+def _html(value: Any) -> bytes:
+    if isinstance(value, str) and _HTML.match(source := _unfenced(value)):
+        return _text(source)
+    from tallyrun.documents.writers import page
+
+    return page.write(_markdown(value))
+
+
+def _word(value: Any) -> bytes:
+    from tallyrun.documents.writers import word
+
+    return word.write(_markdown(value))
+
+
+def _powerpoint(value: Any) -> bytes:
+    from tallyrun.documents.writers import deck, powerpoint
+
+    if not (given := shapes.slides(value)):
+        return powerpoint.write(deck.divide(_markdown(value)))
+    parts = ([printable(text) for text in slide] for slide in given)
+    return powerpoint.write(
+        [deck.compose(title, body, notes, not n) for n, (title, body, notes) in enumerate(parts)]
+    )
 
 
 WRITERS: dict[str, Callable[[Any], bytes]] = {
@@ -170,5 +206,9 @@ WRITERS: dict[str, Callable[[Any], bytes]] = {
     ".toml": _toml,
     ".xml": _xml,
     ".svg": _xml,
-    ".html": lambda value: _text(_source(value)),
+    ".html": _html,
+    ".htm": _html,
+    ".xlsx": _excel,
+    ".docx": _word,
+    ".pptx": _powerpoint,
 }
