@@ -124,10 +124,13 @@ class Orchestrator:
             yield f"If it is skipped or fails, write `null` to `FOLDER/{step.name}.json`."
 
     def _ask(self, step: Step, ask: Ask) -> Iterator[str]:
-        name = self._cast.add(step.name, ask.agent, ask.model.render({}), ask.tools, False)
+        tools = ask.tools + ("Read",) * bool(ask.attach.source and "Read" not in ask.tools)
+        name = self._cast.add(step.name, ask.agent, ask.model.render({}), tools, False)
         yield f"Ask `{name}`:\n{_fenced(ask.prompt.source)}"
         if ask.context.source:
             yield f"Put the text of these files before the prompt: {_plain(ask.context)}"
+        if ask.attach.source:
+            yield f"Have it look at these files with Read: {_plain(ask.attach)}"
         stated = {**self._pipeline.limits.source, **step.limits.source}
         if limits := {key: it for key, it in stated.items() if key not in _NOT_ASKED}:
             yield f"Tell it to keep within these limits: {_json(limits)}"

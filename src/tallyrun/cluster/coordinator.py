@@ -80,7 +80,8 @@ class Coordinator(Executor):
 
     async def call_agent(self, call: AgentCall) -> Answer:
         """A call that needs no files goes to a worker, which stores its answer for us to read."""
-        if WEB.issuperset(call.request.tools) and not call.request.servers:
+        request = call.request
+        if WEB.issuperset(request.tools) and not (request.servers or request.attachments):
             self.agents.stored(call)  # copies what an earlier run has, before a worker looks
             await self._dispatch.make(call)
         return await super().call_agent(call)
@@ -186,4 +187,4 @@ class Coordinator(Executor):
 
 
 def _reads_files(task: AgentTask) -> bool:
-    return bool(task.context or task.servers) or not WEB.issuperset(task.tools)
+    return bool(task.context or task.attach or task.servers) or not WEB.issuperset(task.tools)

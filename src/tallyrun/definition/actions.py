@@ -53,6 +53,7 @@ def _ask(ctx: FileContext, at: Location, spec: StepSpec) -> Ask:
         ),
         tools=given,
         context=ctx.template((*at, "context"), spec.context, partial(values.paths, "context")),
+        attach=ctx.template((*at, "attach"), spec.attach, partial(values.paths, "attach")),
         sandbox=sandbox,
         review=_review(ctx, (*at, "review"), spec.review, for_checks),
         servers=read_servers(ctx, (*at, "mcp"), spec.mcp, given),

@@ -187,9 +187,11 @@ def _check_saves(ctx: FileContext, steps: Mapping[str, Step | None]) -> None:
 def _check_context(ctx: FileContext, pipeline: Pipeline) -> None:
     """A missing file is an error only if no earlier step could create it."""
     for name, step in pipeline.steps.items():
-        ask = step.action
-        if isinstance(ask, Ask) and not (ask.context.names or step.needs or step.when.names):
-            named = (each for each in ask.context.render({}) or () if not _GLOB.search(each))
+        if not isinstance(ask := step.action, Ask) or step.needs or step.when.names:
+            continue
+        for key, paths in {"context": ask.context, "attach": ask.attach}.items():
+            written = () if paths.names else paths.render({}) or ()
+            named = (each for each in written if not _GLOB.search(each))
             for file in filter(ctx.load.sources.lacks, named):
                 remedy = "It is looked for in the workspace, by default the current folder."
-                ctx.report(("steps", name, "context"), f"There is no file {file}.", remedy)
+                ctx.report(("steps", name, key), f"There is no file {file}.", remedy)

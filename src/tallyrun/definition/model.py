@@ -137,6 +137,7 @@ class Ask:
     model: Template[str]  # the step's, else the agent's, else "auto"
     tools: tuple[str, ...]
     context: Template[list[str]]
+    attach: Template[list[str]]
     sandbox: bool | Grants
     review: Review
     servers: tuple[Server, ...] = ()

@@ -167,6 +167,7 @@ class StepSpec(Runnable):
         {}, description="MCP servers by name. `tools` names their tools: mcp__NAME__*."
     )
     context: Paths = Field(None, description="Files added to the system prompt.")
+    attach: Paths = Field(None, description="Images and PDFs for the agent to look at.")
     review: ReviewSpec | None = Field(None, description="Checks and reviewers for the answer.")
     stdin: Any = Field(None, description="Text for the standard input of `run`.")
     exit_codes: SkipValidation[int | list[int]] = Field(

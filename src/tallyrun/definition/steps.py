@@ -17,7 +17,7 @@ from tallyrun.definition.templates.template import Template
 from tallyrun.errors import suggest
 
 _GOES_WITH = {
-    **dict.fromkeys(("agent", "model", "tools", "mcp", "context", "review"), ("prompt",)),
+    **dict.fromkeys(("agent", "model", "tools", "mcp", "context", "attach", "review"), ("prompt",)),
     "sandbox": ("prompt", "run"),
     **dict.fromkeys(("env", "secrets", "stdin", "exit_codes", "retries"), ("run",)),
     **dict.fromkeys(("quorum", "concurrency"), ("for_each",)),

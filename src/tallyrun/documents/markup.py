@@ -18,8 +18,8 @@ _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 def inert_html(markdown: str, styles: Mapping[str, str] = {}, *, breaks: bool = False) -> str:
     """Raw HTML stays text, an image becomes a link, and only web and mail addresses are links.
 
-    `styles` gives inline CSS by tag, for mail clients that ignore style sheets. With `breaks`, lines
-    are kept as they were written.
+    `styles` gives inline CSS by tag, for mail clients that ignore style sheets. With `breaks`,
+    lines are kept as they were written.
     """
     parser, blocks = _parser(), inert_tokens(markdown)
     for block in blocks:

@@ -6,11 +6,13 @@ from pathlib import Path
 from tallyrun import sandbox
 from tallyrun.definition.model import Ask, Command, Nested, Pipeline, agent_steps
 from tallyrun.definition.tool_names import gives, server_of
+from tallyrun.documents import formats
 from tallyrun.engine.agent.task import route
 from tallyrun.engine.limits import protected
 from tallyrun.errors import FileError, Problem, UsageError
 from tallyrun.runtimes.protocol import RUNTIME_LIMITS, Runtime
 from tallyrun.runtimes.tools.mcp_client import variables
+from tallyrun.util.installed import require_extra
 from tallyrun.util.secrets import HOW_TO_SET, values_of
 
 
@@ -47,7 +49,7 @@ def require_server_variables(pipeline: Pipeline) -> None:
 
 
 def preflight(pipeline: Pipeline, runtime: Runtime, workspace: Path) -> None:
-    problems = list(_sandbox_problems(pipeline, runtime, workspace))
+    problems = [*_sandbox_problems(pipeline, runtime, workspace), *_save_problems(pipeline)]
     models: set[str] = set()
     exposed = protected.has_confined_writer(pipeline)
     for owner, step, ask, stated in agent_steps(pipeline):
@@ -70,6 +72,8 @@ def preflight(pipeline: Pipeline, runtime: Runtime, workspace: Path) -> None:
                         f"An MCP server runs outside the sandbox, and an agent could put modules "
                         f"beside {script.name}. Move it to a folder of its own."
                     )
+            if ask.attach.source:
+                _require_attachments(runtime)
             own = tuple(tool for tool in ask.tools if not server_of(tool))
             runtime.check_tools(own)
             for model in sorted(_models(ask) - models):
@@ -79,6 +83,24 @@ def preflight(pipeline: Pipeline, runtime: Runtime, workspace: Path) -> None:
             problems.append(Problem(owner.path, step.line, f"Step '{step.name}':", str(error)))
     if problems:
         raise FileError(problems)
+
+
+def _require_attachments(runtime: Runtime) -> None:
+    if not runtime.capabilities.attachments:
+        raise UsageError("This runtime cannot take `attach`. Use `load`, or another runtime.")
+    require_extra("documents", "`attach`")
+
+
+def _save_problems(pipeline: Pipeline) -> Iterator[Problem]:
+    for step in pipeline.steps.values():
+        if step.optional or step.when.source is not True:
+            continue  # the run can do without it
+        if isinstance(step.action, Nested):
+            yield from _save_problems(step.action.pipeline)
+        try:
+            formats.require_writer(step.save.source if step.save else "")
+        except UsageError as error:
+            yield Problem(pipeline.path, step.line, f"Step '{step.name}':", str(error))
 
 
 def _sandbox_problems(

@@ -48,6 +48,7 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
         schema=step.output,
         sandbox=ask.sandbox,
         servers=ask.servers,
+        attach=frame.origins.marked(ask.attach.render(scope), ask.attach, scope),
     )
     if not task.prompt.strip():  # providers refuse one
         raise StepFailed("Its prompt came out empty. Add words to it, or skip the step by `when`.")
@@ -56,7 +57,9 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
     review, panel = ask.review, None
     if review.panel:
         panel = Panel(
-            reviewers=tuple(_reviewer(it, scope) for it in review.panel),
+            reviewers=tuple(
+                replace(_reviewer(it, scope), attach=task.attach) for it in review.panel
+            ),
             chair=_reviewer(review.chair, scope) if review.chair else None,
             pass_mark=review.pass_mark.render(scope),
             floor=review.floor.render(scope),

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, Protocol
 
 from tallyrun.definition.model import Server
 from tallyrun.definition.tool_names import TOOLS
+from tallyrun.documents.media import Attachment
 from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.prices import Price, Usage
 from tallyrun.sandbox import Policy
@@ -73,6 +74,7 @@ class Request:
     shared: Prefix | None = None
     servers: tuple[Server, ...] = ()  # `tools` names theirs as mcp__server__tool or mcp__server__*
     conversation: Conversation = field(default=Conversation(), compare=False)
+    attachments: tuple[Attachment, ...] = ()  # `documents.media.prepare` makes them fit to send
 
     @property
     def built_in_tools(self) -> list[str]:
@@ -252,6 +254,7 @@ class Capabilities:
     exact_spend: bool = False  # it sends each request itself, and charges it as soon as it ends
     verbatim_fetch: bool = False  # WebFetch returns the page's own text, not a model's summary
     continues: bool = False  # it saves to `Request.conversation`, and can go on from its entries
+    attachments: bool = False  # the model is shown a request's images and PDFs
     needs_login: bool = True  # `doctor` makes one small call to test the credentials
     tool_size: int = 400  # about how many characters it takes to describe a tool to the model
 

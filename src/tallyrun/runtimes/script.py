@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from tallyrun.definition.tool_names import gives
 from tallyrun.definition.yaml_errors import explain
 from tallyrun.definition.yaml_file import Document, read_text, refusal
+from tallyrun.documents import media
 from tallyrun.errors import UsageError, suggest
 from tallyrun.runtimes.prices import FREE, Price, Rates, Usage
 from tallyrun.runtimes.protocol import (
@@ -69,6 +70,7 @@ class ScriptRuntime(Runtime):
         scripted=True,
         exact_spend=True,
         verbatim_fetch=True,
+        attachments=True,
         needs_login=False,
         tool_size=0,
     )
@@ -101,6 +103,7 @@ class ScriptRuntime(Runtime):
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
         reply = self._find(request)
+        await media.prepare(request.attachments)  # so that a trial finds a file that is unfit
         guard.turn()
         await meter.hold(reply.usd)
         await asyncio.sleep(reply.seconds)

@@ -47,6 +47,7 @@ class StepDetails(TypedDict, total=False):
     round: int  # the one whose draft was chosen
     score: float | None
     kept: dict[str, Any]  # the last draft of a failed step, which a resume continues from
+    contents: str  # a digest of the files that were attached
     passed: bool  # of a check
     begun: bool  # a command or function started, and may have had its effect
     repeatable: bool  # it runs again in a new worktree

@@ -65,10 +65,14 @@ def is_loopback(host: str) -> bool:
     return host.lower() == "localhost"
 
 
-async def private_host(url: str) -> str | None:
-    """Why this URL must not be fetched, if so. A host that cannot be looked up is refused too."""
+async def private_host(url: str, *, look_up: bool = True) -> str | None:
+    """Why this URL must not be fetched, if so. A host that cannot be looked up is refused too.
+
+    Without `look_up`, only its spelling counts.
+    """
     try:
-        await _addresses(url, private=False)
+        if look_up or _spelled(_host(url)):
+            await _addresses(url, private=False)
     except FetchError as error:
         return str(error)
     return None
@@ -125,13 +129,19 @@ async def _addresses(url: str, private: bool | Collection[str]) -> list[Address]
     return addresses
 
 
-async def _resolve(host: str) -> list[Address]:
+def _spelled(host: str) -> list[Address]:
     with suppress(ValueError):
         return [ip_address(host)]
     with suppress(OSError):
         return [IPv4Address(socket.inet_aton(host))]  # 127.1, 0x7f000001, 0177.0.0.1
     if f".{host}".endswith(".localhost"):  # loopback in browsers, whatever DNS says
         return [ip_address("127.0.0.1"), ip_address("::1")]
+    return []
+
+
+async def _resolve(host: str) -> list[Address]:
+    if spelled := _spelled(host):
+        return spelled
     try:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):

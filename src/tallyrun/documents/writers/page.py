@@ -15,7 +15,8 @@ code {{ font: 0.9em ui-monospace, Menlo, Consolas, monospace; background: #{SHAD
 pre {{ padding: 0.75rem; background: #{SHADE}; white-space: pre-wrap }}
 blockquote {{ margin-left: 0; padding-left: 1rem; border-left: 3px solid #{LINE}; color: #{MUTED} }}
 table {{ display: block; overflow-x: auto; border-collapse: collapse; margin: 1rem 0 }}
-th, td {{ padding: 0.35rem 0.7rem; border: 1px solid #{LINE}; text-align: left; vertical-align: top }}
+th, td {{ padding: 0.35rem 0.7rem; border: 1px solid #{LINE}; text-align: left;
+  vertical-align: top }}
 th {{ background: #{TINT} }}
 """
 

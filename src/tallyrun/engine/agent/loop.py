@@ -1,13 +1,16 @@
 """The loop of an agent step: produce, check, rework."""
 
+import asyncio
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tallyrun.definition.templates.text import as_text
+from tallyrun.documents.media import Attachment
 from tallyrun.engine.agent import answers
 from tallyrun.engine.agent.drafts import Draft
+from tallyrun.engine.agent.files import attachments
 from tallyrun.engine.agent.panel import VERDICT, Panel, Verdict
 from tallyrun.engine.agent.task import AgentTask, route
 from tallyrun.engine.calls import edits
@@ -53,7 +56,23 @@ class AgentJob:
         return self.task.writes or (programs and workspace.head is not None)
 
     async def run(self, state: RunState, frame: Frame, earlier: StepRecord) -> StepRecord:
-        return await Loop(self, state, frame, earlier).run()
+        if not self.task.attach:
+            return await Loop(self, state, frame, earlier).run()
+        attached = await self._attachments(state, frame)
+        record = await Loop(self, state, frame, earlier, attached).run()
+        return replace(record, details={**record.details, "contents": _contents(attached)})
+
+    async def contents(self, state: RunState, frame: Frame) -> str:
+        return _contents(await self._attachments(state, frame))
+
+    async def _attachments(self, state: RunState, frame: Frame) -> tuple[Attachment, ...]:
+        named = EffectiveLimits(files=(("**", *self.task.attach),))
+        access = FileAccess(frame.workspace, named, state.private)
+        return await asyncio.to_thread(attachments, self.task.attach, access)
+
+
+def _contents(attached: Iterable[Attachment]) -> str:
+    return digest(*((it.name, it.digest) for it in attached))
 
 
 @dataclass
@@ -62,6 +81,7 @@ class Loop:
     state: RunState
     frame: Frame
     earlier: StepRecord
+    attached: tuple[Attachment, ...] = ()
     drafts: list[Draft] = field(default_factory=list)
     shortened: set[str] = field(default_factory=set)  # the panel's members whose answers were
 
@@ -80,7 +100,8 @@ class Loop:
             artifacts=self.state.artifacts,
         )
         limits = replace(frame.limits, turns=min(frame.limits.turns, task.turns or sys.maxsize))
-        self.guard = Guard(self.tools, limits, access(limits), self.agents.searches)
+        offline = self.agents.runtime.capabilities.scripted
+        self.guard = Guard(self.tools, limits, access(limits), self.agents.searches, offline)
         self.system = task.system(
             self.guard, access(EffectiveLimits(files=(("**", *task.context),)))
         )
@@ -130,9 +151,11 @@ class Loop:
             sandbox=self.state.policy(self.frame.workspace).stated(task.sandbox),
             draft=self._editable(prompt, model),
             servers=task.servers,
+            attachments=self.attached,
         )
         files = self.drafts[-1].commit if self.drafts else self.base
         key = digest(replace(task, prompt=prompt), self.guard.briefing(), self.frame.after, files)
+        key = digest(key, _contents(self.attached)) if self.attached else key
         output = DEFAULT_OUTPUT * 2 ** min(2, sum(draft.answer.cut_off for draft in self.drafts))
         frame = self.frame
         call = AgentCall(

@@ -6,9 +6,9 @@ import json
 import time
 import traceback
 from collections.abc import Awaitable, Coroutine, Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from tallyrun.definition.errors import DefinitionError
 from tallyrun.engine.events import StepEnded, StepStarted
@@ -35,6 +35,14 @@ class Job(Protocol):
         """`earlier` has this job's path and key, and what an unfinished try at it left behind."""
 
 
+@runtime_checkable
+class TakesFiles(Protocol):
+    """A job whose result holds only while some files are as they were."""
+
+    async def contents(self, state: RunState, frame: Frame) -> str:
+        """A digest of them, to compare with the one in the details of its record."""
+
+
 async def perform(state: RunState, frame: Frame, job: Job) -> StepRecord:
     # Timeouts and item limits are left out of the key, so raising them repeats no work.
     key = digest(
@@ -47,6 +55,9 @@ async def perform(state: RunState, frame: Frame, job: Job) -> StepRecord:
         del stored.details["instead"]
         state.journal.save(stored)
     earlier = stored if stored and stored.key == key else StepRecord("running")
+    # A worktree holds what later steps made of the files, and nobody else changes them there.
+    if frame.workspace.head is None and await _outdated(state, frame, job, earlier):
+        earlier = StepRecord("running")
     if earlier.final:
         state.emit(StepEnded(earlier, reused=True))
         return earlier
@@ -67,7 +78,7 @@ async def perform(state: RunState, frame: Frame, job: Job) -> StepRecord:
 async def _attempt(state: RunState, frame: Frame, job: Job, earlier: StepRecord) -> StepRecord:
     await frame.executor.admit(frame.path, frame.workspace, job)
     await frame.workspace.ready()
-    if not earlier.details and (inherited := _inherit(state, frame, earlier.key)):
+    if not earlier.details and (inherited := await _inherit(state, frame, job, earlier.key)):
         if inherited.final:
             await frame.workspace.restore(inherited.details.get("commit"))
             return inherited
@@ -78,12 +89,22 @@ async def _attempt(state: RunState, frame: Frame, job: Job, earlier: StepRecord)
     return await job.run(state, frame, earlier)
 
 
-def _inherit(state: RunState, frame: Frame, key: str) -> StepRecord | None:
+async def _outdated(state: RunState, frame: Frame, job: Job, record: StepRecord) -> bool:
+    """Whether the files that it was given have changed. If they are gone, its result stands."""
+    if "contents" in record.details and isinstance(job, TakesFiles):
+        with suppress(StepFailed, UsageError):
+            return await job.contents(state, frame) != record.details["contents"]
+    return False
+
+
+async def _inherit(state: RunState, frame: Frame, job: Job, key: str) -> StepRecord | None:
     """The same work in the run that this one was made from, if it was done on the same files."""
     if not (ancestor := state.ancestor):
         return None
     with state.journal.lease.transaction(synced=False) as db:
         record = ancestor.step(db, frame.path, key)
+    if record and await _outdated(state, frame, job, record):
+        return None
     if record is None or not record.final:
         return record
     # Set-up leaves files that no commit holds, so a new worktree needs it again.

@@ -24,7 +24,9 @@ class Guard:
         limits: EffectiveLimits,
         access: FileAccess,
         searches: SearchCache | None = None,
+        offline: bool = False,  # the tools' results are scripted, so no name is looked up
     ) -> None:
+        self._offline = offline
         self._searcher = Searcher(searches, limits.timeout) if searches else None
         self._tools = {tool.partition("(")[0] for tool in tools}
         self.limits = limits
@@ -110,7 +112,7 @@ class Guard:
         if tool == "WebFetch":
             from tallyrun.util.network import private_host
 
-            return await private_host(arguments["url"])
+            return await private_host(arguments["url"], look_up=not self._offline)
         if tool in ("Grep", "Glob"):
             path = arguments.get("path") or "."
             why = self.access.cannot_search(path)

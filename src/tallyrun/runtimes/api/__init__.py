@@ -6,6 +6,7 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from tallyrun.documents import media
 from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.prices import CLAUDE_MODELS, FREE, price_of
 from tallyrun.runtimes.protocol import (
@@ -39,7 +40,11 @@ class ApiRuntime(Runtime):
     """
 
     capabilities = Capabilities(
-        limits=RUNTIME_LIMITS, runs_commands=True, exact_spend=True, verbatim_fetch=True
+        limits=RUNTIME_LIMITS,
+        runs_commands=True,
+        exact_spend=True,
+        verbatim_fetch=True,
+        attachments=True,
     )
 
     def __init__(
@@ -81,7 +86,7 @@ class ApiRuntime(Runtime):
 
         async with hosted_tools(request, guard) as served:
             call = agent.Call(request, guard, meter, client, search, self._max_result, served)
-            return await call.run()
+            return await call.run(await media.prepare(request.attachments))
 
     async def close(self) -> list[str]:
         if self._client:

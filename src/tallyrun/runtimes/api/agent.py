@@ -1,5 +1,6 @@
 """One agent call: ask the model, run the tools that it calls, and ask again until it answers."""
 
+import base64
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 from pydantic_ai import (
+    BinaryContent,
     CachePoint,
     ModelMessage,
     ModelRequest,
@@ -23,6 +25,7 @@ from pydantic_ai import (
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_core import from_json
 
+from tallyrun.documents.media import Media
 from tallyrun.runtimes.api.client import Client, Question, native_output, text_in
 from tallyrun.runtimes.api.errors import unfinished
 from tallyrun.runtimes.api.web import WebFetch, WebSearch, fetch
@@ -49,7 +52,7 @@ class Call:
     _messages: list[ModelMessage] = field(default_factory=list)
     _tokens: int = 0  # an upper bound for the conversation so far
 
-    async def run(self) -> Answer:
+    async def run(self, attached: Sequence[Media] = ()) -> Answer:
         request, schema = self.request, self.request.schema
         enforced = schema is not None and self.client.enforces(request.model.id, schema)
         # A grammar leaves no way to call a tool, and a small model that is told a schema calls
@@ -57,6 +60,8 @@ class Call:
         waiting = schema if enforced and self.client.by_grammar and request.tools else None
         told = None if waiting or (enforced and not self.client.by_grammar) else schema
         new = _opening(request, told, self.client.marks_cache)
+        new += map(_attachment, attached)
+        self._tokens += sum(it.tokens for it in attached)
         parameters = self._offer(request.tools, schema if enforced and not waiting else None)
         answered = False
         if request.shared:
@@ -131,6 +136,11 @@ def _opening(
     return [*system, UserPromptPart(sendable(prompt))]
 
 
+def _attachment(media: Media) -> UserPromptPart:
+    file = BinaryContent(base64.b64decode(media.data), media_type=media.type)
+    return UserPromptPart([sendable(media.label), file])
+
+
 def _ask_for(schema: Mapping[str, Any]) -> str:
     text = json.dumps(dict(schema), ensure_ascii=False, separators=(",", ":"))
     return f"Give your final answer as JSON alone, in this schema:\n{text}"
@@ -168,10 +178,16 @@ def _bytes(parts: Sequence[Any]) -> int:
     texts = (
         part.tool_name + part.args_as_json_str()
         if isinstance(part, ToolCallPart)
-        else str(getattr(part, "content", ""))
+        else _words(getattr(part, "content", ""))
         for part in parts
     )
     return sum(len(text.encode(errors="replace")) + PART_TOKENS for text in texts)
+
+
+def _words(content: Any) -> str:
+    """An attachment is counted by its pages, not by its bytes."""
+    pieces = content if isinstance(content, list | tuple) else [content]
+    return "".join(str(it) for it in pieces if not isinstance(it, BinaryContent))
 
 
 def _parse(text: str) -> Any:

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from tallyrun.documents import media
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.claude.auth import Auth, connect
 from tallyrun.runtimes.claude.executable import find_cli
@@ -25,7 +26,9 @@ from tallyrun.settings import Settings
 
 
 class ClaudeRuntime(Runtime):
-    capabilities = Capabilities(limits=RUNTIME_LIMITS, runs_commands=True, tool_size=1500)
+    capabilities = Capabilities(
+        limits=RUNTIME_LIMITS, runs_commands=True, attachments=True, tool_size=1500
+    )
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -60,6 +63,7 @@ class ClaudeRuntime(Runtime):
                 silence=self.settings.claude.silence,
                 served=tuple(served.values()),
                 mark=len(request.shared.text) if request.shared and self._may_mark else 0,
+                attached=await media.prepare(request.attachments),
             )
             try:
                 return await run_agent(launch, guard, meter, self._quota)

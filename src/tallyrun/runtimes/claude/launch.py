@@ -11,6 +11,7 @@ from typing import Any, cast
 from claude_agent_sdk import ClaudeAgentOptions
 
 from tallyrun.definition.tool_names import WEB
+from tallyrun.documents.media import Media
 from tallyrun.runtimes.claude.auth import Auth
 from tallyrun.runtimes.protocol import Model, Request
 from tallyrun.runtimes.tools.execute import HostedTool
@@ -56,6 +57,7 @@ class Launch:
     silence: float
     served: tuple[HostedTool, ...] = ()
     mark: int = 0  # how much of the prompt to cache for siblings, with our own breakpoint
+    attached: tuple[Media, ...] = ()
 
     @property
     def prompt(self) -> str:

@@ -52,6 +52,8 @@ async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answ
     reservations = Reservations(meter, launch.request, launch.helper)
     for tool in launch.served:
         reservations.add([tool.name, tool.description, {"input_schema": tool.schema}])
+    for attached in launch.attached:
+        reservations.add(attached.label, attached.tokens)
     await reservations.open()
     try:
         with TemporaryDirectory(prefix="tallyrun-") as name:
@@ -67,12 +69,15 @@ async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answ
     return stream.answer()
 
 
-async def _marked(prompt: str, at: int) -> AsyncIterator[dict[str, Any]]:
-    """The prompt as two blocks, of which the first is cached."""
-    content = [
-        {"type": "text", "text": prompt[:at], "cache_control": {"type": "ephemeral"}},
-        {"type": "text", "text": prompt[at:]},
-    ]
+async def _message(prompt: str, launch: Launch) -> AsyncIterator[dict[str, Any]]:
+    """The prompt as blocks: what siblings share, which is cached; the rest; the attachments."""
+    content: list[dict[str, Any]] = [{"type": "text", "text": prompt[launch.mark :]}]
+    if shared := prompt[: launch.mark]:
+        content.insert(0, {"type": "text", "text": shared, "cache_control": {"type": "ephemeral"}})
+    for it in launch.attached:
+        source = {"type": "base64", "media_type": it.type, "data": it.data}
+        kind = "image" if it.type.startswith("image/") else "document"
+        content += [{"type": "text", "text": it.label}, {"type": kind, "source": source}]
     yield {"type": "user", "message": {"role": "user", "content": content}}
 
 
@@ -85,7 +90,7 @@ class _Process:
         launch: Launch,
     ) -> None:
         self._group, self._stream = group, stream
-        self._silence, self._mark = launch.silence, launch.mark
+        self._silence, self._launch = launch.silence, launch
         self._stderr: deque[str] = deque(maxlen=5)
         options = replace(options, hooks=hooks(stream), stderr=self._stderr.append)
         self._client = sdk.ClaudeSDKClient(options)
@@ -113,7 +118,8 @@ class _Process:
             if shared := stream.request.shared:
                 await shared.wait()
             if (prompt := stream.begin()) is not None:
-                await self._client.query(_marked(prompt, self._mark) if self._mark else prompt)
+                plain = not (self._launch.mark or self._launch.attached)
+                await self._client.query(prompt if plain else _message(prompt, self._launch))
                 async for message in self._client.receive_response():
                     if why := stream.handle(message):
                         self._stop(why)

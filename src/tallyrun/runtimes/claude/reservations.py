@@ -66,9 +66,9 @@ class Reservations:
         if self.budget <= least or not self._meter.try_hold(self._needed()):
             self.budget = least
 
-    def add(self, content: Any) -> None:
+    def add(self, content: Any, more_tokens: int = 0) -> None:
         """Count a tool's description or result, or a notice, which the next request will carry."""
-        self._context += PER_RESULT + _size(content)
+        self._context += PER_RESULT + _size(content) + more_tokens
 
     async def hold_next(self) -> bool:
         """Hold enough for the next request.

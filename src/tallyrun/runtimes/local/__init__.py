@@ -31,7 +31,7 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # the smallest of its fam
 
 
 class LocalRuntime(Runtime):
-    capabilities = replace(ApiRuntime.capabilities, needs_login=False)
+    capabilities = replace(ApiRuntime.capabilities, attachments=False, needs_login=False)
 
     def __init__(self, settings: Settings) -> None:
         require_extra("local", "The local runtime")
