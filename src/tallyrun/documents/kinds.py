@@ -38,6 +38,11 @@ def is_document(name: str | PurePath) -> bool:
     return suffix_of(name) in READABLE or suffix_of(name) in UNSUPPORTED
 
 
+def is_litter(path: PurePath) -> bool:
+    """What Windows leaves in a folder, and Office beside a file that is open."""
+    return path.name.lower().startswith(("thumbs.db", "desktop.ini", "~$"))
+
+
 def looks_like_document(data: bytes) -> bool:
     return data.startswith((_ZIP, _OLE)) or data[:1024].lstrip().startswith(b"%PDF-")
 

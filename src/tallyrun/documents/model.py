@@ -10,9 +10,19 @@ MAX_TEXT = 20_000_000  # characters
 MAX_PAGES = 5000
 MAX_CELLS = 5_000_000
 
+ONLY_PICTURES = "Give it to an agent with `attach`, or run it through OCR."
+
 
 class Unreadable(UsageError):
     """The message gives the cause and the remedy, and begins with the name of the file."""
+
+
+class Scanned(Unreadable):
+    """A PDF with no text. A model can still look at its pages."""
+
+    def __init__(self, message: str, pages: int) -> None:
+        super().__init__(message)
+        self.pages = pages
 
 
 class Refused(Exception):

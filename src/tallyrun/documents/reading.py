@@ -10,7 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from tallyrun.documents import child, kinds
-from tallyrun.documents.model import MAX_BYTES, MAX_TEXT, Document, Refused, Sheet, Unreadable
+from tallyrun.documents.model import (
+    MAX_BYTES,
+    MAX_TEXT,
+    ONLY_PICTURES,
+    Document,
+    Refused,
+    Scanned,
+    Sheet,
+    Unreadable,
+)
 from tallyrun.errors import UsageError
 from tallyrun.util.installed import require_extra
 
@@ -37,6 +46,9 @@ def parse(data: bytes, name: str) -> Document:
         found = in_child(kinds.reader_for(data, kinds.suffix_of(name)), data)
         sheets = [Sheet(**it) for it in found.pop("sheets")]
     document = Document(**found, sheets=sheets)
+    if not document.text:
+        cause = f"{name} has no text that can be read, as in a scan. {ONLY_PICTURES}"
+        raise Scanned(cause, len(document.pages))
     with _lock:
         _recent[key] = document
         while sum(len(it.text) for it in _recent.values()) > REMEMBERED:

@@ -72,8 +72,7 @@ def preflight(pipeline: Pipeline, runtime: Runtime, workspace: Path) -> None:
                         f"An MCP server runs outside the sandbox, and an agent could put modules "
                         f"beside {script.name}. Move it to a folder of its own."
                     )
-            if ask.attach.source:
-                _require_attachments(runtime)
+            _check_attach(ask, runtime)
             own = tuple(tool for tool in ask.tools if not server_of(tool))
             runtime.check_tools(own)
             for model in sorted(_models(ask) - models):
@@ -85,7 +84,9 @@ def preflight(pipeline: Pipeline, runtime: Runtime, workspace: Path) -> None:
         raise FileError(problems)
 
 
-def _require_attachments(runtime: Runtime) -> None:
+def _check_attach(ask: Ask, runtime: Runtime) -> None:
+    if not ask.attach.source:
+        return
     if not runtime.capabilities.attachments:
         raise UsageError("This runtime cannot take `attach`. Use `load`, or another runtime.")
     require_extra("documents", "`attach`")

@@ -1,8 +1,10 @@
 """The standard function `send`: a message to the user's mail and chat, once."""
 
 import asyncio
+from hashlib import sha256
 from typing import Any
 
+from tallyrun.definition import values
 from tallyrun.engine.context import Context, context
 from tallyrun.engine.functions.in_process import in_thread
 from tallyrun.engine.jobs.perform import digest
@@ -10,6 +12,7 @@ from tallyrun.engine.outcomes import shortfalls
 from tallyrun.errors import StepFailed, UsageError
 from tallyrun.library import delivery
 from tallyrun.library.arguments import require, require_text
+from tallyrun.library.delivery import attachments
 from tallyrun.library.delivery.message import Message, Target, Unconfirmed, Undelivered
 from tallyrun.library.locks import named_lock
 from tallyrun.store import queries
@@ -23,15 +26,19 @@ MOST_RECIPIENTS = 50
 MOST_MISSING = 10
 
 
-async def send(subject: str, text: str, to: Any = None) -> dict[str, list[str]]:
+async def send(subject: str, text: str, to: Any = None, attach: Any = None) -> dict[str, list[str]]:
     """Write a Markdown message to the run's folder, and deliver it as the settings say."""
     require_text(subject=subject, text=text)
     require("text", text, bool(text.strip()), "a message")
     require("text", len(text), len(text) <= MOST_CHARACTERS, f"at most {MOST_CHARACTERS:,} long")
     here = context()
-    message = Message(subject, text, _missing(here, text), f"Sent by tallyrun, run {here.run}.")
+    attached, left_out = await in_thread(lambda: attachments.gather(here, _paths(attach)))
+    for line in left_out:
+        here.degrade(line)
+    missing, footer = [*left_out, *_missing(here, text)], f"Sent by tallyrun, run {here.run}."
+    message = Message(subject, text, missing, footer, attached)
     # The key omits what is missing: a resume may change that while the text stays the same.
-    content = digest(subject, text)
+    content = digest(subject, text, *((it.name, sha256(it.content).hexdigest()) for it in attached))
     files = await in_thread(lambda: _write(here, message, content))
     targets = _targets(here, to)
     if targets and queries.find_run(here.store, here.run).trial:
@@ -49,6 +56,12 @@ async def send(subject: str, text: str, to: Any = None) -> dict[str, list[str]]:
         here.degrade(f"{problem} The message is in {files[0]}")
     sent = [it.name for it, problem in zip(targets, problems, strict=True) if not problem]
     return {"sent": sent, "files": files}
+
+
+def _paths(attach: Any) -> list[str]:
+    found = values.paths("attach", attach)
+    require("attach", attach, not any("\0" in it for it in found), "a path or a list of paths")
+    return found
 
 
 def _targets(here: Context, to: Any) -> list[Target]:

@@ -39,8 +39,12 @@ def require_sqlite() -> None:
         )
 
 
+def has_extra(extra: str) -> bool:
+    return all(map(_found, EXTRAS[extra]))
+
+
 def require_extra(extra: str, user: str) -> None:
-    if not all(map(_found, EXTRAS[extra])):
+    if not has_extra(extra):
         raise missing_extra(extra, user)
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from tallyrun.documents.model import MAX_TEXT, Refused
 from tallyrun.util.text import listed
 
-ONLY_PICTURES = "Give it to an agent with `attach`, or run it through OCR."
-
 
 def bounded(texts: Iterable[str]) -> list[str]:
     kept, size = [], 0

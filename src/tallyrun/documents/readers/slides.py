@@ -8,8 +8,8 @@ from lxml import etree
 from pptx.oxml import parse_xml
 from pptx.package import Package
 
-from tallyrun.documents.model import Document, Refused
-from tallyrun.documents.readers.common import ONLY_PICTURES, bounded, numbered, table
+from tallyrun.documents.model import ONLY_PICTURES, Document, Refused
+from tallyrun.documents.readers.common import bounded, numbered, table
 
 _A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 _C = "{http://schemas.openxmlformats.org/drawingml/2006/chart}"

@@ -9,8 +9,8 @@ import mammoth
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from tallyrun.documents.model import Document, Refused
-from tallyrun.documents.readers.common import ONLY_PICTURES, bounded
+from tallyrun.documents.model import ONLY_PICTURES, Document, Refused
+from tallyrun.documents.readers.common import bounded
 from tallyrun.util.text import counted
 
 _STYLES = """

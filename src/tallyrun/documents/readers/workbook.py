@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from contextlib import suppress
+from collections.abc import Iterable
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -13,6 +13,8 @@ import python_calamine as calamine
 from tallyrun.documents.kinds import ENCRYPTED
 from tallyrun.documents.model import MAX_CELLS, Document, Refused, Sheet
 from tallyrun.documents.readers.common import bounded, table
+
+Place = tuple[int, int]  # a row and a column
 
 # A formula with no value beside it, as programs other than spreadsheets write them.
 _NOT_CALCULATED = re.compile(
@@ -29,26 +31,29 @@ def read(data: bytes) -> Document:
     for about in book.sheets_metadata:
         if about.typ != calamine.SheetTypeEnum.WorkSheet:
             continue
-        sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+        try:
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges
+        except calamine.MergedCellsNotSupported:  # in OpenDocument
+            sheet, merged = book.get_sheet_by_name(about.name, load_merged_cells=False), []
         bottom, right = sheet.end or (0, 0)
         if (cells := cells + (bottom + 1) * (right + 1)) > MAX_CELLS:
             raise Refused(f"spans over {MAX_CELLS:,} cells. Split it up, or delete stray cells.")
         hidden = about.visible != calamine.SheetVisibleEnum.Visible
-        sheets.append(Sheet(about.name, hidden, _rows(sheet)))
+        sheets.append(Sheet(about.name, hidden, _rows(sheet, merged)))
     shown = (it for it in sheets if it.rows and not it.hidden)
     if not (text := "\n\n".join(bounded(f"## {it.name}\n\n{table(it.rows)}" for it in shown))):
         raise Refused("has no cell that holds anything.")
     return Document(text, _gaps(data), sheets=sheets)
 
 
-def _rows(sheet: calamine.CalamineSheet) -> list[list[str]]:
+def _rows(sheet: calamine.CalamineSheet, merged: Iterable[tuple[Place, Place]]) -> list[list[str]]:
     values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     rows = [list(map(_text, row)) for row in values]
-    with suppress(calamine.MergedCellsNotSupported):
-        # A cell that is merged down belongs to each of those rows, unless that is all they hold.
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-            for row in filter(any, rows[top + 1 : bottom + 1]):
-                row[left : left + 1] = rows[top][left : left + 1]
+    # A cell that is merged down belongs to each of those rows, unless that is all they hold.
+    for (top, left), (bottom, _) in merged:
+        for row in filter(any, rows[top + 1 : bottom + 1]):
+            row[left : left + 1] = rows[top][left : left + 1]
     return rows if any(map(any, rows)) else []
 
 

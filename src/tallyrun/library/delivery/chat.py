@@ -9,6 +9,7 @@ from tallyrun.engine.functions.in_process import in_thread
 from tallyrun.errors import UsageError
 from tallyrun.library.delivery.message import Message, Unconfirmed, Undelivered
 from tallyrun.util.installed import require_extra
+from tallyrun.util.text import listed
 
 if TYPE_CHECKING:
     from apprise import Apprise, NotifyBase
@@ -46,13 +47,22 @@ class Chat:
 
     def _deliver(self, message: Message) -> None:
         from apprise import AppriseResultStatus, OverflowMode
+        from apprise.attachment.memory import AttachMemory
 
         service = self._service()
-        title, body = (_ACTIVE.sub("\\g<0>\u200b", it) for it in (message.title, message.plain))
+        plain, files = message.plain, None
+        if message.attached and service[0].attachment_support:
+            files = [AttachMemory(it.content, it.name, it.media_type) for it in message.attached]
+        elif message.attached:
+            names = listed([it.name for it in message.attached])
+            plain = f"[This service takes no files, so these are not attached: {names}]\n{plain}"
+        title, body = (_ACTIVE.sub("\\g<0>\u200b", it) for it in (message.title, plain))
         if service[0].overflow_mode == OverflowMode.UPSTREAM:
             body = _fitted(service[0], title, body)
         # As text, since Apprise lets raw HTML through when it converts Markdown.
-        with service.notify(body, title, body_format="text", log_level=logging.DEBUG) as result:
+        with service.notify(
+            body, title, body_format="text", attach=files, log_level=logging.DEBUG
+        ) as result:
             if result:
                 return
             said = "\n".join(entry.message for entry in result.logs())

@@ -13,6 +13,7 @@ from typing import Protocol
 
 from tallyrun.documents.markup import inert_html
 from tallyrun.errors import TallyrunError
+from tallyrun.library.delivery.attachments import Attachment
 from tallyrun.settings import Mail
 from tallyrun.util.addresses import mailbox
 from tallyrun.util.text import one_line, printable
@@ -72,6 +73,7 @@ class Message:
     text: str  # Markdown
     missing: Sequence[str] = ()
     footer: str = ""
+    attached: Sequence[Attachment] = ()
 
     @property
     def title(self) -> str:
@@ -101,14 +103,22 @@ class Message:
         """All in ASCII, which every server passes unchanged."""
         mail = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
         mail["From"], mail["To"] = sender, to
-        # Left whole, =?...?= would be decoded into any character, a line break included.
-        mail["Subject"] = re.sub(r"=(?=\?)", "= ", self.title)
+        mail["Subject"] = _undecodable(self.title)
         mail["Date"] = formatdate(localtime=True)
         mail["Message-ID"] = make_msgid(domain=sender.domain)
         mail["Auto-Submitted"] = "auto-generated"
         mail.set_content(self.plain)
         mail.add_alternative(self.html, subtype="html")
+        for file in self.attached:
+            kind, _, subtype = file.media_type.partition("/")
+            name = _undecodable(file.name)
+            mail.add_attachment(file.content, maintype=kind, subtype=subtype, filename=name)
         return mail.as_bytes()
+
+
+def _undecodable(text: str) -> str:
+    """Left whole, =?...?= would be decoded into any character, a line break included."""
+    return re.sub(r"=(?=\?)", "= ", text)
 
 
 class Target(Protocol):

@@ -1,4 +1,4 @@
-"""Reading RSS, Atom, JSON Feed and pages. Importing this needs the `fetch` extra."""
+"""Reading RSS, Atom, JSON Feed, pages and documents. Importing this needs the `fetch` extra."""
 
 import io
 import json
@@ -16,6 +16,8 @@ import lxml.etree
 import lxml.html
 from w3lib.encoding import html_to_unicode
 
+from tallyrun.documents import kinds, reading
+from tallyrun.documents.model import Unreadable
 from tallyrun.util.network import FetchError, Page
 from tallyrun.util.text import one_line, printable
 
@@ -52,9 +54,11 @@ class _Entry:
 
 def read(page: Page, limit: int) -> list[Item]:
     """The newest items. The format is detected from the content: servers mislabel feeds."""
+    if kinds.looks_like_document(page.body):
+        return [_document(page)]
     kind = page.headers.get("content-type", "").lower()
     _, text = html_to_unicode(kind, page.body)
-    if "\0" in text[:2000] or text.startswith("%PDF"):
+    if "\0" in text[:2000]:
         raise FetchError(f"It is neither a feed nor text, but {kind or 'binary data'}.")
     if _FEED.match(text):
         entries = list(_xml_feed(page.url, text))
@@ -67,6 +71,16 @@ def read(page: Page, limit: int) -> list[Item]:
         replace(it.item, text=_plain(it.item.text) if it.html else _tidy(it.item.text))
         for it in list(dict.fromkeys(entries))[:limit]
     ]
+
+
+def _document(page: Page) -> Item:
+    try:
+        document = reading.parse(page.body, "It")
+    except Unreadable as error:
+        raise FetchError(str(error)) from None
+    lines = (it.strip("#* ") for it in document.text[:2000].splitlines())
+    title = next((it for it in lines if it and not it.startswith("[")), "")
+    return Item(one_line(title, 300), page.url, None, _tidy(document.annotated))
 
 
 def _xml_feed(url: str, text: str) -> Iterator[_Entry]:

@@ -1,9 +1,9 @@
-"""CSV and TSV as spreadsheets save them. What is ambiguous is refused, never guessed."""
+"""CSV, TSV and sheets as people keep them. What is ambiguous is refused, never guessed."""
 
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +44,20 @@ def read_table(
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
         separator = _separator(path, text)
-    title, table = _table(path, text, separator)
+    return _records(path, *_table(path, text, separator), odd, remark)
+
+
+def read_sheet(
+    path: Path, rows: list[list[str]], odd: str | None, remark: Callable[[str], None]
+) -> list[dict[str, str]]:
+    """As `read_table`. Where a message names a line, that is the row's number."""
+    numbered = (_Row(line, cells) for line, cells in enumerate(rows, 1))
+    return _records(path, *_set_title_apart(numbered), odd, remark)
+
+
+def _records(
+    path: Path, title: list[_Row], table: list[_Row], odd: str | None, remark: Callable[[str], None]
+) -> list[dict[str, str]]:
     if not table:
         raise refusal(path, 1, "The file is empty.", "It needs at least a header row.")
     header, *rows = table
@@ -74,23 +87,34 @@ def read_table(
 def _table(
     path: Path, text: str, separator: str, most: int | None = None
 ) -> tuple[list[_Row], list[_Row]]:
-    """The rows that hold anything: those of a title that an empty row sets apart, and the rest."""
+    return _set_title_apart(_parsed(path, text, separator), most)
+
+
+def _parsed(path: Path, text: str, separator: str) -> Iterator[_Row]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    rows: list[_Row] = []
-    line, gaps = 1, set()
+    line = 1
     try:
         for cells in reader:
-            row = _Row(line, [cell.strip() for cell in cells])
-            if row.filled:
-                rows.append(row)
-            else:
-                gaps.add(len(rows))
+            yield _Row(line, [cell.strip() for cell in cells])
             line = reader.line_num + 1
-            if len(rows) == most:
-                break
     except csv.Error:
         remedy = 'Close it right before the separator, and write a quote inside a cell as "".'
         raise refusal(path, line, "A quoted cell is not closed properly.", remedy) from None
+
+
+def _set_title_apart(
+    found: Iterable[_Row], most: int | None = None
+) -> tuple[list[_Row], list[_Row]]:
+    """The rows that hold anything: those of a title that an empty row sets apart, and the rest."""
+    rows: list[_Row] = []
+    gaps = set()
+    for row in found:
+        if row.filled:
+            rows.append(row)
+        else:
+            gaps.add(len(rows))
+        if len(rows) == most:
+            break
     first_wide = next((n for n, row in enumerate(rows) if row.filled > 1), 0)
     titled = first_wide in gaps and first_wide <= min(_TITLE_ROWS, len(rows) - 2)
     even = len({len(row.cells) for row in rows[first_wide:]}) == 1

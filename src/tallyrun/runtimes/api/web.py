@@ -12,6 +12,8 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_ai import ModelRequest, ModelResponse, NativeToolReturnPart, TextPart
 from pydantic_ai.models import ModelRequestParameters
 
+from tallyrun.documents import kinds, reading
+from tallyrun.documents.model import Unreadable
 from tallyrun.runtimes.api.client import Client, Question, text_in
 from tallyrun.runtimes.protocol import Meter, Model
 from tallyrun.runtimes.tools.execute import Result, ToolError
@@ -56,6 +58,11 @@ async def fetch(asked: WebFetch) -> Result:
 
 async def page_text(page: network.Page) -> str:
     """What a model can read of a page."""
+    if kinds.looks_like_document(page.body):
+        try:
+            return (await asyncio.to_thread(reading.parse, page.body, page.url)).annotated
+        except Unreadable as error:
+            raise ToolError(str(error)) from None
     kind = page.headers.get("content-type", "text/html").partition(";")[0].strip().lower()
     if not (kind.startswith("text/") or kind.endswith(("json", "xml"))):
         raise ToolError(f"{page.url} is {kind}, not text.")

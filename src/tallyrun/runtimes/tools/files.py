@@ -11,7 +11,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from itertools import filterfalse, islice, takewhile
 from pathlib import Path, PurePath
 from typing import Any, Literal
 from uuid import uuid4
@@ -21,10 +21,11 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from wcmatch import glob
 from wcmatch._wcparse import PatternLimitException
 
+from tallyrun.documents import kinds
 from tallyrun.runtimes.protocol import Guard, ToolUse
 from tallyrun.runtimes.tools.execute import MAX_RESULT, Result, ToolError, use_tool
+from tallyrun.runtimes.tools.file_text import MAX_FILE, NOT_UTF8, bytes_of, refuse_special, text_of
 
-MAX_FILE = 32 * 2**20
 MAX_SECONDS = 20  # for one Grep or Glob
 MAX_MATCH = 500  # characters shown of a line that Grep found
 
@@ -77,20 +78,21 @@ class FileTool(BaseModel):
 
 
 class Read(FileTool):
-    """Read a text file, with line numbers."""
+    """Read a text, PDF or Office file, with line numbers."""
 
     file_path: str
     offset: int = Field(1, ge=0, description="First line")
     limit: int = Field(2000, ge=1, description="Number of lines")
 
     def run(self, job: _Job) -> str:
-        lines = _lines(job.find(self.file_path))
+        text, garbled = text_of(job.find(self.file_path))
+        lines = _split(text)
         start = max(self.offset, 1)
         numbered = (f"{n}\t{lines[n - 1]}" for n in range(start, len(lines) + 1))
-        kept = _first(numbered, self.limit, job.limit)
+        kept = _first(numbered, self.limit, job.limit - len(NOT_UTF8) * garbled)
         if kept.more:
             kept.lines.append(f"[{len(lines)} lines. Go on at offset {start + len(kept.lines)}.]")
-        return "\n".join(kept.lines) or f"[The file has {len(lines)} lines.]"
+        return "\n".join(kept.lines + [NOT_UTF8] * garbled) or f"[The file has {len(lines)} lines.]"
 
 
 class Glob(FileTool):
@@ -120,18 +122,19 @@ class Grep(FileTool):
         top = job.find(self.path)
         files: Iterable[Path]
         if top.is_dir():
-            files = job.files(top, self.glob if "/" in self.glob else f"**/{self.glob or '*'}")
+            found = job.files(top, self.glob if "/" in self.glob else f"**/{self.glob or '*'}")
+            files = filterfalse(kinds.is_document, found)  # too slow to open, unless named
         elif job.guard.readable(top):
-            _lines(top)  # a file that was named gets its error; others are skipped
+            text_of(top)  # a file that was named gets its error; others are skipped
             files = [top]
         else:
             files = []
-        found = (line for path in files for line in self._search(path, wanted, job))
-        return job.listing(found, self.head_limit or job.limit)
+        lines = (line for path in files for line in self._search(path, wanted, job))
+        return job.listing(lines, self.head_limit or job.limit)
 
     def _search(self, path: Path, wanted: Callable[[str], bool], job: _Job) -> Iterator[str]:
         try:
-            lines = _lines(path)
+            lines = _split(text_of(path)[0])
         except (OSError, ToolError):
             return
         hits = []
@@ -159,7 +162,7 @@ class Edit(FileTool):
 
     def run(self, job: _Job) -> str:
         path = job.find(self.file_path)
-        text = _bytes(path).decode(errors="surrogateescape")
+        text = bytes_of(path).decode(errors="surrogateescape")
         old, new = _unix(self.old_string), _unix(self.new_string)  # as the model saw the file
         around = _unix(text).split(old)
         count = len(around) - 1
@@ -258,24 +261,9 @@ def _with_endings(pieces: list[str], between: str, original: str) -> Iterator[st
         list(islice(endings, between.count("\n")))
 
 
-def _lines(path: Path) -> list[str]:
-    lines = _unix(_bytes(path).decode("utf-8-sig", errors="replace")).split("\n")
+def _split(text: str) -> list[str]:
+    lines = _unix(text).split("\n")
     return lines if lines[-1] else lines[:-1]
-
-
-def _bytes(path: Path) -> bytes:
-    _refuse_special(path)
-    if path.stat().st_size > MAX_FILE:
-        raise ToolError(f"{path.name} is larger than {MAX_FILE // 2**20} MB.")
-    data = path.read_bytes()
-    if b"\0" in data:
-        raise ToolError(f"{path.name} is not UTF-8 text.")
-    return data
-
-
-def _refuse_special(path: Path) -> None:
-    if path.exists() and not path.is_file():  # opening a FIFO would wait for ever
-        raise ToolError(f"{path.name} is {'a folder' if path.is_dir() else 'not a regular file'}.")
 
 
 def _save(path: Path, text: str) -> None:
@@ -283,7 +271,7 @@ def _save(path: Path, text: str) -> None:
     path = path.resolve()
     if path != path.resolve():  # at a symlink loop `resolve` stops early, in the guard too
         raise ToolError("The path has a loop of symbolic links.")
-    _refuse_special(path)
+    refuse_special(path)
     if path.exists() and not os.access(path, os.W_OK):
         raise ToolError(f"{path.name} is read-only.")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,6 +12,9 @@ from typing import Any, NamedTuple
 from wcmatch import glob
 
 from tallyrun import context
+from tallyrun.documents import reading
+from tallyrun.documents.kinds import is_document, is_litter
+from tallyrun.documents.model import Document, Unreadable
 from tallyrun.engine.limits.file_access import links_out
 from tallyrun.errors import UsageError
 from tallyrun.util.secret_files import is_secret
@@ -20,6 +23,7 @@ FOR_PLANNER = 4000  # characters
 FOR_RESEARCHER = 8000
 PASSAGE = 800
 SHORTEST_OPENING = 100
+MOST_CAUSES = 10
 MAX_FILES = 10_000
 MAX_BYTES = 20_000_000  # of text
 TEXT = {".md", ".markdown", ".txt", ".text", ".rst", ".org", ".adoc", ".tex", ".csv", ".tsv"}
@@ -31,9 +35,9 @@ class Passage(NamedTuple):
     text: str
 
 
-def outline(materials: str) -> str:
+def outline(materials: str, encoding: str = "") -> str:
     """The notes if they are short, else how each file begins."""
-    texts, _ = _read(materials)
+    texts, _, _ = _read(materials, encoding)
     whole = "\n\n".join(f"{name}:\n{text}" for name, text in texts.items())
     if len(whole) <= FOR_PLANNER:
         return whole
@@ -41,11 +45,14 @@ def outline(materials: str) -> str:
     return "\n".join(f"{name}: {text}"[: room - 1] for name, text in texts.items())[:FOR_PLANNER]
 
 
-def share(materials: str, subtopics: Sequence[str]) -> dict[str, Any]:
+def share(materials: str, subtopics: Sequence[str], encoding: str = "") -> dict[str, Any]:
     """For each subtopic the passages that suit it best, and a list of what was left out."""
-    texts, unread = _read(materials)
+    texts, unread, gaps = _read(materials, encoding)
     if unread:
-        context().degrade(f"{len(unread)} of the notes could not be read, such as {unread[0]}")
+        causes = " ".join(islice(unread.values(), MOST_CAUSES))
+        context().degrade(f"{len(unread)} of the notes could not be read: {causes}")
+    if gaps:
+        context().degrade(" ".join(gaps[:MOST_CAUSES]))
     pieces = [(name, piece) for name, text in texts.items() for piece in _pieces(text)]
     passages = [Passage(position, *piece) for position, piece in enumerate(pieces)]
     chosen = {subtopic: _best(passages, subtopic) for subtopic in subtopics}
@@ -53,26 +60,46 @@ def share(materials: str, subtopics: Sequence[str]) -> dict[str, Any]:
     return {
         "excerpts": {subtopic: _joined(best) for subtopic, best in chosen.items()},
         "files": {subtopic: sorted({p.file for p in best}) for subtopic, best in chosen.items()},
-        "unread": unread,
+        "unread": list(unread),
         "partly_read": sorted({passage.file for passage in passages if passage not in used}),
     }
 
 
-def _read(materials: str) -> tuple[dict[str, str], list[str]]:
-    """The text of each note, and the names of the files that are not text."""
-    if not materials:
-        return {}, []
-    texts, unread = {}, []
-    for name, path in _files(materials).items():
-        if not path or (text := _text(path)) is None:
-            unread.append(name)
-        elif text:
+def _read(materials: str, encoding: str) -> tuple[dict[str, str], dict[str, str], list[str]]:
+    """The text of each note, why each other file was not read, and what the texts lack."""
+    texts: dict[str, str] = {}
+    unread, gaps, size = {}, [], 0
+    reading.require_encoding(encoding)
+    for name, path in _files(materials).items() if materials else ():
+        try:
+            document = _note(name, path, encoding)
+        except Unreadable as error:
+            unread[name] = str(error)
+            continue
+        if (size := size + len(document.text)) > MAX_BYTES:
+            raise _too_much(materials)
+        gaps += (f"{name}: {gap}" for gap in document.gaps)
+        if text := document.text.strip():
             texts[name] = text
-    if not texts:
-        raise UsageError(
-            f"'{materials}' holds no notes that can be read. Save them as .txt or .md in UTF-8."
-        )
-    return texts, unread
+    if materials and not texts:
+        causes = " ".join(islice(unread.values(), MOST_CAUSES))
+        raise UsageError(f"'{materials}' holds no notes that can be read. {causes}".strip())
+    return texts, unread, gaps
+
+
+def _note(name: str, path: Path | None, encoding: str) -> Document:
+    if not path:
+        raise Unreadable(f"{name} may hold secrets, or leads out of the workspace by a link.")
+    if not (_is_text(path) or is_document(path)):
+        raise Unreadable(f"{name} is not text, PDF or an Office file. Save it as one of those.")
+    return reading.read_text(path, name, encoding)
+
+
+def _too_much(materials: str) -> UsageError:
+    return UsageError(
+        f"'{materials}' holds over {MAX_FILES:,} files or {MAX_BYTES:,} bytes of text. "
+        "Give a folder with only the notes for this class."
+    )
 
 
 def _files(materials: str) -> dict[str, Path | None]:
@@ -85,7 +112,7 @@ def _files(materials: str) -> dict[str, Path | None]:
         raise UsageError(f"There is no folder {root}. Check `materials`.")
     if root.is_dir():
         found = glob.iglob("**/*", flags=glob.GLOBSTAR | glob.NODIR, root_dir=root)  # not hidden
-        names = sorted(islice(found, MAX_FILES + 1))
+        names = sorted(islice((it for it in found if not is_litter(Path(it))), MAX_FILES + 1))
         files = {name: None if _is_off_limits(root / name, root) else root / name for name in names}
     else:
         files = {
@@ -93,10 +120,7 @@ def _files(materials: str) -> dict[str, Path | None]:
         }
     size = sum(path.stat().st_size for path in files.values() if path and _is_text(path))
     if len(files) > MAX_FILES or size > MAX_BYTES:
-        raise UsageError(
-            f"'{materials}' holds over {MAX_FILES:,} files or {MAX_BYTES:,} bytes of text. "
-            "Give a folder with only the notes for this class."
-        )
+        raise _too_much(materials)
     return files
 
 
@@ -109,14 +133,6 @@ def _is_off_limits(path: Path, root: Path) -> bool:
 
 def _is_text(path: Path) -> bool:
     return path.suffix.lower() in TEXT and path.is_file()
-
-
-def _text(path: Path) -> str | None:
-    try:
-        text = path.read_text(encoding="utf-8-sig") if _is_text(path) else None
-    except (OSError, UnicodeError):
-        return None
-    return None if text is None or "\0" in text else text.strip()
 
 
 def _pieces(text: str) -> list[str]:

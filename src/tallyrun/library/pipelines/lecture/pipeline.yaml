@@ -3,6 +3,7 @@ description: A lecture plan from one sentence
 inputs:
   request: {description: "What to teach, to whom and for how long"}
   materials: {description: A folder of your own notes, default: "", user_only: true}
+  encoding: {description: "That of notes which are not UTF-8 text, such as cp949", default: ""}
   language: {description: "The plan's language, if not the request's", default: ""}
   minutes: {description: "The exact length of a one-day class, if not the request's", default: 0}
   rework: {description: How often a draft may go back to the writer, type: integer, default: 2}
@@ -12,10 +13,10 @@ limits: {usd: 3}
 steps:
   outline:
     call: notes.py:outline
-    with: {materials: "{{ materials }}"}
+    with: {materials: "{{ materials }}", encoding: "{{ encoding }}"}
     idempotent: true
     by_hand: >-
-      With no materials, the value is "". Otherwise read the text files there, and give each
+      With no materials, the value is "". Otherwise read the files there, and give each
       one's name and how it begins, 4,000 characters in all.
 
   plan:
@@ -61,12 +62,12 @@ steps:
 
   notes:
     call: notes.py:share
-    with: {materials: "{{ materials }}", subtopics: "{{ plan.subtopics }}"}
+    with: {materials: "{{ materials }}", subtopics: "{{ plan.subtopics }}", encoding: "{{ encoding }}"}
     idempotent: true
     by_hand: >-
       The value has `excerpts` (for each subtopic, up to 8,000 characters copied from the
       materials, or ""), `files` (for each subtopic, the names of the files quoted), `unread`
-      (a list of the files that are not text) and `partly_read` (of those not quoted whole).
+      (a list of the files that cannot be read) and `partly_read` (of those not quoted whole).
 
   research:
     for_each: plan.subtopics | unique(case_sensitive=true) | list

@@ -1,0 +1,37 @@
+"""What the file tools see of a file."""
+
+from pathlib import Path
+
+from tallyrun.documents import kinds, reading
+from tallyrun.documents.model import Unreadable
+from tallyrun.runtimes.tools.execute import ToolError
+
+MAX_FILE = 32 * 2**20
+NOT_UTF8 = "[The file is not UTF-8: each \N{REPLACEMENT CHARACTER} stands for lost text. Say so.]"
+
+
+def text_of(path: Path) -> tuple[str, bool]:
+    """Its text, and whether some of it could not be decoded."""
+    try:
+        if kinds.is_document(path):
+            return reading.read(path).annotated, False
+        return (data := bytes_of(path)).decode("utf-8-sig"), False
+    except Unreadable as error:
+        raise ToolError(str(error)) from None
+    except UnicodeDecodeError:  # source code often has one stray byte, in a comment
+        return data.decode("utf-8-sig", errors="replace"), True
+
+
+def bytes_of(path: Path) -> bytes:
+    refuse_special(path)
+    if path.stat().st_size > MAX_FILE:
+        raise ToolError(f"{path.name} is larger than {MAX_FILE // 2**20} MB.")
+    data = path.read_bytes()
+    if b"\0" in data:
+        raise ToolError(f"{path.name} is not UTF-8 text.")
+    return data
+
+
+def refuse_special(path: Path) -> None:
+    if path.exists() and not path.is_file():  # opening a FIFO would wait for ever
+        raise ToolError(f"{path.name} is {'a folder' if path.is_dir() else 'not a regular file'}.")
