@@ -139,7 +139,8 @@ def drip():
         ((304, {}, b""), "HTTP 304"),
         ((200, {}, b""), "no text"),
         ((200, {}, b"<rss><chann"), "feed is broken"),
-        ((200, {"Content-Type": "application/pdf"}, b"%PDF-1.7"), "application/pdf"),
+        ((200, {"Content-Type": "application/pdf"}, b"%PDF-1.7"), "It is damaged"),
+        ((200, {"Content-Type": "image/png"}, b"\x89PNG\0"), "image/png"),
         ((200, {}, [b"x" * 2**20] * 11), "larger than"),
         (
             (200, {}, b'<!DOCTYPE rss [<!ENTITY a "' + b"a" * 999 + b'">]><rss>&a;</rss>'),

@@ -209,7 +209,9 @@ def test_large_notes_cost_little_and_nothing_is_lost_silently(run, project):
     assert len(result.result) < 3000
 
 
-@pytest.mark.parametrize(("folder", "cause"), [("pdfs", "Save them as"), ("typo", "no folder")])
+@pytest.mark.parametrize(
+    ("folder", "cause"), [("pdfs", "slides.pdf is damaged"), ("typo", "no folder")]
+)
 def test_notes_that_cannot_be_used_stop_the_run_before_any_agent(run, project, folder, cause):
     (project / "pdfs").mkdir()
     (project / "pdfs" / "slides.pdf").write_bytes(b"%PDF-1.7")

@@ -75,8 +75,8 @@ def test_a_written_table_reads_back(load, rows, separator):
         ("a.csv", "topic\nrain\n\nsun, wind\n", "line 4 has 2"),
         ("a.csv", "a;b,c\n1;2,3\n", "sep=;"),
         ("a.csv", "", "empty"),
-        ("a.XLSX", b"PK\3\4\xff", "Save it as CSV"),
-        ("a.pdf", "%PDF-1.4", "does not read .pdf"),
+        ("a.XLSX", b"PK\3\4\xff", "is damaged"),
+        ("a.pdf", "%PDF-1.4", "is damaged"),
         ("a.csv", "a,b".encode("utf-16-le"), "UTF-8"),
         ("a.json", '{\n"a": }', "a.json:2: This is not valid JSON"),
         ("a.json", '{"a": 1, "a": 2}', "twice"),
@@ -116,11 +116,11 @@ def test_too_much_is_refused(project, path):
 
 
 def test_a_file_that_a_folder_leaves_out_is_named():
-    for name in ("n/a.md", "n/talk.pdf", "n/Thumbs.db", "n/~$a.md"):
+    for name in ("n/a.md", "n/talk.mp3", "n/Thumbs.db", "n/~$a.md"):
         write(name, "text")
     result = run("steps: {notes: {call: load, with: {path: n}}}")
     assert (result.outcome, [it["name"] for it in result.result]) == ("degraded", ["a.md"])
-    assert "Not read: n/talk.pdf. " in result.notes[0]
+    assert "Not read: n/talk.mp3. " in result.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,8 @@ def test_a_page_is_read_in_its_own_encoding(fetch, kind, body):
 @pytest.mark.parametrize(
     ("page", "cause"),
     [
-        (("application/pdf", b"%PDF"), "not text"),
+        (("image/png", b"PNG"), "not text"),
+        (("application/pdf", b"%PDF-1.7"), "is damaged"),
         (("text/html", b"Gone", 404), "status 404"),
         (("text/html", b"<div>" * 3000 + b"x"), "too complex"),
     ],

@@ -62,7 +62,7 @@ def test_every_name_that_a_run_writes_is_reserved():
 
 
 @pytest.mark.parametrize(
-    "name", ["drafts/post.md", "Transcripts/x", "result.md", "a.XLSX", "a.docx", "a.pdf", "a.png"]
+    "name", ["drafts/post.md", "Transcripts/x", "result.md", "a.XLS", "a.doc", "a.pdf", "a.png"]
 )
 def test_a_name_that_cannot_be_saved_costs_nothing(name):
     half = name.replace("post", "{{ n }}").replace("a.", "{{ n }}.")
@@ -82,8 +82,8 @@ def test_names_that_clash_fail_before_their_step_pays():
 
 def test_a_stored_run_with_such_a_name_still_opens():
     snapshot = projects.load(write("flow.yaml", ASK)).snapshot
-    snapshot["files"] = {k: v.replace("plan.md", "a.xlsx") for k, v in snapshot["files"].items()}
-    assert restore(snapshot, library.FUNCTIONS).steps["a"].save.render({}) == "saved/a.xlsx.txt"
+    snapshot["files"] = {k: v.replace("plan.md", "a.pdf") for k, v in snapshot["files"].items()}
+    assert restore(snapshot, library.FUNCTIONS).steps["a"].save.render({}) == "saved/a.pdf.txt"
 
 
 def test_csv_is_csv_that_excel_reads_as_utf8_and_does_not_run():
@@ -101,6 +101,7 @@ def test_csv_is_csv_that_excel_reads_as_utf8_and_does_not_run():
         {"a": "@x", "b": 2},
         [["a", "b"], ["@x", 2]],
         [[{"a": "@x", "b": 2}], []],
+        "| a | b |\n|---|--:|\n| @x | **2** |",
         "```csv\na,b\n@x,2\n```",
         '[{"a": "@x", "b": 2}]',
     ],
@@ -131,7 +132,9 @@ def test_data_files_hold_what_their_name_says():
     ("name", "value"),
     [
         ("a.csv", "Here you are:\na,b\n1,2"),
-        ("a.csv", "| a | b |\n|---|---|\n| 1 | 2 |"),
+        ("a.csv", "| a | b |\n|---|---|\n| 1 | 2 |\n\nI hope that this helps."),
+        ("a.xlsx", "Here you are:\na,b\n1,2"),
+        ("a.xlsx", [{"a": "x" * 40_000}]),
         ("a.json", '{"a": '),
         ("a.yaml", "a: [b"),
         ("a.toml", {"a": 1}),

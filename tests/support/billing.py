@@ -4,6 +4,7 @@ other. Token counts imitate a tokeniser's habits; they are not any real model's.
 import base64
 import json
 import math
+import re
 import string
 import struct
 
@@ -82,6 +83,10 @@ def tokens(block):
         case "image":
             width, height = image_size(block)
             return min(4784, math.ceil(width / 28) * math.ceil(height / 28))
+        case "document" if block["source"]["type"] == "base64":
+            # Each page as a picture, and up to 3,000 tokens of text, as documented.
+            pages = re.findall(rb"/Type\s*/Page\b", base64.b64decode(block["source"]["data"]))
+            return 4500 * len(pages)
         case "tool_use" | "server_tool_use":
             return 10 + text_tokens(block["name"] + arguments_of(block))
         case "tool_result":

@@ -105,7 +105,9 @@ def _items(parent: SyntaxTreeNode, like: Paragraph, lists: Iterator[int]) -> Ite
         own = blocks and isinstance(blocks[0], Paragraph) and blocks[0].depth == like.depth
         opening = blocks.pop(0) if own else like
         assert isinstance(opening, Paragraph)
-        yield replace(opening, spans=_ticked(opening.spans), item=Item(this, first, position))
+        spans = _ticked(opening.spans)
+        boxed = spans is not opening.spans and first is None  # the box stands in for the bullet
+        yield replace(opening, spans=spans, item=None if boxed else Item(this, first, position))
         yield from blocks
 
 

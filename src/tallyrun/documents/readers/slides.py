@@ -48,7 +48,8 @@ def _has(slide: Any, tag: str) -> bool:
 
 def _slide(slide: Any) -> list[str]:
     """Its title, which may be empty, and then its blocks of text."""
-    title, blocks = "", []
+    title = ""
+    blocks: list[str] = []
     for shape in slide.element.iter(f"{_P}sp", f"{_P}graphicFrame", f"{_P}pic"):
         holder = shape.find(f"*/{_P}nvPr/{_P}ph")
         role = None if holder is None else holder.get("type", "body")

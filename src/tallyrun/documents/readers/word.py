@@ -78,7 +78,7 @@ def _repeat_merged_cells(table: Tag) -> None:
             if rows > 1:
                 above[column] = cell, rows - 1
             row.append(cell)
-            column += int(str(cell.get("colspan", 1)))
+            column += int(str(cell.get("colspan", "1")))
 
 
 def _gaps(data: bytes) -> list[str]:

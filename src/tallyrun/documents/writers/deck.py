@@ -12,7 +12,7 @@ from tallyrun.documents.writers.style import column_shares, ems
 WIDTH, HEIGHT = 860, 385  # of the space under a title
 SIZES = (24, 22, 20, 18)  # of the text: the largest that fits is used
 SPLIT_SIZE = 20  # for what needs several slides anyway
-INDENT, GAP, PADDING = 28, 10, 6
+INDENT, GAP, PADDING = 38, 10, 6
 _NOTES = re.compile(r"(speaker(['’]s)? )?notes:\s*|(발표자 )?노트:\s*", re.IGNORECASE)
 
 Content = Paragraph | Code | Table

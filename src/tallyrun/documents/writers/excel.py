@@ -12,6 +12,7 @@ from tallyrun.documents.writers import style
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL = 1_048_576, 16_384, 32_767  # Excel's own limits
 WIDEST = 60  # characters
+LINE, TALLEST = 17, 409  # points
 _MEASURED = 200  # the rows that decide a column's width
 
 Rows = Sequence[Sequence[Any]]
@@ -59,14 +60,24 @@ def _cell(sheet: Any, y: int, x: int, value: Any, looks: Mapping[str, Any]) -> N
             sheet.write_string(y, x, text, look)
 
 
+def _lines(text: str, width: float) -> int:
+    room = min(width, WIDEST) / 2 - 1
+    return sum(int(style.ems(line) // room) + 1 for line in text.split("\n"))
+
+
 def _arrange(sheet: Any, rows: Rows) -> None:
     widths: dict[int, float] = {}
     for row in rows[:_MEASURED]:
         for x, value in enumerate(row):
-            lines = as_text(value)[:1000].split("\n")
-            widths[x] = max(widths.get(x, 0), *(2 * style.ems(line) for line in lines))
+            shown = as_text(value)[:1000].split("\n")
+            widths[x] = max(widths.get(x, 0), *(2 * style.ems(line) for line in shown))
     for x, width in widths.items():
         sheet.set_column(x, x, min(width + 4, WIDEST))
+    for y, row in enumerate(rows):  # not every program fits a row to its text on opening
+        lines = (
+            _lines(it, widths.get(x, 0) + 4) for x, it in enumerate(row) if isinstance(it, str)
+        )
+        sheet.set_row(y, min(LINE * max(lines, default=1) + 3, TALLEST))
     if widths:
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(rows) - 1, len(widths) - 1)

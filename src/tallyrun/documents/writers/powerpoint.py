@@ -31,7 +31,8 @@ def write(slides: Sequence[Slide]) -> bytes:
     writer = _Writer(style.east_asian(repr(slides)))
     for page in pages:
         writer.add(page)
-    return style.packed(writer.file, plain(slides[0].title) if slides else "")
+    title = plain(slides[0].title) if slides else ""
+    return style.packed(writer.file, writer.file.part.package._rels, title)
 
 
 def _element(tag: str, *children: Any, **attributes: object) -> Any:
@@ -39,6 +40,10 @@ def _element(tag: str, *children: Any, **attributes: object) -> Any:
     made.attrib.update({name: str(it) for name, it in attributes.items()})
     made.extend(children)
     return made
+
+
+def _rgb(color: str) -> RGBColor:
+    return RGBColor(*bytes.fromhex(color))
 
 
 def _fill(color: str) -> Any:
@@ -92,7 +97,8 @@ class _Writer:
             top += tall
 
     def _text(self, shape: Any, paragraphs: Sequence[Paragraph], size: int) -> None:
-        frame, starts = shape.text_frame, {}
+        frame = shape.text_frame
+        starts: dict[tuple[int, int], int] = {}  # by depth and list
         for number, block in enumerate(paragraphs):
             made = frame.add_paragraph() if number else frame.paragraphs[0]
             made.level, made.space_before = min(max(block.depth - 1, 0), 8), Pt(GAP - 2)
@@ -114,7 +120,7 @@ class _Writer:
 
     def _code(self, box: Any, code: Code, size: int) -> None:
         box.fill.solid()
-        box.fill.fore_color.rgb = RGBColor.from_string(style.SHADE)
+        box.fill.fore_color.rgb = _rgb(style.SHADE)
         frame = box.text_frame
         frame.margin_left = frame.margin_right = Pt(2 * PADDING)
         frame.vertical_anchor = MSO_ANCHOR.MIDDLE
@@ -133,9 +139,9 @@ class _Writer:
                 cell.margin_left = cell.margin_right = Pt(PADDING)
                 cell.fill.solid()  # other programs than PowerPoint may not know its table styles
                 color = (style.SHADE, style.TINT)[number % 2] if number else style.ACCENT
-                cell.fill.fore_color.rgb = RGBColor.from_string(color)
+                cell.fill.fore_color.rgb = _rgb(color)
                 text = cell.text_frame.paragraphs[0]
-                text.alignment = PP_ALIGN[align.upper()]
+                text.alignment = getattr(PP_ALIGN, align.upper())
                 ink = None if number else "FFFFFF"
                 self._runs(text, spans or [Span(" ")], deck.smaller(size), not number, ink)
 
@@ -153,7 +159,7 @@ class _Writer:
         run.text, font = text, run.font
         font.size, font.bold, font.italic = Pt(size), span.bold or bold or None, span.italic or None
         if ink:
-            font.color.rgb = RGBColor.from_string(ink)
+            font.color.rgb = _rgb(ink)
         if span.code:
             font.name = style.MONO
         if span.struck:
@@ -197,7 +203,7 @@ def _set_master(file: Any, script: style.Script) -> None:
 
 def _set_cover(layout: Any) -> None:
     layout.background.fill.solid()
-    layout.background.fill.fore_color.rgb = RGBColor.from_string(style.ACCENT)
+    layout.background.fill.fore_color.rgb = _rgb(style.ACCENT)
     title, subtitle, *_ = layout.placeholders
     _place(title, LEFT + 20, 110, WIDTH - 40, 180)
     _place(subtitle, LEFT + 20, 305, WIDTH - 40, 150)

@@ -34,6 +34,8 @@ def east_asian(text: str) -> Script:
 
 def ems(text: str, narrow: float = 0.52) -> float:
     """About how wide a line is, in units of the font's size."""
+    if text.isascii():
+        return narrow * len(text)
     return sum(1 if east_asian_width(it) in "WF" else narrow for it in text)
 
 
@@ -52,12 +54,11 @@ def _widest(cells: Sequence[str]) -> float:
     return max(ems(line, 0.56) for cell in cells for line in cell.split("\n"))
 
 
-def packed(document: Any, title: str) -> bytes:
+def packed(document: Any, relations: Any, title: str) -> bytes:
     """A Word or PowerPoint file's bytes, without what its template says of its own author."""
     about = document.core_properties
     about.title, about.created, about.modified = title[:255], EPOCH, EPOCH
     about.author = about.last_modified_by = about.comments = ""
-    relations = document.part.package._rels
     for key in [key for key, it in relations.items() if it.reltype.endswith("/thumbnail")]:
         relations.pop(key)
     document.save(made := io.BytesIO())

@@ -8,7 +8,7 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
-from docx.shared import Mm, Pt, RGBColor
+from docx.shared import Emu, Mm, Pt, RGBColor
 from docx.table import _Cell
 
 from tallyrun.documents import blocks
@@ -34,7 +34,8 @@ def write(markdown: str) -> bytes:
     writer = _Writer(style.east_asian(markdown), titled)
     for block in parsed:
         writer.add(block)
-    return style.packed(writer.document, tops[0].text if titled else "")
+    document = writer.finish()
+    return style.packed(document, document.part.package.rels, tops[0].text if titled else "")
 
 
 def _element(tag: str, *children: Any, **attributes: object) -> Any:
@@ -77,6 +78,11 @@ class _Writer:
                 self._table(block)
             case Rule():
                 self._new("Rule")
+
+    def finish(self) -> Any:
+        if not self._after_table:  # Word wants a paragraph after a table
+            self.document.element.body.remove(self._end._p)
+        return self.document
 
     def _new(self, name: str) -> Any:
         made = self._end.insert_paragraph_before()
@@ -122,7 +128,9 @@ class _Writer:
             for look in filter(looks.get, looks):
                 setattr(run.font, look, True)
             if span.link:
-                target = self.document.part.relate_to(span.link, RELATIONSHIP_TYPE.HYPERLINK, True)
+                known = self.document.part.rels  # `relate_to` would search them all each time
+                target = f"link{len(known)}"
+                known.add_relationship(RELATIONSHIP_TYPE.HYPERLINK, span.link, target, True)
                 paragraph._p.append(link := _element("hyperlink", run._r))
                 link.set(qn("r:id"), target)
 
@@ -131,7 +139,7 @@ class _Writer:
             self._new("Table Text")
         table = self.document.add_table(len(block.rows), len(block.aligns), "Table Grid")
         table.autofit = False
-        widths = [int(WIDTH * it) for it in style.column_shares(block, WIDTH.pt / (SIZE - 1))]
+        widths = [Emu(int(WIDTH * it)) for it in style.column_shares(block, WIDTH.pt / (SIZE - 1))]
         for column, width in zip(table.columns, widths, strict=True):
             column.width = width
         for number, (row, cells) in enumerate(zip(table._tbl.tr_lst, block.rows, strict=True)):
@@ -145,7 +153,7 @@ class _Writer:
                 cell.width, text = width, cell.paragraphs[0]
                 text._p.style = self._ids["Table Text"]
                 if align != "left":
-                    text.alignment = WD_ALIGN_PARAGRAPH[align.upper()]
+                    text.alignment = getattr(WD_ALIGN_PARAGRAPH, align.upper())
                 if not number:
                     tc.get_or_add_tcPr().append(_shade(style.TINT))
                     text.paragraph_format.keep_with_next = True

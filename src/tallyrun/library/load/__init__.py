@@ -1,7 +1,5 @@
 """The standard function `load`: a file, a glob or a folder as data."""
 
-import json
-import math
 import os
 from collections.abc import Callable
 from functools import partial
@@ -10,16 +8,14 @@ from typing import Any
 
 from wcmatch import glob
 
-from tallyrun.definition.yaml_file import MAX_DEPTH, read_text, read_yaml, refusal
 from tallyrun.documents.kinds import is_document, is_litter
 from tallyrun.documents.reading import require_encoding
 from tallyrun.engine.context import Context, context
-from tallyrun.engine.limits.file_access import CONFINED, FileAccess, confine, is_private, links_out
+from tallyrun.engine.limits.file_access import CONFINED, FileAccess, confine, links_out
 from tallyrun.errors import UsageError, suggest
 from tallyrun.library.arguments import require
 from tallyrun.library.load.contents import Reader
 from tallyrun.library.paths import may_hold_secrets
-from tallyrun.settings import user_file
 from tallyrun.util.text import listed, one_line
 
 MAX_BYTES = 20_000_000  # for one call, over all its files

@@ -68,7 +68,8 @@ def share(materials: str, subtopics: Sequence[str], encoding: str = "") -> dict[
 def _read(materials: str, encoding: str) -> tuple[dict[str, str], dict[str, str], list[str]]:
     """The text of each note, why each other file was not read, and what the texts lack."""
     texts: dict[str, str] = {}
-    unread, gaps, size = {}, [], 0
+    gaps: list[str] = []
+    unread, size = {}, 0
     reading.require_encoding(encoding)
     for name, path in _files(materials).items() if materials else ():
         try:
