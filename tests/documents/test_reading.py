@@ -57,6 +57,29 @@ def test_word_keeps_structure_accepts_changes_and_says_what_it_lacks():
     assert "lacks 1 equation" in found.gaps[0]
 
 
+def test_word_gives_the_numbers_that_it_shows_and_its_page_header():
+    document = docx.Document()
+    document.sections[0].header.paragraphs[0].text = "Internal"
+    levels = "".join(
+        f'<w:lvl w:ilvl="{n}"><w:start w:val="{start}"/><w:numFmt w:val="{form}"/>'
+        f'<w:lvlText w:val="{text}"/></w:lvl>'
+        for n, (start, form, text) in enumerate([(4, "decimal", "제%1조"), (1, "ganada", "%2.")])
+    )
+    for xml in (
+        f'<w:abstractNum {nsdecls("w")} w:abstractNumId="99">{levels}</w:abstractNum>',
+        f'<w:num {nsdecls("w")} w:numId="99"><w:abstractNumId w:val="99"/></w:num>',
+    ):
+        document.part.numbering_part.element.append(parse_xml(xml))
+    for text, level in zip("abc-de", (0, 1, 1, None, 0, 1), strict=True):
+        made = document.add_paragraph(text)._p
+        if level is not None:
+            numbering = made.get_or_add_pPr().get_or_add_numPr()
+            numbering.get_or_add_ilvl().val, numbering.get_or_add_numId().val = level, 99
+    assert reading.parse(saved(document), "a.docx").text == (
+        "제4조 a\n  가. b\n  나. c\n\n-\n\n제5조 d\n  가. e\n\n[Page header: Internal]"
+    )
+
+
 def test_slides_give_their_notes_groups_tables_and_charts():
     deck = pptx.Presentation()
     slide = deck.slides.add_slide(deck.slide_layouts[1])
@@ -179,7 +202,7 @@ def test_fetch_goes_by_the_content_and_keeps_a_document_between_runs():
     with WebServer({"/get": served}) as server:
         step = {"call": "fetch", "with": {"url": f"{server.url}/get", "private": True}}
         [item] = run({"steps": {"it": step}}).result
-        server.routes["/get"] = (304, {}, b"")
+        server.pages["/get"] = (304, {}, b"")
         assert run({"steps": {"it": step}}).result == [item]
     assert (item["title"], item["text"]) == (
         "Annual report",

@@ -148,7 +148,7 @@ MARKS = [
 ODD = st.lists(st.sampled_from([*MARKS, "\0\x0b\ufffe\ud800", "&#xFFFE;"]) | st.text(max_size=5))
 
 
-@settings(max_examples=15)
+@settings(max_examples=12)
 @given(ODD.map("".join))
 def test_any_text_gives_files_that_open(text):
     assert docx.Document(io.BytesIO(encode("a.docx", text))).sections

@@ -271,3 +271,43 @@ def test_the_greeting_is_a_domain_or_an_address(name, greeting, mail, monkeypatc
     monkeypatch.setattr("socket.gethostname", lambda: name)
     mail.configure()
     assert (run(flow()).outcome, mail.greeting) == ("complete", greeting)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_saved_files_and_the_users_own_are_attached(mail, route):
+    mail.configure(route)
+    Path("사진 1.png").write_bytes(picture := bytes(range(256)))
+    steps = flow(attach=["계획.docx", "*.png", "{{ run.folder }}/계획.docx", "gone.pdf"])["steps"]
+    steps["it"]["after"] = "plan"
+    result = run({"steps": {"plan": {"value": "# 계획", "save": "계획.docx"}, **steps}})
+    [message] = mail.messages
+    files = {it.get_filename(): it.get_content() for it in message.iter_attachments()}
+    assert files == {"계획.docx": (result.folder / "계획.docx").read_bytes(), "사진 1.png": picture}
+    assert result.outcome == "degraded"
+    assert "Not attached: There is no file gone.pdf." in body(message)
+
+
+def test_chat_gets_the_files_where_it_can(chat, monkeypatch):
+    monkeypatch.setenv("TALLYRUN_NOTIFY", chat.hook)
+    Path("a.csv").write_text("a,b")
+    assert run(flow(attach="a.csv")).outcome == "complete"
+    [file] = json.loads(chat.posted[0])["attachments"]
+    assert (file["filename"], file["base64"]) == ("a.csv", "YSxi")
+
+
+@pytest.mark.parametrize("named", ["~/notes.txt", ".env", "link.txt", "*.txt", "{folder}/../*/*"])
+def test_a_path_from_a_step_attaches_nothing_private(mail, named):
+    mail.configure("smtp")
+    for file in (Path.home() / "notes.txt", Path(".env")):
+        file.write_text("private")
+    Path("link.txt").symlink_to(Path.home() / "notes.txt")
+    name = {"value": named.replace("{folder}", "{{ run.folder }}")}
+    result = run({"steps": {"name": name, **flow(attach="{{ name }}")["steps"]}})
+    assert (result.outcome, mail.messages) == ("failed", [])
+
+
+def test_your_own_glob_attaches_no_secret_file(mail):
+    mail.configure("smtp")
+    Path("credentials.json").write_text("{}")
+    assert "may hold secrets" in run(flow(attach="*.json")).notes[0]
+    assert mail.messages == []

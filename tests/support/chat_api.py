@@ -56,6 +56,9 @@ class ChatApi(MessagesApi):
 
 
 def _part(part):
+    if file := part.get("file", part).get("file_data"):
+        source = {"type": "base64", "data": file.removeprefix("data:application/pdf;base64,")}
+        return {"type": "document", "source": source}
     if "image_url" not in part:
         return {"type": "text", "text": part["text"]}
     url = part["image_url"] if isinstance(part["image_url"], str) else part["image_url"]["url"]

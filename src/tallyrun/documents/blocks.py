@@ -1,6 +1,5 @@
 """Markdown as a flat list of blocks, which is how Word and PowerPoint hold text."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -10,7 +9,6 @@ from markdown_it.tree import SyntaxTreeNode
 from tallyrun.documents.markup import inert_tokens
 
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
-_NOT_XML = re.compile("[\ufffe\uffff]")
 _LOOKS = {"strong": "bold", "em": "italic", "s": "struck"}
 
 
@@ -71,7 +69,7 @@ Block = Paragraph | Code | Table | Rule
 
 def parse(markdown: str) -> list[Block]:
     """As safe as `inert_html`: nothing is loaded, and only web and mail addresses are links."""
-    root = SyntaxTreeNode(inert_tokens(_NOT_XML.sub("", markdown)))
+    root = SyntaxTreeNode(inert_tokens(markdown))
     return list(_blocks(root, Paragraph(()), count(1)))
 
 

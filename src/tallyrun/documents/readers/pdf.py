@@ -52,7 +52,7 @@ def pages(data: bytes, most: int = MAX_PAGES) -> Iterator[tuple[str, bool]]:
 def _page(page: pdfium.PdfPage) -> tuple[str, bool]:
     with closing(page.get_textpage()) as found:
         text = found.get_text_range().replace("\r\n", "\n")
-    text = re.sub("[\x02\ufffe]", "-", text)  # PDFium's mark for a hyphen at the end of a line
+    text = re.sub("[\x02\ufffe]", "-\n", text)  # PDFium's mark for a hyphen at the end of a line
     text = _LIGATURE.sub(lambda it: unicodedata.normalize("NFKC", it[0]), text)
     clean = unicodedata.normalize("NFC", _NO_CHARACTER.sub("", text))
     if len(_NO_CHARACTER.findall(text)) > max(FEW, len(text) / 4):

@@ -7,9 +7,12 @@ from copy import copy
 
 import mammoth
 from bs4 import BeautifulSoup, Tag
+from docx.oxml import parse_xml
+from lxml import etree
 from markdownify import MarkdownConverter
 
 from tallyrun.documents.model import ONLY_PICTURES, Document, Refused
+from tallyrun.documents.readers import word_numbers
 from tallyrun.documents.readers.common import bounded
 from tallyrun.util.text import counted
 
@@ -30,8 +33,9 @@ _LEFT_OUT = {
 
 
 def read(data: bytes) -> Document:
+    archive = zipfile.ZipFile(io.BytesIO(data))
     no_pictures = mammoth.images.img_element(lambda _: {})
-    html = mammoth.convert_to_html(io.BytesIO(data), style_map=_STYLES, convert_image=no_pictures)
+    html = mammoth.convert_to_html(_numbered(archive), style_map=_STYLES, convert_image=no_pictures)
     page = BeautifulSoup(html.value, "lxml")
     if not page.get_text().strip():
         remedy = f" Save it as PDF. {ONLY_PICTURES}" if page.img else ""
@@ -44,8 +48,35 @@ def read(data: bytes) -> Document:
         escape_asterisks=False,
         table_infer_header=True,
     )
-    [text] = bounded([re.sub(r"\n{3,}", "\n\n", converter.convert_soup(page)).strip()])
-    return Document(text, _gaps(data))
+    text = re.sub(f"(- )?{word_numbers.MARK}", "", converter.convert_soup(page))
+    parts = bounded([re.sub(r"\n{3,}", "\n\n", text).strip(), *_margins(archive)])
+    return Document("\n\n".join(parts), _gaps(archive))
+
+
+def _numbered(archive: zipfile.ZipFile) -> io.BytesIO:
+    """A copy without the pictures' data, and with each paragraph's number in its text."""
+    parts = {it: b"" if "/media/" in it else archive.read(it) for it in archive.namelist()}
+    needed = [f"word/{it}.xml" for it in ("document", "numbering", "styles")]
+    if all(it in parts for it in needed):
+        body, numbering, styles = (parse_xml(parts[it]) for it in needed)
+        word_numbers.write_out(body, numbering, styles)
+        parts[needed[0]] = etree.tostring(body)
+    with zipfile.ZipFile(out := io.BytesIO(), "w") as copied:
+        for name, content in parts.items():
+            copied.writestr(name, content)
+    return out
+
+
+def _margins(archive: zipfile.ZipFile) -> list[str]:
+    """Each different header and footer, unless it is only the page's number."""
+    found = []
+    for name in sorted(archive.namelist()):
+        if kind := re.fullmatch(r"word/(header|footer)\d*\.xml", name):
+            lines = parse_xml(archive.read(name)).iter("{*}p")
+            text = " ".join("".join(it.text or "" for it in line.iter("{*}t")) for line in lines)
+            if any(map(str.isalpha, text)):
+                found.append(f"[Page {kind[1]}: {' '.join(text.split())}]")
+    return list(dict.fromkeys(found))
 
 
 def _simplify(page: BeautifulSoup) -> None:
@@ -60,6 +91,12 @@ def _simplify(page: BeautifulSoup) -> None:
             raised.insert(0, "^")
     for table in page.find_all("table"):
         _repeat_merged_cells(table)
+    for piped in page.find_all(string=re.compile(r"\|")):
+        if piped.find_parent("table"):
+            piped.replace_with(piped.replace("|", r"\|"))
+    for counted_list in page.find_all("ol"):  # its numbers are in its text, unless it is of notes
+        if word_numbers.MARK in counted_list.get_text():
+            counted_list.name = "ul"
 
 
 def _repeat_merged_cells(table: Tag) -> None:
@@ -81,8 +118,7 @@ def _repeat_merged_cells(table: Tag) -> None:
             column += int(str(cell.get("colspan", "1")))
 
 
-def _gaps(data: bytes) -> list[str]:
-    archive = zipfile.ZipFile(io.BytesIO(data))
+def _gaps(archive: zipfile.ZipFile) -> list[str]:
     body = b"".join(archive.read(it) for it in archive.namelist() if it.startswith("word/document"))
     counts = {kind: len(re.findall(mark, body)) for kind, mark in _LEFT_OUT.items()}
     lost = ", ".join(counted(count, kind) for kind, count in counts.items() if count)
