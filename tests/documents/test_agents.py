@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from support.claude import Agent
-from support.documents import SCAN, pdf, slides, word, workbook
+from support.documents import SCAN, pdf, word, workbook
 from support.harnesses import mocked
-from support.messages_api import MessagesApi, Reply, png, tool
+from support.messages_api import MessagesApi, Reply, png
 from support.pipelines import calls, resume, run, write
 
 import tallyrun
@@ -123,39 +122,6 @@ def test_read_on_api_gives_text_or_the_cause(monkeypatch):
     page, sheet, scan, old = (it.result for it in harness.guard.uses)
     assert (page, "3\t| 1 |" in sheet) == ("1\t[Page 1]\n2\tHello.", True)
     assert ("as in a scan" in scan, "is not UTF-8" in old) == (True, True)
-
-
-def test_read_on_claude_opens_office_files_and_long_pdfs_through_the_guard(monkeypatch):
-    files = {
-        "a.pptx": slides("제목", "Point"),
-        "hidden.docx": word("Secret."),
-        "scan.pdf": pdf(SCAN),
-    }
-    files |= {
-        "long.pdf": pdf(*(f"Text {n}." for n in range(1, 41))),
-        "x.pdf": pdf("x", locked=True),
-    }
-    for name, content in files.items():
-        Path(name).write_bytes(content)
-
-    def read(name, **more):
-        return tool("Read", file_path=str(Path.cwd() / name), **more)
-
-    second = [read("a.pptx.md"), read("hidden.docx.md"), read("long.pdf", pages="39-40")]
-    second += [read("scan.pdf", pages="1"), read("x.pdf")]
-    with MessagesApi() as api:
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
-        agent = Agent(api)
-        agent.guard.refuse = lambda _, it: "No." if it["file_path"].endswith("n.docx") else None
-        agent([Reply(read("a.pptx")), Reply(*second), "OK"], tools=("Read",))
-    hinted, sent = (json.dumps(it.body["messages"], ensure_ascii=False) for it in api.requests[1:])
-    assert ("add .md to its path" in hinted, sent.count("add .md to")) == (True, 1)
-    assert all(it in sent for it in ("Slide 1: 제목", "Text 39.", "Text 40.", "by a password"))
-    assert not any(it in sent for it in ("Secret.", "Text 38."))
-    assert sent.count('"type": "document"') == 1  # the scan, which the model can look at
-    assert ("a.pptx", "ok") in [
-        (Path(it.arguments["file_path"]).name, it.outcome) for it in agent.guard.uses
-    ]
 
 
 def test_a_scripted_fetch_looks_no_name_up_and_still_refuses_a_private_address(monkeypatch):

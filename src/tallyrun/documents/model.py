@@ -17,14 +17,6 @@ class Unreadable(UsageError):
     """The message gives the cause and the remedy, and begins with the name of the file."""
 
 
-class Scanned(Unreadable):
-    """A PDF with no text. A model can still look at its pages."""
-
-    def __init__(self, message: str, pages: int) -> None:
-        super().__init__(message)
-        self.pages = pages
-
-
 class Refused(Exception):
     """From a reader, which does not know the name. The message follows it: "is damaged. ..."."""
 
@@ -40,7 +32,6 @@ class Sheet:
 class Document:
     text: str = ""  # Markdown, for any format that has structure
     gaps: list[str] = field(default_factory=list)  # what the text lacks, each as a sentence
-    pages: list[str] = field(default_factory=list)  # a PDF's
     sheets: list[Sheet] = field(default_factory=list)  # a workbook's
 
     @property

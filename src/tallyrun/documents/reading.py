@@ -13,10 +13,8 @@ from tallyrun.documents import child, kinds
 from tallyrun.documents.model import (
     MAX_BYTES,
     MAX_TEXT,
-    ONLY_PICTURES,
     Document,
     Refused,
-    Scanned,
     Sheet,
     Unreadable,
 )
@@ -46,9 +44,6 @@ def parse(data: bytes, name: str) -> Document:
         found = in_child(kinds.reader_for(data, kinds.suffix_of(name)), data)
         sheets = [Sheet(**it) for it in found.pop("sheets")]
     document = Document(**found, sheets=sheets)
-    if not document.text:
-        cause = f"{name} has no text that can be read, as in a scan. {ONLY_PICTURES}"
-        raise Scanned(cause, len(document.pages))
     with _lock:
         _recent[key] = document
         while sum(len(it.text) for it in _recent.values()) > REMEMBERED:

@@ -11,7 +11,7 @@ from pypdfium2 import raw
 
 from tallyrun.documents.child import DAMAGED
 from tallyrun.documents.kinds import ENCRYPTED
-from tallyrun.documents.model import MAX_PAGES, Document, Refused
+from tallyrun.documents.model import MAX_PAGES, ONLY_PICTURES, Document, Refused
 from tallyrun.documents.readers.common import bounded, numbered
 
 FEW = 20  # characters, such as a page number or a scanner's stamp
@@ -25,10 +25,10 @@ def read(data: bytes) -> Document:
     texts = [text for text, _ in found]
     lost = [number for number, (_, unread) in enumerate(found, 1) if unread]
     if all(unread or not text for text, unread in found):
-        return Document(pages=texts)
+        raise Refused(f"has no text that can be read, as in a scan. {ONLY_PICTURES}")
     gaps = [f"No text could be read on {numbered('page', lost)}, as in a scan."] if lost else []
     marked = [f"[Page {number}]\n{text}" for number, text in enumerate(texts, 1)]
-    return Document("\n\n".join(bounded(marked)), gaps, marked)
+    return Document("\n\n".join(bounded(marked)), gaps)
 
 
 def pages(data: bytes, most: int = MAX_PAGES) -> Iterator[tuple[str, bool]]:

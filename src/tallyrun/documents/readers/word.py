@@ -25,7 +25,7 @@ comment-reference => sup
 """
 # The converter passes over these without a trace.
 _LEFT_OUT = {
-    "equation": rb"<m:oMath[ >]",
+    "equation": rb"<m:oMath\b",
     "chart": rb"<c:chart ",
     "SmartArt diagram": rb"<dgm:relIds ",
     "embedded file": rb"<w:altChunk |<o:OLEObject ",
@@ -91,8 +91,7 @@ def _simplify(page: BeautifulSoup) -> None:
             raised.insert(0, "^")
     for table in page.find_all("table"):
         _repeat_merged_cells(table)
-    for piped in page.find_all(string=re.compile(r"\|")):
-        if piped.find_parent("table"):
+        for piped in table.find_all(string=re.compile(r"(?<!\\)\|")):
             piped.replace_with(piped.replace("|", r"\|"))
     for counted_list in page.find_all("ol"):  # its numbers are in its text, unless it is of notes
         if word_numbers.MARK in counted_list.get_text():

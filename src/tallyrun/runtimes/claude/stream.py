@@ -76,9 +76,8 @@ class MessageStream:
             await asyncio.wait_for(self._until(lambda: not self._reservations.in_flight), 0.2)
         if self.is_over or self.tools.answered:
             return None
-        notice = "\n".join(filter(None, [*self._notices, *self.tools.hints, self._guard.turn()]))
+        notice = "\n".join(filter(None, [*self._notices, self._guard.turn()]))
         self._speech, self._notices = ReplyText(), []
-        self.tools.hints.clear()
         self._reservations.add(notice)
         if not await self._reservations.hold_next():
             self.end(OutOfMoney("The cost of the agent's searches had to be settled."))

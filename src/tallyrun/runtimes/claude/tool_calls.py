@@ -11,9 +11,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from tallyrun.definition.tool_names import gives
-from tallyrun.documents.kinds import is_document
-from tallyrun.documents.model import Unreadable
-from tallyrun.runtimes.claude import documents, grep
+from tallyrun.runtimes.claude import grep
 from tallyrun.runtimes.claude.reservations import Reservations
 from tallyrun.runtimes.protocol import Allow, CallFailed, Guard, Request, ToolUse
 from tallyrun.runtimes.tools.bash import Commands
@@ -29,7 +27,6 @@ Hook = dict[str, Any]
 class _Call:
     name: str = ""
     arguments: Mapping[str, Any] | None = None  # as the model wrote them
-    meant: Mapping[str, Any] | None = None  # if they name a document, with its own path
     to_record: bool = True  # not once the guard knows how it ended
     denied: bool = False
     output: Any = None  # what the tool gave; for Grep and Glob, what we gave in its place
@@ -42,9 +39,12 @@ class ToolCalls:
     ) -> None:
         self.data: Any = None  # the last object that the model gave
         self.answered = False  # whether the CLI has accepted one
-        self.hints: set[str] = set()  # for the model, with the results that are due
-        self._request, self._guard, self._folder = request, guard, folder
-        self._reservations = reservations
+        self._request, self._guard, self._reservations, self._folder = (
+            request,
+            guard,
+            reservations,
+            folder,
+        )
         self._commands = Commands(request.tools)
         self._calls: dict[str, _Call] = {}
         self._searches: dict[str, Mapping[str, Any]] = {}  # Grep's arguments, as the CLI read them
@@ -65,8 +65,6 @@ class ToolCalls:
             return {}
         if name == "Glob":
             return await self._glob(call, arguments)
-        if name == "Read":
-            arguments = documents.meant(arguments, self._request.workspace)
         if not isinstance(decision := await self._guard.check_tool_call(name, arguments), Allow):
             return deny(decision.result)  # a hook has no other way to give the CLI a result
         if refusal := await self._runtime_denial(name, arguments):
@@ -75,8 +73,6 @@ class ToolCalls:
         if name in ("WebSearch", "WebFetch"):
             await self._reservations.hold_side(id, name, arguments)
         call.to_record = True
-        if name == "Read" and is_document(arguments["file_path"]):
-            return await self._document(call, arguments)
         if name == "Grep":
             self._searches[id] = arguments
             return _decide("allow", updatedInput=grep.whole_search(arguments))
@@ -114,15 +110,12 @@ class ToolCalls:
                 "This Claude Code did not let tallyrun filter Grep's results, so the agent was "
                 "stopped before it saw them. Update tallyrun, or take Grep from the step's tools."
             )
-        if call.name == "Read" and failed and call.to_record and not call.meant:
-            self.hints.update([documents.HINT] * documents.needs_hint(call.arguments))
         if call.to_record:
             outcome: Literal["ok", "error", "denied"] = "error" if failed else "ok"
             if call.denied or not gives(self._request.tools, call.name):
                 outcome = "denied"
             urls = _urls(call.name, details)
-            arguments = call.meant or call.arguments or {}
-            self._guard.record(ToolUse(call.name, arguments, text, outcome, urls))
+            self._guard.record(ToolUse(call.name, call.arguments or {}, text, outcome, urls))
 
     def record_unreported(self) -> None:
         """At its budget the CLI stops without reporting the last results, which are paid for."""
@@ -144,15 +137,6 @@ class ToolCalls:
         call.output = {"filenames": names, "numFiles": len(names)}
         call.output |= {"durationMs": 0, "truncated": False}
         return _decide("allow", updatedInput={"pattern": "nothing", "path": str(self._folder)})
-
-    async def _document(self, call: _Call, arguments: Mapping[str, Any]) -> Hook:
-        call.meant = arguments
-        places = self._request.workspace, self._folder
-        try:
-            given = await asyncio.to_thread(documents.redirected, arguments, *places)
-        except Unreadable as error:
-            return deny(str(error))
-        return _decide("allow", updatedInput=given)
 
     async def _runtime_denial(self, name: str, arguments: Mapping[str, Any]) -> str | None:
         if name == "Bash":

@@ -36,8 +36,8 @@ TEXTS = {
     ),
     "not_researched": ("Research failed for: {}", "조사에 실패한 주제: {}"),
     "unread": (
-        "These notes were not read; save them as plain text to include them: {}",
-        "읽지 못한 자료(텍스트 파일로 저장하면 반영됩니다): {}",
+        "These notes were not read; the run's summary says how to include them: {}",
+        "읽지 못한 자료(원인과 해결 방법은 실행 요약에 있습니다): {}",
     ),
     "partly_read": (
         "The notes were too long to use whole. Some or all of these were left out: {}",
