@@ -164,7 +164,7 @@ def test_size_is_judged_before_anything_is_unpacked(monkeypatch):
         reading.parse(swollen, "a.docx")
     with Path("big.pdf").open("wb") as file:
         file.truncate(10**8 + 1)
-    assert "big.pdf is over 100 MB" in load("big.pdf").notes[0]
+    assert "big.pdf is over 100,000,000 bytes" in load("big.pdf").notes[0]
 
 
 def test_a_folder_is_read_around_a_bad_document_and_in_mixed_encodings():

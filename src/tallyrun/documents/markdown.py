@@ -1,7 +1,6 @@
 """Putting what agents and the web wrote into Markdown, as text and never as markup."""
 
 import re
-from urllib.parse import quote
 
 _MARKUP = re.compile(r"[\\`*\[<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#>+=-]|#$")
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
@@ -11,8 +10,3 @@ def escape(text: str) -> str:
     """One line that Markdown shows as it is, in a table's cell too."""
     escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
     return _NUMBERED.sub(r"\1\\\2", escaped)
-
-
-def link(title: str, url: str) -> str:
-    label = escape(title).replace("]", r"\]")
-    return f"[{label}]({quote(url, safe=':/?#@!$&*+,;=%')})"

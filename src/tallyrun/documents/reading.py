@@ -88,7 +88,7 @@ def content(path: Path, most: int = MAX_BYTES) -> bytes:
         if path.exists() and not path.is_file():  # opening a FIFO would wait for ever
             raise Refused("is not a regular file. Name a file.")
         if path.stat().st_size > most:
-            raise Refused(f"is over {most // 10**6} MB. Split it up.")
+            raise Refused(f"is over {most:,} bytes. Split it up.")
         return path.read_bytes()
     except OSError as error:
         raise Refused(f"cannot be read: {error.strerror}. Check its path.") from None

@@ -43,7 +43,7 @@ def _element(tag: str, *children: Any, **attributes: object) -> Any:
 
 
 def _rgb(color: str) -> RGBColor:
-    return RGBColor(*bytes.fromhex(color))
+    return RGBColor(*bytes.fromhex(color))  # type: ignore[no-untyped-call]
 
 
 def _fill(color: str) -> Any:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from tallyrun.documents.markdown import escape, link
 from tallyrun.engine.context import context
 from tallyrun.library.citations import mark_citations
 from tallyrun.library.citations.audit import UNSEEN
+from tallyrun.library.markdown import escape, link
 from tallyrun.library.research import Data
 from tallyrun.library.research.checks import without_rejected
 from tallyrun.library.research.findings import label_for, with_label

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from tallyrun.documents.markdown import escape, link
 from tallyrun.engine.context import context
 from tallyrun.library.citations import mark_citations
+from tallyrun.library.markdown import escape, link
 from tallyrun.library.research import Data
 from tallyrun.library.research.brief import NO_SUMMARY, bullets, cited, labelled, stored, supporting
 from tallyrun.library.research.notes import caveats_of, sibling_notes

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from tallyrun.documents.markdown import escape, link
+from tallyrun.library.markdown import escape, link
 
 Data = Mapping[str, Any]
 Words = Mapping[str, str]
