@@ -195,3 +195,10 @@ def test_another_project_cannot_take_a_schedules_name_by_accident(monkeypatch):
         schedule.install("flow.yaml", timer="none")
     schedule.install("flow.yaml", timer="none", name="second")
     assert [each.name for each in schedule.schedules()] == ["flow", "second"]
+
+
+def test_a_scripted_schedule_that_sends_for_real_can_have_a_timer(managers):
+    write("answers.yaml", "a: Done.")
+    done = command("schedule", "install", "ask.yaml", "--script", "answers.yaml", "--for-real")
+    assert done.returncode == 0, done.stderr
+    assert [it.timer for it in schedule.schedules()] == ["systemd"]

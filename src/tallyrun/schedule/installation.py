@@ -197,7 +197,6 @@ def _examine(schedule: ScheduleRecord, script: str, env: Mapping[str, str]) -> "
 
     words = ["doctor", "--json", "--runtime", schedule.runtime]
     words += ["--script", schedule.script] if schedule.script else []
-    words += ["--for-real"] if schedule.for_real else []
     words += ["--payer", schedule.payer] if schedule.payer else []
     done = subprocess.run(
         ["/bin/sh", "-c", script, "timer", *words, "--", schedule.pipeline],
