@@ -1,8 +1,6 @@
 """The settings stored with a cluster run. Keys, logins and servers are each machine's own."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 from tallyrun.definition.yaml_file import read_text
@@ -10,6 +8,7 @@ from tallyrun.engine.jobs.perform import digest
 from tallyrun.runtimes import script_file
 from tallyrun.settings import PriceOverride, Settings
 from tallyrun.store.records import RunRecord
+from tallyrun.util.files import write_atomically
 
 
 def of(chosen: Settings) -> dict[str, Any]:
@@ -33,7 +32,5 @@ def settings_for(run: RunRecord, own: Settings) -> Settings:
     if (answers := order["answers"]) is not None:
         changes["script"] = file = own.home / "scripts" / f"{digest(answers)}.yaml"
         file.parent.mkdir(mode=0o700, exist_ok=True)
-        with NamedTemporaryFile("w", encoding="utf-8", dir=file.parent, delete=False) as new:
-            new.write(answers)
-        Path(new.name).replace(file)  # another process here may be reading it
+        write_atomically(file, answers.encode())  # another process here may be reading it
     return own.model_copy(update=changes)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from urllib.parse import quote
 
 from tallyrun.errors import UsageError
 from tallyrun.store import knowledge
 from tallyrun.store.database import Store
+from tallyrun.util.files import write_atomically
 from tallyrun.util.text import file_stem
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$]|^[-+]|(?<=\d)[.)](?= )")
@@ -33,7 +33,9 @@ def export(store: Store, folder: Path) -> Export:
             if os.path.lexists(file) and not _is_unedited(file):
                 done.left.append(file)
             else:
-                _replace(file, _with_checksum(_note(topic, found)))
+                write_atomically(
+                    file, _with_checksum(_note(topic, found)).encode()
+                )  # half a note would look edited
                 done.written.append(file)
     except OSError as error:
         raise UsageError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from None
@@ -77,14 +79,3 @@ def _is_unedited(file: Path) -> bool:
         return False
     text = file.read_text(encoding="utf-8-sig", errors="replace")
     return text == _with_checksum(text.rpartition("<!-- tallyrun ")[0])
-
-
-def _replace(file: Path, text: str) -> None:
-    """Write atomically: a half-written note would look like an edited one."""
-    with NamedTemporaryFile("w", encoding="utf-8", dir=file.parent, delete=False) as draft:
-        try:
-            draft.write(text)
-            draft.flush()
-            Path(draft.name).replace(file)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)

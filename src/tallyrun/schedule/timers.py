@@ -16,6 +16,7 @@ from pathlib import Path
 import platformdirs
 
 from tallyrun.errors import UsageError, suggest
+from tallyrun.util.files import write_atomically
 
 _TICK = ("tick", "--detach")
 
@@ -181,13 +182,9 @@ def choose(kind: str | None, home: Path) -> Timer | None:
 
 
 def write(file: Path, text: str) -> None:
-    """Write it atomically, since a tick may be reading it."""
-    new = file.with_name(f".{file.name}.{os.getpid()}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        new.touch(mode=0o600)
-        new.write_bytes(os.fsencode(text))
-        new.replace(file)
+        write_atomically(file, os.fsencode(text))  # a tick may be reading it
     except OSError as error:
         raise UsageError(f"Cannot write {file}: {error.strerror}. Fix that first.") from None
 

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tallyrun.engine.workspace.git import BY_PRODUCTS, Git, unquote
+from tallyrun.util.files import write_atomically
 
 _CACHES = (
     *(it.rstrip("/") for it in BY_PRODUCTS),
@@ -29,9 +30,7 @@ async def disposable(git: Git) -> AsyncIterator[None]:
     finally:
         new = dict((await _written(git)).items() - before.items())
         record = await git.own_file(_DISPOSABLE)
-        draft = record.with_suffix(".new")
-        draft.write_text(json.dumps(_read(record) | new))
-        draft.replace(record)
+        write_atomically(record, json.dumps(_read(record) | new).encode())
 
 
 async def worth_keeping(git: Git) -> dict[str, int]:
