@@ -62,9 +62,8 @@ class Git:
 
     async def quoted(self, *words: str) -> list[str]:
         """Lines of output, with names in git's quoting, which keeps one that is not UTF-8 whole."""
-        return (
-            await replace(self, config=(*self.config, "core.quotePath=true"))(*words)
-        ).splitlines()
+        quoting = replace(self, config=(*self.config, "core.quotePath=true"))
+        return (await quoting(*words)).splitlines()
 
     async def entries(self) -> dict[str, str]:
         """The index: each quoted name, with its mode, blob and stage."""

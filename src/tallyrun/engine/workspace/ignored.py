@@ -57,7 +57,7 @@ def copy_unchanged(source: Path, files: dict[str, int], target: Path) -> bool:
 
 
 def files_in(folder: Path) -> list[str]:
-    return sorted(str(it.relative_to(folder)) for it in _run(folder))
+    return sorted(str(it.relative_to(folder)) for it in _walk(folder))
 
 
 def _read(record: Path) -> dict[str, int]:
@@ -75,18 +75,18 @@ async def _written(git: Git) -> dict[str, int]:
 
 def _times(top: Path, paths: list[Path]) -> dict[str, int]:
     outside_caches = (it for it in paths if not any(_is_cache(top / up) for up in it.parents[:-1]))
-    files = (file for it in outside_caches for file in _run(top / it))
+    files = (file for it in outside_caches for file in _walk(top / it))
     return {str(it.relative_to(top)): it.lstat().st_mtime_ns for it in files}
 
 
-def _run(path: Path) -> Iterator[Path]:
+def _walk(path: Path) -> Iterator[Path]:
     if _is_cache(path):
         return
     if path.is_symlink() or path.is_file():
         yield path
     elif path.is_dir():
         for inner in path.iterdir():
-            yield from _run(inner)
+            yield from _walk(inner)
 
 
 def _is_cache(path: Path) -> bool:

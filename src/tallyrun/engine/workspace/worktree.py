@@ -19,7 +19,7 @@ from tallyrun.definition.run_files import IGNORED
 from tallyrun.engine.workspace import ignored
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.engine.workspace.git import INDEX, Git, GitFailed, repository
-from tallyrun.engine.workspace.untracked import Untracked
+from tallyrun.engine.workspace.untracked import leave_out, merge_base
 from tallyrun.store.records import RunRecord, StepRecord
 from tallyrun.util.text import listed
 
@@ -147,8 +147,7 @@ class Worktree(Workspace):
     async def apply(self, start: str, commit: str, message: str) -> list[str]:
         """Add the changes between two commits as one. Gives the files that conflict, if any."""
         git = await self.git.identified()
-        if theirs := await git.users_index():
-            start = await Untracked(git, theirs).merge_base(start, commit)
+        start = await merge_base(git, start, commit)
         squashed = await git.commit_tree(f"{commit}^{{tree}}", start, message)
         try:
             await git("cherry-pick", "--no-commit", squashed)
@@ -217,9 +216,8 @@ class Worktree(Workspace):
         )
 
     async def _without_users_files(self, commit: str) -> str:
-        if not self.untracked or not (theirs := await self.git.users_index()):
-            return commit
-        if (clean := await Untracked(self.git, theirs).left_out(self.head, commit)) != commit:
+        clean = await leave_out(self.git, self.head, commit) if self.untracked else commit
+        if clean != commit:
             await self.git("reset", "--quiet", clean)
         return clean
 
@@ -252,9 +250,8 @@ class Worktree(Workspace):
             async with _one_at_a_time(folder.parent):
                 await self.origin(*add, str(folder), self.head)
             if self.untracked:
-                await self.git.with_index(await self.git.own_file(INDEX))(
-                    "read-tree", self.untracked
-                )
+                theirs = self.git.with_index(await self.git.own_file(INDEX))
+                await theirs("read-tree", self.untracked)
             await self._check_out(self.head)
             kept = self._keep_in / self.name  # an item that is resumed goes on with its files
             await asyncio.to_thread(ignored.move, kept, ignored.files_in(kept), folder)
@@ -268,9 +265,7 @@ class Worktree(Workspace):
         own = await self.git.maybe("rev-parse", "--absolute-git-dir")
         if not own or not Path(own, "index").exists():  # pruned, or cut off before it had files
             return False
-        for lock in Path(own).glob(
-            "*.lock"
-        ):  # only we use this worktree, so these locks are from a crash
+        for lock in Path(own).glob("*.lock"):  # from a crash, since only we use this worktree
             lock.unlink()
         return True
 
