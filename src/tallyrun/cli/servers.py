@@ -68,4 +68,4 @@ def worker(
     cluster.require(bool(chosen.database))
     from tallyrun.cluster.worker import work
 
-    work(chosen, slots, lambda text: say(f"{time.strftime('%F %T')} {text}"), rejoining=rejoin)
+    work(chosen, slots, lambda text: say(f"{time.strftime('%F %T')} {text}"), rejoin=rejoin)

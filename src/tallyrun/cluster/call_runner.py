@@ -44,9 +44,9 @@ class CallRunner:
         """Make a call, unless its answer is stored already, and say how it ended."""
         message = json.loads(sent)
         try:
-            if going := membership.active_caps(self._lease.store, {message["run"]}):
+            if caps := membership.active_caps(self._lease.store, {message["run"]}):
                 [cap] = (it for it in message["caps"] if it["kind"] == "run")
-                cap["usd"] = going[message["run"]]  # a resume may have changed it since
+                cap["usd"] = caps[message["run"]]  # a resume may have changed it since
                 active = self._active(message["run"], message["driver"])
                 active.calls.add(call := asyncio.create_task(_answer(active.executor, message)))
                 await asyncio.wait([call])

@@ -1,17 +1,27 @@
-"""Which workers are alive, and which runs are waiting for one."""
+"""Which workers are alive or dead, and which runs are waiting for one.
+
+A worker is dead once its lease has ended. store/leases.py says when that is.
+"""
 
 import time
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, column, select, table
 
 from tallyrun.errors import UsageError
 from tallyrun.notes import Paused
 from tallyrun.store.database import Store, lock_writers, retried
 from tallyrun.store.leases import Lease, clock
 from tallyrun.store.tables import leases, runs
+
+# DBOS's table. Read through the store, which retries while Postgres restarts and has a timeout.
+WORKFLOWS = table(
+    "workflow_status",
+    *map(column, ("workflow_uuid", "status", "executor_id", "application_version")),
+    schema="dbos",
+).c
 
 
 @cache
@@ -61,6 +71,18 @@ def _machines(store: Store, db: Connection) -> set[str]:
                 "one version everywhere: stop all workers, upgrade, then start them again."
             )
     return {machine for machine, _ in found}
+
+
+@retried
+def dead_workers(store: Store) -> list[str]:
+    """The workers that have unfinished work but no lease. DBOS does not notice them by itself."""
+    query = select(WORKFLOWS.executor_id).where(
+        WORKFLOWS.status == "PENDING",
+        WORKFLOWS.application_version == version(),
+        WORKFLOWS.executor_id.not_in(select(leases.c.id)),
+    )
+    with store.transaction() as db:
+        return list(db.scalars(query.distinct()))
 
 
 def due() -> ColumnElement[bool]:

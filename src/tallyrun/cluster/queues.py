@@ -4,22 +4,14 @@ from collections.abc import Collection
 from typing import Any
 
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
-from sqlalchemy import ColumnElement, column, select, table
+from sqlalchemy import ColumnElement, select
 
-from tallyrun.cluster.membership import version
+from tallyrun.cluster.membership import WORKFLOWS, version
 from tallyrun.store.database import Store, retried
-from tallyrun.store.tables import leases
 
 APPLICATION = "tallyrun"
 CALLS, RUNS = "calls", "runs"
 SERIALIZER = DBOSPortableJSONSerializer()  # the default is pickle
-
-# Read through the store, which retries while Postgres restarts and has a timeout.
-_WORKFLOWS = table(
-    "workflow_status",
-    *map(column, ("workflow_uuid", "status", "executor_id", "application_version")),
-    schema="dbos",
-).c
 
 
 def runs_on(machine: str | None) -> str:
@@ -47,31 +39,19 @@ def entry(queue: str, workflow: str, **more: Any) -> EnqueueOptions:
 
 
 def unfinished(store: Store, among: Collection[str]) -> set[str]:
-    return _unfinished(store, _WORKFLOWS.workflow_uuid.in_(among))
+    return _unfinished(store, WORKFLOWS.workflow_uuid.in_(among))
 
 
 def unfinished_of(store: Store, run: str) -> set[str]:
-    return _unfinished(store, _WORKFLOWS.workflow_uuid.startswith(f"{run}/", autoescape=True))
+    return _unfinished(store, WORKFLOWS.workflow_uuid.startswith(f"{run}/", autoescape=True))
 
 
 @retried
 def _unfinished(store: Store, which: ColumnElement[bool]) -> set[str]:
-    query = select(_WORKFLOWS.workflow_uuid).where(
+    query = select(WORKFLOWS.workflow_uuid).where(
         which,
-        _WORKFLOWS.status.in_(("ENQUEUED", "PENDING")),
-        _WORKFLOWS.application_version == version(),
+        WORKFLOWS.status.in_(("ENQUEUED", "PENDING")),
+        WORKFLOWS.application_version == version(),
     )
     with store.transaction() as db:
         return set(db.scalars(query))
-
-
-@retried
-def dead_workers(store: Store) -> list[str]:
-    """The workers that have unfinished work but no lease. DBOS does not notice them by itself."""
-    query = select(_WORKFLOWS.executor_id).where(
-        _WORKFLOWS.status == "PENDING",
-        _WORKFLOWS.application_version == version(),
-        _WORKFLOWS.executor_id.not_in(select(leases.c.id)),
-    )
-    with store.transaction() as db:
-        return list(db.scalars(query.distinct()))

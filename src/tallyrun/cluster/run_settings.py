@@ -12,8 +12,8 @@ from tallyrun.util.files import write_atomically
 
 
 def of(chosen: Settings) -> dict[str, Any]:
-    order = chosen.model_dump(mode="json", include={"models", "prices", "concurrency", "day_usd"})
-    return {**order, **answers_of(chosen)}
+    stored = chosen.model_dump(mode="json", include={"models", "prices", "concurrency", "day_usd"})
+    return {**stored, **answers_of(chosen)}
 
 
 def answers_of(chosen: Settings) -> dict[str, Any]:
@@ -25,11 +25,11 @@ def answers_of(chosen: Settings) -> dict[str, Any]:
 
 def settings_for(run: RunRecord, own: Settings) -> Settings:
     """This machine's settings, overridden by the run's."""
-    order: Mapping[str, Any] = run.options["order"]
-    prices = {model: PriceOverride(**price) for model, price in order["prices"].items()}
-    changes = {name: order[name] for name in ("models", "concurrency", "day_usd")}
+    stored: Mapping[str, Any] = run.options["order"]
+    prices = {model: PriceOverride(**price) for model, price in stored["prices"].items()}
+    changes = {name: stored[name] for name in ("models", "concurrency", "day_usd")}
     changes |= {"runtime": run.runtime, "prices": own.prices | prices, "script": None}
-    if (answers := order["answers"]) is not None:
+    if (answers := stored["answers"]) is not None:
         changes["script"] = file = own.home / "scripts" / f"{digest(answers)}.yaml"
         file.parent.mkdir(mode=0o700, exist_ok=True)
         write_atomically(file, answers.encode())  # another process here may be reading it

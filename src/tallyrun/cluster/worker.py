@@ -36,25 +36,23 @@ Say = Callable[[str], None]
 Work = Callable[[str], Coroutine[Any, Any, str]]
 
 
-def work(settings: Settings, slots: int | None, say: Say, *, rejoining: bool = False) -> None:
+def work(settings: Settings, slots: int | None, say: Say, *, rejoin: bool = False) -> None:
     """Run a worker until SIGTERM or Ctrl-C, and then finish the work in progress."""
-    with _open(settings, rejoining) as store, Lease(store) as lease:
-        with suppress(
-            ChildProcessError
-        ):  # reap the children that ended when this process restarted
+    with _open(settings, rejoin) as store, Lease(store) as lease:
+        with suppress(ChildProcessError):  # reap the children that a restart ended
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
         asyncio.run(Worker(lease, settings, say).run(slots))
 
 
-def _open(settings: Settings, patient: bool) -> Store:
+def _open(settings: Settings, rejoin: bool) -> Store:
     while True:
         try:
             store = Store(settings)
             membership.machines(store)
             DBOS.migrate(_url(store))
         except (Unreachable, DBAPIError) as error:
-            if not patient:
+            if not rejoin:
                 cause = error.orig if isinstance(error, DBAPIError) else error
                 raise StoreError(f"The worker cannot start. {cause}") from None
             time.sleep(1)
@@ -178,17 +176,17 @@ class Worker:
         os.execv(sys.executable, processes.python("tallyrun", "worker", "--rejoin"))
 
     async def _sweep(self) -> None:
-        forgotten = 0.0
+        last_deleted = 0.0
         while not self._draining.is_set():
             with suppress(StoreError, DBAPIError):  # the heartbeat decides if this is fatal
                 leases.reap(self._store)
-                if dead := queues.dead_workers(self._store):
+                if dead := membership.dead_workers(self._store):
                     self._say(f"Taking over from {', '.join(dead)}.")
                     await asyncio.to_thread(DBOS.recover_workflows, dead)
                 await self._offer_runs()
-                if time.monotonic() > forgotten + 60:
+                if time.monotonic() > last_deleted + 60:
                     await _delete_old_workflows()
-                    forgotten = time.monotonic()
+                    last_deleted = time.monotonic()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._draining.wait(), SWEEP_SECONDS)
 
@@ -204,18 +202,16 @@ class Worker:
                 queue = queues.RUNS
             else:
                 continue
-            name = (
-                f"{run.id} {membership.version()}"  # no worker takes what an older version queued
-            )
+            name = f"{run.id} {membership.version()}"  # no worker takes an older version's entry
             once = {"deduplication_id": name, "duplication_policy": "return-existing"}
             await self._client.enqueue_async(queues.entry(queue, "drive", **once), run.id)
 
     async def _drive(self, run: str) -> str:
         """In a process of its own, so that a run that blocks or crashes it stops no other."""
         for _ in range(MAX_CRASHES):
-            if self._draining.is_set() or run not in (
-                it.id for it in membership.waiting(self._store)
-            ):
+            if self._draining.is_set():
+                return ""
+            if run not in (it.id for it in membership.waiting(self._store)):
                 return ""
             if not (status := await self._driver(run)):
                 return ""
