@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tallyrun.claude_code.new_files import add_files, shipped
-from tallyrun.claude_code.orchestrator import CALL, ExportedAgents, Orchestrator
+from tallyrun.claude_code.orchestrator import CALL, Orchestrator
 from tallyrun.claude_code.standalone import ERRORS, imported, refusals, script_name, work_of
 from tallyrun.definition.model import Approve, Ask, Call, Pipeline
 from tallyrun.errors import FileError
@@ -31,21 +31,18 @@ def export(pipeline: Pipeline, folder: Path) -> tuple[list[Path], list[str]]:
     """Returns the new files and what an export loses. Raises FileError if it cannot export."""
     if problems := list(refusals(pipeline)):
         raise FileError(problems)
-    cast, scripts, losses = (
-        ExportedAgents(),
-        _scripts(pipeline),
-        [*_ALWAYS_LOST, *_losses(pipeline)],
-    )
+    orchestrator, scripts = Orchestrator(pipeline), _scripts(pipeline)
+    losses = [*_ALWAYS_LOST, *_losses(pipeline)]
     texts = {
         "CLAUDE.md": _CLAUDE_MD,
-        "orchestrator.md": Orchestrator(pipeline, cast).text(),
+        "orchestrator.md": orchestrator.text(),
         "LOST.md": f"# What this form of {pipeline.name} loses\n\nCompared with `tallyrun run`:\n\n"
         + "".join(f"- {loss}\n" for loss in losses),
         ".claude/settings.json": _settings(pipeline, bool(scripts)),
         ".claude/scripts/log_subagent.py": shipped("log_subagent.py"),
     }
     remedy = "Export to a new folder, or move them away."
-    return add_files(folder, texts | cast.files | scripts, remedy), losses
+    return add_files(folder, texts | orchestrator.agents.files | scripts, remedy), losses
 
 
 def _scripts(pipeline: Pipeline) -> dict[str, str]:

@@ -65,8 +65,9 @@ class ExportedAgents:
 
 
 class Orchestrator:
-    def __init__(self, pipeline: Pipeline, cast: ExportedAgents) -> None:
-        self._pipeline, self._cast = pipeline, cast
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self.agents = ExportedAgents()  # filled in by `text`
         self._on_file: set[str] = set()  # the steps whose values a script reads
 
     def text(self) -> str:
@@ -125,7 +126,7 @@ class Orchestrator:
 
     def _ask(self, step: Step, ask: Ask) -> Iterator[str]:
         tools = ask.tools + ("Read",) * bool(ask.attach.source and "Read" not in ask.tools)
-        name = self._cast.add(step.name, ask.agent, ask.model.render({}), tools, False)
+        name = self.agents.add(step.name, ask.agent, ask.model.render({}), tools, False)
         yield f"Ask `{name}`:\n{_fenced(ask.prompt.source)}"
         if ask.context.source:
             yield f"Put the text of these files before the prompt: {_plain(ask.context)}"
@@ -153,7 +154,7 @@ class Orchestrator:
             yield f"Most reworks: {_plain(review.rework)}."
 
     def _reviewer(self, title: str, member: Reviewer) -> str:
-        name = self._cast.add(member.name, member.agent, member.model, member.tools, True)
+        name = self.agents.add(member.name, member.agent, member.model, member.tools, True)
         own = member.prompt.source and f", who is also told:\n{_fenced(member.prompt.source)}"
         return f"{title}: `{name}`{own}"
 
@@ -166,13 +167,13 @@ class Orchestrator:
                 command += f" < FOLDER/{judged}.txt"
             text = f"Write it as plain text to `FOLDER/{judged}.txt` too. " if judged else ""
             return f"{text}Run:\n{_fenced(command)}"
-        order = {
+        request = {
             "call": f"{script_name(work.function)}:{work.function.name}",
             "check": judged,
             "with": {key: self._argument(it) for key, it in work.arguments.source.items()},
             "save": save and save.source,
         }
-        file, given = f"FOLDER/{name}.call.json", {key: it for key, it in order.items() if it}
+        file, given = f"FOLDER/{name}.call.json", {key: it for key, it in request.items() if it}
         return f"Write this to `{file}`, and run `{CALL} {file}`:\n{_fenced(_json(given))}"
 
     def _argument(self, source: Any) -> Any:
