@@ -16,8 +16,6 @@ from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.forecast import size_bounds
 from tallyrun.forecast.size_bounds import UNKNOWN, SizeBounds
 
-ANY = math.inf  # no bound is known
-
 
 @dataclass(frozen=True)
 class Ceiling:
@@ -59,19 +57,17 @@ class Ceilings:
 
 def ceilings(pipeline: Pipeline, known: Mapping[str, Any]) -> Ceilings:
     """For these inputs, on any date. An input that is not among them may be anything."""
-    sight = SizeBounds(dict(known), {name: {} for name in pipeline.inputs})
-    return _Estimator(pipeline, sight, "", ()).run()
+    bounds = SizeBounds(dict(known), {name: {} for name in pipeline.inputs})
+    return _Estimator(pipeline, bounds, "", ()).run()
 
 
-def stages(pipeline: Pipeline) -> list[list[Step]]:
-    """The steps in groups, each of which waits only for earlier groups."""
+def _in_order(pipeline: Pipeline) -> Iterator[Step]:
+    """Each step after those that it waits for. Steps that are ready together keep their order."""
     order = TopologicalSorter({name: step.needs for name, step in pipeline.steps.items()})
     order.prepare()
-    found = []
     while ready := order.get_ready():
-        found.append(sorted((pipeline.steps[name] for name in ready), key=lambda it: it.line))
+        yield from sorted((pipeline.steps[name] for name in ready), key=lambda it: it.line)
         order.done(*ready)
-    return found
 
 
 @dataclass
@@ -79,36 +75,36 @@ class _Estimator:
     """Visits the steps as the interpreter does, with JSON Schemas in place of values."""
 
     pipeline: Pipeline
-    sight: SizeBounds
+    bounds: SizeBounds
     prefix: str
     item_limits: tuple[Any, ...]  # the callers' `limits.items`
 
     def run(self) -> Ceilings:
         self.facts: dict[str, Schema] = {}
-        self.sight.shapes |= {name: {} for name in self.pipeline.steps}
-        self.sight.shapes["steps"] = {"type": "object", "properties": self.facts}
+        self.bounds.shapes |= {name: {} for name in self.pipeline.steps}
+        self.bounds.shapes["steps"] = {"type": "object", "properties": self.facts}
         cap = self._limit(self.pipeline.limits, "usd")
-        return Ceilings([self._step(it) for stage in stages(self.pipeline) for it in stage], cap)
+        return Ceilings([self._step(it) for it in _in_order(self.pipeline)], cap)
 
     def _step(self, step: Step) -> Ceiling:
-        sight, action = self.sight, step.action
+        bounds, action = self.bounds, step.action
         own = self._limit(step.limits, "items")
         limits = (
             *self.item_limits,
             self._limit(self.pipeline.limits, "items") if own is None else own,
         )
-        skipped = sight.value(step.when) is False
+        skipped = bounds.value(step.when) is False
         items = 0 if skipped else self._items(step, limits)
         iterations = self._number(step.repeat.most) if step.repeat else 1
         rounds, agents, usd, inner = 0.0, 0.0, 0.0, None
         if isinstance(action, Ask):
             rounds = 1 + max(0, self._number(action.review.rework))
-            agents, usd = _agents(action, rounds), ANY
+            agents, usd = _agents(action, rounds), math.inf
         elif isinstance(action, Nested):
             path = f"{self.prefix}{step.name}/"
             inner = _Estimator(action.pipeline, self._arguments(action), path, limits).run()
-            agents, usd = inner.agents, min(inner.usd, or_any(inner.cap))
-        cap = or_any(self._limit(step.limits, "usd"))
+            agents, usd = inner.agents, min(inner.usd, or_infinity(inner.cap))
+        cap = or_infinity(self._limit(step.limits, "usd"))
         self._learn(step, items)
         agents, usd = _times(iterations, agents), min(_times(iterations, usd), cap)
         agents, usd = _times(items, agents), _times(items, usd)
@@ -131,24 +127,26 @@ class _Estimator:
         source = step.for_each.source
         if isinstance(source, str):
             source = source.strip() if has_markup(source) else f"{{{{ {source} }}}}"
-        shape = self.sight.shape(source)
-        self.sight.shapes["item"] = size_bounds.member(shape)
-        limit = min((or_any(it) for it in limits if it is not None), default=EffectiveLimits.items)
+        shape = self.bounds.shape(source)
+        self.bounds.shapes["item"] = size_bounds.member(shape)
+        limit = min(
+            (or_infinity(it) for it in limits if it is not None), default=EffectiveLimits.items
+        )
         return min(size_bounds.longest(shape), limit)
 
     def _learn(self, step: Step, items: float) -> None:
         """What later steps can rely on about this one's value."""
-        sight, shape = self.sight, step.output or {}
+        bounds, shape = self.bounds, step.output or {}
         if isinstance(step.action, Value):
-            shape = step.output or sight.shape(step.action.template.source)
-            may_fail = step.output or step.save or not step.needs <= sight.values.keys()
-            certain = sight.value(step.when) is True and not (
+            shape = step.output or bounds.shape(step.action.template.source)
+            may_fail = step.output or step.save or not step.needs <= bounds.values.keys()
+            certain = bounds.value(step.when) is True and not (
                 step.for_each or step.repeat or may_fail
             )
-            if certain and (value := sight.value(step.action.template)) is not UNKNOWN:
-                sight.values[step.name] = value
+            if certain and (value := bounds.value(step.action.template)) is not UNKNOWN:
+                bounds.values[step.name] = value
         if step.for_each:
-            item = sight.shapes.pop("item", {})
+            item = bounds.shapes.pop("item", {})
             done = size_bounds.array(items, size_bounds.record({"item": item, "value": shape}))
             missing = size_bounds.array(items, size_bounds.record({"item": item}))
             self.facts[step.name] = size_bounds.record({"done": done, "missing": missing})
@@ -156,16 +154,16 @@ class _Estimator:
         elif step.repeat:
             values = size_bounds.array(self._number(step.repeat.most), shape)
             self.facts[step.name] = size_bounds.record({"iterations": values})
-        sight.shapes[step.name] = shape
+        bounds.shapes[step.name] = shape
 
     def _arguments(self, nested: Nested) -> SizeBounds:
         inner = SizeBounds()
         for name, declared in nested.pipeline.inputs.items():
             source, text = nested.arguments.source.get(name), declared.type == "string"
-            value = self.sight.value(Template(source, text=text)) if source is not None else None
+            value = self.bounds.value(Template(source, text=text)) if source is not None else None
             default = size_bounds.shape_of(declared.default)
             inner.shapes[name] = (
-                {} if text else size_bounds.either([self.sight.shape(source), default])
+                {} if text else size_bounds.either([self.bounds.shape(source), default])
             )
             if value is None:
                 inner.values[name] = declared.default
@@ -175,14 +173,14 @@ class _Estimator:
         return inner
 
     def _number(self, template: Template[int]) -> float:
-        if (value := self.sight.value(template)) is not UNKNOWN:
+        if (value := self.bounds.value(template)) is not UNKNOWN:
             return float(value)
-        return size_bounds.greatest(self.sight.shape(template.source))
+        return size_bounds.greatest(self.bounds.shape(template.source))
 
     def _limit(self, limits: Template[StatedLimits], name: str) -> Any:
         """One limit alone, since another may mention what is not known."""
         source = (limits.source or {}).get(name)
-        stated = self.sight.value(Template({name: source}, values.limits))
+        stated = self.bounds.value(Template({name: source}, values.limits))
         return stated if stated is UNKNOWN else getattr(stated, name)
 
 
@@ -197,5 +195,5 @@ def _times(a: float, b: float) -> float:
     return a * b if a and b else 0  # 0 times infinity must be 0
 
 
-def or_any(limit: Any) -> float:
-    return ANY if limit is None or limit is UNKNOWN else float(limit)
+def or_infinity(limit: Any) -> float:
+    return math.inf if limit is None or limit is UNKNOWN else float(limit)

@@ -10,7 +10,7 @@ from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.model import Approve, Pipeline
 from tallyrun.engine.limits.effective import RUN_USD
 from tallyrun.errors import UsageError, suggest
-from tallyrun.forecast.ceilings import Ceiling, Ceilings, ceilings, or_any
+from tallyrun.forecast.ceilings import Ceiling, Ceilings, ceilings, or_infinity
 from tallyrun.service import project
 from tallyrun.service.forecasting import known_inputs
 from tallyrun.service.history import open_store
@@ -61,9 +61,9 @@ def allowed_cap(pipeline: Pipeline, inputs: Mapping[str, Any], usd: float | None
 
 def _run_cap(found: Ceilings) -> float:
     """A cap that is not known, as when a required input sets it, is the default one."""
-    cap = or_any(found.cap)
+    cap = or_infinity(found.cap)
     return cap if math.isfinite(cap) else RUN_USD
 
 
 def _step_cap(it: Ceiling) -> float:
-    return min(it.cap, or_any(it.inner.cap if it.inner else None))
+    return min(it.cap, or_infinity(it.inner.cap if it.inner else None))

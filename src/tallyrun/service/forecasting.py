@@ -10,7 +10,7 @@ from tallyrun.definition.loader import Loaded
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine.limits.effective import RUN_USD
 from tallyrun.forecast import graph, ranges
-from tallyrun.forecast.ceilings import Ceilings, ceilings, or_any
+from tallyrun.forecast.ceilings import Ceilings, ceilings, or_infinity
 from tallyrun.forecast.history import History, history, version
 from tallyrun.service.history import open_store
 from tallyrun.store.database import StoreError
@@ -27,7 +27,7 @@ class Forecast:
 
     @property
     def cap_usd(self) -> float:
-        return RUN_USD if self.ceilings.cap is None else or_any(self.ceilings.cap)
+        return RUN_USD if self.ceilings.cap is None else or_infinity(self.ceilings.cap)
 
     @property
     def most_usd(self) -> float:
