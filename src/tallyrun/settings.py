@@ -195,9 +195,8 @@ def project_settings_file(project: Path) -> Path | None:
 def load(project: Path, *, project_file: bool = True, **chosen: Any) -> Settings:
     """The settings in force. `chosen` holds command-line flags, where None means not given."""
     flags = {name: value for name, value in chosen.items() if value is not None}
-    user, path = _read(user_file()), project / "tallyrun.yaml"
-    use_project = project_file and path.resolve() != user.path.resolve()
-    own = _read(path) if use_project else Document(path, "{}")
+    user, path = _read(user_file()), project_file and project_settings_file(project)
+    own = _read(path) if path else Document(project / "tallyrun.yaml", "{}")
     requested = _project_settings(own)
     above = _merged(_variables(), flags)
     settings = _validate(user, _merged({"models": requested.models}, above), flags)

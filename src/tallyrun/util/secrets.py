@@ -85,7 +85,7 @@ class Mask:
         """Text or JSON data, without the secrets that have at least `shortest` characters."""
         if isinstance(value, str):
             return self._text(value, shortest)
-        if isinstance(value, dict):  # keys stay as they are, because code looks them up
+        if isinstance(value, dict):  # only long secrets are hidden in keys, which code looks up
             return {
                 self(key, shortest=LONG): self(each, shortest=shortest)
                 for key, each in value.items()

@@ -1,4 +1,4 @@
-"""Makes untrusted text safe to show."""
+"""Text for people to read: made safe to show, shortened, counted and listed."""
 
 import re
 from collections.abc import Sequence
