@@ -129,9 +129,8 @@ class _Estimator:
             source = source.strip() if has_markup(source) else f"{{{{ {source} }}}}"
         shape = self.bounds.shape(source)
         self.bounds.shapes["item"] = size_bounds.member(shape)
-        limit = min(
-            (or_infinity(it) for it in limits if it is not None), default=EffectiveLimits.items
-        )
+        stated = (or_infinity(it) for it in limits if it is not None)
+        limit = min(stated, default=EffectiveLimits.items)
         return min(size_bounds.longest(shape), limit)
 
     def _learn(self, step: Step, items: float) -> None:

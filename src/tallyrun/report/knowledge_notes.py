@@ -33,9 +33,8 @@ def export(store: Store, folder: Path) -> Export:
             if os.path.lexists(file) and not _is_unedited(file):
                 done.left.append(file)
             else:
-                write_atomically(
-                    file, _with_checksum(_note(topic, found)).encode()
-                )  # half a note would look edited
+                text = _with_checksum(_note(topic, found))
+                write_atomically(file, text.encode())  # half a note would look edited
                 done.written.append(file)
     except OSError as error:
         raise UsageError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from None
