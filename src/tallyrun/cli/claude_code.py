@@ -7,9 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tallyrun.cli.arguments import (
-    PipelineName,
-)
+from tallyrun.cli.arguments import PipelineName
 from tallyrun.cli.terminal import say, show
 
 COMMANDS = ("feature", "review", "lecture")

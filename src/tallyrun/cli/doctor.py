@@ -6,11 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.arguments import (
-    Json,
-    Runtime,
-    Script,
-)
+from tallyrun.cli.arguments import Json, Runtime, Script
 from tallyrun.util.text import printable
 
 if TYPE_CHECKING:

@@ -8,10 +8,7 @@ from typing import Annotated
 import typer
 
 from tallyrun.cli import completion, terminal
-from tallyrun.cli.arguments import (
-    Json,
-    RunName,
-)
+from tallyrun.cli.arguments import Json, RunName
 from tallyrun.util.text import printable
 
 MOST_ROWS = 15

@@ -6,14 +6,7 @@ from typing import Annotated
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.arguments import (
-    FirstInput,
-    Inputs,
-    Json,
-    PipelineName,
-    Runtime,
-    given_inputs,
-)
+from tallyrun.cli.arguments import FirstInput, Inputs, Json, PipelineName, Runtime, given_inputs
 from tallyrun.errors import UsageError
 from tallyrun.util.text import counted
 

@@ -6,9 +6,7 @@ from typing import Annotated
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.arguments import (
-    Json,
-)
+from tallyrun.cli.arguments import Json
 
 app = typer.Typer(no_args_is_help=True, help="Search and export what pipelines remembered.")
 

@@ -7,12 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tallyrun.cli import completion, terminal
-from tallyrun.cli.arguments import (
-    Json,
-    Runtime,
-    Script,
-    Usd,
-)
+from tallyrun.cli.arguments import Json, Runtime, Script, Usd
 from tallyrun.cli.terminal import say
 from tallyrun.errors import FileError, UsageError
 

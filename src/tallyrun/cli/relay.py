@@ -7,10 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tallyrun.cli.arguments import (
-    RunName,
-    Usd,
-)
+from tallyrun.cli.arguments import RunName, Usd
 from tallyrun.cli.terminal import show
 
 WAIT_SECONDS = 540  # under the ten minutes that Claude Code gives a command
