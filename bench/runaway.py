@@ -17,6 +17,7 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
@@ -79,8 +80,8 @@ class Runaways:
 def searches(request, chance, output, **more):
     offered = next(each for each in request.body["tools"] if each["name"] == "web_search")
     count = chance.randint(1, min(8, offered.get("max_uses", 8)))
-    blocks = [block for _ in range(count) for block in search("more", ["https://example.org/"])]
-    return Reply(*blocks, "Found.", added_input=40_000, output_tokens=output, **more)
+    found = (search("more", ["https://example.org/"], seed=chance.random()) for _ in range(count))
+    return Reply(*chain.from_iterable(found), "Found.", output_tokens=output, **more)
 
 
 def misbehave(habit, agent, chance, output):

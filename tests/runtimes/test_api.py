@@ -44,8 +44,9 @@ def set_api(harness, **changes):
 
 def test_making_the_runtime_imports_nothing_heavy():
     code = (
-        "import sys; from tallyrun.runtimes.api import make; from tallyrun.settings import Settings"
-        "\nmake(Settings()).check_tools(('Read',))"
+        "import sys; from tallyrun.runtimes.api import ApiRuntime"
+        "\nfrom tallyrun.settings import Settings"
+        "\nApiRuntime(Settings()).check_tools(('Read',))"
         "\nassert not {'pydantic_ai', 'anthropic', 'openai', 'httpx2'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -50,15 +50,15 @@ class RecordingMeter:
     async def untimed(self, wait):
         await wait
 
-    async def output_limit(self, worst):
+    async def output_limit(self, worst, *, searches=False):
         await self.hold(worst(self.limit))
         return self.limit
 
-    async def hold(self, usd):
+    async def hold(self, usd, *, searches=False):
         if not self.try_hold(usd):
             raise Pause("budget", "The cap is reached.")
 
-    def try_hold(self, usd):
+    def try_hold(self, usd, *, searches=False):
         if self.pause_after is not None and len(self.charges) >= self.pause_after:
             return False
         self.held = usd

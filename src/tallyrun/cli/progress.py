@@ -1,5 +1,6 @@
 """A run's progress as plain lines on stderr, for a pipe or a log."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -16,6 +17,7 @@ from tallyrun.engine.events import (
 )
 from tallyrun.report import wording
 from tallyrun.report.result import step_result
+from tallyrun.util.text import counted
 
 
 @dataclass
@@ -32,7 +34,7 @@ class Lines:
         match event:
             case RunStarted(run):
                 self.run = run.id
-                say(f"{run.id}: started, with a cap of {wording.dollars(run.cap_usd)}")
+                say(f"{run.id}: started, with a cap of {wording.dollars(run.cap_usd)}{size(event)}")
             case Notice(text):
                 say(text)
             case Charged(path, spend):
@@ -47,3 +49,14 @@ class Lines:
                 cost = wording.dollars(step.cost_usd) if step.cost_usd else ""
                 facts = (step.outcome, wording.duration(step.seconds), cost, wording.remark(step))
                 say(f"{step.path}: {', '.join(filter(None, facts))}")
+
+
+def size(started: RunStarted) -> str:
+    """What follows the cap in a run's first line."""
+    if not (most := started.most_agents):
+        return ""
+    agents = f"up to {counted(most, 'agent')}" if math.isfinite(most) else "any number of agents"
+    if not started.likely_usd:
+        return f"; {agents}, likely cost not known yet"
+    costs = dict.fromkeys(map(wording.dollars, started.likely_usd))
+    return f"; {agents}, likely cost {' to '.join(costs)}"

@@ -135,7 +135,7 @@ class LiveTree(Lines):
         self.live = Live(get_renderable=self.draw, console=self.console, transient=True)
 
     def watch(self, event: Event) -> None:
-        if isinstance(event, Notice):
+        if isinstance(event, Notice | RunStarted):
             super().watch(event)
         with self.lock:
             self._update(event)

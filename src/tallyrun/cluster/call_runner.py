@@ -12,13 +12,14 @@ from typing import Any
 from tallyrun.cluster import membership, messages, run_settings
 from tallyrun.engine.events import CallEnded, Event, Notice
 from tallyrun.engine.executor import Executor
+from tallyrun.engine.runner import drain
 from tallyrun.engine.state import RunState
 from tallyrun.errors import UsageError
 from tallyrun.runtimes import make_runtime
 from tallyrun.runtimes.protocol import CallFailed, Pause
 from tallyrun.settings import Settings
 from tallyrun.store import queries
-from tallyrun.store.journal import Journal
+from tallyrun.store.journal import CANCELLED, Journal
 from tallyrun.store.leases import Lease
 
 IDLE_SECONDS = 60
@@ -31,6 +32,7 @@ class _ActiveRun:
     executor: Executor
     calls: set[asyncio.Task[None]] = field(default_factory=set)
     used: float = field(default_factory=time.monotonic)
+    stopping: asyncio.Task[None] | None = None
 
 
 class CallRunner:
@@ -63,9 +65,8 @@ class CallRunner:
         busy = {run for (run, _), active in self._runs.items() if active.calls}
         stopped = busy.difference(membership.active_caps(self._lease.store, busy) if busy else ())
         for (run, driver), active in list(self._runs.items()):
-            for call in active.calls if run in stopped else ():
-                if not call.cancelling():
-                    call.cancel()
+            if run in stopped and active.calls and not active.stopping:
+                active.stopping = asyncio.create_task(_stop(active))
             if not active.calls and time.monotonic() > active.used + IDLE_SECONDS:
                 await self._runs.pop((run, driver)).executor.agents.runtime.close()
 
@@ -86,6 +87,12 @@ class CallRunner:
             state = RunState(record, chosen, Journal(self._lease, run), log)
             self._runs[run, driver] = _ActiveRun(Executor(state, make_runtime(chosen)))
         return self._runs[run, driver]
+
+
+async def _stop(active: _ActiveRun) -> None:
+    await drain(active.executor, Pause("interrupted", CANCELLED))
+    for call in active.calls:
+        call.cancel()
 
 
 async def _answer(executor: Executor, message: dict[str, Any]) -> None:

@@ -21,6 +21,7 @@ from tallyrun.engine.executor import Executor
 from tallyrun.engine.jobs.effects import CommandJob, Effect, FunctionJob
 from tallyrun.engine.jobs.perform import gather_or_cancel
 from tallyrun.engine.preflight import require_secrets
+from tallyrun.engine.runner import DRAIN_SECONDS
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import EmptyFolder, Workspace
 from tallyrun.errors import UsageError
@@ -31,7 +32,7 @@ from tallyrun.store.journal import ask_to_stop, calling
 from tallyrun.store.records import StepRecord, within
 
 POLL_SECONDS = 0.2
-STOP_SECONDS = 5
+STOP_SECONDS = DRAIN_SECONDS + 5
 NO_WORKER = "No worker is running, so its agent calls wait. Start `tallyrun worker`."
 
 Portable = Callable[[Function, Mapping[str, Any]], bool]

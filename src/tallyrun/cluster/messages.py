@@ -55,6 +55,7 @@ def unpack(message: Mapping[str, Any], executor: Executor, folder: Path) -> Agen
         limits,
         FileAccess(workspace, limits, executor.state.private),
         agents.searches,
+        check_stop=agents.ledger.check_stop,
     )
     guard.recall(ToolUse(**use) for use in message["used"])
     caps = tuple(Cap(**cap) for cap in message["caps"])
@@ -67,7 +68,7 @@ def pack_error(error: Exception, machine: str | None) -> str:
     if not isinstance(error, Pause):
         return json.dumps({"error": f"{error} (on {machine})"})
     detail = f"On {machine}: {error}" if error.reason == "login" else str(error)
-    return json.dumps({"pause": {"reason": error.reason, "detail": detail, "until": error.until}})
+    return json.dumps({"pause": {**vars(error), "detail": detail}})
 
 
 def raise_error(text: str) -> None:

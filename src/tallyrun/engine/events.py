@@ -10,6 +10,8 @@ from tallyrun.store.records import Question as Question
 @dataclass(frozen=True)
 class RunStarted:
     run: RunRecord
+    most_agents: float | None = None  # infinite if nothing bounds it; None on a resume
+    likely_usd: tuple[float, float] | None = None  # from earlier runs, if there are any
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,16 @@
 import asyncio
 import time
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from tallyrun.definition.model import Pipeline
 from tallyrun.definition.run_files import ARTIFACTS
-from tallyrun.engine.events import RunStarted
+from tallyrun.engine.events import Notice
 from tallyrun.engine.executor import Executor
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.interpreter import Interpreter
 from tallyrun.engine.jobs.perform import gather_or_cancel
+from tallyrun.engine.limits.advice import enough_to_finish
 from tallyrun.engine.limits.ledger import Cap
 from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
@@ -23,22 +23,54 @@ from tallyrun.runtimes.protocol import Pause
 from tallyrun.store import leases
 from tallyrun.store.journal import CANCELLED
 from tallyrun.store.records import StepRecord
+from tallyrun.util.processes import is_ctrl_c
+
+# How long requests in flight may take to end, unless a person is there to press Ctrl-C again.
+# Container runtimes kill a process ten seconds after SIGTERM.
+DRAIN_SECONDS = 8
 
 
 async def drive(executor: Executor, pipeline: Pipeline) -> None:
-    """Take a run as far as it can go. Cancelling this pauses it."""
-    state = executor.state
-    state.emit(RunStarted(state.run))
+    """Take a run as far as it can go.
+
+    Cancelling this pauses the run once its requests in flight have ended. Cancelling it a second
+    time pauses it at once.
+    """
     finished = asyncio.Event()
+    parts = [_run(executor, pipeline, finished), _heartbeat(executor.state, finished)]
+    work = asyncio.create_task(gather_or_cancel(parts))
+    stop = None
     try:
-        await gather_or_cancel([_run(executor, pipeline, finished), _heartbeat(state, finished)])
-    except Pause as cancelled:
-        state.pauses.insert(0, cancelled)
-        _record(state, StepRecord("paused"))
-    except asyncio.CancelledError:
-        state.pauses.insert(0, Pause("interrupted", "Interrupted. Finished work is kept."))
-        _record(state, StepRecord("paused"))
+        while not (work.done() or executor.state.journal.stop_asked()):
+            await asyncio.wait([work], timeout=1)
+        if not work.done():
+            await drain(executor, stop := Pause("interrupted", CANCELLED))
+    except asyncio.CancelledError as cancelled:
+        if not stop:
+            stop = Pause("interrupted", "Interrupted. Finished work is kept.")
+            await drain(executor, stop, None if is_ctrl_c(cancelled) else DRAIN_SECONDS)
         raise
+    finally:
+        work.cancel()
+        with suppress(asyncio.CancelledError):
+            await work
+        if stop and not finished.is_set():
+            _record(executor.state, pipeline, StepRecord("paused"))
+
+
+async def drain(executor: Executor, stop: Pause, seconds: float | None = DRAIN_SECONDS) -> None:
+    """Start nothing new, and wait for the requests in flight.
+
+    One that is cut off loses its answer, and is booked at its worst case.
+    """
+    state, ledger = executor.state, executor.agents.ledger
+    state.pauses.insert(0, stop)
+    if ledger.holders:
+        how = f"for up to {seconds} s" if seconds else "(Ctrl-C again stops at once)"
+        state.emit(Notice(f"Stopping. Waiting for requests in flight {how}."))
+    with suppress(TimeoutError):
+        # In a task of its own: early Python 3.11 has no working timeouts in a cancelled task.
+        await asyncio.wait_for(asyncio.create_task(ledger.drain(stop)), seconds)
 
 
 async def _run(executor: Executor, pipeline: Pipeline, finished: asyncio.Event) -> None:
@@ -66,34 +98,42 @@ async def _run(executor: Executor, pipeline: Pipeline, finished: asyncio.Event) 
     whole = record.succeeded and executor.makes_every_call and not (state.resumed or state.ancestor)
     if whole:
         record = success(record.value, [*record.notes, *(Shortfall("", it) for it in unused)])
-    _record(state, record)
+    _record(state, pipeline, record)
     finished.set()
 
 
 async def _heartbeat(state: RunState, finished: asyncio.Event) -> None:
-    """Losing the lease, or being cancelled from elsewhere, raises here and so stops the agents."""
-    for second in count(1):
+    """Losing the lease raises here, and so stops the agents."""
+    while True:
         with suppress(TimeoutError):
-            await asyncio.wait_for(finished.wait(), 1)
-        if finished.is_set():
+            await asyncio.wait_for(finished.wait(), leases.SECONDS / 4)
             return
-        if state.journal.stop_asked():
-            raise Pause("interrupted", CANCELLED)
-        if second % (leases.SECONDS // 4) == 0:
-            state.journal.lease.renew()
+        state.journal.lease.renew()
 
 
-def _record(state: RunState, record: StepRecord) -> None:
-    paused = record.outcome == "paused"
-    first = state.pauses[0] if paused else None
+def _record(state: RunState, pipeline: Pipeline, record: StepRecord) -> None:
+    pauses = state.pauses if record.outcome == "paused" else []
+    first = pauses[0] if pauses else None
     # One line for each reason: five agents that meet the same cap have one thing to say.
-    why = {pause.reason: Paused("", str(pause)) for pause in reversed(state.pauses) if paused}
+    why = {pause.reason: pause for pause in reversed(pauses)}
+    told = [Paused("", _explained(it, state, pipeline)) for it in reversed(why.values())]
     state.journal.update(
         outcome=record.outcome,
         reason=first and first.reason,
         resume_at=first and first.until,
-        notes=[*reversed(why.values()), *record.notes, *state.notes],
+        notes=[*told, *record.notes, *state.notes],
         result=record.value,
         ended=time.time(),
         lease=None,
+    )
+
+
+def _explained(pause: Pause, state: RunState, pipeline: Pipeline) -> str:
+    """Only now, with every step ended or paused, is it known how much work is left."""
+    if pause.hold is None:
+        return str(pause)
+    usd = enough_to_finish(state.journal.lease.store, state.run, pipeline, pause.hold)
+    return (
+        f"{pause} Judging by its work so far, this is enough to finish: "
+        f"`tallyrun resume {state.run.id} --usd {usd:.2f}`."
     )

@@ -64,7 +64,7 @@ class RunState:
             self.pauses.append(pause)
 
     def check_halt(self) -> None:
-        """Once agents cannot be paid for or reached, nothing more starts."""
+        """Nothing more starts after a stop, or once agents cannot be paid for or reached."""
         for pause in self.pauses:
-            if pause.reason in ("budget", "quota", "outage", "login"):
+            if pause.reason in ("budget", "quota", "outage", "login", "interrupted"):
                 raise pause.with_traceback(None)

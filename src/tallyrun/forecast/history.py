@@ -7,7 +7,6 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from tallyrun.definition.loader import Loaded
 from tallyrun.engine.jobs.perform import digest
 from tallyrun.forecast.ranges import Sample
 from tallyrun.runtimes import is_scripted
@@ -27,20 +26,22 @@ def version(snapshot: Mapping[str, Any]) -> str:
     return digest(sorted(snapshot["files"].items()))
 
 
-def history(store: Store, loaded: Loaded, runtime: str) -> History:
+def history(store: Store, name: str, root: str, runtime: str, *, timed: bool = True) -> History:
+    """Of the pipeline `name` in the file `root`. Unless `timed`, each sample has 0 seconds."""
     samples, capped = [], 0
     with store.transaction() as db:
-        for run, snapshot in islice(_whole_runs(db, loaded, runtime), MOST_RUNS):
+        for run, snapshot in islice(_whole_runs(db, name, root, runtime), MOST_RUNS):
             if run.reason == "budget":
                 capped += 1
             else:
                 inputs = db.scalar(select(runs.c.inputs).where(runs.c.id == run.id)) or {}
                 usd = round(run.usd, 9)  # the order of a sum must not decide what is in a range
-                samples.append(Sample(version(snapshot), inputs, usd, _covered(_work(db, run.id))))
+                seconds = _covered(_work(db, run.id)) if timed else 0
+                samples.append(Sample(version(snapshot), inputs, usd, seconds))
     return History(samples[::-1], capped)
 
 
-def _whole_runs(db: Connection, loaded: Loaded, runtime: str) -> Iterator[tuple[Any, Any]]:
+def _whole_runs(db: Connection, name: str, root: str, runtime: str) -> Iterator[tuple[Any, Any]]:
     """The runs of this file that were meant to do all its work. Newest first.
 
     The JSON is read here, since Postgres cannot look inside any that holds a NUL.
@@ -51,7 +52,7 @@ def _whole_runs(db: Connection, loaded: Loaded, runtime: str) -> Iterator[tuple[
         )
         .outerjoin(accounts, accounts.c.name == runs.c.id)
         .where(
-            runs.c.pipeline == loaded.pipeline.name,
+            runs.c.pipeline == name,
             runs.c.runtime == runtime,
             runs.c.outcome.in_(("complete", "degraded")) | (runs.c.reason == "budget"),
         )
@@ -63,7 +64,7 @@ def _whole_runs(db: Connection, loaded: Loaded, runtime: str) -> Iterator[tuple[
             continue  # it began on a script, and was resumed on a model
         if not (run.options.get("limit") or run.options.get("ancestor")):
             snapshot = db.scalar(select(runs.c.definition).where(runs.c.id == run.id))
-            if snapshot and snapshot["root"] == loaded.snapshot["root"]:
+            if snapshot and snapshot["root"] == root:
                 yield run, snapshot
 
 

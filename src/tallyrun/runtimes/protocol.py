@@ -150,10 +150,13 @@ Reason = Literal[
 class Pause(Exception):
     """Nothing is wrong with the step, but it cannot go on now. The message says how to go on."""
 
-    def __init__(self, reason: Reason, detail: str, *, until: float | None = None) -> None:
+    def __init__(
+        self, reason: Reason, detail: str, *, until: float | None = None, hold: float | None = None
+    ) -> None:
         super().__init__(detail)
         self.reason = reason
         self.until = until  # when it is worth resuming, in seconds since the epoch
+        self.hold = hold  # at the run's cap: the dollars that the next request would like to hold
 
 
 @dataclass(frozen=True)
@@ -180,13 +183,14 @@ class Guard(Protocol):
     def turn(self) -> str | None:
         """Ask before each model request. Returns a notice to pass to the model, if there is one.
 
-        Raises CallFailed when the turns are used up.
+        Raises CallFailed when the turns are used up, and Pause once the run is being stopped.
         """
 
     async def check_tool_call(self, tool: str, arguments: Mapping[str, Any]) -> ToolDecision:
         """Ask before each tool call. The guard itself records those that it does not allow.
 
         Arguments go by Claude Code's names (file_path, path, pattern, url, query, command).
+        Once the run is being stopped it raises Pause, for all but the file tools.
         """
 
     def readable(self, path: Path) -> bool:
@@ -208,23 +212,28 @@ class Meter(Protocol):
     def share(self) -> float:
         """The dollars that this call could take now and still leave enough for parallel calls."""
 
-    async def output_limit(self, worst: Callable[[int], float]) -> int:
+    async def output_limit(self, worst: Callable[[int], float], *, searches: bool = False) -> int:
         """Choose an output limit that is affordable, and hold `worst(limit)`.
 
         `worst` gives the dollars at risk for a limit in tokens. Waits and raises like `hold`.
         """
 
-    async def hold(self, usd: float) -> None:
+    async def hold(self, usd: float, *, searches: bool = False) -> None:
         """Hold exactly this much from now on.
 
         Waits while another running call may still release money, and holds nothing new meanwhile.
         Raises Pause at the cap of the run or the day, and CallFailed at the step's own.
+        Raises Pause too once the run is being stopped. Let any request in flight end, and charge
+        it, before passing a Pause on.
+
+        With `searches`, the request includes a provider's search, whose size nobody bounds. Then
+        a part of each cap must stay free beside the hold.
         """
 
     async def untimed(self, wait: Awaitable[object]) -> None:
         """Wait for something, such as a busy server, without using up the step's timeout."""
 
-    def try_hold(self, usd: float) -> bool:
+    def try_hold(self, usd: float, *, searches: bool = False) -> bool:
         """Like `hold`, for a request that is already under way and cannot wait."""
 
     def charge(self, usage: Usage, *, assumed: bool = False, model: Model | None = None) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tallyrun import library
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine import runner
-from tallyrun.engine.events import Event
+from tallyrun.engine.events import Event, RunStarted
 from tallyrun.engine.executor import Executor
 from tallyrun.engine.limits.imports import no_new_modules
 from tallyrun.engine.preflight import preflight
@@ -17,6 +17,7 @@ from tallyrun.library.portable import portable
 from tallyrun.report.folder import Folder
 from tallyrun.report.result import Result, result_of
 from tallyrun.runtimes import make_runtime
+from tallyrun.service.forecasting import run_started
 from tallyrun.service.options import Options, tell
 from tallyrun.service.tracing import traced
 from tallyrun.settings import Settings
@@ -71,6 +72,9 @@ class Driver:
         with no_new_modules(self.pipeline, Path(record.workspace)):
             try:
                 async with traced(store, self.settings, partial(tell, self.options)) as trace:
+                    emit(
+                        RunStarted(record) if resumed else run_started(store, record, self.pipeline)
+                    )
                     await runner.drive(executor, self.pipeline)
             except asyncio.CancelledError:
                 conclude()

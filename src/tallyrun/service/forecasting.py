@@ -8,12 +8,14 @@ from typing import Any
 from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.loader import Loaded
 from tallyrun.definition.model import Pipeline
+from tallyrun.engine.events import RunStarted
 from tallyrun.engine.limits.effective import RUN_USD
 from tallyrun.forecast import graph, ranges
 from tallyrun.forecast.ceilings import Ceilings, ceilings, or_infinity
 from tallyrun.forecast.history import History, history, version
 from tallyrun.service.history import open_store
-from tallyrun.store.database import StoreError
+from tallyrun.store.database import Store, StoreError
+from tallyrun.store.records import RunRecord
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,24 @@ def forecast(loaded: Loaded, given: Mapping[str, Any], runtime: str) -> Forecast
     past, trouble = History([], 0), None
     try:
         with open_store() as store:
-            past = history(store, loaded, runtime)
+            past = history(store, loaded.pipeline.name, loaded.snapshot["root"], runtime)
     except StoreError as error:  # checking a file must work where nothing can be stored
         trouble = str(error)
     likely = ranges.likely(past.samples, version(loaded.snapshot), known)
     tested = ranges.back_test(past.samples)
     return Forecast(ceilings(loaded.pipeline, known), runtime, past, likely, tested, trouble)
+
+
+def run_started(store: Store, run: RunRecord, pipeline: Pipeline) -> RunStarted:
+    """The event that opens a new run, with its size and what runs like it have cost."""
+    agents = ceilings(pipeline, run.inputs).agents
+    if not agents or run.options.get("limit") or run.options.get("ancestor"):  # no whole run
+        return RunStarted(run, agents)
+    past = history(store, run.pipeline, run.definition["root"], run.runtime, timed=False).samples
+    if likely := ranges.likely(past, version(run.definition), run.inputs):
+        return RunStarted(run, agents, (likely.usd.low, likely.usd.high))
+    costs = [it.usd for it in past]
+    return RunStarted(run, agents, (min(costs), max(costs)) if costs else None)
 
 
 def known_inputs(pipeline: Pipeline, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -93,6 +93,18 @@ def charge(
     _add(db, names, spend.usd)
 
 
+def by_call(store: Store, run: str) -> list[tuple[str, str, float, int]]:
+    """For each call of a run that was charged: its path, outcome, dollars and number of charges."""
+    query = (
+        select(calls.c.path, calls.c.outcome, func.sum(charges.c.usd), func.count())
+        .join_from(charges, calls, charges.c.call == calls.c.id)
+        .where(charges.c.run == run)
+        .group_by(calls.c.id)
+    )
+    with store.transaction() as db:
+        return [(path, outcome, usd, count) for path, outcome, usd, count in db.execute(query)]
+
+
 def add_extra_usage(db: Connection, call: int, usd: float) -> None:
     """Mark what a call was charged as billed beyond a subscription."""
     run = db.scalar(select(calls.c.run).where(calls.c.id == call))

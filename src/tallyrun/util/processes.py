@@ -51,11 +51,16 @@ def cancel_on(*numbers: signal.Signals) -> list[int]:
 
     def cancel(number: int) -> None:
         received.append(number)
-        task.cancel()
+        task.cancel(number)
 
     for number in numbers:
         asyncio.get_running_loop().add_signal_handler(number, cancel, number)
     return received
+
+
+def is_ctrl_c(cancelled: asyncio.CancelledError) -> bool:
+    """Whether `cancel_on` cancelled the task for SIGINT."""
+    return cancelled.args == (signal.SIGINT,)
 
 
 @asynccontextmanager

@@ -100,8 +100,10 @@ class Loop:
             artifacts=self.state.artifacts,
         )
         limits = replace(frame.limits, turns=min(frame.limits.turns, task.turns or sys.maxsize))
-        offline = self.agents.runtime.capabilities.scripted
-        self.guard = Guard(self.tools, limits, access(limits), self.agents.searches, offline)
+        offline, agents = self.agents.runtime.capabilities.scripted, self.agents
+        self.guard = Guard(
+            self.tools, limits, access(limits), agents.searches, offline, agents.ledger.check_stop
+        )
         self.system = task.system(
             self.guard, access(EffectiveLimits(files=(("**", *task.context),)))
         )

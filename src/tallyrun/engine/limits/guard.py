@@ -1,7 +1,7 @@
 """Enforces a step's limits. Every runtime asks it before each model request and each tool call."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +25,10 @@ class Guard:
         access: FileAccess,
         searches: SearchCache | None = None,
         offline: bool = False,  # the tools' results are scripted, so no name is looked up
+        check_stop: Callable[[], None] = lambda: None,
     ) -> None:
         self._offline = offline
+        self._check_stop = check_stop
         self._searcher = Searcher(searches, limits.timeout) if searches else None
         self._tools = {tool.partition("(")[0] for tool in tools}
         self.limits = limits
@@ -56,6 +58,7 @@ class Guard:
         return bool(self._tools) and self.turns == self.limits.turns
 
     def turn(self) -> str | None:
+        self._check_stop()
         self.turns += 1
         if self.turns > self.limits.turns:
             raise CallFailed(
@@ -67,6 +70,8 @@ class Guard:
         return None
 
     async def check_tool_call(self, tool: str, arguments: Mapping[str, Any]) -> ToolDecision:
+        if tool not in ("Read", "Grep", "Glob", "Edit", "Write"):  # quick, and they complete a turn
+            self._check_stop()
         try:
             objection = await self._objection(tool, arguments) or self._count(tool, arguments)
         except Exception as error:  # what cannot be checked is denied

@@ -25,6 +25,9 @@ from tallyrun.store.spending import Balance
 # siblings rather than go under the second, and does not start under the third.
 DEFAULT_OUTPUT, LOW_OUTPUT, MIN_OUTPUT = 16_000, 4_000, 256
 
+# The part of a cap that stays free while a search runs, in case it is larger than was held for.
+SEARCH_SPARE = 0.1
+
 
 @dataclass(frozen=True)
 class Cap:
@@ -33,7 +36,7 @@ class Cap:
     usd: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Ledger:
     """What the calls of one run share."""
 
@@ -43,6 +46,19 @@ class Ledger:
     emit: Watcher
     pretend: bool = False
     holders: set[int] = field(default_factory=set)  # the tickets here that hold money
+    metering: set[int] = field(default_factory=set)  # the tickets here whose calls have not ended
+    stop: Pause | None = None
+
+    def check_stop(self) -> None:
+        if self.stop:
+            raise self.stop.with_traceback(None)
+
+    async def drain(self, stop: Pause) -> None:
+        """Refuse all further requests, and wait for the calls that may have one in flight."""
+        self.stop, paying = stop, set(self.holders)
+        self.slots.changed()
+        while paying & self.metering:
+            await self.slots.change()
 
     def day(self) -> Cap:
         return Cap("day", spending.today(self.lease.store, pretend=self.pretend), self.day_usd)
@@ -76,6 +92,7 @@ class Meter:
         self.spend = Spend()
         self.limit: int | None = None  # the output limit last chosen
         self.deadline: asyncio.Timeout | None = None  # extended by time spent in `untimed`
+        ledger.metering.add(ticket)
 
     @property
     def share(self) -> float:
@@ -85,26 +102,26 @@ class Meter:
             room / (1 if cap.account.endswith(own) else waiting) for cap, room in self._rooms()
         )
 
-    async def output_limit(self, worst: Callable[[int], float]) -> int:
+    async def output_limit(self, worst: Callable[[int], float], *, searches: bool = False) -> int:
         def affordable(usd: float) -> int:
             return self._output.start - 1 + bisect_right(self._output, usd, key=worst)
 
         least, most = self._output[0], self._output[-1]
         limit = max(affordable(self.share), least, min(LOW_OUTPUT, most)) if worst(most) else most
-        while short := await self._wait_for(worst(limit)):
-            lower = min(limit - 1, affordable(min(room for _, room in self._rooms())))
+        while short := await self._wait_for(worst(limit), searches):
+            lower = min(limit - 1, affordable(min(room for _, room in self._rooms(searches))))
             if lower < least:
-                raise _refusal(self._ledger, *short, worst(limit))
+                raise _refusal(self._ledger, *short, worst(limit), worst(most), searches)
             limit = lower
         self.limit = limit
         return limit
 
-    async def hold(self, usd: float) -> None:
-        if short := await self._wait_for(usd):
-            raise _refusal(self._ledger, *short, usd)
+    async def hold(self, usd: float, *, searches: bool = False) -> None:
+        if short := await self._wait_for(usd, searches):
+            raise _refusal(self._ledger, *short, usd, usd, searches)
 
-    def try_hold(self, usd: float) -> bool:
-        return not self._try(usd, waiting=False)
+    def try_hold(self, usd: float, *, searches: bool = False) -> bool:
+        return not self._try(usd, waiting=False, searches=searches)
 
     def charge(self, usage: Usage, *, assumed: bool = False, model: Model | None = None) -> None:
         model = model or self.model
@@ -123,6 +140,7 @@ class Meter:
 
     def close(self) -> None:
         """Book what is still held as assumed spend: it may have been used and not reported."""
+        self._ledger.metering.discard(self._ticket)
         if self._held:
             self._book(Spend(self._held, assumed_usd=self._held), self.model)
         if self._extra_usage:
@@ -155,9 +173,9 @@ class Meter:
         return list(zip(caps, found, strict=True))
 
     @retried
-    def _rooms(self) -> list[tuple[Cap, float]]:
+    def _rooms(self, searches: bool = False) -> list[tuple[Cap, float]]:
         with self._ledger.lease.store.transaction() as db:
-            return [(cap, max(0, _room(cap, balance))) for cap, balance in self._balances(db)]
+            return [(cap, max(0, _room(cap, it, searches))) for cap, it in self._balances(db)]
 
     def _now_holds(self, usd: float) -> None:
         if usd < self._held:
@@ -166,16 +184,20 @@ class Meter:
         (self._ledger.holders.add if usd else self._ledger.holders.discard)(self._ticket)
 
     @retried
-    def _try(self, usd: float, *, waiting: bool) -> list[tuple[Cap, Balance]]:
+    def _try(
+        self, usd: float, *, waiting: bool, searches: bool = False
+    ) -> list[tuple[Cap, Balance]]:
         """Hold `usd`, or give the caps that have no room for it."""
         if not usd and not self._held:
             return []
         with self._ledger.lease.transaction() as db:
             found = []
-            if usd > self._held:
+            if usd > self._held or searches:
                 lock_writers(db)
                 found = self._balances(db)
-            short = [(cap, balance) for cap, balance in found if usd > _room(cap, balance)]
+            short = [
+                (cap, balance) for cap, balance in found if usd > _room(cap, balance, searches)
+            ]
             # A call that stops waiting will release its hold, so others may wait for that.
             may_fit = waiting and bool(short) and all(it.may_return for _, it in short)
             held = self._held if short else usd
@@ -183,13 +205,15 @@ class Meter:
         self._now_holds(held)
         return short
 
-    async def _wait_for(self, usd: float) -> tuple[Cap, Balance] | None:
+    async def _wait_for(self, usd: float, searches: bool) -> tuple[Cap, Balance] | None:
         """Hold `usd` as soon as siblings make room, or give the cap that never will have any."""
-        while short := self._try(usd, waiting=True):
+        while True:
+            self._ledger.check_stop()
+            if not (short := self._try(usd, waiting=True, searches=searches)):
+                return None
             if never_fits := [(cap, it) for cap, it in short if not it.may_return]:
                 return never_fits[0]
             await self.untimed(self._ledger.slots.change())
-        return None
 
     async def untimed(self, wait: Awaitable[object]) -> None:
         deadline = self.deadline
@@ -204,13 +228,19 @@ class Meter:
             deadline.reschedule(when + time.monotonic() - began)
 
 
-def _room(cap: Cap, balance: Balance) -> float:
-    return cap.usd - balance.spent - balance.held
+def _room(cap: Cap, balance: Balance, searches: bool) -> float:
+    return cap.usd * (1 - SEARCH_SPARE * searches) - balance.spent - balance.held
 
 
-def _refusal(ledger: Ledger, cap: Cap, balance: Balance, usd: float) -> Exception:
-    needed = math.ceil((balance.spent + balance.held + usd) * 100) / 100
+def _refusal(
+    ledger: Ledger, cap: Cap, balance: Balance, usd: float, ample: float, searches: bool
+) -> Exception:
+    """`usd` is the least that the next request must hold, and `ample` what it would like to."""
+    least = (balance.spent + balance.held + usd) / (1 - SEARCH_SPARE * searches)
+    needed = math.ceil(least * 100) / 100
     facts = f"${balance.spent:.2f} is spent and the next request could cost ${usd:.2f}"
+    if searches:
+        facts += ", or more, since it is a search"
     more = f"It needs at least ${max(0.01, needed - cap.usd):.2f} more"
     if cap.kind == "step":
         return CallFailed(
@@ -218,11 +248,8 @@ def _refusal(ledger: Ledger, cap: Cap, balance: Balance, usd: float) -> Exceptio
             f"{needed:.2f} or more, or narrow the task."
         )
     if cap.kind == "run":
-        return Pause(
-            "budget",
-            f"The run reached its cap of ${cap.usd:g}: {facts}. {more}: "
-            f"`tallyrun resume {cap.account} --usd {needed:.2f}`, or higher.",
-        )
+        detail = f"The run reached its cap of ${cap.usd:g}: {facts}. {more}."
+        return Pause("budget", detail, hold=ample)
     return Pause(
         "budget",
         f"Today's runs reached the day's cap of ${cap.usd:g}: {facts}. {more}: resume tomorrow, "

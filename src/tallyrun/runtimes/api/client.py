@@ -1,9 +1,11 @@
 """One metered request to a model, with no retries."""
 
+import asyncio
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import httpx2
@@ -12,6 +14,7 @@ from pydantic_ai.direct import model_request_stream
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
+from tallyrun.errors import TallyrunError
 from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.api.errors import check_ending, cost_nothing, translate
 from tallyrun.runtimes.prices import Usage
@@ -19,6 +22,8 @@ from tallyrun.runtimes.protocol import Meter, Model, Prefix, Transient
 from tallyrun.runtimes.reply_model import reply_model
 
 STALL_SECONDS = 300
+COUNT_SECONDS = 10
+WORTH_COUNTING = 4000  # tokens, by the bound: for a shorter prompt a count would free little
 NO_KEY = "none"  # without a key, the providers' clients would look for one themselves
 
 # The providers' clients add headers from the environment, which no other party should see.
@@ -43,6 +48,15 @@ class Question:
     def searches(self) -> int:
         """An upper bound: the provider's search is allowed once per request."""
         return len(self.parameters.native_tools)
+
+    def at_most(self, limit: int) -> Usage:
+        """The most that the request can use, with this output limit."""
+        output = min(limit, self.max_output or limit)
+        usage = Usage(input=self.prompt_tokens, output=output, searches=self.searches)
+        return self.model.price.worst_case(usage)
+
+    def worst_cost(self, limit: int) -> float:
+        return self.model.price.of(self.at_most(limit))
 
 
 class Client(ABC):
@@ -77,16 +91,15 @@ class Client(ABC):
 
     async def ask(self, question: Question, meter: Meter) -> tuple[ModelResponse, Usage]:
         """Hold the worst case, send, and charge. If no usage is reported, the hold stays."""
-        price = question.model.price
-
-        def capped(limit: int) -> int:
-            return min(limit, question.max_output or limit)
-
-        limit = capped(
-            await meter.output_limit(lambda it: price.of(_at_most(question, capped(it))))
-        )
+        countable = question.prompt_tokens > WORTH_COUNTING and not question.searches
+        if countable and question.worst_cost(0) > meter.share / 2:  # a loose bound is in the way
+            question = await self._counted(question)
+        limit = await meter.output_limit(question.worst_cost, searches=bool(question.searches))
+        limit = question.at_most(limit).output
         try:
-            response = await self._send(question, limit)
+            response = await self._send(question, limit, meter)
+        except TallyrunError:
+            raise
         except Exception as error:  # a malformed stream can make the client raise anything
             if cost_nothing(error):
                 meter.release()
@@ -94,7 +107,7 @@ class Client(ABC):
         if not _ended(response):
             raise Transient(f"The answer from {self.endpoint.host} broke off.")
         reported = _reported(response)
-        usage = reported or _at_most(question, limit)
+        usage = reported or question.at_most(limit)
         model, wrong_model = reply_model(question.model, response.model_name)
         if not question.searches:
             meter.answered_by(model)
@@ -108,7 +121,20 @@ class Client(ABC):
     async def close(self) -> None:
         await self.http.aclose()
 
-    async def _send(self, question: Question, limit: int) -> ModelResponse:
+    async def _counted(self, question: Question) -> Question:
+        """With the provider's own count of the prompt, which is free, where it offers one."""
+        try:
+            async with asyncio.timeout(COUNT_SECONDS):
+                counted = await self.adapter(question.model.id).count_tokens(
+                    list(question.messages), self.settings(question), question.parameters
+                )
+        except Exception:  # the bound by bytes is safe, and the request will meet any real fault
+            return question
+        # Providers call the count an estimate that may be off by a small amount.
+        tokens = round(counted.input_tokens * 1.01) + 100 if counted.input_tokens else math.inf
+        return replace(question, prompt_tokens=int(min(tokens, question.prompt_tokens)))
+
+    async def _send(self, question: Question, limit: int, meter: Meter) -> ModelResponse:
         # Streamed, so that we notice a stall, and closing the connection stops the model.
         async with model_request_stream(
             self.adapter(question.model.id),
@@ -119,7 +145,10 @@ class Client(ABC):
         ) as stream:
             if question.shared:
                 question.shared.cached()
-            async for _ in stream:
+            events = aiter(stream)
+            await anext(events, None)
+            _lower_hold(question, limit, _reported(stream.get()), meter)
+            async for _ in events:
                 pass
         return stream.get()
 
@@ -180,7 +209,10 @@ def _reported(response: ModelResponse) -> Usage | None:
     )
 
 
-def _at_most(question: Question, limit: int) -> Usage:
-    """The most that the request can use."""
-    usage = Usage(input=question.prompt_tokens, output=limit, searches=question.searches)
-    return question.model.price.worst_case(usage)
+def _lower_hold(question: Question, limit: int, so_far: Usage | None, meter: Meter) -> None:
+    """Some providers report the prompt as the reply begins. If the stream then breaks, or this
+    process dies, less has to be assumed. A search still adds to its prompt."""
+    if so_far and not question.searches:
+        at_risk = question.model.price.of(replace(so_far, output=limit))
+        if at_risk < 0.8 * question.worst_cost(limit):  # else it is not worth a commit
+            meter.try_hold(at_risk)
