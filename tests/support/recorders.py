@@ -33,6 +33,12 @@ class RecordingGuard:
     def record(self, use):
         self.uses.append(use)
 
+    def declare_read_only(self, tool):
+        pass
+
+    async def keep_files(self):
+        pass
+
 
 @dataclass
 class RecordingMeter:

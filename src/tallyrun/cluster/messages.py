@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tallyrun.engine.calls.call import AgentCall
+from tallyrun.engine.calls.call import AgentCall, FollowUp
 from tallyrun.engine.executor import Executor
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.file_access import FileAccess
@@ -15,6 +15,7 @@ from tallyrun.engine.limits.ledger import Cap
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.runtimes.protocol import CallFailed, Pause, Request, ToolUse
+from tallyrun.util.secrets import LONG
 
 NO_ERROR = "{}"  # the answer is in the store; if it is not, the call is to be sent again
 
@@ -36,6 +37,7 @@ def pack(state: RunState, call: AgentCall) -> str:
             "caps": [vars(cap) for cap in call.caps],
             "key": call.key,
             "why": call.why,
+            "follows": call.follows and state.mask(vars(call.follows), shortest=LONG),
             "max_output": call.max_output,
         }
     )
@@ -60,7 +62,8 @@ def unpack(message: Mapping[str, Any], executor: Executor, folder: Path) -> Agen
     guard.recall(ToolUse(**use) for use in message["used"])
     caps = tuple(Cap(**cap) for cap in message["caps"])
     key, why, most = message["key"], message["why"], message["max_output"]
-    return AgentCall(request, guard, workspace, caps, key, why, most)
+    follows = message["follows"] and FollowUp(**message["follows"])
+    return AgentCall(request, guard, workspace, caps, key, why, most, follows=follows)
 
 
 def pack_error(error: Exception, machine: str | None) -> str:

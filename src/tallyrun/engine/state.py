@@ -1,5 +1,6 @@
 """What one process knows of a run, from its start or a resume until it stops."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -32,6 +33,7 @@ class RunState:
     pauses: list[Pause] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)  # about the run as a whole
     artifacts: Path | None = None  # the folder that agents may use beside the workspace
+    began: float = field(default_factory=time.time)
     saved: set[Path] = field(default_factory=set)
 
     def __post_init__(self) -> None:

@@ -157,7 +157,10 @@ def _transcript(call: CallRecord) -> Iterator[str]:
     yield f"{call.agent} on {call.model} ({call.why})"
     yield f"## System prompt\n\n{code_block(call.system)}"
     yield f"## Prompt\n\n{code_block(call.prompt)}"
-    for use in call.tools:
+    for use in call.transcript():
+        if isinstance(use, str):
+            yield f"## Said\n\n{code_block(use)}"
+            continue
         shown = code_block(f"{use['name']} {_json(use['arguments'])}")
         yield f"## Tool call: {use['outcome']}\n\n{shown}\n\n{code_block(use['result'])}"
     if call.answer:

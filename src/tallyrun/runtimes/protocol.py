@@ -199,6 +199,12 @@ class Guard(Protocol):
     def record(self, use: ToolUse) -> None:
         """Report each tool call that the guard allowed, and each that never reached it."""
 
+    def declare_read_only(self, tool: str) -> None:
+        """An MCP server says that this tool has no effect, so it is safe to repeat."""
+
+    async def keep_files(self) -> None:
+        """Await between a hosted tool's end and `record`, since it may have changed files."""
+
 
 class Meter(Protocol):
     """Reserves and charges money for one call. What it raises must reach the engine unchanged.

@@ -1,7 +1,7 @@
 """What the owner of a run writes as it goes. Paid work is on disk when its write returns."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,14 +9,14 @@ from sqlalchemy import ColumnElement, Connection, Table, Text, literal, select
 
 from tallyrun.errors import UsageError
 from tallyrun.notes import Paused
-from tallyrun.store import spending
+from tallyrun.store import conversations, spending, texts
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
-from tallyrun.store.queries import CALL_COLUMNS, STEP_COLUMNS, in_range, spend_of_call
-from tallyrun.store.records import CallRecord, RunRecord, Spend, StepRecord, within
-from tallyrun.store.tables import calls, decisions, runs, steps
+from tallyrun.store.queries import STEP_COLUMNS, in_range, spend_of_call
+from tallyrun.store.records import CallEvent, CallRecord, RunRecord, Spend, StepRecord, within
+from tallyrun.store.tables import call_events, calls, decisions, runs, steps
 
-_ENDING = ("model", "outcome", "ended", "output_limit", "commit_id", "error", "answer", "tools")
+_ENDING = ("model", "outcome", "ended", "output_limit", "commit_id", "error", "answer")
 
 CANCELLED = "Cancelled. Finished work is kept."
 PAUSED = runs.c.outcome == "paused"  # conditions for `Journal.claim`
@@ -100,9 +100,9 @@ class Journal:
 
     @retried
     def calls(self, path: str, round: int, key: str) -> list[CallRecord]:
-        query = select(*CALL_COLUMNS).filter_by(run=self.run, path=path, round=round, key=key)
+        same = calls.c.path == path, calls.c.round == round, calls.c.key == key
         with self.lease.store.transaction() as db:
-            return [CallRecord(**row._asdict()) for row in db.execute(query.order_by(calls.c.id))]
+            return conversations.read(db, self.run, *same)
 
     def spend(self, call: int) -> Spend:
         return spend_of_call(self.lease.store, self.run, call)
@@ -120,8 +120,14 @@ class Journal:
     def open_call(self, db: Connection, call: CallRecord) -> CallRecord:
         """`db` need not be synced, because the reservation that follows is."""
         row = {**vars(call), "run": self.run, "lease": self.lease.id}
-        del row["id"]
+        del row["id"], row["events"]
+        row["system"], row["prompt"] = texts.pack(db, self.run, [call.system, call.prompt])
         return replace(call, id=db.execute(calls.insert().returning(calls.c.id), row).scalar_one())
+
+    @retried
+    def add_events(self, call: CallRecord, new: Sequence[CallEvent], synced: bool = True) -> None:
+        with self.lease.transaction(synced=synced) as db:
+            conversations.add_events(db, self.run, call, new)
 
     @retried
     def close_call(self, call: CallRecord, ticket: int | None = None) -> None:
@@ -142,6 +148,22 @@ def _copy(
     db.execute(table.insert().from_select([table.c.run, *kept], ordered))
 
 
+def _copy_calls(db: Connection, source: str, target: str, *which: ColumnElement[bool]) -> None:
+    """In place of those that the target has, and with their events and texts."""
+    theirs, replaced = (
+        call_events.c.attempt.in_(select(calls.c.attempt).where(calls.c.run == run, *which))
+        for run in (source, target)
+    )
+    db.execute(call_events.delete().where(call_events.c.run == target, replaced))
+    db.execute(calls.delete().where(calls.c.run == target, *which))
+    _copy(db, calls, source, target, *which)
+    _copy(db, call_events, source, target, theirs)
+    prompts = db.execute(select(*calls.c["system", "prompt"]).where(calls.c.run == source, *which))
+    packed = [list(row) for row in prompts]
+    packed += db.scalars(select(call_events.c.data).where(call_events.c.run == source, theirs))
+    texts.copy(db, source, target, packed)
+
+
 @dataclass(frozen=True)
 class Ancestor:
     run: str
@@ -160,10 +182,13 @@ class Ancestor:
             # Two statements and no OR, so that each is one look-up in an index.
             rounds = in_range(table.c.path, f"{path}/round", f"{path}/rounde")
             for which in [rounds] if table is steps else [table.c.path == path, rounds]:
-                db.execute(table.delete().where(table.c.run == target, which))
-                _copy(db, table, self.run, target, which)
+                if table is calls:
+                    _copy_calls(db, self.run, target, which)
+                else:
+                    db.execute(table.delete().where(table.c.run == target, which))
+                    _copy(db, table, self.run, target, which)
 
     def copy_call(self, db: Connection, target: str, path: str, round: int, key: str) -> None:
         if not within(path, self.redo):
             same = calls.c.path == path, calls.c.round == round, calls.c.key == key
-            _copy(db, calls, self.run, target, *same)
+            _copy_calls(db, self.run, target, *same)

@@ -8,16 +8,16 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Text, case, cast, func, or_, select
 
 from tallyrun.errors import UsageError, suggest
-from tallyrun.store.database import Store, retried
+from tallyrun.store import conversations, texts
+from tallyrun.store.database import Store, batches, retried
 from tallyrun.store.records import CallRecord, RunOutcome, RunRecord, Spend, StepRecord, within
 from tallyrun.store.spending import today
-from tallyrun.store.tables import accounts, calls, charges, runs, steps
+from tallyrun.store.tables import accounts, call_events, calls, charges, runs, steps
 
 CHECKUP = "tallyrun doctor"  # the pipeline name of its test call, which `last` skips
 _LONG_INPUTS = 20_000  # characters; a list of runs does not read inputs beyond this
 
 STEP_COLUMNS = [column for column in steps.c if column.name != "run"]
-CALL_COLUMNS = [column for column in calls.c if column.name not in ("run", "lease")]
 
 
 @dataclass(frozen=True)
@@ -108,22 +108,23 @@ def value_of(store: Store, run: str, path: str) -> Any:
 
 def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallRecord]:
     """A run's agent calls in order. Without `texts`, no prompt, tool result or answer is read."""
-    blank: dict[str, Any] = (
-        {} if texts else {"system": "", "prompt": "", "answer": None, "tools": ()}
-    )
-    columns = [column for column in CALL_COLUMNS if column.name not in blank]
+    blank: dict[str, Any] = {"system": "", "prompt": "", "answer": None}
+    columns = [column for column in conversations.COLUMNS if column.name not in blank]
     with store.transaction() as db:
-        rows = db.execute(select(*columns).where(calls.c.run == run).order_by(calls.c.id))
-        for row in rows:
-            yield CallRecord(**row._asdict(), **blank)
+        rows = db.execute(select(*columns).where(calls.c.run == run).order_by(calls.c.id)).all()
+    if not texts:
+        yield from (CallRecord(**row._asdict(), **blank) for row in rows)
+        return
+    for some in batches([row.id for row in rows], 100):
+        with store.transaction() as db:
+            whole = conversations.read(db, run, calls.c.id.in_(some))
+        yield from whole
 
 
 @retried
 def call(store: Store, run: str, id: int) -> CallRecord | None:
-    query = select(*CALL_COLUMNS).where(calls.c.run == run, calls.c.id == id)
     with store.transaction() as db:
-        row = db.execute(query).first()
-    return CallRecord(**row._asdict()) if row else None
+        return next(iter(conversations.read(db, run, calls.c.id == id)), None)
 
 
 @retried
@@ -145,11 +146,13 @@ def values(store: Store, run: str, paths: Sequence[str]) -> dict[str, Any]:
 @retried
 def refusals(store: Store, run: str) -> list[tuple[str, Mapping[str, Any]]]:
     """Each tool call that was denied, with its step's path."""
-    likely = cast(calls.c.tools, Text).contains('"denied"')
-    query = select(calls.c.path, calls.c.tools).where(calls.c.run == run, likely)
+    events = call_events.c
+    likely = events.kind == "used", cast(events.data, Text).contains('"denied"')
+    query = select(events.path, events.data).where(events.run == run, *likely)
     with store.transaction() as db:
-        rows = db.execute(query.order_by(calls.c.id))
-        return [(path, use) for path, uses in rows for use in uses if use["outcome"] == "denied"]
+        rows = db.execute(query.order_by(events.time, events.number)).all()
+        denied = [[path, it["use"]] for path, it in rows if it["use"]["outcome"] == "denied"]
+        return [(path, use) for path, use in texts.unpack(db, run, denied)]
 
 
 def in_range(text: ColumnElement[str], first: object, last: object) -> ColumnElement[bool]:

@@ -1,7 +1,9 @@
 """The store's rows as typed records, and the paths that steps are stored under."""
 
 import re
-from collections.abc import Mapping, Sequence
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
@@ -10,6 +12,18 @@ from tallyrun.notes import Note
 RunOutcome = Literal["running", "complete", "degraded", "failed", "paused"]
 StepOutcome = RunOutcome | Literal["skipped", "blocked"]
 CallOutcome = Literal["running", "answered", "retried", "failed", "paused", "interrupted"]
+EventKind = Literal[
+    "opened",  # how the attempt started: afresh or not, and on what
+    "entries",  # a part of the conversation, in its runtime's own form
+    "said",  # the model's text
+    "begun",  # a tool call with an effect is about to run
+    "used",  # a tool call has ended
+    "files",  # a snapshot of the worktree
+    "asked",  # the user was told that a begun call may have had its effect
+    "dropped",  # a begun call may run again
+]
+
+NO_RESULT = "No result came back. The call may or may not have taken effect."
 
 
 _ITEM = re.compile(r"\[\d+\]")
@@ -45,6 +59,7 @@ class Override(TypedDict):
 class StepDetails(TypedDict, total=False):
     rounds: list[Round]  # of an agent step
     round: int  # the one whose draft was chosen
+    conversation: str  # the attempt that gave that draft, from which a follow-up can go on
     score: float | None
     kept: dict[str, Any]  # the last draft of a failed step, which a resume continues from
     contents: str  # a digest of the files that were attached
@@ -144,6 +159,13 @@ class DecisionRecord:
 
 
 @dataclass(frozen=True)
+class CallEvent:
+    kind: EventKind
+    data: dict[str, Any]
+    time: float = field(default_factory=time.time)
+
+
+@dataclass(frozen=True)
 class CallRecord:
     """One attempt at an agent call. A round that is retried has several."""
 
@@ -156,6 +178,8 @@ class CallRecord:
     system: str
     prompt: str
     id: int = 0
+    attempt: str = field(default_factory=lambda: secrets.token_hex(8))
+    parent: str | None = None  # the attempt that it goes on from
     outcome: CallOutcome = "running"
     started: float = 0
     ended: float | None = None
@@ -163,7 +187,33 @@ class CallRecord:
     commit_id: str | None = None  # in a worktree, the files as this call left them
     error: str | None = None
     answer: Mapping[str, Any] | None = None
-    tools: Sequence[Mapping[str, Any]] = ()
+    events: Sequence[CallEvent] = ()
+
+    @property
+    def tools(self) -> list[Mapping[str, Any]]:
+        """Its tool calls that have ended."""
+        return [event.data["use"] for event in self.events if event.kind == "used"]
+
+    @property
+    def unfinished(self) -> dict[int, Mapping[str, Any]]:
+        """The tool calls that began and never ended, by the number of their event."""
+        ended = {it.data.get("begun") for it in self.events if it.kind in ("used", "dropped")}
+        begun = (it.data for it in self.events if it.kind == "begun")
+        return {it["number"]: it for it in begun if it["number"] not in ended}
+
+    def transcript(self) -> Iterator[str | Mapping[str, Any]]:
+        """What the agent said before its answer, and each tool call, in order."""
+        unfinished, answer = self.unfinished, self.answer or {}
+        for event in self.events:
+            data = event.data
+            if event.kind == "used":
+                yield data["use"]
+            elif event.kind == "said" and data["text"] != (
+                answer.get("edits") or answer.get("text")
+            ):
+                yield data["text"]
+            elif event.kind == "begun" and data["number"] in unfinished:
+                yield {**data, "result": NO_RESULT, "outcome": "error"}
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from sqlalchemy import Text as AnyText
 
 from tallyrun import notes
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData()
 
@@ -106,6 +106,8 @@ calls = Table(
     Column("path", Text, nullable=False),
     Column("round", Integer, nullable=False),
     Column("key", Text, nullable=False),
+    Column("attempt", Text, nullable=False, index=True),  # unlike `id`, a copy keeps it
+    Column("parent", Text),  # the attempt that it goes on from
     Column("agent", Text, nullable=False),
     Column("model", Text, nullable=False),
     Column("why", Text, nullable=False),
@@ -116,10 +118,32 @@ calls = Table(
     Column("commit_id", Text),
     Column("error", JSON),
     Column("answer", JSON),
-    Column("tools", JSON, nullable=False),
     Column("system", JSON, nullable=False),
     Column("prompt", JSON, nullable=False),
     Index("ix_calls_run_path", "run", "path"),
+)
+
+# What happened in each attempt, written as it happens. Rows are only ever added.
+call_events = Table(
+    "call_events",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("attempt", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("path", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("data", JSON, nullable=False),
+    Index("ix_call_events_run_path", "run", "path"),
+)
+
+# The chunks of the long texts in calls and their events. See texts.py.
+texts = Table(
+    "texts",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("text", JSON, nullable=False),
 )
 
 # What people decided. Rows are only ever added, and the first for a question counts.

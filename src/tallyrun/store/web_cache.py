@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
+from tallyrun.store import conversations
 from tallyrun.store.database import Store, batches, retried, upsert
 from tallyrun.store.tables import calls, host_pauses, pages, sightings
 from tallyrun.util.network import Page
@@ -85,9 +86,9 @@ class Reader:
         )
         with self._store.transaction() as db:
             new = sorted(set(map(tuple, db.execute(ended).all())) - self._calls)
-            query = select(calls.c.tools).order_by(calls.c.id)
-            parts = (query.where(calls.c.id.in_(ids)) for ids in batches([id for id, _ in new]))
-            found = [use for part in parts for uses in db.scalars(part) for use in uses]
+            parts = (calls.c.id.in_(ids) for ids in batches([id for id, _ in new]))
+            made = (it for part in parts for it in conversations.read(db, self._run, part))
+            found = [use for call in made for use in call.tools]
         self._calls.update(new)
         return found
 

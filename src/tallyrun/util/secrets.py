@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
 LONG = 8  # characters; a shorter value may well occur in a text by chance
+MARKER = "[hidden: "  # what stands in place of a secret starts with this
 HOW_TO_SET = (
     "Set it where tallyrun starts: `export {}=...` in a shell, or in the environment of the timer "
     "(docs/schedules.md) or of the worker."

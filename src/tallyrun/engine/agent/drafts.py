@@ -17,6 +17,7 @@ class Draft:
     answer: Answer
     value: Any
     commit: str | None  # in a worktree, its files
+    conversation: str | None = None  # the attempt that gave it
     well_formed: bool = False  # it passed the free checks
     faults: list[str] = field(default_factory=list)  # from requirements that it fails
     optional_faults: list[str] = field(default_factory=list)  # from optional checks
@@ -64,6 +65,7 @@ class Draft:
             "answer": vars(self.answer),
             "commit": self.commit,
             "base": base,
+            "conversation": self.conversation,
         }
         return StepRecord(
             "failed",

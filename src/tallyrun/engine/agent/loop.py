@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -14,7 +14,7 @@ from tallyrun.engine.agent.files import attachments
 from tallyrun.engine.agent.panel import VERDICT, Panel, Verdict
 from tallyrun.engine.agent.task import AgentTask, route
 from tallyrun.engine.calls import edits
-from tallyrun.engine.calls.call import AgentCall
+from tallyrun.engine.calls.call import AgentCall, FollowUp
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.effects import Check, CommandJob, FunctionJob
 from tallyrun.engine.jobs.perform import digest, gather_or_cancel, perform
@@ -29,7 +29,7 @@ from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import StepFailed
 from tallyrun.notes import FailedRework, NoSearch, Note, ReviewShortened, Shortened
 from tallyrun.runtimes.prices import FREE
-from tallyrun.runtimes.protocol import Answer, CallFailed, Model, Request
+from tallyrun.runtimes.protocol import Answer, CallFailed, Entry, Model, Request
 from tallyrun.store.records import StepRecord
 from tallyrun.util.text import trim
 
@@ -49,6 +49,7 @@ class AgentJob:
     checks: tuple[Requirement, ...] = ()
     panel: Panel | None = None
     rework: int = 2
+    follows: FollowUp | None = None  # with it, the task's prompt is only for starting afresh
 
     def writes(self, workspace: Workspace) -> bool:
         """An MCP server's program may write too, and in a worktree that must be committed."""
@@ -84,6 +85,7 @@ class Loop:
     attached: tuple[Attachment, ...] = ()
     drafts: list[Draft] = field(default_factory=list)
     shortened: set[str] = field(default_factory=set)  # the panel's members whose answers were
+    unmasked: dict[tuple[str, int], Sequence[Entry]] = field(default_factory=dict)  # see AgentCall
 
     def __post_init__(self) -> None:
         task, frame = self.job.task, self.frame
@@ -110,7 +112,7 @@ class Loop:
 
     async def run(self) -> StepRecord:
         kept = await self._kept_draft()
-        draft = kept or await self._produce(1, self.job.task.prompt)
+        draft = kept or await self._produce(1, self.job.task.prompt, self.job.follows)
         last = draft.round + self.job.rework + bool(kept)
         while True:
             self.drafts.append(draft)
@@ -120,7 +122,7 @@ class Loop:
             if not draft.feedback or draft.round == last:
                 return await self._conclude()
             try:
-                draft = await self._produce(draft.round + 1, await self._rework_prompt(draft))
+                draft = await self._produce(draft.round + 1, *await self._rework(draft))
             except CallFailed as error:
                 if all(it.fault for it in self.drafts):
                     raise
@@ -132,9 +134,11 @@ class Loop:
         if not kept or kept["base"] != self.base:
             return None
         await self.frame.workspace.restore(kept["commit"])
-        return self._draft(kept["round"], Answer(**kept["answer"]), kept["commit"])
+        return self._draft(
+            kept["round"], Answer(**kept["answer"]), kept["commit"], kept.get("conversation")
+        )
 
-    async def _produce(self, round: int, prompt: str) -> Draft:
+    async def _produce(self, round: int, prompt: str, follows: FollowUp | None) -> Draft:
         task = self.job.task
         failed = any(draft.fault for draft in self.drafts)
         tier, why = route(task.model, task.tools, reviewing=task.reviewing, failed=failed)
@@ -158,6 +162,7 @@ class Loop:
         files = self.drafts[-1].commit if self.drafts else self.base
         key = digest(replace(task, prompt=prompt), self.guard.briefing(), self.frame.after, files)
         key = digest(key, _contents(self.attached)) if self.attached else key
+        key = digest(key, self.job.follows) if self.job.follows else key
         output = DEFAULT_OUTPUT * 2 ** min(2, sum(draft.answer.cut_off for draft in self.drafts))
         frame = self.frame
         call = AgentCall(
@@ -170,8 +175,11 @@ class Loop:
             output,
             frame.gates,
             bool(files),
+            follows,
+            self.unmasked,
         )
-        return self._draft(round, await frame.executor.call_agent(call), call.commit)
+        answer = await frame.executor.call_agent(call)
+        return self._draft(round, answer, call.commit, call.attempt)
 
     def _editable(self, prompt: str, model: Model) -> str | None:
         """A model that costs nothing saves nothing by edits, and is often too small for them."""
@@ -180,8 +188,10 @@ class Loop:
             return None
         return edits.editable(self.drafts[-1].value, prompt)
 
-    def _draft(self, round: int, answer: Answer, commit: str | None) -> Draft:
-        return Draft(round, answer, value_of(answer, self.job.task.schema), commit)
+    def _draft(
+        self, round: int, answer: Answer, commit: str | None, conversation: str | None
+    ) -> Draft:
+        return Draft(round, answer, value_of(answer, self.job.task.schema), commit, conversation)
 
     async def _check(self, draft: Draft) -> None:
         schema, words = self.job.task.schema, self.frame.limits.words
@@ -226,18 +236,24 @@ class Loop:
             self.state.check_halt()
             raise self.state.pauses[-1].with_traceback(None)
 
-    async def _rework_prompt(self, draft: Draft) -> str:
+    async def _rework(self, draft: Draft) -> tuple[str, FollowUp | None]:
+        """The feedback as a prompt that stands alone, and as a message in the conversation."""
         feedback, prompt = draft.feedback, self.job.task.prompt
         if self.job.panel and draft.verdict and draft.verdict.feedback:
             ask = partial(self._ask_members, draft.round)
             merged = await self.job.panel.merge(ask, prompt, draft.verdict.feedback)
             feedback = "\n\n".join([*draft.optional_faults, merged])
         files = " Your changes to the files are still in place." if self.job.task.writes else ""
-        return (
-            f"{prompt}\n\n{draft.quoted()}\n\n<feedback>\n{feedback}\n</feedback>\n\n"
+        message = (
+            f"<feedback>\n{feedback}\n</feedback>\n\n"
             f"Your draft was sent back.{files} Act on the feedback, keep what was good, and give "
             "the whole answer again."
         )
+        with_draft = f"{draft.quoted()}\n\n{message}"
+        if draft.answer.edits or draft.answer.shortened:  # so the agent has not seen it as it is
+            message = with_draft
+        follows = FollowUp(draft.conversation, message, False) if draft.conversation else None
+        return f"{prompt}\n\n{with_draft}", follows
 
     async def _conclude(self, *notes: Note) -> StepRecord:
         known = self.earlier.details.get("rounds", ())
@@ -258,4 +274,7 @@ class Loop:
         score = best.verdict.mean if best.verdict else None
         if self.job.task.schema is VERDICT:
             score = best.value["score"]
-        return success(best.value, notes, rounds=rounds, round=best.round, score=score)
+        record = success(best.value, notes, rounds=rounds, round=best.round, score=score)
+        if best.conversation:
+            record.details["conversation"] = best.conversation
+        return record

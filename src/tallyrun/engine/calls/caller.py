@@ -1,20 +1,23 @@
 """Making agent calls on this machine: stored answers, slots, metering, and the only retries."""
 
 import asyncio
-import json
 import sys
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import takewhile
 
 from sqlalchemy import Connection
 
 from tallyrun.engine.calls import edits, retries
-from tallyrun.engine.calls.call import AgentCall
+from tallyrun.engine.calls.call import AgentCall, FollowUp
+from tallyrun.engine.calls.history import History, with_text_before_last_call
 from tallyrun.engine.calls.prompt_cache import PromptCache
+from tallyrun.engine.calls.recorder import Recorder
+from tallyrun.engine.calls.recovery import recover
+from tallyrun.engine.calls.start import Start, plan
 from tallyrun.engine.events import CallEnded, CallStarted, Notice
 from tallyrun.engine.limits.guard import Guard
 from tallyrun.engine.limits.ledger import Ledger, Meter
@@ -24,15 +27,14 @@ from tallyrun.engine.state import RunState
 from tallyrun.runtimes.protocol import (
     Answer,
     CallFailed,
+    CannotContinue,
     Pause,
     Request,
     Runtime,
-    ToolUse,
     Transient,
 )
-from tallyrun.store import spending
+from tallyrun.store import conversations, spending
 from tallyrun.store.records import CallOutcome, CallRecord
-from tallyrun.util.secrets import LONG, Mask
 
 LONGEST_WAIT = 300  # seconds; a longer retry-after pauses the run instead
 
@@ -76,20 +78,31 @@ class AgentCaller:
 
     async def answer(self, call: AgentCall) -> Answer:
         """The stored answer if there is one. Otherwise, attempts until one ends the call."""
-        guard, earlier_rounds = call.guard, len(call.guard.uses)
+        guard = call.guard
         if stored := await self._replay(call):
             return stored
         await self.find_payer()
-        guard.turns = 0
+        history, others = self._recover(call)
+        guard.recall(it.use for it in history.done(history.own))
+        guard.turns = history.turns if history.under_way else 0
+        can_continue = self.runtime.capabilities.continues
         failures: list[Transient] = []
         while True:
             done = len(guard.uses)
+            await _restore_files(call, history)
+            start = plan(self._state, call, history, others, can_continue=can_continue)
+            can_continue = self.runtime.capabilities.continues
             try:
-                return await self._attempt(call, guard.uses[earlier_rounds:])
+                return await self._attempt(call, start, history)
+            except CannotContinue as error:
+                if not start.entries:
+                    raise CallFailed(str(error)) from None
+                can_continue, guard.turns = False, 0
             except edits.EditError as error:
                 if call.edit_error:
                     raise CallFailed(f"Its edits could not be used. {error}") from None
                 call.edit_error = error  # it is asked once more, and loses no round
+                call.follows = FollowUp(call.attempt or "", "", required=bool(start.entries))
                 guard.turns = 0
             except _OutputLimitTooLow:
                 guard.turns = max(0, guard.turns - 1)
@@ -98,27 +111,46 @@ class AgentCaller:
                     guard.turns = max(0, guard.turns - 1)
                     failures.append(error)
                     await self._back_off(call, failures)
+            history, others = self._recover(call)
 
     async def _replay(self, call: AgentCall) -> Answer | None:
-        """Restore the files and tool calls of earlier attempts, and give the answer if any."""
-        for record in self.stored(call):
-            if call.commits and not record.commit_id:
-                continue  # its changes to the files were not kept
-            await call.workspace.restore(record.commit_id)
-            call.commit = record.commit_id
-            call.guard.recall(ToolUse(**use) for use in record.tools)
+        """The stored answer, if any, with the files and the tool calls that led to it."""
+        stored = self.stored(call)
+        call.attempt = stored[-1].attempt if stored else None
+        for count, record in enumerate(stored, 1):
             if record.outcome == "answered" and record.answer:
+                history = History(stored[:count], stored[:count], call.commits)
+                await call.workspace.restore(record.commit_id)
+                call.commit, call.attempt = record.commit_id, record.attempt
+                call.guard.recall(it.use for it in history.done(history.own))
                 return Answer(**record.answer)
         return None
 
-    async def _attempt(self, call: AgentCall, done: Sequence[ToolUse]) -> Answer:
+    def _recover(self, call: AgentCall) -> tuple[History, History]:
+        """Its conversation and the step's other attempts, with no tool call left unfinished."""
+        state, before = self._state, call.follows and call.follows.conversation
+        store, run, path = state.journal.lease.store, state.run.id, call.request.path
+        while True:
+            last = call.attempt or before
+            chain = conversations.chain(store, run, last) if last else []
+            own = list(takewhile(lambda it: it.attempt != before, chain[::-1]))[::-1]
+            own = [it for it in own if (it.path, it.round, it.key) == call.identity]
+            rest = conversations.others(store, run, path, chain) if state.resumed else []
+            history = History(chain, own, call.commits)
+            if not recover(state, call, history, [*rest, *own]):
+                return history, History(rest, rest, call.commits)
+
+    async def _attempt(self, call: AgentCall, start: Start, history: History) -> Answer:
         mask = self._state.mask
         async with (
-            self._slot(call, self._request(call, done)) as (request, slot),
-            self._recording(call, slot) as meter,
+            self._slot(call, start) as (request, slot),
+            self._recording(call, start, slot) as (meter, recorder),
         ):
+            request = replace(request, conversation=recorder)
             async with _committing(call), _time_limit(call.guard, meter):
                 answer = await self.runtime.call(request, call.guard, meter)
+            earlier = (it for each in history.own if start.entries for it in each.events)
+            answer = with_text_before_last_call(answer, [*earlier, *recorder.events], request)
             answer = replace(answer, text=mask(answer.text), data=mask(answer.data))
             slot.use = replace(slot.use, answer=vars(answer))  # kept even if it cannot be used
             if answer.cut_off and meter.limit and meter.limit < call.max_output:
@@ -126,31 +158,25 @@ class AgentCaller:
                 raise _OutputLimitTooLow(
                     f"Cut off at {meter.limit} tokens, all that the cap left room for."
                 )
-            answer = edits.whole(answer, call.request, invited=not call.edit_error)
+            asked = replace(call.request, draft=request.draft)
+            answer = edits.whole(answer, asked, invited=not call.edit_error)
             answer = replace(answer, last_turn=call.guard.on_last_turn)
             slot.use = replace(slot.use, answer=vars(answer))
         return answer
 
-    def _request(self, call: AgentCall, done: Sequence[ToolUse]) -> Request:
-        error = call.edit_error
-        request = edits.insist(call.request, error) if error else edits.invite(call.request)
-        request = _with_results(request, done)
-        # A context file may hold a secret. A short one is left, as it could be any word here.
-        system, prompt = self._state.mask((request.system, request.prompt), shortest=LONG)
-        return replace(request, system=system, prompt=prompt)
-
     @asynccontextmanager
     async def _slot(
-        self, call: AgentCall, request: Request
+        self, call: AgentCall, start: Start
     ) -> AsyncIterator[tuple[Request, Slot[CallRecord]]]:
         """Hold a slot. A pause is made known before the slot is free, so nothing else starts."""
+        request = start.request
         async with AsyncExitStack() as held:
             shared_prefix = held.enter_context(self._prompt_cache.join(request))
             for gate in call.gates:
                 await held.enter_async_context(gate)
-            opening = partial(self._open, call, request)
+            opening = partial(self._open, call, start)
             slot = await held.enter_async_context(self._slots.take(opening))
-            if shared := shared_prefix():
+            if not start.entries and (shared := shared_prefix()):
                 held.callback(shared.cached)  # nobody waits for a call that has failed
                 request = replace(request, shared=shared)
             try:
@@ -166,9 +192,9 @@ class AgentCaller:
                 raise
         self._slots.recover()
 
-    def _open(self, call: AgentCall, request: Request, db: Connection) -> CallRecord:
+    def _open(self, call: AgentCall, start: Start, db: Connection) -> CallRecord:
         """A slot is free: store the attempt, unless nothing more may start."""
-        state = self._state
+        state, request = self._state, start.request
         state.check_halt()
         if limited := spending.quota_pause(db, self._payer):
             state.pause(pause := Pause("quota", limited[1], until=limited[0]))
@@ -177,6 +203,7 @@ class AgentCaller:
             path=request.path,
             round=request.round,
             key=call.key,
+            parent=start.parent,
             agent=request.agent,
             model=request.model.id,
             why=call.why,
@@ -187,14 +214,17 @@ class AgentCaller:
         return state.journal.open_call(db, record)
 
     @asynccontextmanager
-    async def _recording(self, call: AgentCall, slot: Slot[CallRecord]) -> AsyncIterator[Meter]:
+    async def _recording(
+        self, call: AgentCall, start: Start, slot: Slot[CallRecord]
+    ) -> AsyncIterator[tuple[Meter, Recorder]]:
         """Meter an attempt, and store it however it ends."""
-        state, before = self._state, len(call.guard.uses)
+        state, call.attempt = self._state, slot.use.attempt
+        call.guard.log = recorder = Recorder(state, call, start, slot.use)
         output = range(call.min_output, call.max_output + 1)
         meter = Meter(self.ledger, slot.ticket, slot.use, call.request.model, call.caps, output)
         try:
             state.emit(CallStarted(slot.use))
-            yield meter
+            yield meter, recorder
             slot.use = replace(slot.use, outcome="answered")
         except BaseException as error:
             error.args = state.mask(error.args)  # a server may quote the key that it was sent
@@ -207,7 +237,7 @@ class AgentCaller:
                 model=meter.model.id,
                 ended=time.time(),
                 output_limit=meter.limit,
-                tools=[_stored_use(use, state.mask) for use in call.guard.uses[before:]],
+                events=recorder.events,
                 commit_id=call.commit,
             )
             meter.close()
@@ -238,6 +268,13 @@ class AgentCaller:
             self._state.journal.pause_payer(self._payer, pause.until, str(pause))
 
 
+async def _restore_files(call: AgentCall, history: History) -> None:
+    commit, snapshot = history.files
+    await (
+        call.workspace.restore_snapshot(snapshot) if snapshot else call.workspace.restore(commit)
+    )
+
+
 @asynccontextmanager
 async def _committing(call: AgentCall) -> AsyncIterator[None]:
     """The files are committed before the attempt is stored, so a stored one always has them."""
@@ -262,28 +299,9 @@ async def _time_limit(guard: Guard, meter: Meter) -> AsyncIterator[None]:
         raise CallFailed(f"{cause} Raise `limits.timeout`, or narrow the task.") from None
 
 
-def _stored_use(use: ToolUse, mask: Mask) -> dict[str, Any]:
-    return {**mask(vars(replace(use, images=()))), "name": use.name, "outcome": use.outcome}
-
-
 def _outcome_of(error: BaseException) -> CallOutcome:
-    if isinstance(error, Transient | edits.EditError):
+    if isinstance(error, Transient | edits.EditError | CannotContinue):
         return "retried"
     if isinstance(error, Pause):
         return "paused"
     return "failed" if isinstance(error, Exception) else "interrupted"
-
-
-def _with_results(request: Request, uses: Sequence[ToolUse]) -> Request:
-    """Hand a relaunched agent what its tools already returned, so that it need not start over."""
-    if not uses:
-        return request
-    done = "\n".join(
-        f"<tool_call>{use.name} {json.dumps(use.arguments, ensure_ascii=False)}</tool_call>\n"
-        f"<tool_result>{use.result}</tool_result>"
-        for use in uses
-    )
-    intro = (
-        "You began this task and were interrupted. Go on from these results; do not repeat them."
-    )
-    return replace(request, prompt=f"{request.prompt}\n\n{intro}\n{done}")

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from tallyrun.definition.tool_names import gives
 from tallyrun.engine.limits.effective import EffectiveLimits
@@ -13,6 +14,20 @@ from tallyrun.runtimes.protocol import Allow, Cached, CallFailed, Deny, ToolDeci
 
 _COUNTED = {"Read": "reads", "Grep": "reads", "WebSearch": "searches", "WebFetch": "fetches"}
 _FINISH = "Do not try another way round. Finish with what you have."
+
+_CHANGED = "Not written: the file changed while you were stopped. Read it, and keep those changes."
+
+
+class ToolLog(Protocol):
+    """The durable record of one attempt's tool calls. See calls/recorder.py."""
+
+    read_only: set[str]
+
+    def earlier_result(self, tool: str, arguments: Mapping[str, Any]) -> str | None: ...
+    def would_overwrite(self, tool: str, arguments: Mapping[str, Any]) -> bool: ...
+    def begin(self, tool: str, arguments: Mapping[str, Any]) -> None: ...
+    async def keep_files(self) -> None: ...
+    def end(self, use: ToolUse) -> None: ...
 
 
 class Guard:
@@ -36,6 +51,7 @@ class Guard:
         self.access = access
         self.turns = 0
         self.uses: list[ToolUse] = []
+        self.log: ToolLog | None = None  # while an attempt is under way
 
     def briefing(self) -> str:
         """The limits in words, so that the agent can plan for them."""
@@ -72,21 +88,28 @@ class Guard:
     async def check_tool_call(self, tool: str, arguments: Mapping[str, Any]) -> ToolDecision:
         if tool not in ("Read", "Grep", "Glob", "Edit", "Write"):  # quick, and they complete a turn
             self._check_stop()
+        if self.log and (result := self.log.earlier_result(tool, arguments)) is not None:
+            return Cached(result)
         try:
             objection = await self._objection(tool, arguments) or self._count(tool, arguments)
         except Exception as error:  # what cannot be checked is denied
             objection = f"this call could not be checked ({type(error).__name__})"
         if objection:
             denied = Deny(f"Refused: {objection}. {_FINISH}")
-            self.uses.append(ToolUse(tool, arguments, denied.result, "denied"))
+            self._add(ToolUse(tool, arguments, denied.result, "denied"))
             return denied
         if (
             tool == "WebSearch"
             and self._searcher
             and (use := await self._searcher.earlier(arguments))
         ):
-            self.uses.append(use)
+            self._add(use)
             return Cached(use.result)
+        if self.log and self.log.would_overwrite(tool, arguments):
+            self._add(ToolUse(tool, arguments, _CHANGED, "error"))
+            return Deny(_CHANGED)
+        if self.log:
+            self.log.begin(tool, arguments)
         return Allow()
 
     def readable(self, path: Path) -> bool:
@@ -96,11 +119,20 @@ class Guard:
             return False
 
     def record(self, use: ToolUse) -> None:
-        self.uses.append(use)
+        self._add(use)
         if use.name == "WebSearch" and self._searcher:
             self._searcher.ended(use)
 
+    def declare_read_only(self, tool: str) -> None:
+        if self.log:
+            self.log.read_only.add(tool)
+
+    async def keep_files(self) -> None:
+        if self.log:
+            await self.log.keep_files()
+
     def call_ended(self) -> None:
+        self.log = None
         if self._searcher:
             self._searcher.call_ended()
 
@@ -110,6 +142,11 @@ class Guard:
             self.uses.append(use)
             if use.outcome != "denied":
                 self._count(use.name, use.arguments)
+
+    def _add(self, use: ToolUse) -> None:
+        self.uses.append(replace(use, images=()))
+        if self.log:
+            self.log.end(self.uses[-1])
 
     async def _objection(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
         if not gives(self._tools, tool):

@@ -28,6 +28,13 @@ class Workspace:
     async def restore(self, commit: str | None) -> None:
         """Put the files back as they were at a commit, keeping any changes made since."""
 
+    async def snapshot(self, step: str) -> str | None:
+        """Keep the files as they are in the middle of a step, and leave no trace in its history."""
+        return None
+
+    async def restore_snapshot(self, snapshot: str) -> None:
+        """Like `restore`. What was not committed then is again not committed."""
+
     def inherit(self, record: StepRecord, run: RunRecord) -> bool:
         """Take over the files that a step of an earlier run left outside its commit.
 

@@ -46,6 +46,7 @@ class Worktree(Workspace):
         self._making = asyncio.Lock()
         self._made = False
         self._kept = {start}
+        self._snapshotted: set[str] = set()  # the steps that have a snapshot's ref
         self._ignored: dict[str, int] = {}  # as the last step left them
 
     @classmethod
@@ -117,6 +118,18 @@ class Worktree(Workspace):
         if commit and await self.commit("changes that no finished step made") != commit:
             await self._check_out(commit)
 
+    async def snapshot(self, step: str) -> str:
+        async with self.git.scratch_index() as scratch:  # the agent may be using the real one
+            tree = await scratch.stage()
+        snapshot = await self.git.commit_tree(tree, "HEAD", f"tallyrun: {step}, unfinished")
+        await _set_ref(self.origin, self._snapshot_ref(step), snapshot)
+        self._snapshotted.add(step)
+        return snapshot
+
+    async def restore_snapshot(self, snapshot: str) -> None:
+        await self.restore(snapshot)
+        await self.git("reset", "--quiet", f"{snapshot}^")
+
     def inherit(self, record: StepRecord, run: RunRecord) -> bool:
         if not (files := record.details.get("ignored")):
             return True
@@ -136,6 +149,8 @@ class Worktree(Workspace):
         if self.untracked:
             details["untracked"] = self.untracked
         if record.succeeded:
+            if path in self._snapshotted:
+                await self.origin.maybe("update-ref", "-d", self._snapshot_ref(path))
             details["diff"] = await self.diff() if commit != self.head else ""
             self.head = commit
         elif commit != self.head:
@@ -233,6 +248,9 @@ class Worktree(Workspace):
 
     def _ref(self, name: str) -> str:
         return f"refs/tallyrun/{self.name}/{name}"
+
+    def _snapshot_ref(self, step: str) -> str:
+        return self._ref(f"{ref_name(step)}-unfinished")
 
     async def _keep(self, commit: str) -> None:
         if commit not in self._kept:

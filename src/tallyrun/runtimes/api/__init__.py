@@ -45,7 +45,9 @@ class ApiRuntime(Runtime):
         exact_spend=True,
         verbatim_fetch=True,
         attachments=True,
+        continues=True,
     )
+    sees_images = True
 
     def __init__(
         self, settings: Settings, *, max_result: int = MAX_RESULT, client: Client | None = None
@@ -85,7 +87,9 @@ class ApiRuntime(Runtime):
             return await web.search_searxng(query, self.settings.search.searxng or "")
 
         async with hosted_tools(request, guard) as served:
-            call = agent.Call(request, guard, meter, client, search, self._max_result, served)
+            call = agent.Call(
+                request, guard, meter, client, search, self._max_result, served, self.sees_images
+            )
             return await call.run(await media.prepare(request.attachments))
 
     async def close(self) -> list[str]:

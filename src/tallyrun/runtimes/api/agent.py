@@ -1,10 +1,10 @@
 """One agent call: ask the model, run the tools that it calls, and ask again until it answers."""
 
-import base64
 import json
+from base64 import b64decode
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel
@@ -16,7 +16,6 @@ from pydantic_ai import (
     ModelRequestPart,
     ModelResponse,
     SystemPromptPart,
-    TextPart,
     ToolCallPart,
     ToolDefinition,
     ToolReturnPart,
@@ -28,14 +27,22 @@ from pydantic_core import from_json
 from tallyrun.documents.media import Media
 from tallyrun.runtimes.api.client import Client, Question, native_output, text_in
 from tallyrun.runtimes.api.errors import unfinished
+from tallyrun.runtimes.api.messages import Messages, is_cut_off, size_of
 from tallyrun.runtimes.api.web import WebFetch, WebSearch, fetch
-from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request, ToolUse
+from tallyrun.runtimes.protocol import (
+    Answer,
+    CallFailed,
+    ContextFull,
+    Guard,
+    Meter,
+    Request,
+    ToolUse,
+)
 from tallyrun.runtimes.tools.execute import HostedTool, Result, guarded, sendable, use_tool
 from tallyrun.runtimes.tools.files import FILE_TOOLS, use_file_tool
+from tallyrun.util.secrets import MARKER
 
-# No token is shorter than a byte, so bytes bound text. These bound what servers add to it.
-REQUEST_TOKENS = 1000  # a chat template, and the instructions on calling tools
-PART_TOKENS = 50  # roles, and the ids of tool calls
+REQUEST_TOKENS = 1000  # the most that a server adds: a chat template, and how to call tools
 
 _TOOLS: dict[str, type[BaseModel]] = {**FILE_TOOLS, "WebFetch": WebFetch, "WebSearch": WebSearch}
 
@@ -49,8 +56,13 @@ class Call:
     search: Callable[[WebSearch], Awaitable[Result]]
     max_result: int
     served: Mapping[str, HostedTool]
-    _messages: list[ModelMessage] = field(default_factory=list)
-    _tokens: int = 0  # an upper bound for the conversation so far
+    sees_images: bool = True
+    _offered: int = 0  # at most this many tokens: the tools and the schema
+    _attached: int = 0  # and the attachments
+    _counted_with: ModelRequestParameters | None = None  # those that the last reply was given
+
+    def __post_init__(self) -> None:
+        self._messages = Messages(self.request.conversation)
 
     async def run(self, attached: Sequence[Media] = ()) -> Answer:
         request, schema = self.request, self.request.schema
@@ -59,29 +71,42 @@ class Call:
         # none either. So with a grammar the schema waits until the tools are done with.
         waiting = schema if enforced and self.client.by_grammar and request.tools else None
         told = None if waiting or (enforced and not self.client.by_grammar) else schema
-        new = _opening(request, told, self.client.marks_cache)
-        new += map(_attachment, attached)
-        self._tokens += sum(it.tokens for it in attached)
+        new = _prompt(request, told, self.client.marks_cache)
+        new += (it for it in map(_attachment, attached) if not self._messages.holds(it))
+        self._attached = sum(it.tokens for it in attached)
         parameters = self._offer(request.tools, schema if enforced and not waiting else None)
         answered = False
+        reply = self._stored_reply()
         if request.shared:
             await request.shared.wait()
         while True:
+            if reply and reply.tool_calls and not is_cut_off(reply):
+                self._messages.add(ModelRequest([await self._use(it) for it in reply.tool_calls]))
+                await self._messages.save()
+            elif reply and not new:
+                answer = _answer_in(reply, schema)
+                if not waiting or (not answer.cut_off and _follows(answer.data, waiting)):
+                    return answer
+                answered = True
             if notice := self.guard.turn():
                 new.append(UserPromptPart(notice))
             if waiting and (answered or notice):  # after a notice there may be no further turn
                 new.append(UserPromptPart(_ask_for(waiting)))
                 parameters, waiting = self._offer((), waiting), None
-            response = await self._ask(new, parameters)
-            answer = _answer_in(response, schema)
-            if response.tool_calls and not answer.cut_off:
-                new = [await self._use(call) for call in response.tool_calls]
-            elif waiting and (answer.cut_off or not _follows(answer.data, waiting)):
-                # Only its text is kept: a server refuses a tool call that got no result.
-                self._messages[-1] = ModelResponse([TextPart(answer.text or "...")])
-                new, answered = [], True
-            else:
-                return answer
+            if new:
+                self._messages.add(ModelRequest(new))
+            reply, new = await self._ask_until_it_fits(parameters), []
+
+    def _stored_reply(self) -> ModelResponse | None:
+        """The reply that the stored conversation ends with, unless it must be asked for again."""
+        reply = self._messages.last_reply
+        if reply and (
+            (is_cut_off(reply) and not self.request.prompt)  # there may be more room now
+            or (self.request.conversation.altered and _has_masked_arguments(reply))
+        ):
+            self._messages.withdraw_reply()
+            return None
+        return reply
 
     def _offer(
         self, tools: tuple[str, ...], schema: Mapping[str, Any] | None
@@ -90,21 +115,51 @@ class Call:
         offered = [_definition(_TOOLS[name]) for name in dict.fromkeys(tools) if name in _TOOLS]
         offered += [_served(tool) for tool in self.served.values() if tools]
         described = [(tool.name, tool.description, tool.parameters_json_schema) for tool in offered]
-        self._tokens += len(json.dumps([described, dict(schema or {})]))
+        self._offered = len(json.dumps([described, dict(schema or {})]))
         return replace(output, function_tools=offered)
 
-    async def _ask(
-        self, new: list[ModelRequestPart], parameters: ModelRequestParameters
-    ) -> ModelResponse:
-        self._messages.append(ModelRequest(new))
-        at_most = self._tokens + _bytes(new) + REQUEST_TOKENS
-        model, effort, shared = self.request.model, self.request.effort, self.request.shared
-        question = Question(model, self._messages, parameters, at_most, effort, shared=shared)
-        response, usage = await self.client.ask(question, self.meter)
-        self._messages.append(response)
-        # The reply is tokenised anew when it is sent back; hidden reasoning has only its count.
-        self._tokens = usage.prompt + usage.output + _bytes(response.parts)
-        return response
+    async def _ask_until_it_fits(self, parameters: ModelRequestParameters) -> ModelResponse:
+        while True:
+            try:
+                reply = await self._ask(parameters)
+            except ContextFull:
+                if not self._messages.trim():
+                    raise
+            except CallFailed:  # it may be that this model takes no images, or not this one
+                if not self._messages.drop_images():
+                    raise
+            else:
+                if not (_filled_context(reply) and self._messages.trim()):
+                    self._messages.add(reply)
+                    await self._messages.save()
+                    return reply
+
+    async def _ask(self, parameters: ModelRequestParameters) -> ModelResponse:
+        request, messages = self.request, list(self._messages.all)
+        if request.system:
+            opening = [SystemPromptPart(sendable(request.system)), *messages[0].parts]
+            messages[0] = ModelRequest(cast(list[ModelRequestPart], opening))
+        at_most = self._prompt_tokens(messages, parameters) + REQUEST_TOKENS
+        question = Question(
+            request.model, messages, parameters, at_most, request.effort, shared=request.shared
+        )
+        reply, _ = await self.client.ask(question, self.meter)
+        self._counted_with = parameters
+        return reply
+
+    def _prompt_tokens(
+        self, messages: Sequence[ModelMessage], parameters: ModelRequestParameters
+    ) -> int:
+        """At most: what the server counted for the last reply, and the size of what came since."""
+        last = messages[-2] if len(messages) > 1 else None
+        setup = self._offered + self._attached
+        same_setup = self._counted_with or not self.request.conversation.altered
+        if isinstance(last, ModelResponse) and last.usage.input_tokens and same_setup:
+            # The reply is tokenised anew when it is sent back; hidden reasoning has only its count.
+            counted = last.usage.input_tokens + last.usage.output_tokens + size_of(messages[-2:])
+            return counted + (0 if parameters is self._counted_with else setup)
+        hidden = sum(it.usage.output_tokens for it in messages if isinstance(it, ModelResponse))
+        return setup + size_of(messages) + hidden
 
     async def _use(self, call: ToolCallPart) -> ToolReturnPart:
         name, guard, limit = call.tool_name, self.guard, self.max_result
@@ -122,22 +177,34 @@ class Call:
             use = await use_tool(WebSearch, arguments, guard, self.search, limit)
         else:
             use = await use_file_tool(name, arguments, self.request.workspace, guard, limit)
+        if use.images and self.sees_images:
+            images = (
+                BinaryContent(b64decode(it.data), media_type=it.media_type) for it in use.images
+            )
+            return ToolReturnPart(name, [use.result, *images], call.tool_call_id)
         return ToolReturnPart(name, use.result, call.tool_call_id)
 
 
-def _opening(
-    request: Request, told: Mapping[str, Any] | None, mark: bool
-) -> list[ModelRequestPart]:
+def _prompt(request: Request, told: Mapping[str, Any] | None, mark: bool) -> list[ModelRequestPart]:
+    if request.conversation.entries and not request.prompt:
+        return []
     prompt = request.prompt if told is None else f"{request.prompt}\n\n{_ask_for(told)}"
-    system = [SystemPromptPart(sendable(request.system))] if request.system else []
     if mark and request.shared and (at := len(request.shared.text)):
-        blocks = sendable(prompt[:at]), CachePoint(), sendable(prompt[at:])
-        return [*system, UserPromptPart(blocks)]
-    return [*system, UserPromptPart(sendable(prompt))]
+        return [UserPromptPart((sendable(prompt[:at]), CachePoint(), sendable(prompt[at:])))]
+    return [UserPromptPart(sendable(prompt))]
+
+
+def _filled_context(reply: ModelResponse) -> bool:
+    return (reply.provider_details or {}).get("finish_reason") == "model_context_window_exceeded"
+
+
+def _has_masked_arguments(reply: ModelResponse) -> bool:
+    """Such a call would write the mask in place of the secret."""
+    return any(MARKER in it.args_as_json_str() for it in reply.tool_calls)
 
 
 def _attachment(media: Media) -> UserPromptPart:
-    file = BinaryContent(base64.b64decode(media.data), media_type=media.type)
+    file = BinaryContent(b64decode(media.data), media_type=media.type)
     return UserPromptPart([sendable(media.label), file])
 
 
@@ -149,7 +216,7 @@ def _ask_for(schema: Mapping[str, Any]) -> str:
 def _answer_in(response: ModelResponse, schema: Mapping[str, Any] | None) -> Answer:
     text = text_in(response)
     data = None if schema is None else _parse(text)
-    return Answer(text, data, response.finish_reason == "length", unfinished=unfinished(response))
+    return Answer(text, data, is_cut_off(response), unfinished=unfinished(response))
 
 
 def _definition(tool: type[BaseModel]) -> ToolDefinition:
@@ -172,22 +239,6 @@ def _served(tool: HostedTool) -> ToolDefinition:
         parameters_json_schema=tool.schema,
         strict=False,
     )
-
-
-def _bytes(parts: Sequence[Any]) -> int:
-    texts = (
-        part.tool_name + part.args_as_json_str()
-        if isinstance(part, ToolCallPart)
-        else _words(getattr(part, "content", ""))
-        for part in parts
-    )
-    return sum(len(text.encode(errors="replace")) + PART_TOKENS for text in texts)
-
-
-def _words(content: Any) -> str:
-    """An attachment is counted by its pages, not by its bytes."""
-    pieces = content if isinstance(content, list | tuple) else [content]
-    return "".join(str(it) for it in pieces if not isinstance(it, BinaryContent))
 
 
 def _parse(text: str) -> Any:

@@ -90,6 +90,7 @@ class LocalRuntime(Runtime):
                 kind = (await asyncio.to_thread(import_module, f"{__name__}.tiny")).TinyRuntime
             # A character is about a quarter of a token, so a tool result fills a quarter at most.
             api = kind(self._settings_for(server.url, server.key), max_result=server.context)
+            api.sees_images = False
             self._started.push_async_callback(api.close)
             self._running[model] = server, api
         return self._running[model]

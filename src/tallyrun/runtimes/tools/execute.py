@@ -79,7 +79,10 @@ async def guarded(
     except ToolError as error:
         denied = isinstance(error, ToolDenied)
         use = ToolUse(name, arguments, fit(str(error), limit), "denied" if denied else "error")
-    guard.record(use)
+    try:
+        await guard.keep_files()
+    finally:
+        guard.record(use)
     return use
 
 

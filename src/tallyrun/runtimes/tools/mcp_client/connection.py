@@ -4,7 +4,9 @@ import asyncio
 import json
 import logging
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,7 +16,7 @@ from mcp import Client, MCPError
 from tallyrun.definition.model import Server
 from tallyrun.definition.tool_names import gives, server_of
 from tallyrun.errors import UsageError, suggest
-from tallyrun.runtimes.protocol import CallFailed, Guard, Request, ToolUse
+from tallyrun.runtimes.protocol import CallFailed, Guard, Image, Request
 from tallyrun.runtimes.tools.execute import HostedTool, Result, ToolError
 from tallyrun.runtimes.tools.mcp_client import transports, variables
 
@@ -23,6 +25,14 @@ CLOSE_SECONDS = 3
 MAX_TOOLS = 1000
 MAX_NAME = 64  # the most that every provider takes
 MAX_DESCRIPTION = 2000
+MAX_IMAGE = 5 * 2**20  # in base64
+MAX_IMAGES = 20  # of one result
+_IMAGE_TYPES = {
+    "png": rb"\x89PNG",
+    "jpeg": rb"\xff\xd8\xff",
+    "gif": rb"GIF8",
+    "webp": rb"RIFF.{4}WEBP",
+}
 
 # The library logs what it also raises, secrets included, and Python would print that.
 for _name in ("mcp", "client"):
@@ -100,6 +110,8 @@ class ServerConnection:
                 f"The tool name '{name}' is over {MAX_NAME} characters. Give the server a shorter "
                 "name, or list only other tools."
             )
+        if tool.annotations and tool.annotations.read_only_hint:
+            self._guard.declare_read_only(name)
         schema = self._hide(tool.input_schema, shortest=variables.SHORTEST_SECRET)
         return HostedTool(
             name,
@@ -111,19 +123,15 @@ class ServerConnection:
     async def _call(self, name: str, own_name: str, arguments: Mapping[str, Any]) -> Result:
         try:
             result = await self._client.call_tool(own_name, dict(arguments))
-        except (Exception, asyncio.CancelledError) as error:
+        except Exception as error:
             gone = isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED
-            if isinstance(error, Exception) and not (gone or self._task.done()):
+            if not (gone or self._task.done()):
                 raise ToolError(self._hide(str(error))) from None
-            cut = "No result came back. The call may or may not have taken effect."
-            self._guard.record(ToolUse(name, arguments, cut, "error"))
-            if isinstance(error, Exception):
-                raise await self._failure(f"stopped during {own_name}", str(error)) from None
-            raise
+            raise await self._failure(f"stopped during {own_name}", str(error)) from None
         text = self._hide(_text(result))
         if result.is_error:
             raise ToolError(text)
-        return Result(text)
+        return Result(text, images=tuple(filter(None, map(_image, result.content)))[:MAX_IMAGES])
 
     async def _failure(self, what: str, cause: str) -> CallFailed:
         await self.close()  # to read its last error output
@@ -138,6 +146,21 @@ class ServerConnection:
         )
 
 
+def _image(block: types.ContentBlock) -> Image | None:
+    """Its type is read from its content, because providers refuse one that is mislabelled."""
+    match block:
+        case (
+            types.ImageContent(data=data)
+            | types.EmbeddedResource(resource=types.BlobResourceContents(blob=data))
+        ):
+            with suppress(ValueError):
+                content = b64decode(data)
+                for kind, start in _IMAGE_TYPES.items():
+                    if re.match(start, content, re.DOTALL) and len(data) <= MAX_IMAGE:
+                        return Image(f"image/{kind}", b64encode(content).decode())
+    return None
+
+
 def _text(result: types.CallToolResult) -> str:
     def shown(block: types.ContentBlock) -> str:
         match block:
@@ -147,7 +170,9 @@ def _text(result: types.CallToolResult) -> str:
                 return text
             case types.ResourceLink(uri=uri):
                 return str(uri)
-        return f"[{block.type} left out: only text is passed on]"
+        if image := _image(block):
+            return f"[An image: {image.media_type}]"
+        return f"[{block.type} left out: only text and common images under 5 MB are passed on]"
 
     if not result.content and result.structured_content is not None:
         return json.dumps(result.structured_content, ensure_ascii=False)
