@@ -157,8 +157,8 @@ def test_no_server_outlives_tallyrun(api, ending):
         until(Path("hanging").exists)
         getattr(process, ending)()
     until(server_is_gone)
-    if ending == "terminate":
-        assert "may or may not" in calls(tallyrun.show())[0].tools[0]["result"]
+    [cut] = calls(tallyrun.show())[0].transcript()
+    assert "may or may not" in cut["result"]
 
 
 @pytest.mark.parametrize(

@@ -78,10 +78,13 @@ class AgentCaller:
 
     async def answer(self, call: AgentCall) -> Answer:
         """The stored answer if there is one. Otherwise, attempts until one ends the call."""
-        guard = call.guard
         if stored := await self._replay(call):
             return stored
         await self.find_payer()
+        return await self._attempts(call)
+
+    async def _attempts(self, call: AgentCall) -> Answer:
+        guard = call.guard
         history, others = self._recover(call)
         guard.recall(it.use for it in history.done(history.own))
         guard.turns = history.turns if history.under_way else 0
@@ -107,6 +110,8 @@ class AgentCaller:
             except _OutputLimitTooLow:
                 guard.turns = max(0, guard.turns - 1)
             except Transient as error:
+                if can_continue and len(guard.uses) > done:
+                    failures.clear()  # it has made progress since, and has lost none
                 if error.wait != 0 or len(guard.uses) == done:  # else it only used its share
                     guard.turns = max(0, guard.turns - 1)
                     failures.append(error)
