@@ -85,14 +85,13 @@ class AgentCaller:
 
     async def _attempts(self, call: AgentCall) -> Answer:
         guard = call.guard
-        history, others = self._recover(call)
+        history, others = await self._recover(call)
         guard.recall(it.use for it in history.done(history.own))
         guard.turns = history.turns if history.under_way else 0
         can_continue = self.runtime.capabilities.continues
         failures: list[Transient] = []
         while True:
             done = len(guard.uses)
-            await _restore_files(call, history)
             start = plan(self._state, call, history, others, can_continue=can_continue)
             can_continue = self.runtime.capabilities.continues
             try:
@@ -116,7 +115,7 @@ class AgentCaller:
                     guard.turns = max(0, guard.turns - 1)
                     failures.append(error)
                     await self._back_off(call, failures)
-            history, others = self._recover(call)
+            history, others = await self._recover(call)
 
     async def _replay(self, call: AgentCall) -> Answer | None:
         """The stored answer, if any, with the files and the tool calls that led to it."""
@@ -131,8 +130,11 @@ class AgentCaller:
                 return Answer(**record.answer)
         return None
 
-    def _recover(self, call: AgentCall) -> tuple[History, History]:
-        """Its conversation and the step's other attempts, with no tool call left unfinished."""
+    async def _recover(self, call: AgentCall) -> tuple[History, History]:
+        """Restore its files, and settle unfinished tool calls.
+
+        Gives its conversation, and the step's attempts that are no part of that.
+        """
         state, before = self._state, call.follows and call.follows.conversation
         store, run, path = state.journal.lease.store, state.run.id, call.request.path
         while True:
@@ -142,6 +144,7 @@ class AgentCaller:
             own = [it for it in own if (it.path, it.round, it.key) == call.identity]
             rest = conversations.others(store, run, path, chain) if state.resumed else []
             history = History(chain, own, call.commits)
+            await _restore_files(call, history)
             if not recover(state, call, history, [*rest, *own]):
                 return history, History(rest, rest, call.commits)
 
