@@ -102,6 +102,13 @@ def test_attach_is_confined_and_checked_like_context():
         tallyrun.run(write("flow.yaml", {"steps": {"look": LOOK}}), runtime="local")
 
 
+def test_a_picture_that_a_step_made_can_be_attached():
+    Path("a.png").write_bytes(png())
+    shot = {"run": ["cp", "a.png", "{{ run.artifacts }}/shot.png"]}
+    look = {**LOOK, "attach": "{{ run.artifacts }}/*.png", "after": "shot"}
+    assert run({"steps": {"shot": shot, "look": look}}, {"look": "Seen."}).result == "Seen."
+
+
 def test_context_takes_a_document(monkeypatch):
     Path("rules.docx").write_bytes(word("No phones."))
     flow = write("flow.yaml", {"steps": {"a": {"prompt": "x", "context": "rules.docx"}}})

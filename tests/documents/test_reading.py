@@ -131,6 +131,11 @@ def test_one_of_several_sheets_is_never_guessed():
     assert load("a.xlsx", sheet="*").result.startswith("## 2030\n\n| a |\n|---|\n| 1 |\n\n## Sums")
 
 
+def test_a_row_of_dashes_under_the_header_is_not_data():
+    book = workbook(S=[["id", "fare"], ["", "-"], ["a", 1]])
+    assert "looks like a row of units" in load("a.xlsx", book).notes[0]
+
+
 def test_a_formula_with_no_value_is_not_taken_for_an_empty_cell():
     book = workbook(S=[["a", "b"], [1, "=A2"]])
     book = rezipped(book, "xl/worksheets/sheet1.xml", lambda it: it.replace(b"<v>0</v>", b"<v/>"))

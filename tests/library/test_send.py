@@ -295,6 +295,14 @@ def test_chat_gets_the_files_where_it_can(chat, monkeypatch):
     assert (file["filename"], file["base64"]) == ("a.csv", "YSxi")
 
 
+def test_a_chat_that_takes_no_files_is_told_their_names(chat, monkeypatch):
+    monkeypatch.setenv("TALLYRUN_NOTIFY", chat.hook)
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.attachment_support", False)
+    Path("a.csv").write_text("a,b")
+    run(flow(attach="a.csv"))
+    assert "not attached: a.csv]" in json.loads(chat.posted[0])["message"]
+
+
 @pytest.mark.parametrize("named", ["~/notes.txt", ".env", "link.txt", "*.txt", "{folder}/../*/*"])
 def test_a_path_from_a_step_attaches_nothing_private(mail, named):
     mail.configure("smtp")

@@ -68,7 +68,7 @@ class AgentJob:
 
     async def _attachments(self, state: RunState, frame: Frame) -> tuple[Attachment, ...]:
         named = EffectiveLimits(files=(("**", *self.task.attach),))
-        access = FileAccess(frame.workspace, named, state.private)
+        access = FileAccess(frame.workspace, named, state.private, artifacts=state.artifacts)
         return await asyncio.to_thread(attachments, self.task.attach, access)
 
 
@@ -106,11 +106,12 @@ class Loop:
         self.guard = Guard(
             self.tools, limits, access(limits), agents.searches, offline, agents.ledger.check_stop
         )
-        self.system = task.system(
-            self.guard, access(EffectiveLimits(files=(("**", *task.context),)))
-        )
+        self._context_access = access(EffectiveLimits(files=(("**", *task.context),)))
 
     async def run(self) -> StepRecord:
+        system = partial(self.job.task.system, self.guard, self._context_access)
+        # A document among its files may take seconds to read.
+        self.system = await asyncio.to_thread(system) if self.job.task.context else system()
         kept = await self._kept_draft()
         draft = kept or await self._produce(1, self.job.task.prompt, self.job.follows)
         last = draft.round + self.job.rework + bool(kept)

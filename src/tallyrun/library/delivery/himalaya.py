@@ -6,7 +6,14 @@ import re
 import shutil
 from pathlib import Path
 
-from tallyrun.library.delivery.message import SECONDS, Message, Recipient, Unconfirmed, Undelivered
+from tallyrun.library.delivery.message import (
+    BYTES_A_SECOND,
+    SECONDS,
+    Message,
+    Recipient,
+    Unconfirmed,
+    Undelivered,
+)
 from tallyrun.util import processes
 
 # himalaya's output is never shown: it can quote its configuration, including the password.
@@ -54,12 +61,13 @@ async def _run(*words: str, stdin: str = "") -> processes.Finished:
         raise Undelivered("himalaya is not on PATH. Install it, or set `mail.host` for SMTP.")
     # Other commands are denied these; an account's `auth.cmd` may read one.
     passwords = {name: it for name, it in os.environ.items() if "PASS" in name.upper()}
+    seconds = SECONDS + len(stdin) // BYTES_A_SECOND
     try:
-        async with asyncio.timeout(SECONDS):
+        async with asyncio.timeout(seconds):
             return await processes.run([program, *words], cwd=Path("/"), env=passwords, stdin=stdin)
     except TimeoutError:
         raise Unconfirmed(
-            f"himalaya did not end within {SECONDS} seconds, as when a server refuses the address."
+            f"himalaya did not end within {seconds} seconds, as when a server refuses the address."
         ) from None
     except OSError as error:
         raise Undelivered(f"Cannot start {program}: {error.strerror}. Reinstall it.") from None

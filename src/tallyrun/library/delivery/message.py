@@ -19,6 +19,7 @@ from tallyrun.util.addresses import mailbox
 from tallyrun.util.text import one_line, printable
 
 SECONDS = 60  # for a server to answer
+BYTES_A_SECOND = 100_000  # a slow line, on which a large mail needs more time than that
 MISSING = "Missing from this run"
 
 _MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;font-size:14px"

@@ -8,7 +8,14 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from tallyrun.engine.functions.in_process import in_thread
-from tallyrun.library.delivery.message import SECONDS, Message, Recipient, Unconfirmed, Undelivered
+from tallyrun.library.delivery.message import (
+    BYTES_A_SECOND,
+    SECONDS,
+    Message,
+    Recipient,
+    Unconfirmed,
+    Undelivered,
+)
 from tallyrun.util.network import is_loopback
 from tallyrun.util.secrets import Mask
 from tallyrun.util.text import one_line
@@ -38,6 +45,8 @@ class Smtp(Recipient):
 
     def _deliver(self, mail: bytes) -> None:
         with self._addressed() as server:
+            assert server.sock
+            server.sock.settimeout(SECONDS + len(mail) // BYTES_A_SECOND)
             try:
                 code, said = server.data(mail)
             except smtplib.SMTPServerDisconnected:

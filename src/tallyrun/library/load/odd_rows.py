@@ -50,6 +50,8 @@ def find(rows: Sequence[Cells]) -> Found:
 
 def _is_units(row: Cells, below: Sequence[Cells]) -> bool:
     """Words above columns of numbers, and nothing above the others unless it is in brackets."""
+    if len(row) > 1 and set(row) <= {"", "-"}:  # the mark for a number that has no unit
+        return True
     words = [n for n, cell in enumerate(row) if cell.lower() not in _NO_VALUE]
     units = [n for n in words if not _NUMBER.fullmatch(row[n]) and _holds_numbers(below, n)]
     return bool(units) and all(n in units or _BRACKETED.fullmatch(row[n]) for n in words)
