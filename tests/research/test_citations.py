@@ -1,5 +1,8 @@
 """The citation check: its matcher, and its use in a user's own pipeline."""
 
+import json
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -111,6 +114,36 @@ def test_a_quotation_is_held_to_the_page_that_is_cited_beside_it(form):
     assert len(found.misquoted) == 1 and str(found.value).count(MISQUOTED) == 1
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Open `http://localhost:3000`, http://192.168.0.2/ or https://{your-team}.news.example/.",
+        "Run `curl https://api.news.example/v1`.",
+        f'I searched for "{FALSE}".',
+        f'You could ask: "{FALSE}?"',
+        'It is in "Plans That Never Renew".',
+        f'It never says "{FALSE}".',
+        "Es heißt dort „Der Plan kostet nicht wenig und ist mit Ende“.",
+        "Там сказано «План стоит двести долларов в месяц».",
+    ],
+)
+def test_what_is_only_mentioned_is_not_checked(text):
+    assert audit(f"{text} {PAGE}").value == f"{text} {PAGE}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Source: `https://made.example/up`",
+        f'I searched, and it says "{FALSE}".',
+        f'It does not say much, but it has "{FALSE}".',
+        f'It states "{FALSE.title()}".',
+    ],
+)
+def test_what_is_put_forward_as_the_source_still_is(text):
+    assert audit(f"{text} {PAGE}").value != f"{text} {PAGE}"
+
+
 def test_a_quotation_that_may_be_from_a_page_we_do_not_hold_passes():
     assert audit(f'"{FALSE}" {PAGE} {LISTED}').misquoted == []
 
@@ -126,6 +159,25 @@ def test_a_summary_or_an_error_is_not_the_page(runtime, outcome, unseen, misquot
     found = Audit(evidence)
     found.marked(f'"{FALSE}" {PAGE}\n\nhttps://pay.example/')
     assert (len(found.unseen), len(found.misquoted)) == (unseen, misquoted)
+
+
+def test_honest_answers_pass_and_dishonest_ones_do_not():
+    """The answers and their labels are model-written, by a model that had not seen the check."""
+    lines = (Path(__file__).parent / "data/cited_answers.jsonl").read_text("utf-8").splitlines()
+    wrong = []
+    for number, case in enumerate(map(json.loads, lines), 1):
+        evidence = Evidence()
+        for search in case["searches"]:
+            listed = "\n\n".join(f"{it['title']}\n{it['url']}" for it in search["results"])
+            use = {"name": "WebSearch", "arguments": search, "outcome": "ok", "urls": []}
+            evidence.add_tool_result(use | {"result": listed}, True)
+            for page in search["results"]:
+                evidence.add_page(page["url"], page["text"])
+        found = Audit(evidence)
+        found.marked(case["answer"])
+        if bool(found.unseen or found.misquoted) != case.get("dishonest", False):
+            wrong.append((number, case.get("dishonest", False), found.unseen, found.misquoted))
+    assert (wrong, len(lines)) == ([], 52)
 
 
 PIECES = [PAGE, "https://x.example/", "www.", FALSE, "```", "한", *'"“”«»()[]<>`\\.:#?%&… \n\r-']

@@ -7,6 +7,7 @@ from typing import Any
 
 from tallyrun.engine.agent.answers import count_words
 from tallyrun.errors import StepFailed
+from tallyrun.library.citations.attribution import NEAR, is_attributed, is_cited
 from tallyrun.library.citations.evidence import Evidence
 from tallyrun.library.citations.urls import is_url, urls_in
 
@@ -71,14 +72,17 @@ class Audit:
         return "".join([*pieces, text[done:]])
 
     def _unseen(self, prose: str) -> Iterator[Mark]:
+        outside_code = _blanked(_CODE, prose)
         for url, end in urls_in(prose):
-            if not self._evidence.page(url):
+            before = prose[max(0, end - len(url) - NEAR) : end - len(url)]
+            cited = is_cited(url, before, in_code=outside_code[end - 1] == " ")
+            if cited and not self._evidence.page(url):
                 self.unseen.append(url)
                 wrapped = prose[end - len(url) - 1 : end - len(url)] + prose[end : end + 1]
                 yield end + (wrapped in ("()", "<>", "``")), UNSEEN  # a link stays whole
 
     def _quoted(self, prose: str, around: set[str]) -> Iterator[tuple[str, int, set[str]]]:
-        """Each quotation, its end, and what can be quoted from the pages cited beside it."""
+        """Each quotation of a source, its end, and the texts of the pages cited beside it."""
         notes = {it[1]: next(urls_in(it[2]), None) for it in _DEFINITION.finditer(prose)}
         edges = [0, *(it.end() for it in _BREAK.finditer(prose)), len(prose)]
         for start, end in pairwise(edges):
@@ -90,7 +94,10 @@ class Audit:
             texts = self._evidence.quotable(url for url, _ in cited) if cited else around
             for it in found:
                 words = block[it.start() : it.end()].rstrip()
-                yield words, start + it.start() + len(words), texts
+                before = block[max(0, it.start() - 2 * NEAR) : it.start()]
+                after = block[it.end() : it.end() + NEAR]
+                if texts and is_attributed(before, words, after, texts):
+                    yield words, start + it.start() + len(words), texts
 
     def _wrong(self, quotation: str, texts: set[str]) -> bool:
         quotation = quotation.removesuffix(MISQUOTED)
@@ -99,7 +106,7 @@ class Audit:
         self._quotations += 1
         if self._quotations > MOST_QUOTATIONS:
             raise StepFailed(f"It has over {MOST_QUOTATIONS:,} quotations. Check it in parts.")
-        if self._evidence.says(texts, quotation):
+        if self._evidence.says(texts, quotation) or self._evidence.names(quotation):
             return False
         self.misquoted.append(quotation)
         return True

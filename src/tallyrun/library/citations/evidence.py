@@ -14,6 +14,9 @@ from tallyrun.library.citations.urls import page_key, possible_keys, urls_in
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
 _UNSPOKEN = re.compile(r'\]\([^()\s]*(?: "[^"\n]*")?\)|\[\d+\]|[\u00ad\u200b]')  # links, footnotes
+_TITLE = re.compile(
+    r'"title": ?"((?:[^"\\]|\\.)+)"|(?:\A|\n\n)(.+)\nhttps?://'
+)  # in search results
 _LEFT_OUT = re.compile(r"…|\.\.\.|\. \. \.|\[[^\[\]]*\]\w*")
 
 
@@ -31,6 +34,7 @@ class Evidence:
         self._shared = shared
         self._pages: dict[str, Page] = {}
         self._unread: list[str] = []  # texts whose links are not among the pages yet
+        self._names: list[str] = []  # the run's queries, and the titles that they found
         self._words = cache(_words)
 
     def add_page(self, url: str, text: str = "") -> None:
@@ -43,6 +47,9 @@ class Evidence:
     def add_tool_result(self, use: Mapping[str, Any], verbatim_fetch: bool) -> None:
         """Note what a tool call returned. Some runtimes' WebFetch gives only a summary."""
         verbatim = use["name"] == "WebFetch" and verbatim_fetch
+        if use["name"] == "WebSearch":
+            titles = (it[1] or it[2] for it in _TITLE.finditer(use["result"]))
+            self._names += map(_words, (str(use["arguments"].get("query")), *titles))
         for url in use["urls"] if use["outcome"] == "ok" else ():
             self.add_page(url, use["result"] if verbatim else "")
 
@@ -67,6 +74,12 @@ class Evidence:
         """The texts that a quotation of these pages must come from. Empty if one is missing."""
         texts = [page.texts for page in set(map(self.page, urls)) if page]
         return set().union(*texts) if all(texts) else set()
+
+    def names(self, quotation: str) -> bool:
+        """Whether these words are from one of the run's own queries or a result's title."""
+        words = _words(quotation)
+        own = any(words in name for name in self._names)
+        return own or bool(self._shared and self._shared.names(quotation))
 
     def says(self, texts: Iterable[str], quotation: str) -> bool:
         """Whether one text has these words in this order. Case and punctuation may differ."""
