@@ -1,6 +1,7 @@
 """Rework as edits."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -83,7 +84,7 @@ def test_the_edited_draft_is_checked_again_and_a_resume_goes_on_from_it():
         (WRONG, "<edit><old>dusk</old><new>x</new>" + edit("High", "noon"), "Edit 1 is not one"),
         (WRONG, edit("dusk", "noon") + BODY, "outside its edits"),
         (WRONG, {"$answer": edit("dusk", "noon"), "$cut_off": True}, "cut off"),
-        (FIRST, changes("dusk", 'at "noon"'), "not valid JSON"),
+        (FIRST, changes('"n": 1', '"n": noon'), "not valid JSON"),
         (FIRST, changes('"n": 1', '"n": 1, "body": "noon"'), "same field twice"),
         (FIRST, {"edits": ["noon"]}, "wrong shape"),
     ],
@@ -129,9 +130,77 @@ def test_a_draft_about_edits_is_never_taken_for_them():
     assert run(TEXT, {"a": [f"{WRONG} {edit('a', 'b')}", second]}).result == second
 
 
+def edited(draft, sent):
+    request = Request("a", 2, "a", "", "", None, Path(), draft=draft)
+    return edits.whole(Answer(sent), request, invited=True).text
+
+
+DRAFT = "It’s “high”\r\ntide & wind.\n\n    if late:\n        wait()\n- one\n- two\n"
+
+
+@pytest.mark.parametrize(
+    ("sent", "old", "new"),
+    [
+        (edit('It\'s "high"', 'It\'s "low"'), "high”", "low”"),
+        (edit("tide &amp; wind", "tide &amp; &lt;rain&gt;"), "wind", "<rain>"),
+        (edit("“high” tide &", "“high” tide or"), "&", "or"),
+        (
+            "<edit>\n  <old>\n    wind\n  </old>\n  <new>\n    rain\n  </new>\n</edit>",
+            "wind",
+            "rain",
+        ),
+        (edit("wind", "\n    rain\n  "), "wind", "rain"),
+        (edit("\n  - one\n  - two\n  ", "\n  - one\n  - 1.5\n  - two\n  "), "one", "one\n- 1.5"),
+        (
+            edit(
+                "\n      if late:\n          wait()\n",
+                "\n      if late:\n          go()\n      end()\n",
+            ),
+            "wait()",
+            "go()\n    end()",
+        ),
+        (edit("\n        wait()\n", "\n    wait()\n"), "        wait", "    wait"),
+    ],
+    ids=range(8),
+)
+def test_an_edit_applies_wherever_its_place_is_clear(sent, old, new):
+    assert edited(DRAFT, sent) == DRAFT.replace(old, new)
+
+
+def test_a_loose_quotation_that_fits_twice_is_refused():
+    with pytest.raises(edits.EditError, match="more than once"):
+        edited("a\nb, a  b", edit("a b", "c"))
+
+
+@pytest.mark.parametrize("runtime", ["api", "claude"])
+def test_edits_to_an_object_apply_to_its_text(monkeypatch, runtime):
+    first = {"body": WRONG + ' Say "when".\nEnd.', "n": 1}
+    pairs = [("dusk", '"noon"\n'), ('"when"', "C:\\new"), (".\\nEnd", '.\\n\\"Fin\\"')]
+    second = {"edits": [{"old": old, "new": new} for old, new in pairs]}
+    result, requests = on_mock(monkeypatch, OBJECT, [first, second], runtime)
+    assert result.result["body"] == f'{BODY}High tide is at "noon"\n. Say C:\\new.\n"Fin".'
+    assert len(requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("short", "whole"),
+    [
+        (BODY[: len(BODY) // 3] + "Noon.", True),
+        ("In brief: lines 3, 9, 25, 31, 44, 52, 70 and 77 matter, and high tide is at noon.", True),
+        ("Line 41 of the guide says more.\nLine 42 too.\nLine 43 as well.", False),
+        (BODY[:200] + "\n[the rest is unchanged]", False),
+        ('Change "Line 3, 9, 25, 31" to "Row", and "44, 52, 70, 77" to "noon".', False),
+    ],
+    ids=range(5),
+)
+def test_a_draft_may_be_cut_to_under_half_but_a_part_never_replaces_it(short, whole):
+    with nullcontext() if whole else pytest.raises(edits.EditError):
+        assert edited(WRONG, short) == short
+
+
 @given(st.text(), st.text(), st.text())
 def test_an_edit_changes_its_passage_and_nothing_else(before, new, after):
     draft = json.dumps({"body": f"{before}PASSAGE{after}"}, ensure_ascii=False)
     request = Request("a", 2, "a", "", "", None, Path(), schema={"properties": {}}, draft=draft)
-    answer = Answer("", changes("PASSAGE", json.dumps(new)[1:-1]))
+    answer = Answer("", changes("PASSAGE", new))
     assert edits.whole(answer, request, invited=True).data == {"body": before + new + after}

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -33,6 +34,14 @@ def find_json(text: str) -> Any:
         with suppress(ValueError, RecursionError):
             return storable(json.loads(candidate))
     return None
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(part)
 
 
 def storable(value: Any, depth: int = 0) -> Any:
