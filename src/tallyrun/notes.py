@@ -101,6 +101,40 @@ class ToolDenied(Note, kind="tool_denied"):
     wording = "every use of {tool} was denied ({reason})"
 
 
+class ToolFailed(Note, kind="tool_failed"):
+    tool: str
+    reason: str
+    wording = "every use of {tool} failed ({reason})"
+
+
+class WriteFailed(Note, kind="write_failed"):
+    files: str
+    reason: str
+    wording = "its last change to {files} was not made ({reason})"
+
+
+class DefaultLimitReached(Note, kind="default_limit_reached"):
+    limit: str
+    value: int
+    wording = "the default limit of {value} {limit} cut its work short. Raise `limits.{limit}`"
+
+
+class LimitReached(Note, kind="limit_reached", degrades=False):
+    limit: str  # one that the pipeline or the agent's file states
+    value: int
+    wording = "{path}: it reached `limits.{limit}` ({value})"
+
+
+class FilesRefused(Note, kind="files_refused", degrades=False):
+    limit: str  # "files" or "writes"
+    files: str
+    wording = "{path}: `limits.{limit}` kept it from {files}"
+
+
+class JobStopped(Note, kind="job_stopped", degrades=False):
+    wording = "{path}: its last command left a job in the background, which was stopped"
+
+
 class Ungrounded(Note, kind="ungrounded"):
     wording = "ungrounded: it had web tools, but nothing in its answer came from one"
 

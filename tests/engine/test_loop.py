@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.pipelines import calls, outcomes, resume, run, write
 
-from tallyrun.engine.agent.answers import count_words, stops_short
+from tallyrun.engine.agent.answers import count_words
 from tallyrun.engine.json_values import find_json
 from tallyrun.notes import FailedReview
 
@@ -38,7 +38,6 @@ def scores(*rounds):
         ("", "was empty"),
         (" \n", "was empty"),
         ({"$answer": "A whole sentence.", "$cut_off": True}, "cut off"),
-        ("The tide turns at noon. After that the boats can", "mid-sentence"),
         ("one two three four five six seven eight nine ten eleven twelve.", "12 words"),
     ],
 )
@@ -166,34 +165,15 @@ def test_a_rework_that_fails_leaves_the_draft_that_was_paid_for():
 @pytest.mark.parametrize(
     "text",
     [
-        "yes",
-        "Tides of the North Sea",
-        "fix: handle empty rows in the importer",
-        "Done. See the notes in docs/tides.md",
-        "Two things.\n\n- first thing to do\n- Check it. Then do the second thing",
-        "Read it. It is at https://example.org/a",
-        "Ask Dr. Lee about the new berth",
-        "```py\nx = 1\n```",
-        "조석표를 읽습니다. 그리고 보고합니다.",
-        "Use plan A",
+        "Clone the repository. Then run npm install",
+        "What dreams are made of",
+        "Der neue Kurs fängt morgen an",
+        "수출이 늘었다. 반도체 중심의 성장세 지속 전망",
     ],
 )
-def test_whole_answers_need_no_full_stop(text):
-    assert not stops_short(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "There are three causes of the",
-        "The harbour closes at noon, and after that,",
-        "```py\nx = 1",
-        "조석표를 읽습니다. 그리고 다음 만조 시각을",
-        "潮汐表を読みます。そして次の満潮の時刻を",
-    ],
-)
-def test_text_that_breaks_off_is_noticed(text):
-    assert stops_short(text)
+def test_grammar_does_not_decide_whether_an_answer_is_whole(text):
+    result = run("steps: {a: {prompt: x}}", {"a": [text]})
+    assert (result.outcome, result.result) == ("complete", text)
 
 
 @pytest.mark.parametrize(
@@ -210,12 +190,8 @@ def test_words_are_counted_sensibly_in_any_script(text, words):
 
 
 @given(st.text())
-def test_the_free_checks_take_any_text(text):
+def test_json_is_found_before_any_text(text):
     prose = text.replace("`", "")
-    assert not stops_short(f"{prose}\nThat is all.")
-    assert stops_short(f"{prose}\nThat is one of the")
-    assert stops_short(f"```\n{prose}")
-    assert stops_short(f"{text} \n") == stops_short(text)
     assert find_json(f"```json\n[1]\n```\n{prose}") == [1]
 
 

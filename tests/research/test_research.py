@@ -93,7 +93,7 @@ def test_a_lone_explorers_work_is_kept():
 
 
 def test_research_that_used_no_tool_is_marked_ungrounded():
-    result = research(first=report(("The plan is new this week.", STORY), searched=None))
+    result = research(first=report(("The plan is new this week.", ""), searched=None))
     assert result.outcome == "degraded"
     assert "> The Pragmatist: ungrounded" in result.result
 

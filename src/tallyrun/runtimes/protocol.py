@@ -101,6 +101,10 @@ class Image:
     data: str  # in base64
 
 
+# Ends the result of a command that left jobs in the background.
+JOBS_STOPPED = "[Its background jobs were stopped. To get a result, run them in the foreground.]"
+
+
 @dataclass(frozen=True)
 class ToolUse:
     """A tool call that has ended, or that the runtime itself denied."""
@@ -111,6 +115,11 @@ class ToolUse:
     outcome: Literal["ok", "error", "denied"] = "ok"
     urls: tuple[str, ...] = field(default=())  # that a search returned or a fetch opened
     images: tuple[Image, ...] = ()  # for the model to see; only its conversation stores them
+    limit: str | None = None  # the count that was used up, if that is why it was denied
+
+    @property
+    def left_jobs(self) -> bool:
+        return self.result.endswith(JOBS_STOPPED)
 
 
 class CallFailed(Exception):

@@ -45,6 +45,7 @@ class Use(BaseModel):
     result: Any = ""
     urls: list[str] | None = None  # by default those in `url` and in the result
     outcome: Literal["ok", "error", "denied"] | None = None  # if given, the tool is not run
+    limit: Literal["reads", "searches", "fetches"] | None = None  # that denied it
 
 
 class Reply(BaseModel):
@@ -187,7 +188,8 @@ async def _use(name: str, use: Use, request: Request, guard: Guard) -> None:
 
     arguments, result = use.model_extra or {}, str(use.result)
     if use.outcome:
-        guard.record(ToolUse(name, arguments, result, use.outcome, tuple(use.urls or ())))
+        seen = tuple(use.urls or ())
+        guard.record(ToolUse(name, arguments, result, use.outcome, seen, limit=use.limit))
     elif not gives(request.tools, name):
         guard.record(
             ToolUse(name, arguments, f"This step does not have the tool {name}.", "denied")

@@ -135,7 +135,7 @@ class _Recorder:
             arguments[key] = await self._relative(str(arguments[key]), path)
         if name in _EDITS and use["outcome"] == "ok" and not patched:
             return {name: arguments}
-        told = {"$outcome": use["outcome"], "$urls": list(use["urls"])}
+        told = {"$outcome": use["outcome"], "$urls": list(use["urls"]), "$limit": use.get("limit")}
         if name not in FILE_TOOLS or use["outcome"] != "ok":  # a project's files are not copied
             told["$result"] = use["result"]
         return {name: arguments | {key: value for key, value in told.items() if value}}

@@ -1,14 +1,13 @@
 """The loop of an agent step: produce, check, rework."""
 
 import asyncio
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tallyrun.definition.templates.text import as_text
 from tallyrun.documents.media import Attachment
-from tallyrun.engine.agent import answers
+from tallyrun.engine.agent import answers, evidence
 from tallyrun.engine.agent.drafts import Draft
 from tallyrun.engine.agent.files import attachments
 from tallyrun.engine.agent.panel import VERDICT, Panel, Verdict
@@ -27,7 +26,14 @@ from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import StepFailed
-from tallyrun.notes import FailedRework, NoSearch, Note, ReviewShortened, Shortened
+from tallyrun.notes import (
+    DefaultLimitReached,
+    FailedRework,
+    NoSearch,
+    Note,
+    ReviewShortened,
+    Shortened,
+)
 from tallyrun.runtimes.prices import FREE
 from tallyrun.runtimes.protocol import Answer, CallFailed, Entry, Model, Request
 from tallyrun.store.records import StepRecord
@@ -86,6 +92,7 @@ class Loop:
     drafts: list[Draft] = field(default_factory=list)
     shortened: set[str] = field(default_factory=set)  # the panel's members whose answers were
     unmasked: dict[tuple[str, int], Sequence[Entry]] = field(default_factory=dict)  # see AgentCall
+    member_notes: list[Note] = field(default_factory=list)  # default limits that they reached
 
     def __post_init__(self) -> None:
         task, frame = self.job.task, self.frame
@@ -101,7 +108,7 @@ class Loop:
             protected=own,
             artifacts=self.state.artifacts,
         )
-        limits = replace(frame.limits, turns=min(frame.limits.turns, task.turns or sys.maxsize))
+        limits = frame.limits.with_turns(task.turns)
         offline, agents = self.agents.runtime.capabilities.scripted, self.agents
         self.guard = Guard(
             self.tools, limits, access(limits), agents.searches, offline, agents.ledger.check_stop
@@ -112,6 +119,7 @@ class Loop:
         system = partial(self.job.task.system, self.guard, self._context_access)
         # A document among its files may take seconds to read.
         self.system = await asyncio.to_thread(system) if self.job.task.context else system()
+        self.given = f"{self.system}\n{self.job.task.prompt}"
         kept = await self._kept_draft()
         draft = kept or await self._produce(1, self.job.task.prompt, self.job.follows)
         last = draft.round + self.job.rework + bool(kept)
@@ -196,9 +204,12 @@ class Loop:
 
     async def _check(self, draft: Draft) -> None:
         schema, words = self.job.task.schema, self.frame.limits.words
-        if fault := answers.fault(draft.answer, draft.value, schema, words):
+        if fault := answers.fault(draft.answer, draft.value, schema, words, self.given, self.tools):
             draft.faults.append(fault)
             return
+        inputs = [self.given, *(use.result for use in self.guard.uses)]
+        if damage := answers.damage(draft.value, inputs):
+            draft.optional_faults.append(damage)
         draft.well_formed = True
         for number, check in enumerate(self.job.checks, 1):
             frame = self.frame.child(f"round{draft.round}/check{number}")
@@ -230,6 +241,8 @@ class Loop:
         self._pass_on_pause(*records)
         cut = (it.path for it in records if Shortened(it.path) in it.notes)
         self.shortened.update(path.rpartition("/")[2] for path in cut)
+        noted = (note for it in records for note in it.notes)
+        self.member_notes += (it for it in noted if isinstance(it, DefaultLimitReached))
         return records
 
     def _pass_on_pause(self, *records: StepRecord) -> None:
@@ -266,7 +279,9 @@ class Loop:
         await self.frame.workspace.restore(best.commit)
         path = self.frame.path
         notes += (
-            *answers.tool_notes(path, self.tools, self.guard.uses, as_text(best.value)),
+            *evidence.tool_notes(path, self.guard, best.answer),
+            *evidence.web_notes(path, self.tools, self.guard.uses, self.given, as_text(best.value)),
+            *self.member_notes,
             *best.notes(path),
             *(ReviewShortened(path, member) for member in sorted(self.shortened)),
         )

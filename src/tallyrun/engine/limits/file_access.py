@@ -108,6 +108,10 @@ class FileAccess:
             return "belongs to the pipeline itself. The user can name it in `limits.writes`"
         return self._objection(path, self._writes)
 
+    def excluded_from_writes(self, target: Path) -> bool:
+        """Whether globs that the pipeline states rule it out, as opposed to a default."""
+        return not all(self._matcher(globs)(target) for globs in self._writes)
+
     def cannot_search(self, path: str | Path) -> str | None:
         """A folder may be searched if it could hold a readable file: each hit is checked too."""
         target = self.resolve(path)

@@ -90,13 +90,16 @@ class Guard:
             self._check_stop()
         if self.log and (result := self.log.earlier_result(tool, arguments)) is not None:
             return Cached(result)
+        limit = None
         try:
-            objection = await self._objection(tool, arguments) or self._count(tool, arguments)
+            objection = await self._objection(tool, arguments)
+            if not objection and (objection := self._count(tool, arguments)):
+                limit = _COUNTED[tool]
         except Exception as error:  # what cannot be checked is denied
             objection = f"this call could not be checked ({type(error).__name__})"
         if objection:
             denied = Deny(f"Refused: {objection}. {_FINISH}")
-            self._add(ToolUse(tool, arguments, denied.result, "denied"))
+            self._add(ToolUse(tool, arguments, denied.result, "denied", limit=limit))
             return denied
         if (
             tool == "WebSearch"

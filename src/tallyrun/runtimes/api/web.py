@@ -112,6 +112,8 @@ async def search_provider(asked: WebSearch, client: Client, model: Model, meter:
     response, _ = await client.ask(question, meter)
     urls = tuple(dict.fromkeys(_sources(response)))
     if not urls:  # whatever the model wrote is then not from the web
+        if any(it.content == [] for it in response.parts if isinstance(it, NativeToolReturnPart)):
+            return Result("Nothing found.")
         raise ToolError("The search gave no results.")
     return Result("\n".join(["Results:", *urls, "", text_in(response)]), urls)
 

@@ -1,12 +1,13 @@
 """An agent's Bash: which commands its patterns allow, and running them in the sandbox."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
 from tallyrun.errors import StepFailed
-from tallyrun.runtimes.protocol import CallFailed, Request
+from tallyrun.runtimes.protocol import JOBS_STOPPED, CallFailed, Request
 from tallyrun.runtimes.tools.execute import HostedTool, Result, ToolDenied, ToolError
 from tallyrun.runtimes.tools.mcp_client import variables
 from tallyrun.sandbox import Sandbox
@@ -26,7 +27,8 @@ _SCHEMA = {
     "required": ["command"],
 }
 # The script comes on stdin, as an argument holds only 128 KB. The command itself gets no input.
-_BASH = ("bash", "-c", 'exec 2>&1; eval "$(cat)" </dev/null')
+_AT_EXIT = f"[[ -z $(jobs -rp) ]] || printf '\\n%s' '{JOBS_STOPPED}'"
+_BASH = ("bash", "-c", f'exec 2>&1; trap {shlex.quote(_AT_EXIT)} EXIT; eval "$(cat)" </dev/null')
 
 # Only what can be read without running a shell: no expansion, redirection, grouping or comment.
 _WORD = r"""(?>(?:'[^']*'|"(?>(?:[^"\\$`]|\\.)*)"|\\[^\n]|[^\s;&|<>()$`'"\\#])+)"""
