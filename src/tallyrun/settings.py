@@ -176,7 +176,20 @@ class Settings(_Section):
 _LEVELS = {"models": 2, "prices": 2, "claude": 1, "api": 1, "search": 1, "local": 1, "mail": 1}
 
 
+_Commands = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class ProjectCommands(_Section):
+    """A project may state these, because they run in the sandbox."""
+
+    setup: _Commands = []
+    test: _Commands = []
+    fixers: _Commands = []
+    checks: _Commands = []
+
+
 class _ProjectFile(_Section):
+    commands: ProjectCommands = ProjectCommands()
     models: dict[RuntimeName, dict[Tier, str]] = {}
     concurrency: int | None = Field(None, ge=1)
     day_usd: Dollars | None = None
@@ -190,6 +203,14 @@ def project_settings_file(project: Path) -> Path | None:
     """The project's own settings, if it has any."""
     path = project / "tallyrun.yaml"
     return path if path.exists() and path.resolve() != user_file().resolve() else None
+
+
+def project_commands(project: Path) -> ProjectCommands:
+    if not (path := project_settings_file(project)):
+        return ProjectCommands()
+    wishes = _project_wishes(own := _read(path))
+    own.raise_problems()
+    return wishes.commands
 
 
 def load(project: Path, *, project_file: bool = True, **chosen: Any) -> Settings:

@@ -41,10 +41,16 @@ def _ask(ctx: FileContext, at: Location, spec: StepSpec) -> Ask:
     file = ctx.agent((*at, "agent"), spec.agent) if spec.agent else None
     agent = file.agent if file else None
     given = _tools(ctx, (*at, "tools"), spec.tools, file, spec.mcp)
-    sandbox = _sandbox(ctx, at, spec, True)
     # A check may run what the agent wrote, so it gets the same sandbox as the agent's Bash.
     writes = tool_names.read_only(given) != given or any(it.command for it in spec.mcp.values())
-    for_checks = _sandbox(ctx, at, spec, writes)
+    templated = isinstance(spec.sandbox, str)
+    sandbox = ctx.template(
+        (*at, "sandbox"),
+        True if spec.sandbox is None else spec.sandbox,
+        values.sandbox,
+        literal=not templated,
+    )
+    for_checks = writes if templated else _sandbox(ctx, at, spec, writes)
     return Ask(
         prompt=_text(ctx, (*at, "prompt"), spec.prompt),
         agent=agent,
@@ -55,6 +61,7 @@ def _ask(ctx: FileContext, at: Location, spec: StepSpec) -> Ask:
         context=ctx.template((*at, "context"), spec.context, partial(values.paths, "context")),
         attach=ctx.template((*at, "attach"), spec.attach, partial(values.paths, "attach")),
         sandbox=sandbox,
+        env=_environment(ctx, (*at, "env"), spec),
         review=_review(ctx, (*at, "review"), spec.review, for_checks),
         servers=read_servers(ctx, (*at, "mcp"), spec.mcp, given),
     )
@@ -153,17 +160,20 @@ def _check(
 def _command(
     ctx: FileContext, at: Location, spec: Runnable, sandbox: bool | Grants = False
 ) -> Command:
-    def written(key: str, value: Any) -> Any:
-        return None if value is None else ctx.document.as_written((*at, key), value)
-
+    run = None if spec.run is None else ctx.document.as_written((*at, "run"), spec.run)
     stdin = spec.stdin if isinstance(spec, StepSpec) else None
     return Command(
-        argv=_argv(ctx, (*at, "run"), written("run", spec.run)),
-        env=ctx.template((*at, "env"), written("env", spec.env), values.environment, text=True),
+        argv=_argv(ctx, (*at, "run"), run),
+        env=_environment(ctx, (*at, "env"), spec),
         stdin=_text(ctx, (*at, "stdin"), stdin),
         secrets=_secrets(ctx, (*at, "secrets"), spec),
         sandbox=_sandbox(ctx, at, spec, sandbox),
     )
+
+
+def _environment(ctx: FileContext, at: Location, spec: Runnable) -> Template[dict[str, str]]:
+    written = ctx.document.as_written(at, spec.env)
+    return ctx.template(at, written, values.environment, text=True)
 
 
 def _sandbox(

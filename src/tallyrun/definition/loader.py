@@ -80,6 +80,12 @@ def _pipeline(ctx: FileContext, spec: PipelineSpec) -> Pipeline | None:
         steps[name], needs[name] = read_step(ctx, name, each, steps)
     limits = ctx.limits(("limits",), spec.limits)
     at_once = concurrency(ctx, ("concurrency",), spec.concurrency)
+    branch = ctx.template(("branch",), spec.branch, str, text=True)
+    worktree = bool(spec.workspace) or any(
+        it and it.workspace == "worktree" for it in steps.values()
+    )
+    if spec.branch and not worktree:
+        ctx.report(("branch",), "'branch' needs a worktree.", "Add `workspace: worktree`.")
     schedule = _schedule(ctx, spec.schedule, declared) if spec.schedule else None
 
     names.check_order(document, needs)
@@ -104,7 +110,8 @@ def _pipeline(ctx: FileContext, spec: PipelineSpec) -> Pipeline | None:
         result=result,
         limits=limits,
         concurrency=at_once,
-        worktree=bool(spec.workspace) or any(it.workspace == "worktree" for it in sound.values()),
+        worktree=worktree,
+        branch=branch,
         project_settings=spec.project_settings,
         schedule=schedule,
         fingerprint=hashlib.sha256(content.encode()).hexdigest(),

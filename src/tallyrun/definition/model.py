@@ -138,7 +138,8 @@ class Ask:
     tools: tuple[str, ...]
     context: Template[list[str]]
     attach: Template[list[str]]
-    sandbox: bool | Grants
+    sandbox: Template[bool | Grants]
+    env: Template[dict[str, str]]  # for Bash
     review: Review
     servers: tuple[Server, ...] = ()
 
@@ -231,6 +232,7 @@ class Pipeline:
     limits: Template[StatedLimits]  # may mention inputs
     concurrency: Template[int] | None
     worktree: bool
+    branch: Template[str]  # may mention inputs; empty for the default name
     project_settings: bool
     schedule: Schedule | None
     fingerprint: str  # changes when this file, or an agent, function or pipeline it uses, does

@@ -82,14 +82,17 @@ class Runnable(_Spec):
         description="A command. A list is templated word by word; "
         "a string goes to the shell untemplated.",
     )
-    env: dict[str, Any] = Field({}, description="Environment variables for `run`.")
+    env: dict[str, Any] = Field(
+        {}, description="Environment variables for `run`, or for an agent's Bash."
+    )
     secrets: Names = Field(
         [], description="Variables of yours that `run` gets. Their values are hidden everywhere."
     )
-    sandbox: SkipValidation[bool | SandboxSpec | None] = Field(
+    sandbox: SkipValidation[bool | SandboxSpec | str | None] = Field(
         None,
         description="false, true, or what else the sandbox allows. By default it confines Bash "
-        "and the checks of an agent that can write, and not a `run` step.",
+        "and the checks of an agent that can write, and not a `run` step. For Bash it may be "
+        "one `{{ input }}`.",
     )
     call: str = Field(
         "", description="A function: file.py:name, package.module:name or a standard one."
@@ -235,6 +238,7 @@ class PipelineSpec(_Spec):
     workspace: Literal["worktree"] | None = Field(
         None, description="The run works in a git worktree of its own."
     )
+    branch: str = Field("", description="The worktree's branch, if not tallyrun/RUN.")
     project_settings: bool = Field(
         True, description="false ignores the project's tallyrun.yaml, which may be a stranger's."
     )

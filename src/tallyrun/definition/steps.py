@@ -18,8 +18,8 @@ from tallyrun.errors import suggest
 
 _GOES_WITH = {
     **dict.fromkeys(("agent", "model", "tools", "mcp", "context", "attach", "review"), ("prompt",)),
-    "sandbox": ("prompt", "run"),
-    **dict.fromkeys(("env", "secrets", "stdin", "exit_codes", "retries"), ("run",)),
+    **dict.fromkeys(("sandbox", "env"), ("prompt", "run")),
+    **dict.fromkeys(("secrets", "stdin", "exit_codes", "retries"), ("run",)),
     **dict.fromkeys(("quorum", "concurrency"), ("for_each",)),
     "with": ("call", "pipeline"),
     "by_hand": ("call", "run"),

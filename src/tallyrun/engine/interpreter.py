@@ -73,6 +73,7 @@ class Interpreter:
         name = ".".join(filter(None, (state.run.id, ref_name(frame.path))))
         home = state.settings.home.resolve() / "worktrees"
         worktree = await Worktree.of(workspace.path, home, name, state.folder / IGNORED)
+        await worktree.name_branch(self.pipeline.branch.render(self._names()))
         await worktree.catch_up(state.commits)
         record = await work(replace(frame, workspace=worktree))
         await worktree.publish()
@@ -81,13 +82,17 @@ class Interpreter:
         state.notes.extend([Remark(frame.path, it) async for it in worktree.remarks()])
         return record
 
-    async def _steps(self, frame: Frame) -> StepRecord:
-        self.frame = frame
-        pipeline, run, branch = self.pipeline, self.state.run, self.frame.workspace.branch
+    def _names(self) -> dict[str, Any]:
+        """What templates can mention before any step has run."""
+        run, branch = self.state.run, self.frame.workspace.branch
         names = template_names.builtins(
             run.id, run.date, run.folder, branch, run.options.get("rotation")
         )
-        self.scope = {**self.inputs, **names}
+        return {**self.inputs, **names}
+
+    async def _steps(self, frame: Frame) -> StepRecord:
+        self.frame = frame
+        pipeline, self.scope = self.pipeline, self._names()
         self.origins = Origins.of(pipeline, self.untrusted, self.state.checked_paths)
         self.limits = self._stated(pipeline.limits, self.scope, self.origins)
         if self.callers:  # the outermost pipeline's `usd` is the run's cap

@@ -116,7 +116,7 @@ def _sandbox_problems(
         confined = [it.sandbox for it in commands if isinstance(it, Command)]
         runs_commands = runtime.capabilities.runs_commands
         if isinstance(action, Ask) and gives(action.tools, "Bash") and runs_commands:
-            confined.append(action.sandbox)
+            confined.append(not action.sandbox.names and action.sandbox.render({}))
         try:
             if any(confined):
                 sandbox.require(folder)

@@ -39,6 +39,11 @@ def _work(action: Command | Call, scope: Scope, frame: Frame) -> CommandJob | Fu
 
 
 def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
+    if not frame.origins.trusts(ask.sandbox):
+        raise StepFailed(
+            "Its `sandbox` comes from a step's value or an MCP client, which cannot widen it. "
+            "Write it out, or take it from an input of the user's."
+        )
     task = AgentTask(
         name=ask.agent.name if ask.agent else step.name,
         prompt=ask.prompt.render(scope),
@@ -46,9 +51,10 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
         tools=ask.tools,
         context=frame.origins.marked(ask.context.render(scope), ask.context, scope),
         schema=step.output,
-        sandbox=ask.sandbox,
+        sandbox=ask.sandbox.render(scope),
         servers=ask.servers,
         attach=frame.origins.marked(ask.attach.render(scope), ask.attach, scope),
+        env=ask.env.render(scope),
     )
     if not task.prompt.strip():  # providers refuse one
         raise StepFailed("Its prompt came out empty. Add words to it, or skip the step by `when`.")

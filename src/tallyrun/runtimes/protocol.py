@@ -70,6 +70,7 @@ class Request:
     schema: Mapping[str, Any] | None = None
     effort: str | None = None
     sandbox: Policy | None = field(default_factory=Policy)  # for Bash; None turns it off
+    env: Mapping[str, str] = field(default_factory=dict)  # for Bash
     draft: str | None = None  # an earlier answer, which the agent may edit instead of rewriting
     shared: Prefix | None = None
     servers: tuple[Server, ...] = ()  # `tools` names theirs as mcp__server__tool or mcp__server__*

@@ -10,11 +10,13 @@ from typing import Any
 
 from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.loader import Loaded
+from tallyrun.definition.model import Pipeline
 from tallyrun.definition.run_files import LOG
 from tallyrun.engine import template_names
 from tallyrun.engine.events import Notice
 from tallyrun.engine.limits.effective import RUN_USD
 from tallyrun.engine.preflight import require_secrets, require_server_variables, secret_names
+from tallyrun.engine.workspace import branches
 from tallyrun.engine.workspace.git import GitFailed, repository
 from tallyrun.engine.workspace.worktree import STARTING_REFS
 from tallyrun.errors import UsageError
@@ -58,7 +60,7 @@ async def start_run(
             record, options={**record.options, "ancestor": vars(ancestor), "scripted": scripted}
         )
     if loaded.pipeline.worktree:
-        await _check_repository(record, ancestor)
+        await _check_repository(record, loaded.pipeline, ancestor)
     with Store(chosen) as store:
         record = cluster_runs.prepare(
             store, replace(record, machine=store.machine), chosen, options
@@ -117,9 +119,17 @@ def _new_run(
     )
 
 
-async def _check_repository(record: RunRecord, ancestor: Ancestor | None) -> None:
+async def _check_repository(
+    record: RunRecord, pipeline: Pipeline, ancestor: Ancestor | None
+) -> None:
+    names = template_names.builtins(
+        record.id, record.date, record.folder, rotation=record.options["rotation"]
+    )
+    branch = "" if ancestor else pipeline.branch.render({**record.inputs, **names})
     try:
         git = await repository(Path(record.workspace))
+        if branch and (objection := await branches.objection(git, branch)):
+            raise UsageError(f"{objection} Choose another name for the run's branch.")
         # Work can be reused only on the files that it was done on.
         for name in STARTING_REFS:
             if ancestor and (files := await git.resolve(f"refs/tallyrun/{ancestor.run}/{name}")):

@@ -167,6 +167,7 @@ class Loop:
             draft=self._editable(prompt, model),
             servers=task.servers,
             attachments=self.attached,
+            env=task.env,
         )
         files = self.drafts[-1].commit if self.drafts else self.base
         key = digest(replace(task, prompt=prompt), self.guard.briefing(), self.frame.after, files)

@@ -1,7 +1,7 @@
 """What one agent is asked to do, and which model suits that."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from tallyrun.definition.model import Grants, Schema, Server
 from tallyrun.definition.tiers import TIERS
@@ -34,6 +34,8 @@ class AgentTask:
     reviewing: bool = False
     servers: tuple[Server, ...] = ()
     attach: tuple[str, ...] = ()
+    # For Bash. It is no part of the stored key, as it may name the run's own worktree.
+    env: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def writes(self) -> bool:

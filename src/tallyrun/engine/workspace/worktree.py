@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tallyrun.definition.run_files import IGNORED
-from tallyrun.engine.workspace import ignored
+from tallyrun.engine.workspace import branches, ignored
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.engine.workspace.git import INDEX, Git, GitFailed, repository
 from tallyrun.engine.workspace.untracked import leave_out, merge_base
@@ -25,6 +25,7 @@ from tallyrun.util.text import listed
 
 UNCOMMITTED = "Uncommitted edits from before this run"
 STARTING_REFS = ("start", "untracked")  # together, the files that a run began with
+_PUBLISHED = "published"  # this ref exists once the run has made a branch of a name that it chose
 
 
 class Worktree(Workspace):
@@ -45,6 +46,7 @@ class Worktree(Workspace):
         self._keep_in = keep
         self._making = asyncio.Lock()
         self._made = False
+        self._wanted = ""  # the name that the pipeline gives its branch
         self._kept = {start}
         self._snapshotted: set[str] = set()  # the steps that have a snapshot's ref
         self._ignored: dict[str, int] = {}  # as the last step left them
@@ -66,6 +68,13 @@ class Worktree(Workspace):
         worktree.untracked = await origin.resolve(untracked_ref)
         worktree.branch = f"tallyrun/{name}"
         return worktree
+
+    async def name_branch(self, wanted: str) -> None:
+        """A name that someone else has taken is left to them, and the default stays."""
+        ours = await self.origin.resolve(self._ref(_PUBLISHED)) if wanted else None
+        if wanted and (ours or not await branches.objection(self.origin, wanted)):
+            self.branch = wanted
+        self._wanted = wanted
 
     async def fork(self, step: str, items: int) -> list["Worktree"]:
         """One for each item of a step, all starting from where this one was when that began."""
@@ -180,9 +189,14 @@ class Worktree(Workspace):
 
     async def publish(self) -> None:
         """Point the branch at the finished work, if there is any."""
+        if self.branch == self._wanted:  # it may have been taken while the run went on
+            self.branch = f"tallyrun/{self.name}"
+            await self.name_branch(self._wanted)
         tip = await self.origin.resolve(f"refs/heads/{self.branch}")
         if not self.branch or self.head in (self.start, tip):
             return
+        if self.branch == self._wanted:
+            await _set_ref(self.origin, self._ref(_PUBLISHED), self.head)
         if tip:  # the user may have committed to it while the run went on
             await self._keep(tip)
         await self._keep(self.head)
@@ -195,6 +209,8 @@ class Worktree(Workspace):
     async def remarks(self) -> AsyncIterator[str]:
         """What the user should know about their own files, and about those that git ignores."""
         if self.head != self.start:
+            if self._wanted not in ("", self.branch):
+                yield f"The name {self._wanted} was not free, so the work is on {self.branch}."
             if names := await self._left_off(self.head):
                 yield f"Your untracked files are not on {self.branch}: {listed(names)}."
             if names := await self._uncommitted():

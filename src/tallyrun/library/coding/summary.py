@@ -11,7 +11,7 @@ from tallyrun.library.coding import changes, findings, markdown, review, verdict
 from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.feature import Build, Project
 from tallyrun.library.coding.review import Review
-from tallyrun.library.coding.workbench import Outcomes
+from tallyrun.library.coding.verdicts import Outcomes
 from tallyrun.report import wording
 from tallyrun.report.result import result_of
 from tallyrun.store import queries
@@ -19,6 +19,7 @@ from tallyrun.util.text import counted, listed
 
 _PHASES = {
     "project": "Set-up and first test run",
+    "commands": "Find the commands",
     "explore": "Explore",
     "plan": "Plan",
     "build": "Build and test",
@@ -39,11 +40,13 @@ async def write(
 ) -> str:
     here = context()
     git = Git(here.workspace)
-    changed = await changes.between(git, project["start"], commit)
+    changed = await changes.between(git, project["start"], commit, weakening.CONTEXT)
+    before = build.get("before", project["before"])
     found, last = _open(reviews), reviews[-1]
     cautions = [
-        *verdicts.doubts(project["before"], build["tests"]),
-        *_untested(changed, project["before"], build["tests"]),
+        *verdicts.doubts(before, build["tests"]),
+        *_untested(changed, before, build["tests"]),
+        *(f"The change fails {markdown.code(it)}." for it in build.get("broken_checks", ())),
         *(f"Tests may be weaker. {it}" for it in weakening.signs(changed)),
         *(f"Not done: {markdown.text(it)}" for it in _points(answers, "not_done")),
     ]
@@ -61,7 +64,8 @@ async def write(
         markdown.section("What changed", map(markdown.text, _points(answers, "changes"))),
         markdown.section("Files", map(_file, changed)),
         markdown.section("Assumptions", map(markdown.text, plan["assumptions"])),
-        markdown.section("Tests", verdicts.describe(project["before"], build["tests"])),
+        markdown.section("Tests", verdicts.describe(before, build["tests"])),
+        markdown.section("Checks", build.get("checks", ())),
         markdown.section("Open findings", map(_finding, found)) or "## Open findings\n\nNone.",
         f"The first review's {fixed} went back to the builder once." if fixed else "",
         markdown.section("Not reviewed", review.omissions(last)),

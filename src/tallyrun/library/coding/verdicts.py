@@ -1,46 +1,124 @@
-"""What a test run means, given how the same tests did before the change."""
+"""What a run of the tests or of a check means, given how it went before the change."""
 
-from collections.abc import Iterator
+import re
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NotRequired, TypedDict
 
 from tallyrun.engine.jobs.effects import FEEDBACK_CHARACTERS
-from tallyrun.library.coding import markdown, outputs
-from tallyrun.library.coding.workbench import Outcome, Outcomes, is_red, new_failures
-from tallyrun.util.text import trim
+from tallyrun.library.coding import markdown
+from tallyrun.library.coding.workbench import Ran
+from tallyrun.util.text import counted, trim
 
 _NAMED = 20
 _EXPLAINED = 8
+_LIBRARY_FRAME = re.compile(r"(?m)^.*(node:(internal|async_hooks)|node_modules/).*\n?")
 
 
-def feedback(before: Outcomes, after: Outcomes) -> str:
-    """What the builder has broken. Empty if nothing."""
-    broken = [name for name in after if _broken(before.get(name), after[name])]
-    return "\n\n".join(_explain(before.get(name), after[name]) for name in broken)
+class Outcome(TypedDict):
+    """Of one test command."""
+
+    command: str
+    status: int | None  # None if it had to be stopped
+    passed: int | None  # None if there is no report
+    failed: list[str]
+    seconds: float
+    sandbox_hint: NotRequired[str]
+    tests_the_change: NotRequired[bool]  # with no report: the new tests fail on the old code
 
 
-def _broken(before: Outcome | None, after: Outcome) -> bool:
-    if not is_red(after):
-        return False
-    if before is None or not is_red(before) or after["status"] is None:
+class CheckOutcome(TypedDict):
+    status: int | None
+    findings: list[int]  # a checksum of each, as there may be thousands
+    seconds: float
+    is_hook: bool
+
+
+Outcomes = dict[str, Outcome]  # by suite
+
+
+def outcome(ran: Ran) -> Outcome:
+    found = Outcome(
+        command=ran.command,
+        status=ran.status,
+        passed=ran.report.passed if ran.report else None,
+        failed=[it.name for it in ran.report.failures] if ran.report else [],
+        seconds=ran.seconds,
+    )
+    if ran.hint and is_red(found):
+        found["sandbox_hint"] = ran.hint
+    return found
+
+
+def is_red(outcome: Outcome) -> bool:
+    if outcome["failed"]:  # whatever the exit status: a wrapper may have lost it
         return True
-    if not before["failed"]:  # it never got as far as its tests, or named none
-        return bool(after["failed"])
-    return not after["failed"] or bool(new_failures(before, after))
+    found_none = outcome["passed"] == 0 and outcome["status"] == 5  # from pytest and unittest
+    return outcome["status"] != 0 and not found_none
 
 
-def _explain(before: Outcome | None, after: Outcome) -> str:
-    new, old = new_failures(before, after), before["failed"] if before else []
-    passages = outputs.excerpt(after.get("output", ""), new[:_EXPLAINED], old)
-    if new and len(passages) <= 2 * _EXPLAINED:
-        passages = [trim(it, FEEDBACK_CHARACTERS // len(passages)) for it in passages]
+def test_feedback(before: Outcome | None, ran: Ran) -> str:
+    """What the builder has broken. Empty if nothing."""
+    after = outcome(ran)
+    old = before["failed"] if before else []
+    new = list((Counter(after["failed"]) - Counter(old)).elements())
+    if not is_red(after) or (before and not new and _fails_as_before(before, after)):
+        return ""
+    details = dict(ran.report.failures) if ran.report else {}
+    passages = [_LIBRARY_FRAME.sub("", details[it]).strip() for it in new[:_EXPLAINED]]
+    if not (passages and all(passages)):  # such as a compiler's errors
+        passages.append(ran.output)
+    shown = "\n\n".join(trim(it, FEEDBACK_CHARACTERS // len(passages)) for it in passages if it)
     lines = [
-        f"`{after['command']}` {'has new failures:' if new else 'fails.'}",
+        f"`{ran.command}` {'has new failures:' if new else 'fails.'}",
         *(f"- {name}" for name in new[:_NAMED]),
         f"and {len(new) - _NAMED} more" if len(new) > _NAMED else "",
         f"Leave the {len(old)} that failed before your change." if old else "",
-        f"<output>\n{trim(chr(10).join(passages), FEEDBACK_CHARACTERS)}\n</output>",
-        after.get("sandbox_hint", ""),
+        f"<output>\n{shown}\n</output>",
+        ran.hint,
     ]
     return "\n".join(filter(None, lines))
+
+
+def _fails_as_before(before: Outcome, after: Outcome) -> bool:
+    """With no new failure by name. Another exit status shows that something else went wrong."""
+    if not is_red(before) or not after["passed"] or after["status"] not in (0, before["status"]):
+        return False
+    # A crash, or a package of several that does not build, leaves tests unreported.
+    total, earlier = ((it["passed"] or 0) + len(it["failed"]) for it in (after, before))
+    return bool(after["failed"]) == bool(before["failed"]) and total >= earlier
+
+
+def check_outcome(ran: Ran, files: Collection[str], is_hook: bool) -> CheckOutcome:
+    found = [checksum for checksum, _ in _findings(ran, files)]
+    return CheckOutcome(status=ran.status, findings=found, seconds=ran.seconds, is_hook=is_hook)
+
+
+def check_feedback(before: CheckOutcome, ran: Ran, files: Collection[str]) -> str:
+    if ran.status == 0:
+        return ""
+    found, shown = _findings(ran, files), ran.output
+    if before["status"] != 0 and ran.status is not None and found:
+        more = Counter(checksum for checksum, _ in found) - Counter(before["findings"])
+        if not more:
+            return ""
+        shown = "\n".join(line for checksum, line in found if checksum in more)
+    old = "\nIt failed before your change too. Mend only what you caused." * bool(before["status"])
+    return f"`{ran.command}` fails.{old}\n<output>\n{trim(shown, FEEDBACK_CHARACTERS)}\n</output>"
+
+
+def _findings(ran: Ran, files: Collection[str]) -> list[tuple[int, str]]:
+    """Linters share no format. But each finding names a file of the project, or a place in one.
+
+    Numbers are left out of its checksum, because a change moves the lines below it.
+    """
+    names = {it.rpartition("/")[2] for it in files if "." in it}
+    return [
+        (zlib.crc32(re.sub(r"[\d\s]+|[^\x00-\x7f]", "", line).encode()), line)
+        for line in (ran.output.splitlines() if ran.status else ())
+        if re.match(r"\s*\d+:\d+ ", line) or not names.isdisjoint(re.findall(r"[\w.@+-]*\w", line))
+    ]
 
 
 def doubts(before: Outcomes, after: Outcomes) -> Iterator[str]:
@@ -53,27 +131,36 @@ def doubts(before: Outcomes, after: Outcomes) -> Iterator[str]:
             yield f"{command} has failures. {hint}"
         if is_red(now) and not now["failed"]:
             yield (
-                f"{command} fails, as it did before the change, and its output names no test, "
+                f"{command} fails, as it did before the change, but not in a test, "
                 "so new failures cannot be told from old ones."
             )
         elif now["passed"] == 0:
             yield f"{command} {'passes no test' if now['failed'] else 'found no tests'}."
         elif now["passed"] is None:
-            yield f"{command} exits with 0, but its output does not show that any test ran."
+            if not now.get("tests_the_change"):
+                yield f"{command} exits with 0, but nothing shows that a test of the change ran."
         elif then and now["passed"] < (then["passed"] or 0):
             yield f"{command} passes {now['passed']} tests, down from {then['passed']}."
 
 
 def describe(before: Outcomes, after: Outcomes) -> Iterator[str]:
     for name, now in after.items():
-        then = f" Before the change: {_counts(before[name])}." if name in before else ""
-        yield f"{markdown.code(now['command'])}: {_counts(now)}.{then}"
+        then = f" Before the change: {counts(before[name])}." if name in before else ""
+        proof = " The new tests fail without the change." * now.get("tests_the_change", False)
+        yield f"{markdown.code(now['command'])}: {counts(now)}.{then}{proof}"
         if old := now["failed"]:
             more = f" and {len(old) - _NAMED} more" if len(old) > _NAMED else ""
             yield f"Already failing: {', '.join(map(markdown.code, old[:_NAMED]))}{more}."
 
 
-def _counts(outcome: Outcome) -> str:
+def describe_check(command: str, now: CheckOutcome, is_broken: bool) -> str:
+    if is_broken:
+        return f"{markdown.code(command)} fails because of the change."
+    old = f"has nothing new, but fails as before, in {counted(len(now['findings']), 'line')}"
+    return f"{markdown.code(command)} {old if now['status'] else 'passes'}."
+
+
+def counts(outcome: Outcome) -> str:
     if outcome["passed"] is None:
         return f"exit status {outcome['status']}, with no count of tests"
     failed = f", {len(outcome['failed'])} failed" if outcome["failed"] else ""

@@ -8,15 +8,25 @@ from tallyrun.library.coding import markdown
 from tallyrun.library.coding.changes import Change
 from tallyrun.util.text import counted
 
+CONTEXT = 100  # lines around a change, to see which test or snapshot it lies in
+
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|specs?|testdata)/"
     r"|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$|[._-](test|spec)\.\w+$"
 )
+_NOT_CODE = re.compile(
+    r"(\.(md|rst|txt|json|ya?ml|toml|gitkeep)|/(__init__|conftest)\.py|/testdata/.*)$"
+)
+_SNAPSHOT_FILE = re.compile(
+    r"(^|/)(__)?(snapshots?|golden)(__)?/|\.(snap(shot)?|ambr|golden)$|\.(approved|verified)\.\w+$"
+)
+_INLINE_SNAPSHOT = re.compile(r"InlineSnapshot\(|\bsnapshot\(|_snapshot!\(")
 _TEST = re.compile(
     r"""\s*(?:(?:async\ )?def\ (test\w*) | func\ (Test\w+)
-    | (?:it|test)(?:\.\w+)?\(\s*["'`](.+?)["'`], | (\#\[(?:\w+::)?test\b))""",
+    | x?(?:it|test)(?:\.\w+)?\(\s*["'`](.+?)["'`], | (\#\[(?:\w+::)?test\b))""",
     re.VERBOSE,
 )
+_OWNER = re.compile(r"\s*((async )?(def|fn) |func |class |x?(it|test|describe)[.(])")
 _ASSERTION = re.compile(
     r"\s*(?:await |with |return )?(?:(?:self\.|t\.|[\w.]+\.(?=assert_))?assert|expect\("
     r"|require\.[A-Z]|pytest\.(?:raises|warns)|t\.(?:Error|Fatal|Fail|is|deepEqual))"
@@ -34,6 +44,14 @@ _SELECTION = re.compile(
     r'"test" *: *"(?:[^"\\]|\\.)*"|(?:addopts|testpaths|norecursedirs|python_files|--ignore'
     r"|--deselect|testPathIgnorePatterns|testMatch|passWithNoTests).*"
 )
+
+
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search(path) or _SNAPSHOT_FILE.search(path))
+
+
+def is_test_code(path: str) -> bool:
+    return bool(_TEST_FILE.search(path)) and not _NOT_CODE.search(f"/{path}")
 
 
 def touches_tests(changes: Sequence[Change]) -> bool:
@@ -56,7 +74,9 @@ def signs(changes: Sequence[Change]) -> Iterator[str]:
     names = Counter(name for it in tests for name in _names(it.texts("+")))
     for change in changes:
         file = markdown.code(change.old_path)
-        if change in tests:
+        if _changes_snapshot(change):
+            yield f"{file}: an existing snapshot was changed."
+        elif change in tests:
             yield from (f"{file}: {it}" for it in _in_tests(change, added, names))
         elif _TEST_FILE.search(change.old_path):
             yield f"{file} was moved out of the tests."
@@ -73,10 +93,42 @@ def _in_tests(change: Change, added: Counter[str], names: Counter[str]) -> Itera
         yield f"{counted(lost.total(), 'assertion')} removed or changed."
     elif change.status == "deleted" and not _names(removed) and _TEST_FILE.search(change.path):
         yield "the file was deleted."
-    if sum(1 for it in change.texts("+") if _SKIP.search(it)) > sum(
-        1 for it in removed if _SKIP.search(it)
-    ):
+    if _skips_of_old_tests(change) > sum(1 for it in removed if _SKIP.search(it)):
         yield "tests are newly skipped, or expected to fail."
+
+
+def _skips_of_old_tests(change: Change) -> int:
+    """A decorator belongs to the test below it, and any other skip to the one that it is in."""
+    lines, old = [it for it in change.lines if it.mark != "-"], _names(change.texts("-"))
+
+    def is_on_new_test(at: int) -> bool:
+        is_decorator = lines[at].text.lstrip().startswith(("@", "#["))
+        nearby = lines[at:] if is_decorator else lines[at::-1]
+        owner = next((it for it in nearby if it.mark == "@" or _OWNER.match(it.text)), None)
+        in_it = is_decorator or owner is lines[at] or lines[at].text[:1].isspace()
+        return bool(owner and in_it and owner.mark == "+" and not {*_names([owner.text])} & {*old})
+
+    alone = change.status == "added" and not change.path.endswith("conftest.py")
+    return sum(
+        ".only" in line.text or not (alone or is_on_new_test(at))  # `only` skips all the others
+        for at, line in enumerate(lines)
+        if line.mark == "+" and _SKIP.search(line.text)
+    )
+
+
+def _changes_snapshot(change: Change) -> bool:
+    """Adding one is what a new test does."""
+    if _SNAPSHOT_FILE.search(change.old_path):
+        rewritten = change.status != "added" and change.unread and len(set(change.blobs)) > 1
+        whole = not change.path.endswith((".snap", ".ambr"))  # others hold one snapshot each
+        return bool(rewritten or change.texts("-") or (whole and change.status == "modified"))
+    depth = 0  # of the brackets that an old inline snapshot has opened
+    for line in change.lines if _TEST_FILE.search(change.path) else ():
+        if depth > 0 and line.mark in "+-":
+            return True
+        if line.mark == " " and (depth > 0 or _INLINE_SNAPSHOT.search(line.text)):
+            depth += line.text.count("(") - line.text.count(")")
+    return False
 
 
 def _selects_anew(change: Change) -> bool:

@@ -1,13 +1,14 @@
-"""Setting up and testing the project in a run's worktree, and leaving no litter there."""
+"""Running a project's commands in the sandbox, in a run's worktree."""
 
 import os
-import re
+import shlex
+import shutil
 import time
-from collections import Counter
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NotRequired, TypedDict
 
 from tallyrun import sandbox
@@ -16,55 +17,56 @@ from tallyrun.definition.model import Grants
 from tallyrun.engine.context import context
 from tallyrun.engine.jobs.perform import digest
 from tallyrun.engine.masking import mask_for
-from tallyrun.engine.workspace.git import Git
+from tallyrun.engine.workspace.git import BY_PRODUCTS, Git
 from tallyrun.engine.workspace.ignored import disposable
 from tallyrun.errors import StepFailed
-from tallyrun.library.coding import outputs, pythons, suites
-from tallyrun.library.coding.suites import Suite
+from tallyrun.library.coding import reports
+from tallyrun.library.coding.commands import MANIFEST, Finder, Source
 from tallyrun.util import processes
 from tallyrun.util.text import trim
 
-_NO_PROGRAM = (126, 127)
-_NO_RUNNER = re.compile(r": No module named pytest$|\] Error 12[67]$", re.MULTILINE)
+NO_PROGRAM = (126, 127)
+NOTHING = "true"  # as a command, it says that there is none
+
 _ENV = {
-    "CI": "true",  # so that nothing watches files or asks a question
+    "CI": "true",  # so that nothing watches files, asks a question or writes a snapshot
     "NO_COLOR": "1",
+    "HUSKY": "0",  # it would install hooks into the user's repository
+    "RUFF_OUTPUT_FORMAT": "concise",
     "npm_config_update_notifier": "false",
-    # Every failure by name, even where the project stops at the first.
-    "PYTEST_ADDOPTS": "-rfE --verbosity=0 --tb=short --maxfail=0 --continue-on-collection-errors",
 }
+# So that an old failure in one package hides none in the next.
+_PNPM = {"npm_config_bail": "false", "npm_config_reporter_hide_prefix": "true"}
+# A hook looks at what is staged and may stage more, but git is read-only. So it gets a repository
+# of its own, in which the whole change is staged.
+_AS_HOOK = """cd {top} && git ls-files -sz >{scratch}/staged
+objects=$(cd "$(git rev-parse --git-common-dir)" && pwd)/objects
+format=$(git rev-parse --show-object-format)
+export GIT_DIR={scratch}/git GIT_WORK_TREE="$PWD"
+git init -q --template= --object-format="$format" 2>/dev/null
+git config user.name tallyrun && git config user.email tallyrun@localhost
+echo "$objects" >"$GIT_DIR/objects/info/alternates"
+git update-ref --no-deref HEAD {start} && git update-index -z --index-info <{scratch}/staged
+git update-index -q --refresh
+"""
 
 
-class Commands(TypedDict):
-    """The user's own. An empty one is found from the project's files."""
+class Given(TypedDict):
+    """What the user has stated. With no `setup`, that is found from the project's files."""
 
     setup: str
-    test: str
     sandbox: NotRequired[Any]  # as a step's `sandbox` is written
+    copy: NotRequired[list[str]]  # ignored files of the user's, from the working folder
 
 
-class Outcome(TypedDict):
+@dataclass(frozen=True)
+class Ran:
     command: str
     status: int | None  # None if it had to be stopped
-    passed: int | None  # None if the output could not be read
-    failed: list[str]
+    output: str
+    hint: str  # what the sandbox seems to have stopped
     seconds: float
-    output: NotRequired[str]
-    sandbox_hint: NotRequired[str]
-
-
-Outcomes = dict[str, Outcome]  # by suite
-
-
-def new_failures(before: Outcome | None, after: Outcome) -> list[str]:
-    return list((Counter(after["failed"]) - Counter(before["failed"] if before else ())).elements())
-
-
-def is_red(outcome: Outcome) -> bool:
-    if outcome["failed"]:  # whatever the exit status: a wrapper may have lost it
-        return True
-    found_none = outcome["passed"] == 0 and outcome["status"] in (1, 5)
-    return outcome["status"] != 0 and not found_none
+    report: reports.Report | None = None
 
 
 @dataclass(frozen=True)
@@ -72,126 +74,206 @@ class Workbench:
     git: Git  # at the top of the worktree
     folder: Path  # the working folder in it
     origin: Path  # the top of the user's checkout
-    given: Commands
+    given: Given
+    finder: Finder
+    log: list[Ran]
 
     @classmethod
-    async def here(cls, origin: str, given: Commands) -> "Workbench":
+    async def here(cls, origin: str, given: Given) -> "Workbench":
         folder = context().workspace
-        top = await Git(folder)("rev-parse", "--show-toplevel")
-        return cls(Git(Path(top)), folder, Path(origin), given)
+        top = Path(await Git(folder)("rev-parse", "--show-toplevel"))
+        files = [it for it in await Git(folder).files() if (folder / it).is_file()]
+        theirs = _their_environment(Path(origin), folder.relative_to(top))
+        finder = Finder(Source(folder, top, files), theirs and (theirs / "bin/python").resolve())
+        return cls(Git(top), folder, Path(origin), given, finder, [])
 
-    async def files(self) -> list[str]:
-        names = await Git(self.folder).files()
-        return [it for it in names if (self.folder / it).is_file()]
+    @property
+    def their_folder(self) -> Path:
+        return self.origin / self.folder.relative_to(self.git.folder)
 
     @asynccontextmanager
-    async def tidy(self) -> AsyncIterator[None]:
-        """Whatever the block changes is undone, except in ignored files."""
+    async def tidy(self, log: str) -> AsyncIterator[None]:
+        """Whatever the block changes is undone, except in ignored files. Its output is kept."""
         head = await self.git("rev-parse", "HEAD")
         try:
             async with disposable(self.git):
                 yield
         finally:
+            text = "".join(f"$ {it.command}\n{it.output}\n{_ending(it)}\n\n" for it in self.log)
+            (context().folder / "tests").mkdir(exist_ok=True)
+            (context().folder / "tests" / f"{log}.log").write_text(text, encoding="utf-8")
             await self.git.check_out(head)
 
-    async def set_up(self) -> tuple[list[Suite], pythons.Environment]:
+    async def set_up(self, tools: Sequence[str] = (), *, again: bool = False) -> None:
         """Install what is needed, unless that is done."""
-        files, top = await self.files(), self.git.folder
-        found = suites.find(self.folder, top, files)
-        python = pythons.Environment()
-        if suites.uses_python(files):
-            python = await pythons.environment(
-                self.folder, top, self.origin, bool(self.given["setup"])
-            )
-        commands = [self.given["setup"]] if self.given["setup"] else [it.setup for it in found]
-        manifests = filter(suites.MANIFEST.fullmatch, files)
-        contents = [(it, (self.folder / it).read_bytes()) for it in manifests]
-        wanted = digest(commands, contents, self._sandbox)  # which decides where the caches are
-        stamp = Path(await self.git("rev-parse", "--absolute-git-dir"), "tallyrun-set-up")
-        if not stamp.exists() or stamp.read_text() != wanted:
+        self._copy()
+        commands = [*self._setup(), *tools]
+        stamp = await self.git.own_file("tallyrun-set-up")
+        if again or not stamp.exists() or stamp.read_text() != self._fingerprint(commands):
             stamp.unlink(missing_ok=True)
-            await self._install(filter(None, commands), python)
-            if not await self.git.untracked() and not await self.git.diff("--name-only"):
-                stamp.write_text(wanted)  # else tidying takes away what the tests may need
-        if self.given["test"]:
-            found = [Suite("given", "", self.given["test"])]
-        return [it for it in found if it.test], python
+            for command in commands:
+                if (ran := await self.run(command, installing=True)).status != 0:
+                    raise StepFailed(f"Set-up failed: {explain(ran)}")
+            await self.mark_set_up(tools)
 
-    async def _install(self, commands: Iterable[str], python: pythons.Environment) -> None:
-        for command in commands:
-            status, output, hint = await self._shell(command, python, installing=True)
-            if status:
-                raise StepFailed(
-                    f"Set-up failed: `{trim(command, 300)}` exited with {status}.\n"
-                    f"{trim(output, 3000)}\n{hint}".strip()
-                )
+    async def mark_set_up(self, tools: Sequence[str]) -> None:
+        """Unless it has changed files that tidying takes away, and that the tests may need."""
+        if not await self.git.untracked() and not await self.git.diff("--name-only"):
+            stamp = await self.git.own_file("tallyrun-set-up")
+            stamp.write_text(self._fingerprint([*self._setup(), *tools]))
 
-    async def test(self, before: Outcomes) -> Outcomes:
-        found, python = await self.set_up()
-        # A suite that had tests keeps its command, so that the builder cannot opt out of it.
-        commands = {it.name: it.test for it in found}
-        commands |= {name: it["command"] for name, it in before.items() if it["passed"] != 0}
+    async def test(self, command: str, seconds: float | None) -> Ran:
+        began = time.time()
+        with _scratch() as scratch, reports.collecting(scratch) as collector:
+            env = collector.variables(self.variables()["PATH"])
+            done = await self._shell(command, scratch, env, seconds)
+            report = collector.report(done.output)
+        if report := report or reports.read_files(await self._xml_since(began)):
+            failures = [reports.Failure(*map(self._shown, it)) for it in report.failures]
+            report = reports.Report(report.passed, failures)
+        return self._logged(replace(done, report=report))
+
+    async def run(
+        self,
+        command: str,
+        seconds: float | None = None,
+        *,
+        installing: bool = False,
+        hook: bool = False,
+    ) -> Ran:
+        with _scratch() as scratch:
+            places = {"top": self.git.folder, "scratch": scratch, "start": context().start}
+            first = _AS_HOOK.format_map({key: shlex.quote(str(it)) for key, it in places.items()})
+            done = await self._shell(first * hook + command, scratch, {}, seconds, installing)
+        return self._logged(replace(done, command=command))
+
+    def variables(self) -> dict[str, str]:
+        """What makes a command use the environment that set-up made."""
+        python, source = self.finder.python, self.finder.source
+        venv = (self._their_venv or self.folder / ".venv") if python else None
+        programs = [venv / "bin"] if venv else []
+        programs += [at / "node_modules/.bin" for at in {source.folder: 0, source.top: 0}]
+        # Where set-up does not install the project, this is how its code is found.
+        roots = [self.folder / "src"] * ("src/__init__.py" not in source.files) + [self.folder]
+        installed = not python or (python.is_package and not self.given["setup"])
         return {
-            name: await self._run(it, python, before.get(name)) for name, it in commands.items()
+            "PATH": os.pathsep.join([*map(str, programs), os.environ["PATH"]]),
+            "VIRTUAL_ENV": str(venv or ""),
+            "PYTHONPATH": "" if installed else os.pathsep.join(map(str, roots)),
+            "UV_PROJECT_ENVIRONMENT": str(venv or ""),
+            # A shared target folder could hold the build of another checkout.
+            "CARGO_TARGET_DIR": str(self.git.folder / "target"),
         }
 
-    async def _run(
-        self, command: str, python: pythons.Environment, before: Outcome | None
-    ) -> Outcome:
-        started = time.monotonic()
-        patience = 120 + 3 * before["seconds"] if before else None
-        status, output, hint = await self._shell(command, python, seconds=patience)
-        tally = outputs.tally(output)
-        if status and not tally and (status in _NO_PROGRAM or _NO_RUNNER.search(output)):
-            said = f"{trim(output, 2000)}\n{hint}".strip()
-            raise StepFailed(f"The tests cannot start: `{command}` says\n{said}")
-        outcome = Outcome(
-            command=command,
-            status=status,
-            passed=tally.passed if tally else None,
-            failed=tally.failed if tally else [],
-            seconds=round(time.monotonic() - started, 1),
-            output=output,
-        )
-        if hint and is_red(outcome):
-            outcome["sandbox_hint"] = hint
-        return outcome
+    def grants(self) -> bool | Grants:
+        """What the user allows, and the files of theirs that commands need."""
+        stated = values.sandbox(self.given.get("sandbox", True))
+        if not stated:
+            return False
+        grants = stated if isinstance(stated, Grants) else Grants()
+        theirs = [str(self._their_venv)] if self._their_venv else []
+        return replace(grants, read=(*grants.read, *self.given.get("copy", ()), *theirs))
+
+    @property
+    def _their_venv(self) -> Path | None:
+        """With no set-up, the tests run in the user's own environment, which is read-only."""
+        inside = self.folder.relative_to(self.git.folder)
+        return _their_environment(self.origin, inside) if self.given["setup"] == NOTHING else None
+
+    def _setup(self) -> list[str]:
+        stated, python = self.given["setup"], self.finder.python
+        if not stated:
+            return [command for it in self.finder.languages for command in it.setup if command]
+        if stated == NOTHING:
+            return []
+        return [python.environment(with_pip=True), stated] if python else [stated]
+
+    def _fingerprint(self, commands: list[str]) -> str:
+        source = self.finder.source
+        contents = [(it, source.text(it)) for it in filter(MANIFEST.fullmatch, source.files)]
+        return digest(commands, contents, self.grants())  # which decides where the caches are
+
+    def _copy(self) -> None:
+        for name in self.given.get("copy", ()):
+            source, target = self.their_folder / name, self.folder / name
+            if os.path.lexists(target):
+                continue
+            if not target.resolve().is_relative_to(self.git.folder):  # a command has left a link
+                raise StepFailed(f"Cannot copy {name}: its place leads out of the worktree.")
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                (shutil.copytree if source.is_dir() else shutil.copy2)(source, target)
+            except OSError as error:
+                raise StepFailed(f"Cannot copy {name}: {error}.") from None
+
+    async def _xml_since(self, began: float) -> list[Path]:
+        """Maven and Gradle write JUnit reports unasked, and most other runners can."""
+        outside = (f"--exclude={it}" for it in BY_PRODUCTS)
+        names = await self.git.names("ls-files", "--others", *outside, "--", "*.xml")
+        files = (self.git.folder / it for it in names)
+        return [it for it in files if it.lstat().st_mtime >= began]
 
     async def _shell(
         self,
         command: str,
-        python: pythons.Environment,
-        *,
+        scratch: Path,
+        env: Mapping[str, str],
+        seconds: float | None,
         installing: bool = False,
-        seconds: float | None = None,
-    ) -> tuple[int | None, str, str]:
-        """The exit status, the output, and what the sandbox seems to have stopped."""
-        env = _ENV | python.variables | ({} if installing else {"UV_NO_SYNC": "1"})
-        # A shared target folder could hold the build of another checkout.
-        env["CARGO_TARGET_DIR"] = str(self.git.folder / "target")
-        env["GOFLAGS"] = f"{os.environ.get('GOFLAGS', '')} -v"  # or passing tests are not named
-        argv = ("/bin/sh", "-c", f"exec 2>&1\n{command}")
+    ) -> Ran:
+        pnpm = _PNPM if self.finder.source.nearest("pnpm-workspace.yaml") else {}
+        use = {"PYTHONPATH": ""} if installing else {"UV_NO_SYNC": "1", **pnpm}
+        variables = {**_ENV, **self.variables(), **use, **env}
+        argv, started = ("/bin/sh", "-c", f"exec 2>&1\n{command}"), time.monotonic()
         try:
-            async with sandbox.opened(self._policy(python, installing), self.folder) as confined:
-                done = await confined.run(argv, env, seconds=seconds)
+            async with sandbox.opened(self._policy(scratch, installing), self.folder) as confined:
+                done = await confined.run(argv, variables, seconds=seconds)
         except processes.TooMuchOutput:
-            return None, f"It was stopped after printing {processes.MAX_OUTPUT // 2**20} MB.", ""
+            said = f"It was stopped after printing {processes.MAX_OUTPUT // 2**20} MB."
+            return Ran(command, None, said, "", 0)
+        took = round(time.monotonic() - started, 1)
         if done.timed_out:
-            return None, f"It was stopped after {seconds:.0f} s. Something hangs.", done.hint
-        output = outputs.plain(done.stdout.replace(f"{self.folder}/", ""))
-        return done.status, mask_for(context().settings)(output), done.hint
+            said = f"{done.stdout}\nIt was stopped after {seconds:.0f} s. Something hangs."
+            return Ran(command, None, said, done.hint, took)
+        return Ran(command, done.status, done.stdout, done.hint, took)
 
-    @property
-    def _sandbox(self) -> bool | Grants:
-        return values.sandbox(self.given.get("sandbox", True))
-
-    def _policy(self, python: pythons.Environment, installing: bool) -> sandbox.Policy | None:
-        if (policy := context().sandbox.stated(self._sandbox)) is None:
+    def _policy(self, scratch: Path, installing: bool) -> sandbox.Policy | None:
+        if (policy := context().sandbox.stated(self.grants())) is None:
             return None
+        grants, python = policy.grants, self.finder.interpreter
+        write, network = (*grants.write, str(scratch)), installing or grants.network
         return replace(
             policy,
-            grants=replace(policy.grants, network=installing or policy.grants.network),
-            programs=python.programs,
-            libraries=python.borrowed,
+            grants=replace(grants, write=write, network=network),
+            programs=(python.parent,) if python else (),
             hide_secrets=False,  # the user's are not in a worktree, and set-up may make its own
         )
+
+    def _logged(self, ran: Ran) -> Ran:
+        self.log.append(ran := replace(ran, output=self._shown(ran.output)))
+        return ran
+
+    def _shown(self, text: str) -> str:
+        hidden: str = mask_for(context().settings)(text.replace(f"{self.folder}/", ""))
+        return reports.plain(hidden)
+
+
+def explain(ran: Ran) -> str:
+    how = "did not end" if ran.status is None else f"exited with {ran.status}"
+    return f"`{trim(ran.command, 300)}` {how}.\n{trim(ran.output, 3000)}\n{ran.hint}".strip()
+
+
+def _ending(ran: Ran) -> str:
+    return f"[exit status {ran.status} after {ran.seconds} s]"
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="tallyrun-command-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
+
+
+def _their_environment(origin: Path, inside: Path) -> Path | None:
+    local = [at / name for at in (origin / inside, origin) for name in (".venv", "venv")]
+    found = map(Path, filter(None, (*local, os.environ.get("VIRTUAL_ENV"))))
+    return next((it for it in found if (it / "bin/python").exists()), None)

@@ -42,7 +42,7 @@ class Shell:
         self._mask = Mask()
         # With the sandbox off, it would inherit the secrets of the step's MCP servers.
         theirs = (name for server in request.servers for name in variables.secrets(server))
-        self._env = {} if request.sandbox else dict.fromkeys(theirs, "")
+        self._env = {**dict.fromkeys(() if request.sandbox else theirs, ""), **request.env}
 
     def tool(self) -> HostedTool:
         policy, commands = self._request.sandbox, self._commands

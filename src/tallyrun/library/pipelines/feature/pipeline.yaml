@@ -11,20 +11,70 @@ inputs:
     description: The shell command that runs the tests, if not the usual
     default: ""
     user_only: true
+  fixers:
+    description: The shell command that formats the code, if not the usual
+    default: ""
+    user_only: true
+  checks:
+    description: The shell command that lints the code, if not the usual
+    default: ""
+    user_only: true
+  copy:
+    description: "An ignored file or folder that the tests need, or a list, as in [.env, certs]"
+    type: any
+    default: ""
+    user_only: true
   sandbox:
-    description: "For set-up and tests: false, or what else they may use, as in {network: true}"
+    description: "For all commands: false, or what else they may use, as in {network: true}"
     type: any
     default: true
     user_only: true
-  rework: {description: How often failing tests may go back to the builder, default: 3}
+  branch: {description: "The new branch's name, if not tallyrun/RUN", default: ""}
+  rework: {description: How often failures may go back to the builder, default: 3}
 
 workspace: worktree
+branch: "{{ branch }}"
 limits: {usd: 5}
 
 steps:
   project:
     call: tallyrun.library.coding.feature:prepare
-    with: {request: "{{ request }}", setup: "{{ setup }}", test: "{{ test }}", sandbox: "{{ sandbox }}"}
+    with:
+      request: "{{ request }}"
+      setup: "{{ setup }}"
+      test: "{{ test }}"
+      fixers: "{{ fixers }}"
+      checks: "{{ checks }}"
+      copy: "{{ copy }}"
+      sandbox: "{{ sandbox }}"
+      may_ask: true
+    limits: {timeout: 1h}
+    idempotent: true
+
+  commands:
+    when: project.problem
+    optional: true  # `ready` then stops the run, with the remedy
+    agent: feature-commands
+    prompt: |
+      <files>
+      {{ project.files }}
+      </files>
+
+      {{ project.rules }}
+
+      <problem>
+      {{ project.problem }}
+      </problem>
+    limits: {reads: 10, turns: 12, timeout: 1h}
+    output: {setup: string, test: string}
+    review:
+      checks:
+        - call: tallyrun.library.coding.feature:try_commands
+          with: {project: "{{ project }}"}
+
+  ready:
+    call: tallyrun.library.coding.feature:settle
+    with: {project: "{{ project }}", proposal: "{{ commands }}"}
     limits: {timeout: 1h}
     idempotent: true
 
@@ -32,7 +82,7 @@ steps:
     agent: feature-explorer
     prompt: |
       <files>
-      {{ project.files }}
+      {{ ready.files }}
       </files>
 
       Request: {{ request }}
@@ -56,7 +106,7 @@ steps:
 
   notes:
     value: |-
-      {% if project.rules %}{{ project.rules }}
+      {% if ready.rules %}{{ ready.rules }}
 
       {% endif %}<notes>
       {%- for it in explore.patterns %}
@@ -66,7 +116,7 @@ steps:
       Change {{ it.path }}:{{ it.line }}: {{ it.note }}
       {%- endfor %}
       Tests: {{ explore.test_conventions }}
-      {{ project.tests }}
+      {{ ready.tests }}
       </notes>
 
       Request: {{ request }}
@@ -109,6 +159,13 @@ steps:
 
       <plan>
       {{ plan_text }}</plan>
+      {%- if ready.baseline.fixers or ready.baseline.checks %}
+
+      When you answer, these run beside the tests:
+      {%- for it in (ready.baseline.fixers + ready.baseline.checks | list) | unique %}
+      - `{{ it }}`
+      {%- endfor %}
+      {%- endif %}
       {%- if approval %}
 
       The user approved the plan with this comment, which overrides it: {{ approval }}
@@ -117,6 +174,15 @@ steps:
   build:
     agent: feature-builder
     prompt: "{{ task }}"
+    sandbox: "{{ ready.sandbox }}"
+    env: &shell
+      PATH: "{{ ready.shell.PATH }}"
+      VIRTUAL_ENV: "{{ ready.shell.VIRTUAL_ENV }}"
+      PYTHONPATH: "{{ ready.shell.PYTHONPATH }}"
+      UV_PROJECT_ENVIRONMENT: "{{ ready.shell.UV_PROJECT_ENVIRONMENT }}"
+      UV_NO_SYNC: "1"
+      CARGO_TARGET_DIR: "{{ ready.shell.CARGO_TARGET_DIR }}"
+      CI: ""  # so that a new snapshot is written
     limits: &room {reads: 100, turns: 60, timeout: 1h}
     output: &answer
       changes: {type: array, items: {type: string, minLength: 1}, maxItems: 8}
@@ -125,12 +191,15 @@ steps:
     review:
       checks: &tests
         - call: tallyrun.library.coding.feature:check
-          with: {project: "{{ project }}"}
+          with: {project: "{{ ready }}"}
+        - call: tallyrun.library.coding.feature:lint
+          with: {project: "{{ ready }}"}
+          optional: true  # a branch that only fails a linter is still worth having
       rework: "{{ rework }}"
 
   built:
     call: tallyrun.library.coding.feature:accept
-    with: {delete: "{{ build.delete }}", project: "{{ project }}"}
+    with: {delete: "{{ build.delete }}", project: "{{ ready }}"}
     limits: {timeout: 1h}
     after: build
     idempotent: true
@@ -139,7 +208,7 @@ steps:
     after: built
     pipeline: review
     with:
-      base: "{{ project.start }}"
+      base: "{{ ready.start }}"
       notes: "The change is meant to do this: {{ request }}"
       gate: false
       as_data: true
@@ -160,6 +229,8 @@ steps:
       The plan is built, and breaks no test. Reviewers then found:{{ serious }}
 
       Check each against the code and mend those that are real. Change nothing else. Under `changes`, list only these fixes; under `not_done`, each finding that you left and why.
+    sandbox: "{{ ready.sandbox }}"
+    env: *shell
     limits: *room
     output: *answer
     review: {checks: *tests, rework: 1}
@@ -167,7 +238,7 @@ steps:
   fixed:
     when: fix
     call: tallyrun.library.coding.feature:accept
-    with: {delete: "{{ fix.delete }}", project: "{{ project }}"}
+    with: {delete: "{{ fix.delete }}", project: "{{ ready }}"}
     limits: {timeout: 1h}
     after: fix
     idempotent: true
@@ -177,7 +248,7 @@ steps:
     after: fixed
     pipeline: review
     with:
-      base: "{{ project.start }}"
+      base: "{{ ready.start }}"
       notes: |-
         The change is meant to do this: {{ request }}
         It was revised for these findings, so lines may have moved. Report again any in your subject that still holds:{{ serious }}
@@ -193,7 +264,7 @@ steps:
   summary:
     call: tallyrun.library.coding.summary:write
     with:
-      project: "{{ project }}"
+      project: "{{ ready }}"
       plan: "{{ plan }}"
       answers: "{{ [build, fix] | select | list }}"
       build: "{{ fixed or built }}"
