@@ -208,7 +208,7 @@ def project_settings_file(project: Path) -> Path | None:
 def project_commands(project: Path) -> ProjectCommands:
     if not (path := project_settings_file(project)):
         return ProjectCommands()
-    wishes = _project_wishes(own := _read(path))
+    wishes = _project_settings(own := _read(path))
     own.raise_problems()
     return wishes.commands
 

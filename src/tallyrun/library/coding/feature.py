@@ -61,7 +61,7 @@ async def prepare(
     sandbox: Any = True,
     fixers: str = "",
     checks: str = "",
-    copy: Any = "",
+    copy: Any = None,
     may_ask: bool = False,
 ) -> Project:
     """Run the project's commands as they are, before anything is spent.
@@ -75,7 +75,7 @@ async def prepare(
     try:
         if values.sandbox(sandbox):
             require()
-        copies = values.paths("copy", copy or None)
+        copies = values.paths("copy", copy)
     except DefinitionError as error:
         raise StepFailed(str(error)) from None
     theirs = Path(queries.find_run(here.store, here.run).workspace)

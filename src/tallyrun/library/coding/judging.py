@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from tallyrun.engine.context import context
-from tallyrun.engine.workspace.git import unquote
-from tallyrun.engine.workspace.untracked import lines
+from tallyrun.engine.workspace.git import lines, unquote
 from tallyrun.library.coding import litter, verdicts, weakening
 from tallyrun.library.coding.baseline import TOOL_SECONDS, Baseline
 from tallyrun.library.coding.changes import LOCK_FILES

@@ -6,8 +6,7 @@ File names are from the top of the worktree, in git's quoting.
 from collections.abc import Collection
 from typing import TypedDict
 
-from tallyrun.engine.workspace.git import Git
-from tallyrun.engine.workspace.untracked import lines
+from tallyrun.engine.workspace.git import Git, lines
 
 
 class Litter(TypedDict):

@@ -22,7 +22,7 @@ inputs:
   copy:
     description: "An ignored file or folder that the tests need, or a list, as in [.env, certs]"
     type: any
-    default: ""
+    default: []
     user_only: true
   sandbox:
     description: "For all commands: false, or what else they may use, as in {network: true}"
