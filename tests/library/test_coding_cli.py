@@ -22,7 +22,7 @@ TSC = ROOT / "tests/node/node_modules/typescript/bin/tsc"
 
 
 def on(api):
-    return os.environ | coding.OFFLINE | {"ANTHROPIC_BASE_URL": api.url}
+    return os.environ | coding.offline() | {"ANTHROPIC_BASE_URL": api.url}
 
 
 def editing(request, files, answer):
@@ -148,6 +148,33 @@ def test_typescript_fails_its_first_build_and_passes_its_second():
     assert "`npm test`: 2 passed. Before the change: 1 passed." in run["result"]
     assert run["cost_usd"] == pytest.approx(api.bill)
     assert git("status", "--porcelain", "--ignored") == ""
+
+
+@pytest.mark.parametrize("runtime", ["claude", "api"])
+def test_the_builder_runs_a_test_and_a_generator_in_the_environment_that_set_up_made(runtime):
+    generator = "import tasks\nopen('src/tasks/names.txt', 'w').write(tasks.assign.__name__)\n"
+    files = PYTHON | {"generate.py": generator, ".gitignore": ".env\n"}
+    repository(files)
+    write(".env", "PORT=1234"), write(Path.home() / "diary", "Dear diary")
+    team, said = Team("src/tasks/__init__.py", WRONG, RIGHT), []
+    line = "pytest -q tests/test_mail.py; python generate.py; command -v pytest; cat .env ~/diary"
+
+    def builder(request):
+        if "You build" not in request.system:
+            return team(request)
+        if request.turn == 2:
+            return Reply(tool("Bash", command=line))
+        if request.turn < 2:
+            return editing(request, WRONG | RIGHT, BUILT)
+        said.append(json.dumps(request.body["messages"][-3:]))
+        return BUILT
+
+    with MessagesApi(builder) as api:
+        words = ("--runtime", runtime, "-i", "copy=.env", "--json")
+        done = command("run", "feature", REQUEST, *words, env=on(api))
+    run = finished(done, files | WRONG | RIGHT | {"src/tasks/names.txt": "assign"})
+    assert "1 passed" in said[0] and f"{run['run']}/.venv/bin/pytest" in said[0]
+    assert "PORT=1234" in said[0] and "Dear diary" not in said[0]
 
 
 def test_the_api_runtime_builds_a_feature_too():

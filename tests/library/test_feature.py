@@ -1,38 +1,23 @@
 """The `feature` pipeline's outcomes, on scripted answers."""
 
 import json
+import os
 import shutil
-import zipfile
 from pathlib import Path
 
 import pytest
 from support import coding
-from support.coding import CLEAN, PYTHON, REQUEST, RIGHT, WRONG, build, finding
+from support.coding import CLEAN, FILES, GOOD, PYTHON, RIGHT, WRONG, build, feature, finding
 from support.pipelines import calls, outcomes, write
 from support.repos import files_on, git, repository
 
 import tallyrun
 
-# A runner that takes no time: each file in tests/ is a test, which passes if it says so.
-RUNNER = """
-    for it in tests/*; do grep -q pass $it || echo "not ok 1 - $it"; done
-    echo "# pass $(grep -l pass tests/* | wc -l)"
-    touch litter
-    ! grep -qv pass tests/*
-"""
-FILES = {"Makefile": "test:\n\t@sh run.sh\n", "run.sh": RUNNER, "app": "1\n", "tests/a": "pass"}
-GOOD = {"app": "2\n", "tests/b": "def test_b(): pass"}
-
 
 @pytest.fixture(autouse=True)
 def offline(monkeypatch):
-    for name, value in coding.OFFLINE.items():
+    for name, value in coding.offline().items():
         monkeypatch.setenv(name, value)
-
-
-def feature(answers, source="app", **inputs):
-    usual = {"explore": coding.notes(source), "plan": coding.plan(source), "review/*": CLEAN}
-    return coding.scripted("feature", usual | answers, {"request": REQUEST, **inputs})
 
 
 def branch(result):
@@ -73,7 +58,14 @@ def test_paths_are_checked_the_plan_is_approved_and_old_failures_are_let_be(proj
 
 @pytest.mark.parametrize(
     ("inputs", "said"),
-    [({"setup": "echo no disk; false"}, "no disk"), ({"test": "no-such-runner"}, "cannot start")],
+    [
+        ({"setup": "echo no disk; false"}, "no disk"),
+        ({"test": "no-such-runner"}, "cannot start"),
+        ({"test": "echo broken; exit 2"}, "check nothing"),
+        ({"test": "echo 'not ok 1 - import'; echo '# pass 0'; exit 1"}, "check nothing"),
+        ({"test": "echo '# pass 0'"}, "check nothing"),
+        ({"checks": "no-such-linter"}, "check cannot run"),
+    ],
 )
 def test_broken_commands_stop_the_run_before_any_agent(inputs, said):
     repository(FILES)
@@ -96,7 +88,8 @@ def test_a_build_that_is_empty_or_breaks_a_test_fails_with_no_branch(files, said
     ("files", "answer", "inputs", "said"),
     [
         ({"app": "1"}, {}, {}, "No test command was found"),
-        (FILES, {}, {"test": "echo broken; exit 2"}, "cannot be told from old ones"),
+        (FILES, {}, {"test": "sh run.sh; exit 2"}, "cannot be told from old ones"),
+        (FILES, {}, {"test": "true"}, "nothing shows that a test of the change ran"),
         (FILES, {}, {"test": "echo '# pass 1'"}, "may never have run"),
         (FILES, {"delete": ["tests/a"]}, {}, "Tests may be weaker. `tests/a`"),
     ],
@@ -133,13 +126,10 @@ def test_serious_findings_go_back_once(fix, again, outcome, kept):
 
 def test_a_python_dependency_that_the_builder_adds_is_installed_for_the_worktree(monkeypatch):
     (wheels := Path.home() / "wheels").mkdir()
-    with zipfile.ZipFile(wheels / "tinymail-1-py3-none-any.whl", "w") as wheel:
-        about = "tinymail-1.dist-info"
-        wheel.writestr("tinymail.py", "")
-        wheel.writestr(f"{about}/METADATA", "Metadata-Version: 2.1\nName: tinymail\nVersion: 1\n")
-        wheel.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr(f"{about}/RECORD", "")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(wheels))
+    coding.wheel(wheels, "tinymail", "1", {"tinymail.py": ""})
+    for each in Path(os.environ["UV_FIND_LINKS"]).iterdir():
+        shutil.copy(each, wheels)
+    monkeypatch.setenv("UV_FIND_LINKS", str(wheels))
     repository({name: text for name, text in PYTHON.items() if "tests/" not in name})
     files = WRONG | RIGHT
     files["pyproject.toml"] = PYTHON["pyproject.toml"] + 'dependencies = ["tinymail"]\n'

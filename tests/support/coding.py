@@ -1,13 +1,15 @@
 """A sample project, and what each agent of the `feature` pipeline answers about it."""
 
+import os
+import zipfile
+from functools import cache
+from importlib.metadata import distribution
 from pathlib import Path
+from tempfile import mkdtemp
 
 import tallyrun
 from support.pipelines import write
 from support.repos import writing
-
-# The samples borrow this suite's packages, whose pytest plugins would take seconds to load.
-OFFLINE = {"PIP_NO_INDEX": "1", "npm_config_offline": "true", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 REQUEST = "email the assignee when a task is assigned"
 
@@ -37,8 +39,48 @@ WRONG = {
 }
 RIGHT = {"src/tasks/__init__.py": f"{TASKS}    SENT.append(user)\n"}
 
+# A runner that takes no time: each file in tests/ is a test, which passes if it says so.
+RUNNER = """
+    for it in tests/*; do grep -q pass $it || echo "not ok 1 - $it"; done
+    echo "# pass $(grep -l pass tests/* | wc -l)"
+    touch litter
+    ! grep -qv pass tests/*
+"""
+FILES = {"Makefile": "test:\n\t@sh run.sh\n", "run.sh": RUNNER, "app": "1\n", "tests/a": "pass"}
+GOOD = {"app": "2\n", "tests/b": "def test_b(): pass"}
+
 BUILT = {"changes": ["Assigning a task mails its assignee."], "delete": [], "not_done": []}
 CLEAN = {"findings": []}
+
+
+@cache
+def _wheels():
+    """A package index with pytest in it, packed from this suite's own copy."""
+    folder = Path(mkdtemp(dir=os.environ["TALLYRUN_ISOLATED"]))
+    for found in map(distribution, ("pytest", "pluggy", "iniconfig", "packaging", "pygments")):
+        files = [it for it in found.files if it.parts[0] != ".." and it.suffix != ".pyc"]
+        wheel(
+            folder, found.name.lower(), found.version, {str(it): it.read_binary() for it in files}
+        )
+    return folder
+
+
+def wheel(folder, name, version, files):
+    about = f"{name}-{version}.dist-info"
+    files = {
+        f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+        f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+        **files,
+        f"{about}/RECORD": "",
+    }
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+
+
+def offline():
+    """Variables with which set-up needs no network."""
+    return {"UV_OFFLINE": "1", "UV_FIND_LINKS": str(_wheels()), "npm_config_offline": "true"}
 
 
 def notes(path):
@@ -65,6 +107,11 @@ def build(files, **answer):
 
 def finding(file, line, problem="The query is built from input.", severity="serious"):
     return {"file": file, "line": line, "problem": problem, "fix": "Mend it.", "severity": severity}
+
+
+def feature(answers, source="app", **inputs):
+    usual = {"explore": notes(source), "plan": plan(source), "review/*": CLEAN}
+    return scripted("feature", usual | answers, {"request": REQUEST, **inputs})
 
 
 def scripted(pipeline, answers, inputs, **options):

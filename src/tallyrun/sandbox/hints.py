@@ -27,7 +27,7 @@ _CANNOT_READ = re.compile(
 )
 _NO_NETWORK = re.compile(
     r"failure in name resolution|name or service not known|could(n't| not) resolve|nodename nor"
-    r"|network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|dns error|dial tcp"
+    r"|network is unreachable|ENETUNREACH|EAI_AGAIN|\bENOTFOUND\b|dns error|dial tcp"
     r"|connection refused|ECONNREFUSED|could(n't| not) connect to server",
     re.IGNORECASE,
 )

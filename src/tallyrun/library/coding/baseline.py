@@ -14,7 +14,6 @@ from tallyrun.library.coding.litter import Litter
 from tallyrun.library.coding.verdicts import CheckOutcome, Outcomes
 from tallyrun.library.coding.workbench import NO_PROGRAM, NOTHING, Given, Ran, Workbench, explain
 from tallyrun.settings import ProjectCommands
-from tallyrun.util.text import one_line
 
 TOOL_SECONDS = 900  # a script named `check` or `format` may be one that watches files
 
@@ -70,7 +69,7 @@ class _Trial:
             tool_setup=tool_setup,
             fixers=fixers,
             checks=checks,
-            left_out=self.left_out,
+            left_out=list(dict.fromkeys(self.left_out)),
             litter=found,
         )
 
@@ -124,9 +123,8 @@ class _Trial:
 
     def _leave_out(self, command: str, ran: Ran) -> None:
         why = "it fails before the change" if command == ran.command else "its set-up fails"
-        last = markdown.code(one_line(ran.output.strip().rpartition("\n")[2]) or "no output")
-        note = f"{markdown.code(command)} was not run, as {why}: {last}. {ran.hint}".strip()
-        self.left_out += [note] * (note not in self.left_out)
+        note = f"{markdown.code(command)} was not run, as {why}: see tests/before.log. {ran.hint}"
+        self.left_out.append(note.strip())
 
     async def _tests(self, stated: list[str]) -> Outcomes:
         languages = self.bench.finder.languages
@@ -150,7 +148,7 @@ class _Trial:
                     break
             else:
                 said = (
-                    "cannot start" if tried[0].status in NO_PROGRAM else "test nothing as they are"
+                    "cannot start" if tried[0].status in NO_PROGRAM else "check nothing as they are"
                 )
                 raise failure(f"The tests {said}: {explain(tried[0])}")
         return before

@@ -9,7 +9,7 @@ from typing import NotRequired, TypedDict
 from tallyrun.engine.jobs.effects import FEEDBACK_CHARACTERS
 from tallyrun.library.coding import markdown
 from tallyrun.library.coding.workbench import Ran
-from tallyrun.util.text import counted, trim
+from tallyrun.util.text import trim
 
 _NAMED = 20
 _EXPLAINED = 8
@@ -113,10 +113,11 @@ def _findings(ran: Ran, files: Collection[str]) -> list[tuple[int, str]]:
 
     Numbers are left out of its checksum, because a change moves the lines below it.
     """
-    names = {it.rpartition("/")[2] for it in files if "." in it}
+    names = {it.rpartition("/")[2] for it in files}
+    names = {it for it in names if it.find(".") > 0} - {"package.json"}  # which a crash may name
     return [
         (zlib.crc32(re.sub(r"[\d\s]+|[^\x00-\x7f]", "", line).encode()), line)
-        for line in (ran.output.splitlines() if ran.status else ())
+        for line in (_LIBRARY_FRAME.sub("", ran.output).splitlines() if ran.status else ())
         if re.match(r"\s*\d+:\d+ ", line) or not names.isdisjoint(re.findall(r"[\w.@+-]*\w", line))
     ]
 
@@ -156,7 +157,7 @@ def describe(before: Outcomes, after: Outcomes) -> Iterator[str]:
 def describe_check(command: str, now: CheckOutcome, is_broken: bool) -> str:
     if is_broken:
         return f"{markdown.code(command)} fails because of the change."
-    old = f"has nothing new, but fails as before, in {counted(len(now['findings']), 'line')}"
+    old = "fails as it did before the change, with nothing new"
     return f"{markdown.code(command)} {old if now['status'] else 'passes'}."
 
 

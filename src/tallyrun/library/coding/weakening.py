@@ -121,7 +121,7 @@ def _changes_snapshot(change: Change) -> bool:
     if _SNAPSHOT_FILE.search(change.old_path):
         rewritten = change.status != "added" and change.unread and len(set(change.blobs)) > 1
         whole = not change.path.endswith((".snap", ".ambr"))  # others hold one snapshot each
-        return bool(rewritten or change.texts("-") or (whole and change.status == "modified"))
+        return bool(rewritten or change.texts("-") or (whole and change.status == "changed"))
     depth = 0  # of the brackets that an old inline snapshot has opened
     for line in change.lines if _TEST_FILE.search(change.path) else ():
         if depth > 0 and line.mark in "+-":

@@ -21,7 +21,7 @@ MANIFEST = re.compile(
 )
 _MAKE_TOOLS = ("fmt", "format", "fix", "lint", "typecheck", "types", "mypy", "vet", "check")
 # Unlike other linters, it would look into .venv.
-_FLAKE8_ON_ALL = re.compile(r"^(flake8(?: --\S+(?: [^-.\s]\S*| \.\w\S*)?)*)(?: \.)?$")
+_FLAKE8_ON_ALL = re.compile(r"^((?:\w+=\S* )*flake8(?: --\S+(?: [^-.\s]\S*| \.\w\S*)?)*)(?: \.)?$")
 _FLAKE8_ON_TRACKED = r"\1 $(git ls-files '*.py' | cut -d/ -f1 | uniq)"
 
 __all__ = ["MANIFEST", "Finder", "Source", "Tools", "names_dependencies", "shell"]
@@ -69,9 +69,11 @@ class Finder:
             else:
                 (make.fixers if target in _MAKE_TOOLS[:3] else make.checks).append(f"make {target}")
         found += [*hooks.find(self.source, self.python, hook), Tools(make.fixers, make.checks)]
-        found.append(self._written_tools(found))
-        for tools in (it for each in found for it in (each, each.otherwise) if it):
-            tools.checks = [_FLAKE8_ON_ALL.sub(_FLAKE8_ON_TRACKED, it) for it in tools.checks]
+        for line in self._written:
+            noted = shell.Sorted()
+            noted.add(line, self.script)
+            found.append(Tools(noted.fixers, noted.checks))
+        self._drop_repeats([it for each in found for it in (each, each.otherwise) if it])
         return found
 
     def script(self, command: str) -> str | None:
@@ -113,19 +115,16 @@ class Finder:
             yield found
         yield from others
 
-    def _written_tools(self, known: list[Tools]) -> Tools:
-        """One command for each program that nothing else runs."""
-        commands = [it for tools in known for it in (*tools.fixers, *tools.checks)]
-        seen = {name for it in commands for name in self._programs(it)}
-        seen.update(re.findall(r"id: *(\w+)", self.source.text(".pre-commit-config.yaml")))
-        found = shell.Sorted()
-        for line in self._written:
-            programs = self._programs(line)
-            if not programs & seen and not {it.split()[0] for it in programs} & seen:
-                before = len(found.fixers) + len(found.checks)
-                found.add(line, self.script)
-                seen |= programs if len(found.fixers) + len(found.checks) > before else set()
-        return Tools(found.fixers, found.checks)
+    def _drop_repeats(self, found: list[Tools]) -> None:
+        """A project often names one program in several places. The first of them counts."""
+        fixing: set[str] = set()
+        checking: set[str] = set()
+        for tools in found:
+            tools.fixers = [it for it in tools.fixers if self._programs(it) - fixing]
+            checks = (it for it in tools.checks if self._programs(it) - checking)
+            tools.checks = [_FLAKE8_ON_ALL.sub(_FLAKE8_ON_TRACKED, it) for it in checks]
+            fixing.update(*map(self._programs, tools.fixers))
+            checking.update(*map(self._programs, tools.checks))
 
     def _programs(self, line: str, depth: int = 0) -> set[str]:
         found = set()

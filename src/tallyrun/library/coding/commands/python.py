@@ -159,17 +159,16 @@ class Python:
                     groups.append(other)
 
     def _tools(self) -> Iterator[Tools]:
-        seen = self.source.text(".pre-commit-config.yaml")
+        in_hooks = self.source.text(".pre-commit-config.yaml")
         for task in (it for it in self._tasks if it.is_for_tools):
             found = shell.Sorted()
             for command in _one_of_each(task.commands):
                 found.add(task.in_place(command))
             if found.fixers or found.checks:
-                seen += " ".join(task.commands)
                 yield Tools(found.fixers, found.checks, setup=self._tool_setup(task))
         for name, (files, command) in _CONFIGURED.items():
             settings = table(self._project, "tool", name)
-            if name not in seen and (settings or set(files) & set(self.source.files)):
+            if name not in in_hooks and (settings or set(files) & set(self.source.files)):
                 found = shell.Sorted()
                 found.add(name if "files" in settings else command)
                 yield Tools(found.fixers, found.checks, setup=self.install([self._locked(name)]))

@@ -132,5 +132,5 @@ def sort(line: str, script: Script | None = None) -> Sorted:
             rest.append(part)
             state += f"{command} && " if _CHANGES_STATE.fullmatch(command) else ""
     if not all(_CHANGES_STATE.fullmatch(bare(it)) for it in rest):
-        found.tests.append(bare("".join(rest)))
+        found.tests.append(bare(" ".join(it.strip(" ") for it in rest)))
     return found

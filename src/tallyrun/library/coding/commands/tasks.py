@@ -21,12 +21,13 @@ _FOR_TOOLS = re.compile(
     r"(.*[-_])?(lint\w*|style|format\w*|fmt|fix|typ(e|es|ing)|type-?check|check|static|mypy|pyright"
     r"|ruff|flake8|black|isort|pep8|default)"
 )
+_REFERENCE = re.compile(r"\{\[(.+?)\](\w+)\}")  # to a setting in another section of tox.ini
 _PLACEHOLDERS = {
     r"\{(posargs|args)(:([^{}]*))?\}|(?<!\S)\[\](?!\S)": r"\3",
     r"\{env_?python\}": "python",
     r"\{env_?bin_?dir\}/": "",
     r"\{(toxinidir|tox_root|root)\}": ".",
-    r"\{env_?tmp_?dir\}": "/tmp/tests",
+    r"--basetemp[= ]\{env_?tmp_?dir\}": "",
     r"\{/\}": "/",
     r"\{env:\w+:([^{}]*)\}": r"\1",
 }
@@ -100,14 +101,14 @@ def _tox_ini(text: str) -> Iterator[Task]:
 def _tox_section(
     ini: configparser.ConfigParser, section: str, name: str, factors: set[str]
 ) -> Task:
+    def resolved(text: str, depth: int = 0) -> Iterator[str]:
+        for line in filter(None, (_for_factors(it, factors) for it in text.splitlines())):
+            filled = _REFERENCE.sub(lambda it: ini.get(it[1], it[2], fallback=""), line)
+            yield from resolved(filled, depth + 1) if filled != line and depth < 3 else [line]
+
     def lines(*keys: str) -> list[str]:
-        found = (
-            ini[at][key] for at in (section, "testenv") for key in keys if ini.has_option(at, key)
-        )
-        text = re.sub(
-            r"\{\[(.+?)\](\w+)\}", lambda it: ini.get(it[1], it[2], fallback=""), next(found, "")
-        )
-        return list(filter(None, (_for_factors(it, factors) for it in text.splitlines())))
+        places = [(at, key) for at in (section, "testenv") for key in keys]
+        return list(resolved(next((ini.get(*it) for it in places if ini.has_option(*it)), "")))
 
     settings = (it.partition("=") for it in lines("setenv", "set_env"))
     return Task(
