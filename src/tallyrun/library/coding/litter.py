@@ -57,12 +57,14 @@ async def keep_edits(
 ) -> bool:
     """Stage the edits that come of the change, and undo the rest. Says whether there were any.
 
-    Those to a `wanted` file always count, and of the untracked files only the `new` ones can.
+    Of the files that the commands edit anyway, only the `wanted` ones can count, and of the
+    untracked files only the `new` ones.
     """
     edits = await _edits(git)
-    kept = {it for it in edits if it in wanted or it not in litter["edited"]}
+    usual = litter["edited"]
+    kept = {it for it in edits if it not in usual or (it in wanted and edits[it] != usual[it])}
     await _undo(git, edits.keys() - kept)
-    kept |= {it for it in new if it not in litter["edited"] and not _is_made(it, litter)}
+    kept |= {it for it in new if it not in usual and not _is_made(it, litter)}
     if kept:
         await git("update-index", "--add", "--remove", "--stdin", stdin=lines(kept))
     return bool(kept)

@@ -276,4 +276,11 @@ def _scratch() -> Iterator[Path]:
 def _their_environment(origin: Path, inside: Path) -> Path | None:
     local = [at / name for at in (origin / inside, origin) for name in (".venv", "venv")]
     found = map(Path, filter(None, (*local, os.environ.get("VIRTUAL_ENV"))))
-    return next((it for it in found if (it / "bin/python").exists()), None)
+    return next(filter(_is_environment, found), None)
+
+
+def _is_environment(folder: Path) -> bool:
+    """The sandbox will show it and its Python, so a link in a cloned project must not pass."""
+    python = Path(os.path.realpath(folder / "bin/python"))
+    is_python = python.name.startswith(("python", "pypy")) and python.parent.name == "bin"
+    return is_python and python.is_file() and (folder / "pyvenv.cfg").is_file()
