@@ -94,8 +94,18 @@ SAMPLES = {
     "npm": ({"package.json": NODE}, {"setup": "--no-package-lock", "tests": ["npm test"]}),
     "yarn": ({"package.json": NODE, "yarn.lock": ""}, {"setup": "yarn", "tests": ["yarn test"]}),
     "pnpm workspace": (
-        {"package.json": "{}", "pnpm-workspace.yaml": ""},
-        {"setup": "pnpm install", "tests": ["pnpm -r test"]},
+        {
+            "package.json": "{}",
+            "pnpm-workspace.yaml": "",
+            "a/package.json": scripts(test="vitest", format="ours", lint="eslint"),
+            "a/fixture/package.json": "{",
+        },
+        {
+            "setup": "pnpm install",
+            "tests": ["pnpm -r run test"],
+            "fixers": ["pnpm -r run format"],
+            "checks": ["pnpm -r run lint"],
+        },
     ),
     "scripts by what they do": (
         {

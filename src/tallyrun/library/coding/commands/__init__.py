@@ -132,5 +132,5 @@ class Finder:
             if depth < 5 and (text := self.script(command)) is not None:
                 found |= self._programs(text, depth + 1)
             elif name := re.match(r"(ruff|cargo|go) \w+|\S+", shell.program(command)):
-                found.add(name[0])
+                found.add(name[0] if shell.roles(command) else command)
         return found

@@ -1,8 +1,10 @@
 """A JavaScript or TypeScript project's commands, from the scripts in package.json."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
+from tallyrun.errors import StepFailed
 from tallyrun.library.coding.commands import shell
 from tallyrun.library.coding.commands.model import Language, Source, Tools, table
 
@@ -17,14 +19,14 @@ _CHECKS = re.compile(
 class _Manager:
     name: str
     install: str  # never frozen to the lock file, as the builder may add a dependency
-    test_all: str  # the tests of every package in a workspace
+    in_each: str  # runs a script in every package of a workspace that has it
 
 
-_NPM = _Manager("npm", "npm install --no-audit --no-fund", "npm test --workspaces --if-present")
-_PNPM = _Manager("pnpm", "pnpm install --no-frozen-lockfile", "pnpm -r test")
-_YARN = _Manager("yarn", "yarn install", "yarn workspaces run test")
-_BERRY = _Manager("yarn", "yarn install --no-immutable", "yarn workspaces foreach -A run test")
-_BUN = _Manager("bun", "bun install", "bun run --filter '*' test")
+_NPM = _Manager("npm", "npm install --no-audit --no-fund", "npm run {} --workspaces --if-present")
+_PNPM = _Manager("pnpm", "pnpm install --no-frozen-lockfile", "pnpm -r run {}")
+_YARN = _Manager("yarn", "yarn install", _NPM.in_each)  # its own fails where a package lacks it
+_BERRY = _Manager("yarn", "yarn install --no-immutable", "yarn workspaces foreach -A run {}")
+_BUN = _Manager("bun", "bun install", "bun run --filter '*' {}")
 _BY_FILE = {
     **dict.fromkeys(("pnpm-lock.yaml", "pnpm-workspace.yaml"), _PNPM),
     ".yarnrc.yml": _BERRY,
@@ -34,8 +36,8 @@ _BY_FILE = {
 }
 
 
-def scripts(source: Source) -> dict[str, str]:
-    found = table(source.json("package.json"), "scripts")
+def scripts(source: Source, manifest: str = "package.json") -> dict[str, str]:
+    found = table(source.json(manifest), "scripts")
     return {name: str(it) for name, it in found.items() if "no test specified" not in str(it)}
 
 
@@ -65,15 +67,35 @@ def language(source: Source) -> Language:
     found = shell.sort(before + declared["test"], script) if "test" in declared else shell.Sorted()
     if found.tests and not (found.checks or found.fixers):
         found.tests = [run("test")]
-    for name, text in declared.items():
-        inside = any(run(name).split()[-1] in it.split() for it in (*found.checks, *found.fixers))
-        if (_FIXERS.fullmatch(name) or _CHECKS.fullmatch(name)) and not inside:
-            if shell.roles(text, script):
-                found.add(run(name), script)
-            else:  # a program that we do not know, so the script's name must tell
-                (found.fixers if _FIXERS.fullmatch(name) else found.checks).append(run(name))
+    in_tests = " ".join((*found.checks, *found.fixers)).split()
+    for name in (it for it in declared if it not in in_tests):
+        _add_tool(found, name, run(name), script)
     others = [run(it) for it in ("test:unit", "test:ci", "unit", "specs") if it in declared]
+    tools = [Tools(found.fixers, found.checks)]
     if "workspaces" in package or "pnpm-workspace.yaml" in source.files:
-        others.append(manager.test_all)
-    tools = Tools(found.fixers, found.checks)
-    return Language("node", [install], [*found.tests, *others], tools=[tools])
+        inner, in_packages = _scripts_of_packages(source), shell.Sorted()
+        others += [manager.in_each.format("test")] * ("test" in inner)
+        for name in (it for it in inner if it not in declared):
+            command = manager.in_each.format(name)
+            _add_tool(in_packages, name, command, {command: inner[name]}.get)
+        tools.append(Tools(in_packages.fixers, in_packages.checks))
+    return Language("node", [install], [*found.tests, *others], tools=tools)
+
+
+def _add_tool(found: shell.Sorted, name: str, command: str, script: shell.Script) -> None:
+    if not (_FIXERS.fullmatch(name) or _CHECKS.fullmatch(name)):
+        return
+    if shell.roles(command, script):
+        found.add(command, script)
+    else:  # a program that we do not know, so the script's name must tell
+        (found.fixers if _FIXERS.fullmatch(name) else found.checks).append(command)
+
+
+def _scripts_of_packages(source: Source) -> dict[str, str]:
+    """For each name, all that the packages of a workspace run under it."""
+    found: dict[str, str] = {}
+    for manifest in (it for it in source.files if it.endswith("/package.json")):
+        with suppress(StepFailed):  # a test's fixture may be broken on purpose
+            for name, text in scripts(source, manifest).items():
+                found[name] = f"{found.get(name, '')}\n{text}"
+    return found
