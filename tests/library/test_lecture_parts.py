@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from support import documents
 
 import tallyrun
 from tallyrun.library.pipelines.lecture import document, labels
@@ -219,3 +220,15 @@ def test_notes_that_cannot_be_used_stop_the_run_before_any_agent(run, project, f
     assert result.outcome == "failed"
     assert cause in "".join(result.notes)
     assert not (result.folder / "transcripts").exists()
+
+
+def test_notes_in_every_format_reach_the_planner(run, project):
+    (notes := project / "notes").mkdir()
+    (notes / "a.pdf").write_bytes(documents.pdf("No gas ovens."))
+    (notes / "b.docx").write_bytes(documents.word("앞치마 필수"))
+    (notes / "c.pptx").write_bytes(documents.slides("Dough", "Knead"))
+    (notes / "d.txt").write_bytes("빵 굽기".encode("cp949"))
+    said = "".join(run(materials="notes").notes)
+    assert "d.txt is not UTF-8 text. Save it as UTF-8, or give `encoding`" in said
+    seen = prompt_of(run(materials="notes", encoding="cp949"), "plan")
+    assert all(it in seen for it in ("No gas ovens.", "앞치마 필수", "- Knead", "빵 굽기"))
