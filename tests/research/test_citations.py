@@ -135,6 +135,7 @@ def test_what_is_only_mentioned_is_not_checked(text):
     "text",
     [
         "Source: `https://made.example/up`",
+        "See https://made.example/keep-your-data",
         f'I searched, and it says "{FALSE}".',
         f'It does not say much, but it has "{FALSE}".',
         f'It states "{FALSE.title()}".',

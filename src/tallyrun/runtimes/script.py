@@ -61,7 +61,7 @@ class Reply(BaseModel):
     cut_off: bool = False
     error: str | None = None
     transient: str | None = None
-    pause: Literal["login", "quota"] | None = None
+    pause: Literal["login", "quota", "outage"] | None = None
     times: int | None = None  # how often the error, transient or pause comes before the answer
 
 
@@ -220,5 +220,5 @@ def _raise_scripted_failure(reply: Reply) -> None:
     if reply.transient:
         raise Transient(reply.transient, wait=0.01)
     if reply.pause:
-        until = time.time() + 1 if reply.pause == "quota" else None
+        until = time.time() + 1 if reply.pause != "login" else None
         raise Pause(reply.pause, f"The script pauses here for {reply.pause}.", until=until)

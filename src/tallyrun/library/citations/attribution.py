@@ -17,7 +17,7 @@ from tallyrun.util.network import is_public
 NEAR = 40  # characters before a quotation in which a word can say what it is
 
 _OWN_HOST = re.compile(r"^[^.]*$|\.(localhost|local|internal|lan)$")
-_PLACEHOLDER = re.compile(r"[{}$]|\bYOUR|\byour[-_]|/:\w")
+_PLACEHOLDER = re.compile(r"[{}]|\$[A-Z]|\bYOUR_|//your[-_]|/:\w")
 _SOURCE_LABEL = re.compile(
     r"(?:\b(?:sources?|see|according to|quellen?|fuentes?|fonte|источник)|출처|出典|来源|^\W*\d+\W)"
     r"\W{0,5}$",
