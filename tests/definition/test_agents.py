@@ -143,7 +143,7 @@ def test_listing_goes_by_name_and_survives_bad_files(write, search_path, project
     write(".claude/agents/two/twin.md", "")
     write(search_path.home / ".claude/agents/mine.md", "Mine")
     (project / "agents/loop").symlink_to(project / "agents")
-    agents, problems = list_agents(search_path.agent_folders)
+    agents, problems = list_agents(search_path.folders("agents"))
     assert [(each.name, each.body) for each in agents] == [("glazer", "Near"), ("mine", "Mine")]
     assert [each.path.name for each in problems] == ["broken.md", "twin.md"]
 

@@ -46,6 +46,7 @@ class ExportedAgents:
             "model": route(model, tools, reviewing=reviewing, failed=False)[0],
             "maxTurns": agent and agent.max_turns,
             "effort": agent and agent.effort,
+            "skills": agent and ", ".join(agent.skills),
         }
         head = "".join(
             f"{key}: {json.dumps(value, ensure_ascii=False)}\n"

@@ -43,8 +43,12 @@ def _obstacles(step: Step, pipeline: Pipeline) -> Iterator[tuple[str, str]]:
     if isinstance(action, Nested):
         yield "it runs another pipeline", "Copy that pipeline's steps into this one."
     if isinstance(action, Ask):
-        if action.servers:
-            yield "it names MCP servers", _ENGINE
+        if (
+            action.servers
+            or action.slash_command
+            or len(action.skills) > len(action.agent.skills if action.agent else ())
+        ):
+            yield "it names MCP servers, skills or a slash command", _ENGINE
         if action.model.names:
             yield "its model is a template", "Name one model."
         if any("(" in tool for tool in action.tools):

@@ -64,8 +64,9 @@ def agents(as_json: Json = False) -> None:
     from tallyrun.definition.agents import list_agents
     from tallyrun.service import project
 
-    folders = project.search_path().agent_folders
-    found, problems = list_agents(folders)
+    where = project.search_path()
+    folders = where.folders("agents")
+    found, problems = list_agents(folders, where.plugins.values())
     for problem in problems:
         terminal.say(str(problem))
     if as_json:

@@ -11,7 +11,7 @@ from tallyrun.definition.agents import AgentFile, model_of
 from tallyrun.definition.errors import Location
 from tallyrun.definition.functions import unmatched
 from tallyrun.definition.load_context import BROKEN, FileContext
-from tallyrun.definition.mcp_servers import read_servers
+from tallyrun.definition.mcp_servers import read_servers, server_names
 from tallyrun.definition.model import (
     Action,
     Approve,
@@ -25,6 +25,7 @@ from tallyrun.definition.model import (
     Reviewer,
     Value,
 )
+from tallyrun.definition.skills import read_command, read_skills, with_plugin_root
 from tallyrun.definition.spec import CheckSpec, ReviewerSpec, ReviewSpec, Runnable, StepSpec
 from tallyrun.definition.templates.template import Template
 from tallyrun.definition.templates.text import as_text
@@ -40,9 +41,26 @@ def _text(ctx: FileContext, at: Location, source: Any) -> Template[str]:
 def _ask(ctx: FileContext, at: Location, spec: StepSpec) -> Ask:
     file = ctx.agent((*at, "agent"), spec.agent) if spec.agent else None
     agent = file.agent if file else None
-    given = _tools(ctx, (*at, "tools"), spec.tools, file, spec.mcp)
+    command = (
+        read_command(ctx, (*at, "slash_command"), spec.slash_command)
+        if spec.slash_command
+        else None
+    )
+    defaults = file or (command.file if command else None)  # of the tools and the model
+    stated = spec.tools or (defaults and defaults.agent and defaults.agent.tools) or ()
+    given = _tools(ctx, (*at, "tools"), spec.tools, defaults, server_names(spec.mcp, stated))
+    servers = read_servers(ctx, (*at, "mcp"), spec.mcp, given)
+    skills = read_skills(ctx, (*at, "skills"), spec.skills, file)
+    if skills and "Read" not in given:
+        cause = "Without Read, the agent gets only the main text of its skills."
+        ctx.warn((*at, "skills"), cause, "Add Read to `tools` if they have other files.")
+    readable = command.folders if command else ()
+    if agent:
+        body, plugin = with_plugin_root(ctx, agent.path, agent.body)
+        agent, readable = replace(agent, body=body), (*readable, *plugin)
+    expand = (lambda it: command.expand(as_text(it))) if command else as_text
     # A check may run what the agent wrote, so it gets the same sandbox as the agent's Bash.
-    writes = tool_names.read_only(given) != given or any(it.command for it in spec.mcp.values())
+    writes = tool_names.read_only(given) != given or any(it.command for it in servers)
     templated = isinstance(spec.sandbox, str)
     sandbox = ctx.template(
         (*at, "sandbox"),
@@ -52,10 +70,13 @@ def _ask(ctx: FileContext, at: Location, spec: StepSpec) -> Ask:
     )
     for_checks = writes if templated else _sandbox(ctx, at, spec, writes)
     return Ask(
-        prompt=_text(ctx, (*at, "prompt"), spec.prompt),
+        prompt=ctx.template((*at, "prompt"), spec.prompt, expand, text=True),
         agent=agent,
         model=ctx.template(
-            (*at, "model"), spec.model or model_of(agent), values.model, literal=not spec.model
+            (*at, "model"),
+            spec.model or model_of(defaults.agent if defaults else None),
+            values.model,
+            literal=not spec.model,
         ),
         tools=given,
         context=ctx.template((*at, "context"), spec.context, partial(values.paths, "context")),
@@ -63,7 +84,10 @@ def _ask(ctx: FileContext, at: Location, spec: StepSpec) -> Ask:
         sandbox=sandbox,
         env=_environment(ctx, (*at, "env"), spec),
         review=_review(ctx, (*at, "review"), spec.review, for_checks),
-        servers=read_servers(ctx, (*at, "mcp"), spec.mcp, given),
+        servers=servers,
+        skills=skills,
+        slash_command=spec.slash_command,
+        readable=readable,
     )
 
 
@@ -78,6 +102,9 @@ def _tools(
     disallowed = agent.disallowed_tools if agent else ()
     if stated is None:
         ctx.load.warnings += file.tool_warnings if file else []
+        if agent and agent.tools is None and ".claude" in agent.path.parts:
+            cause = f"Claude Code gives {agent.name} every tool. Here it gets Read, Grep and Glob."
+            ctx.warn(at, cause, "List its tools, in its file or in the step.")
         for tool in (agent.tools or ()) if agent else ():
             if unserved := _unserved(tool, servers):
                 ctx.warn(at, f"{unserved[0]} It is left out.", unserved[1])
@@ -104,11 +131,11 @@ def _review(
     if spec is None:
         return _NO_REVIEW
     checks = [_check(ctx, (*at, "checks", n), it, sandbox) for n, it in enumerate(spec.checks)]
-    search_path: list[Location] = [(*at, "panel", n) for n in range(len(spec.panel))]
-    panel = [_reviewer(ctx, *pair) for pair in zip(search_path, spec.panel, strict=True)]
+    places: list[Location] = [(*at, "panel", n) for n in range(len(spec.panel))]
+    panel = [_reviewer(ctx, *pair) for pair in zip(places, spec.panel, strict=True)]
     chair = _reviewer(ctx, (*at, "chair"), spec.chair) if spec.chair else None
     taken = set()
-    for place, member in zip([*search_path, (*at, "chair")], [*panel, chair], strict=True):
+    for place, member in zip([*places, (*at, "chair")], [*panel, chair], strict=True):
         if member and member.name in taken:  # results are stored by name
             remedy = "Give each its own, as in {name: second, agent: NAME}."
             ctx.report(place, f"Two reviewers are named '{member.name}'.", remedy)
@@ -134,12 +161,17 @@ def _reviewer(ctx: FileContext, at: Location, spec: ReviewerSpec) -> Reviewer:
     agent_name = spec.agent or ("" if spec.prompt else name)
     file = ctx.agent((*at, "agent"), agent_name) if agent_name else None
     agent = file.agent if file else None
+    tools = _tools(ctx, at, None, file)
+    if withheld := [it for it in tools if it not in tool_names.read_only(tools)]:
+        cause = f"As a reviewer, {name} does not get {', '.join(withheld)}."
+        ctx.warn(at, cause, "To run something on a draft, use `review.checks`.")
     return Reviewer(
         name=name,
         agent=agent,
         prompt=_text(ctx, (*at, "prompt"), spec.prompt),
         model=model_of(agent),
-        tools=tool_names.read_only(_tools(ctx, at, None, file)),
+        tools=tool_names.read_only(tools),
+        skills=read_skills(ctx, (*at, "skills"), [], file),
     )
 
 

@@ -2,23 +2,32 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from tallyrun.definition import tool_names
 from tallyrun.definition.model import Agent
+from tallyrun.definition.plugins import Plugin
 from tallyrun.definition.templates.text import as_text
 from tallyrun.definition.tiers import TIERS
 from tallyrun.definition.yaml_file import Document, read_text, refusal
 from tallyrun.errors import FileError, Problem, suggest
 
-_USED = ("name", "description", "tools", "disallowedTools", "model", "maxTurns", "effort")
+_USED = ("name", "description", "tools", "disallowedTools", "model", "maxTurns", "effort", "skills")
 _SPELLINGS = {key.lower(): key for key in _USED}
-_NEVER_ACTED_ON = ("hooks", "mcpServers", "permissionMode")
+_NEVER_ACTED_ON = (
+    "hooks",
+    "mcpServers",
+    "permissionMode",
+    "memory",
+    "background",
+    "isolation",
+    "initialPrompt",
+)
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 
@@ -110,13 +119,18 @@ class AgentFile:
     tool_warnings: list[Problem] = field(default_factory=list)  # unless a step lists its own
 
 
-def list_agents(folders: Sequence[Path]) -> tuple[list[Agent], list[Problem]]:
+def list_agents(
+    folders: Sequence[Path], plugins: Iterable[Plugin] = ()
+) -> tuple[list[Agent], list[Problem]]:
     """The usable agents by name, and every error and warning. The first folder with a name wins."""
     chosen: dict[str, Agent | None] = {}
     problems: list[Problem] = []
-    for folder in dict.fromkeys(folders):
+    places = [("", folder) for folder in dict.fromkeys(folders)]
+    places += [(f"{it.name}:", folder) for it in plugins for folder in it.folders("agents")]
+    for prefix, folder in places:
         for name, files in scan(folder).items():
-            chosen.setdefault(name, files[0].agent if len(files) == 1 else None)
+            agent = files[0].agent if len(files) == 1 else None
+            chosen.setdefault(prefix + name, agent and replace(agent, name=prefix + name))
             problems += duplicates(files)
             problems += [each for file in files for each in (*file.problems, *file.tool_warnings)]
     return [agent for name in sorted(chosen) if (agent := chosen[name])], problems
@@ -143,16 +157,19 @@ def duplicates(files: Sequence[AgentFile]) -> list[Problem]:
 def model_of(agent: Agent | None) -> str:
     """The model to ask for: a tier, a model's id, or "auto"."""
     written = (agent.model if agent else None) or "inherit"
-    if written.lower() in ("inherit", "auto"):
+    if written.lower() in ("inherit", "auto", "default"):
         return "auto"
+    if written.lower() == "opusplan":
+        return "opus"
     if written.lower() in TIERS or " " in written:
         return next((tier for tier in TIERS if tier in written.lower()), "auto")
     return written
 
 
-def parse_agent(path: Path, text: str) -> AgentFile:
+def parse_agent(path: Path, text: str, *, is_command: bool = False) -> AgentFile:
+    """A slash command's file has the same form, with `allowed-tools` for `tools`."""
     try:
-        return _Reader(path, text).read()
+        return _Reader(path, text, is_command).read()
     except FileError as error:
         return AgentFile(_name_in(text) or path.stem, path, problems=error.problems)
 
@@ -189,8 +206,8 @@ def _claimed_name(path: Path) -> str:
 
 
 class _Reader:
-    def __init__(self, path: Path, text: str) -> None:
-        self.path, self.text = path, text
+    def __init__(self, path: Path, text: str, is_command: bool) -> None:
+        self.path, self.text, self.is_command = path, text, is_command
         self.warnings: list[Problem] = []
         self.fields: dict[str, Field] = {}
 
@@ -209,6 +226,7 @@ class _Reader:
             max_turns=self._max_turns(),
             effort=self._effort(),
             path=self.path,
+            skills=self._skills(),
         )
         if " " in (agent.model or ""):
             cause = f"'{agent.model}' is not a model's id, so '{model_of(agent)}' is used."
@@ -218,13 +236,13 @@ class _Reader:
 
     def _take(self, each: Field) -> None:
         plain = re.sub("[-_]", "", each.key).lower()
-        key = _SPELLINGS.get(plain)
+        key = "tools" if self.is_command and plain == "allowedtools" else _SPELLINGS.get(plain)
         if key in self.fields and key != "description":
             raise refusal(self.path, each.line, f"'{key}' is given twice.", "Remove one.")
         if key:
             self.fields.setdefault(key, each)
             return
-        if each.key in _NEVER_ACTED_ON:
+        if each.key in _NEVER_ACTED_ON and not self.is_command:
             remedy = "The pipeline's tools and limits decide what an agent may do."
         elif plain == "allowedtools":
             remedy = "Did you mean 'tools'?"
@@ -256,8 +274,14 @@ class _Reader:
         entries = stated.value if isinstance(stated.value, list) else [stated.value or ""]
         if stated.readable and all(isinstance(each, str) for each in entries):
             with suppress(ValueError):
-                return tuple(tool_names.split(", ".join(entries).replace("\n", ",")))
+                text = ", ".join(entries).replace("\n", ",")
+                spaced = re.sub(r"(\([^()]*\))|\s+", lambda it: it[1] or ",", text)
+                return tuple(tool_names.split(spaced if self.is_command else text))
         raise self._unreadable(key, f"Write names with commas between: {key}: Read, Grep")
+
+    def _skills(self) -> tuple[str, ...]:
+        value = self.fields["skills"].value if "skills" in self.fields else None
+        return tuple(re.findall(r"[^\s,\[\]\"']+", as_text(value)))
 
     def _max_turns(self) -> int | None:
         written = self._line("maxTurns")

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from tallyrun.definition.plugins import Part, Plugin, installed
 from tallyrun.definition.yaml_file import read_yaml
 from tallyrun.errors import FileError, UsageError, suggest
 
@@ -14,14 +16,21 @@ _SUFFIXES = (".yaml", ".yml")
 @dataclass(frozen=True)
 class SearchPath:
     project: Path
-    home: Path  # holds .claude/agents
+    home: Path  # holds .claude
     builtins: Path  # holds NAME/pipeline.yaml
     standard: Mapping[str, str]  # a standard function's name, and its `module:function`
 
     @property
-    def agent_folders(self) -> tuple[Path, ...]:
-        claude = Path(".claude", "agents")
-        return self.project / "agents", self.project / claude, self.home / claude
+    def claude_folder(self) -> Path:
+        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or self.home / ".claude")
+
+    def folders(self, part: Part) -> tuple[Path, ...]:
+        """The project's, and last the user's."""
+        return self.project / part, self.project / ".claude" / part, self.claude_folder / part
+
+    @cached_property
+    def plugins(self) -> dict[str, Plugin]:
+        return installed(self.claude_folder, self.project)
 
 
 @dataclass(frozen=True)

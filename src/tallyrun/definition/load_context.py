@@ -1,5 +1,6 @@
 """The state of one load, and of one pipeline file within it."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -123,7 +124,7 @@ class FileContext:
             )
         code: Code | None
         if in_file:
-            path = absolute(self.document.path.parent / where)
+            path = absolute(self.document.path.parent / os.path.expanduser(where))  # noqa: PTH111
             source, code = self._python_file(path)
             self.parts[f"code {where}"] = source
             function = Function(ref, name, path=path, source=source)

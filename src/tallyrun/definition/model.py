@@ -27,6 +27,14 @@ class Agent:
     max_turns: int | None
     effort: str | None
     path: Path
+    skills: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    body: str
+    folders: tuple[str, ...]  # its own first, then any that it refers to
 
 
 @dataclass(frozen=True)
@@ -95,6 +103,7 @@ class Reviewer:
     prompt: Template[str]
     model: str  # the agent's, else "auto"
     tools: tuple[str, ...]
+    skills: tuple[Skill, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -142,6 +151,9 @@ class Ask:
     env: Template[dict[str, str]]  # for Bash
     review: Review
     servers: tuple[Server, ...] = ()
+    skills: tuple[Skill, ...] = ()
+    slash_command: str = ""  # whose text `prompt` expands to
+    readable: tuple[str, ...] = ()  # folders that its agent file or command refers to
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,19 @@
 """Where a pipeline's files come from: the disk, or the snapshot that an earlier load made."""
 
-from collections.abc import Mapping
+import json
+import os
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tallyrun.definition import agents
-from tallyrun.definition.discovery import SearchPath, find_pipeline
+from tallyrun.definition.discovery import SearchPath, absolute, find_pipeline
 from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.functions import Code, find_module
-from tallyrun.definition.yaml_file import read_text
+from tallyrun.definition.plugins import Part, Plugin
+from tallyrun.definition.yaml_file import read_text, refusal
 from tallyrun.errors import FileError, UsageError, suggest
 
 SNAPSHOT_VERSION = 1
@@ -32,6 +35,23 @@ class Sources:
     def hidden_agent(self, name: str, user: Path) -> Path | None:
         """The user's own agent, if the project's shadows it in a pipeline from elsewhere."""
         return None
+
+    def skill(self, name: str, asker: Path, user: Path) -> Path | None:
+        """None for one that the run began without."""
+        found = self.snapshot.get("skills", {}).get(str(asker), {}).get(name)
+        return Path(found) if found else None
+
+    def command(self, name: str, user: Path) -> Path:
+        return Path(self.snapshot["commands"][str(user)][name])
+
+    def plugin_root(self, file: Path) -> str | None:
+        """The folder of the plugin that a file came from."""
+        return next(filter(file.is_relative_to, self.snapshot.get("plugins", ())), None)
+
+    def servers(self, target: str, user: Path, names: Collection[str]) -> tuple[Path, str]:
+        """A .mcp.json and its text, of which a snapshot holds only the servers in use."""
+        path = Path(self.snapshot["servers"][str(user)][target])
+        return path, self.text(path)
 
     def pipeline(self, target: str, user: Path) -> Path:
         return Path(self.snapshot["pipelines"][str(user)][target])
@@ -63,17 +83,70 @@ class Disk(Sources):
 
     def agent(self, name: str, user: Path) -> Path:
         seen: list[agents.AgentFile] = []
-        for folder in (user.parent / "agents", *self._search_path.agent_folders):
-            if files := self._agents(folder).get(name):
+        folders, short = self._places("agents", name, user)
+        for folder in folders:
+            if files := self._agents(folder).get(short):
                 if problems := agents.duplicates(files):
                     raise FileError(problems)
                 self.snapshot["agents"].setdefault(str(user), {})[name] = str(files[0].path)
                 return files[0].path
             seen += [file for each in self._folders[folder].values() for file in each]
-        raise DefinitionError(f"There is no agent '{name}'.", _agent_remedy(name, user, seen))
+        remedy = _agent_remedy(short, user, seen)
+        for plugin in self._search_path.plugins.values():
+            if any(name in self._agents(it) for it in plugin.folders("agents")):
+                remedy = f"Did you mean '{plugin.name}:{name}'?"
+        raise DefinitionError(f"There is no agent '{name}'.", remedy)
+
+    def skill(self, name: str, asker: Path, user: Path) -> Path:
+        folders, short = self._places("skills", name, user)
+        if root := self.plugin_root(asker):  # a plugin's agent names its skills without the prefix
+            folders = [*Plugin("", Path(root)).folders("skills"), *folders]
+        paths = [it / short / "SKILL.md" for it in folders if "/" not in name]
+        if asker == user:  # an agent file, which may be a stranger's, cannot open any folder
+            paths.append(_beside(user, name) / "SKILL.md")
+        known = (it.parent.name for folder in folders for it in folder.glob("*/SKILL.md"))
+        return self._first("skills", name, asker, paths, known)
+
+    def command(self, name: str, user: Path) -> Path:
+        folders, short = self._places("commands", name, user)
+        paths = [it / f"{short.replace(':', '/')}.md" for it in folders]
+        paths += [it / short / "SKILL.md" for it in self._places("skills", name, user)[0]]
+        known = (it.stem for folder in folders for it in folder.glob("*.md"))
+        return self._first("commands", name, user, [*paths, _beside(user, name)], known)
+
+    def servers(self, target: str, user: Path, names: Collection[str]) -> tuple[Path, str]:
+        paths = [_beside(user, target), absolute(self._search_path.project / target)]
+        if not (path := next(filter(os.path.isfile, paths), None)):
+            remedy = "It is looked for beside the pipeline, then in the project."
+            raise DefinitionError(f"There is no file {target}.", remedy)
+        # The other servers may have tokens written out, which a run must not keep.
+        text, files = read_text(path), self.snapshot["files"]
+        used = {name: it for name, it in servers_in(path, text).items() if name in names}
+        earlier = servers_in(path, files.get(str(path), "{}"))
+        files[str(path)] = json.dumps({"mcpServers": earlier | used})
+        self.snapshot.setdefault("servers", {}).setdefault(str(user), {})[target] = str(path)
+        return path, text
+
+    def _places(self, part: Part, name: str, user: Path) -> tuple[list[Path], str]:
+        """The folders to look in, and the name to look for there."""
+        prefix, _, rest = name.partition(":")
+        if rest and (plugin := self._search_path.plugins.get(prefix)):
+            self.snapshot.setdefault("plugins", {})[str(plugin.root)] = plugin.name
+            return plugin.folders(part), rest
+        return [user.parent / part, *self._search_path.folders(part)], name
+
+    def _first(
+        self, part: Part, name: str, asker: Path, paths: list[Path], known: Iterable[str]
+    ) -> Path:
+        if not (path := next(filter(os.path.isfile, paths), None)):
+            names = list(known)
+            remedy = suggest(name, names) if names else f"Put it in .claude/{part}."
+            raise DefinitionError(f"There is no {part.removesuffix('s')} '{name}'.", remedy)
+        self.snapshot.setdefault(part, {}).setdefault(str(asker), {})[name] = str(path)
+        return path
 
     def hidden_agent(self, name: str, user: Path) -> Path | None:
-        *projects, home = self._search_path.agent_folders
+        *projects, home = self._search_path.folders("agents")
         used = super().agent(name, user)
         if user.is_relative_to(self._search_path.project) or not any(
             map(used.is_relative_to, projects)
@@ -111,8 +184,22 @@ class Disk(Sources):
 
     def lacks(self, data_file: str) -> bool:
         with suppress(OSError):
-            return not (self._search_path.project / data_file).exists()
+            return not (self._search_path.project / os.path.expanduser(data_file)).exists()  # noqa: PTH111
         return True
+
+
+def servers_in(path: Path, text: str) -> dict[str, Any]:
+    """The servers of a .mcp.json. A plugin's lists them without the outer key."""
+    try:
+        data = json.loads(text)
+        return dict(data.get("mcpServers", data))
+    except (AttributeError, TypeError, ValueError, RecursionError) as error:
+        remedy = 'Write {"mcpServers": {"NAME": {...}}}.'
+        raise refusal(path, getattr(error, "lineno", 1), "This is no .mcp.json.", remedy) from None
+
+
+def _beside(file: Path, path: str) -> Path:
+    return absolute(file.parent / os.path.expanduser(path))  # noqa: PTH111
 
 
 def _agent_remedy(name: str, user: Path, seen: list[agents.AgentFile]) -> str:

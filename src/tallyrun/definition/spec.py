@@ -1,8 +1,9 @@
 """The pipeline file's format. The descriptions are what an editor shows."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SkipValidation, WrapValidator
 
 from tallyrun.definition import tool_names
 
@@ -146,6 +147,16 @@ class ServerSpec(_Spec):
     headers: dict[str, str | float | bool] = Field({}, description="Sent with each request.")
 
 
+def _unless_text(value: Any, validate: Callable[[Any], Any]) -> Any:
+    return value if isinstance(value, str) else validate(value)
+
+
+Servers = Annotated[
+    dict[str, ServerSpec],
+    WrapValidator(_unless_text, json_schema_input_type=str | dict[str, ServerSpec]),
+]
+
+
 class RepeatSpec(_Spec):
     """Runs the step again and again. It sees `iteration`, from 1, and the `previous` value."""
 
@@ -166,8 +177,14 @@ class StepSpec(Runnable):
     agent: str = Field("", description="The name of the agent file to use.")
     model: str = Field("", description="haiku, sonnet, opus, auto or a model's id.")
     tools: Tools | None = Field(None, description="The agent's tools, in place of its file's.")
-    mcp: dict[str, ServerSpec] = Field(
-        {}, description="MCP servers by name. `tools` names their tools: mcp__NAME__*."
+    skills: Names = Field([], description="Claude Code skills, beside those of its agent file.")
+    slash_command: str = Field(
+        "", description="A Claude Code command to use as the prompt. `prompt` is its arguments."
+    )
+    mcp: Servers = Field(
+        {},
+        description="MCP servers by name, or the path of a .mcp.json. "
+        "`tools` names their tools: mcp__NAME__*.",
     )
     context: Paths = Field(None, description="Files added to the system prompt.")
     attach: Paths = Field(None, description="Images and PDFs for the agent to look at.")

@@ -17,7 +17,20 @@ from tallyrun.definition.templates.template import Template
 from tallyrun.errors import suggest
 
 _GOES_WITH = {
-    **dict.fromkeys(("agent", "model", "tools", "mcp", "context", "attach", "review"), ("prompt",)),
+    **dict.fromkeys(
+        (
+            "agent",
+            "model",
+            "tools",
+            "skills",
+            "slash_command",
+            "mcp",
+            "context",
+            "attach",
+            "review",
+        ),
+        ("prompt",),
+    ),
     **dict.fromkeys(("sandbox", "env"), ("prompt", "run")),
     **dict.fromkeys(("secrets", "stdin", "exit_codes", "retries"), ("run",)),
     **dict.fromkeys(("quorum", "concurrency"), ("for_each",)),
@@ -39,10 +52,12 @@ def read_step(
 ) -> tuple[Step | None, frozenset[str]]:
     """The step, unless a mistake leaves it without an action, and the steps that it waits for."""
     at = ("steps", name)
-    written = ctx.document.data["steps"][name]
+    written, valid = ctx.document.data["steps"][name], spec.model_fields_set
+    if spec.slash_command and written.keys().isdisjoint(KINDS):  # it needs no arguments
+        written, valid = {**written, "prompt": None}, {*valid, "prompt"}
     first_use = len(ctx.uses)
     kinds = _kinds(ctx, at, written)
-    actions = [KINDS[kind](ctx, at, spec) for kind in kinds if kind in spec.model_fields_set]
+    actions = [KINDS[kind](ctx, at, spec) for kind in kinds if kind in valid]
     shared = {
         "when": _when(ctx, at, spec),
         "output": _output(ctx, (*at, "output"), spec.output),

@@ -3,4 +3,5 @@
 from typing import Literal, get_args
 
 Tier = Literal["haiku", "sonnet", "opus"]
+LONG_CONTEXT = "[1m]"  # after a model's name, Claude Code's way to ask for the larger window
 TIERS: tuple[Tier, ...] = get_args(Tier)  # smallest first

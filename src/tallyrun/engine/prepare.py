@@ -53,6 +53,8 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
         schema=step.output,
         sandbox=ask.sandbox.render(scope),
         servers=ask.servers,
+        skills=ask.skills,
+        readable=ask.readable,
         attach=frame.origins.marked(ask.attach.render(scope), ask.attach, scope),
         env=ask.env.render(scope),
     )
@@ -83,6 +85,7 @@ def _reviewer(reviewer: Reviewer, scope: Scope) -> AgentTask:
         model=reviewer.model,
         tools=reviewer.tools,
         reviewing=True,
+        skills=reviewer.skills,
     )
     return _played_by(reviewer.agent, task)
 

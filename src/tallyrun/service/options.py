@@ -45,7 +45,7 @@ class ResumeOptions(Options, total=False):
 def settings_for(workspace: Path, options: Options, project_file: bool = True) -> Settings:
     script = options.get("script")
     runtime = requested_runtime(options.get("runtime"), script)
-    script = script and Path(script).absolute()
+    script = script and Path(script).expanduser().absolute()
     return settings.load(workspace, project_file=project_file, runtime=runtime, script=script)
 
 

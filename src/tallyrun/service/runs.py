@@ -37,7 +37,7 @@ async def arun(
 ) -> Result:
     """Like `run`. Cancelling it pauses the run."""
     _refuse_unknown(options, RunOptions)
-    workspace = Path(options.get("workspace") or ".").resolve()
+    workspace = Path(options.get("workspace") or ".").expanduser().resolve()
     result = await start_run(project.load(pipeline, workspace), inputs or {}, options)
     return await wait_for_quota(result, options)
 

@@ -43,7 +43,7 @@ async def start_run(
     ancestor: Ancestor | None = None,
     scripted: bool = False,
 ) -> Result:
-    workspace = Path(options.get("workspace") or ".").resolve()
+    workspace = Path(options.get("workspace") or ".").expanduser().resolve()
     chosen = choices.settings_for(workspace, options, loaded.pipeline.project_settings)
     record = _new_run(loaded, inputs, workspace, chosen, options)
     if not options.get("detach"):

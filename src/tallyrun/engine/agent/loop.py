@@ -107,6 +107,7 @@ class Loop:
             private=self.state.private,
             protected=own,
             artifacts=self.state.artifacts,
+            readable=task.folders,
         )
         limits = frame.limits.with_turns(task.turns)
         offline, agents = self.agents.runtime.capabilities.scripted, self.agents
@@ -163,7 +164,9 @@ class Loop:
             tools=self.tools,
             schema=task.schema,
             effort=task.effort,
-            sandbox=self.state.policy(self.frame.workspace).stated(task.sandbox),
+            sandbox=replace(self.state.policy(self.frame.workspace), libraries=task.folders).stated(
+                task.sandbox
+            ),
             draft=self._editable(prompt, model),
             servers=task.servers,
             attachments=self.attached,

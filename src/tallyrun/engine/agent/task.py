@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from tallyrun.definition.model import Grants, Schema, Server
+from tallyrun.definition.model import Grants, Schema, Server, Skill
 from tallyrun.definition.tiers import TIERS
 from tallyrun.definition.tool_names import read_only
 from tallyrun.engine.agent import files
@@ -34,6 +35,8 @@ class AgentTask:
     reviewing: bool = False
     servers: tuple[Server, ...] = ()
     attach: tuple[str, ...] = ()
+    skills: tuple[Skill, ...] = ()
+    readable: tuple[str, ...] = ()  # folders outside the workspace that its instructions refer to
     # For Bash. It is no part of the stored key, as it may name the run's own worktree.
     env: Mapping[str, str] = field(default_factory=dict, compare=False)
 
@@ -41,9 +44,19 @@ class AgentTask:
     def writes(self) -> bool:
         return len(read_only(self.tools)) < len(self.tools)
 
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        """What it may read beside the workspace, whatever its limits on files."""
+        names = (*self.readable, *(it for skill in self.skills for it in skill.folders))
+        return tuple(Path(it).resolve() for it in names)
+
     def system(self, guard: Guard, context_access: FileAccess) -> str:
         quoted = files.quoted(self.context, context_access)
-        return "\n\n".join(filter(None, (self.body, *quoted, guard.briefing())))
+        skills = (
+            f'<skill name="{it.name}" folder="{it.folders[0]}">\n{it.body}\n</skill>'
+            for it in self.skills
+        )
+        return "\n\n".join(filter(None, (self.body, *skills, *quoted, guard.briefing())))
 
 
 def route(model: str, tools: Collection[str], *, reviewing: bool, failed: bool) -> tuple[str, str]:

@@ -67,7 +67,9 @@ class FileAccess:
         private: Sequence[Path],
         protected: Sequence[Path] = (),
         artifacts: Path | None = None,
+        readable: Sequence[Path] = (),
     ) -> None:
+        self._readable = readable
         self.workspace = workspace.path
         self._roots = (workspace.path, artifacts) if artifacts else (workspace.path,)
         self._frozen = workspace.frozen
@@ -89,6 +91,10 @@ class FileAccess:
         return target
 
     def cannot_read(self, path: str | Path) -> str | None:
+        target = self.resolve(path)
+        folder = next(filter(target.is_relative_to, self._readable), None)
+        if folder and not is_secret(target.relative_to(folder)):
+            return None
         return self._objection(path, self._files)
 
     def refusal(self, path: str | Path) -> str | None:

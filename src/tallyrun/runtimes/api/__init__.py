@@ -6,6 +6,7 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from tallyrun.definition.tiers import LONG_CONTEXT
 from tallyrun.documents import media
 from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.prices import CLAUDE_MODELS, FREE, price_of
@@ -59,6 +60,7 @@ class ApiRuntime(Runtime):
         self._client = client
 
     def model(self, name: str) -> Model:
+        name = name.removesuffix(LONG_CONTEXT)  # the API always gives a model's whole window
         api, prices = self.settings.api, self.settings.prices
         chosen = self.settings.models.get("api", {}).items()
         model = (MODELS[api.provider] | dict(chosen)).get(name, name)

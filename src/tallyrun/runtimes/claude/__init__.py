@@ -2,6 +2,7 @@
 
 import asyncio
 
+from tallyrun.definition.tiers import LONG_CONTEXT
 from tallyrun.documents import media
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.claude.auth import Auth, connect
@@ -39,8 +40,9 @@ class ClaudeRuntime(Runtime):
         self._may_mark = True
 
     def model(self, name: str) -> Model:
-        name = self._tiers.get(name, name)
-        return Model(name, price_of(name, "anthropic", self.settings.prices))
+        name, long, _ = name.partition(LONG_CONTEXT)
+        model, set_long, _ = self._tiers.get(name, name).partition(LONG_CONTEXT)
+        return Model(model + (long or set_long), price_of(model, "anthropic", self.settings.prices))
 
     def can_search(self) -> bool:
         return True

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from tallyrun.definition.tiers import TIERS
+from tallyrun.definition.tiers import LONG_CONTEXT, TIERS
 from tallyrun.runtimes.api import ApiRuntime
 from tallyrun.runtimes.local.names import locate
 from tallyrun.runtimes.local.server import Server, serving
@@ -41,7 +41,7 @@ class LocalRuntime(Runtime):
         self._started = AsyncExitStack()
 
     def model(self, name: str) -> Model:
-        if name in TIERS:
+        if (name := name.removesuffix(LONG_CONTEXT)) in TIERS:
             # Someone who chose one model does not want the other tiers on the tiny default.
             chosen: dict[Any, str] = self.settings.models.get("local", {})
             tiers = (name, "sonnet", "opus", "haiku")
