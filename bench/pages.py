@@ -50,8 +50,9 @@ def add_runs(like: str, count: int) -> None:
                 {**common, **usage, "call": 0, "path": f"step{m}", "model": f"model{m % 3}"}
                 for m in range(CHARGES)
             )
-        call = next(queries.calls_of(store, like))
-        made = [{**vars(call), "run": it["id"], "path": "step0"} for it in runs]
+        call = vars(next(queries.calls_of(store, like)))
+        del call["events"]
+        made = [{**call, "run": it["id"], "path": "step0"} for it in runs]
         with store.transaction() as db:
             db.execute(tables.runs.insert(), runs)
             db.execute(tables.calls.insert(), [{**it, "id": None} for it in made])

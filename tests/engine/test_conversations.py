@@ -3,6 +3,7 @@
 import base64
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,16 +11,19 @@ from support import mcp_server
 from support.chat_api import ChatApi
 from support.long_agent import LongAgent
 from support.messages_api import ERRORS, MessagesApi, Reply, png, thinking, tool
+from support.messages_api.request import text_of
 from support.pipelines import calls, write
 from support.repos import files_on, git, repository
 
 import tallyrun
+from tallyrun.engine.agent.loop import AgentJob
 from tallyrun.engine.calls import start
+from tallyrun.engine.calls.call import FollowUp
 from tallyrun.engine.calls.recorder import Recorder
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.service.history import open_store
 from tallyrun.service.prune import prune
-from tallyrun.store import conversations, old_runs, tables
+from tallyrun.store import conversations, old_runs, queries, tables
 
 LOGIN = ERRORS["bad key"]  # pauses the run, which then goes on only from the store
 PASSES_SECOND_TIME = {"checks": [{"run": "grep -q second"}]}
@@ -284,3 +288,24 @@ def test_a_new_run_from_a_step_stands_alone_and_prune_removes_conversations(api,
             assert not any(
                 db.execute(it.select()).all() for it in (tables.texts, tables.call_events)
             )
+
+
+def test_a_step_can_follow_the_conversation_of_another_run(api, monkeypatch):
+    api.script = [Reply(thinking(), "A poem."), Reply("A shorter poem.")]
+    first = run({"prompt": "Write a poem."})
+    with open_store() as store:
+        [step] = (it for it in queries.steps_of(store, first.run) if it.path == "work")
+    follows = FollowUp(step.details["conversation"], "Make it shorter.")
+    usual = AgentJob.run
+    monkeypatch.setattr(AgentJob, "run", lambda job, *it: usual(replace(job, follows=follows), *it))
+    assert run({"prompt": "Only for a fresh start.", "tools": ["Read"]}).result == "A shorter poem."
+    said = [text_of(it["content"]) for it in api.requests[1].body["messages"]]
+    assert (said, rejected(api)) == (["Write a poem.", "A poem.", "Make it shorter."], [])
+
+
+def test_errors_that_are_spread_over_a_long_conversation_do_not_add_up(api, monkeypatch):
+    monkeypatch.setattr("random.uniform", lambda *_: 0)
+    write("a.txt", "END")
+    api.script = [*[Reply(edit()), ERRORS["internal"]] * 8, Reply("Done.")]
+    assert run({"tools": ["Edit"]}).result == "Done."
+    assert Path("a.txt").read_text() == "more " * 8 + "END"

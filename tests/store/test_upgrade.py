@@ -13,11 +13,21 @@ from support.pipelines import start, write
 import tallyrun
 from tallyrun import notes, settings
 from tallyrun.service.history import open_store
-from tallyrun.store import tables
+from tallyrun.store import conversations, tables
 from tallyrun.store.postgres import SCHEMA, Postgres
 
 DUMP = Path(__file__).with_name("released") / "0001.sql"
 SHORTENED = "the model did not stop by itself, so its answer was shortened"
+OLD_USES = [
+    {
+        "name": name,
+        "arguments": {"a": 1},
+        "result": "Odd: \0 \ud83d" * 99,
+        "outcome": "ok",
+        "urls": [],
+    }
+    for name in ("Read", "mcp__mail__send")
+]
 OLD_NOTES = {
     "a[0]/b failed: It said:\n\0": notes.Failed("a[0]/b", "It said:\n\0"),
     f"a: {SHORTENED}": notes.Shortened("a"),
@@ -55,7 +65,7 @@ def copy_to_postgres(source, schema, url):
         db.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
         for table in schema.tables.values():
             for column in table.c:
-                if table.name in tables.metadata.tables and column.name != "notes":
+                if table.name in tables.metadata.tables and column.name not in ("notes", "tools"):
                     column.type = tables.metadata.tables[table.name].c[column.name].type
             table.create(db)
             if found := source.execute(sa.select(table)).mappings().all():
@@ -81,11 +91,16 @@ def test_two_processes_open_an_old_store_at_once(either, project, monkeypatch):
             steps.update().where(steps.c.run == "degraded", steps.c.path == "title"), noted
         )
         source.exec_driver_sql("UPDATE runs SET outcome = 'failed' WHERE id = 'approval'")
+        calls = schema.tables["calls"]
+        source.execute(calls.update().where(calls.c.id == 1), {"tools": OLD_USES})
         if url:
             monkeypatch.setenv("TALLYRUN_MACHINE", "here")
             source.exec_driver_sql("UPDATE runs SET machine = 'here'")
             copy_to_postgres(source, schema, url.get_secret_value())
-        before = rows(source, schema)
+        old = sa.MetaData()
+        for table in schema.tables.values():  # `tools` moves to a table of its own
+            sa.Table(table.name, old, *(it._copy() for it in table.c if it is not calls.c.tools))
+        before = rows(source, old)
     openers = []
     for home in ("two" if url else "one", "one"):  # on Postgres, as if from two machines
         monkeypatch.setenv("TALLYRUN_HOME", str(project / home))
@@ -94,8 +109,10 @@ def test_two_processes_open_an_old_store_at_once(either, project, monkeypatch):
 
     with open_store() as store, store.transaction() as db:
         assert compare_metadata(MigrationContext.configure(db), tables.metadata) == []
-        after = rows(db, schema)
+        after = rows(db, old)
+        used = [it.tools for it in conversations.read(db, "complete") if it.tools]
         typed = db.scalar(sa.select(tables.steps.c.notes).filter_by(run="degraded", path="title"))
+    assert used == [OLD_USES]
     assert typed == [*OLD_NOTES.values(), notes.Remark("title", "file: a.csv")]
     assert after.pop("alembic_version") != before.pop("alembic_version")
     after["steps"] = [row.replace(", 'rejections': 1", "") for row in after["steps"]]

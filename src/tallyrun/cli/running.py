@@ -69,7 +69,8 @@ def resume(
         typer.Option("--from", help="Make a new run from the edited files, doing this step anew."),
     ] = None,
     redo: Annotated[
-        bool, typer.Option("--redo", help="Repeat a command or function that a crash cut off.")
+        bool,
+        typer.Option("--redo", help="Repeat a command, function or tool call that was cut off."),
     ] = False,
     runtime: Runtime = None,
     script: Script = None,

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -16,13 +16,13 @@ from tallyrun.engine.events import CallEnded, CallStarted, Event
 from tallyrun.engine.jobs.save import make_way
 from tallyrun.errors import TallyrunError
 from tallyrun.notes import Note
-from tallyrun.report import pages, pipeline_log, reviews
+from tallyrun.report import pages, pipeline_log, reviews, transcripts
+from tallyrun.report.repeats import Repeats
 from tallyrun.report.result import Result
 from tallyrun.report.run_view import RunView
 from tallyrun.store import queries
 from tallyrun.store.database import Store, folder_of
 from tallyrun.store.records import CallRecord, RunRecord, Spend
-from tallyrun.util.text import code_block
 
 _COLUMNS = "time,event,agent,duration,tokens,cost,step,round,model,outcome,why_this_model\r\n"
 
@@ -32,15 +32,19 @@ class Folder:
         self._store = store
         self._run = run
         self._path = folder_of(store, run)
+        self._repeats: Repeats[str] = Repeats(transcripts.LONG_PASSAGE)
+        self._written: set[str] = set()
+        self._replaced = False  # a transcript that others may refer to was written over
 
     def open(self) -> None:
         """Rewrite the files from the store, since a crash may have left them out of date."""
         spend = queries.spend_by(self._store, "call", run=self._run.id)
         rows = []
-        for call in queries.calls_of(self._store, self._run.id):
+        calls = list(queries.calls_of(self._store, self._run.id))
+        self._all_transcripts(calls)
+        for call in calls:
             ended = call.ended or call.started
             rows += [(call.started, _row(call)), (ended, _row(call, spend.get(call.id, Spend())))]
-            self._transcript(call)
         self._write(LOG, _COLUMNS + "".join(row for _, row in sorted(rows, key=lambda it: it[0])))
 
     def watch(self, event: Event) -> None:
@@ -48,6 +52,7 @@ class Folder:
             self._write(LOG, _row(event.call), "ab")
         elif isinstance(event, CallEnded):
             self._write(LOG, _row(event.call, event.spend), "ab")
+            self._replaced |= _transcript_name(event.call) in self._written
             self._transcript(event.call)
 
     def close(self, result: Result) -> None:
@@ -62,6 +67,8 @@ class Folder:
         ended = queries.find_run(self._store, self._run.id)
         view = RunView(self._store, ended, result)
         moved += self._drafts(view)
+        if self._replaced:
+            self._all_transcripts(view.all_calls)
         result.typed_notes.extend(moved)
         result.notes.extend(map(str, moved))
         self._write("report.html", pages.report(self._store, view))
@@ -78,9 +85,14 @@ class Folder:
         return [note for stem, value in drafts.items() for note in self._write_value(stem, value)]
 
     def _transcript(self, call: CallRecord) -> None:
-        ending = "" if call.outcome == "answered" else f".{call.outcome}-{call.id}"
-        name = f"transcripts/{_file_name(call.path)}.round{call.round}{ending}.md"
-        self._write(name, "\n\n".join(_transcript(call)) + "\n")
+        name = _transcript_name(call)
+        self._written.add(name)
+        self._write(f"transcripts/{name}", transcripts.render(call, name, self._repeats))
+
+    def _all_transcripts(self, calls: Sequence[CallRecord]) -> None:
+        self._repeats, self._written = Repeats(transcripts.LONG_PASSAGE), set()
+        for call in {_transcript_name(it): it for it in calls}.values():
+            self._transcript(call)
 
     def _write_value(self, stem: str, value: Any) -> list[Note]:
         """People edit these files, so a changed one is moved aside. The note says where."""
@@ -152,28 +164,13 @@ def _row(call: CallRecord, spend: Spend | None = None) -> str:
     return out.getvalue()
 
 
-def _transcript(call: CallRecord) -> Iterator[str]:
-    yield f"# {call.path}, round {call.round}: {call.outcome}"
-    yield f"{call.agent} on {call.model} ({call.why})"
-    yield f"## System prompt\n\n{code_block(call.system)}"
-    yield f"## Prompt\n\n{code_block(call.prompt)}"
-    for use in call.transcript():
-        if isinstance(use, str):
-            yield f"## Said\n\n{code_block(use)}"
-            continue
-        shown = code_block(f"{use['name']} {_json(use['arguments'])}")
-        yield f"## Tool call: {use['outcome']}\n\n{shown}\n\n{code_block(use['result'])}"
-    if call.answer:
-        if sent := call.answer.get("edits"):
-            yield f"## Edits, from which the answer was made\n\n{code_block(sent)}"
-        data = call.answer["data"]
-        yield f"## Answer\n\n{code_block(call.answer['text'] if data is None else _json(data))}"
-    if call.error:
-        yield f"## Error\n\n{code_block(call.error)}"
-
-
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def _transcript_name(call: CallRecord) -> str:
+    ending = "" if call.outcome == "answered" else f".{call.outcome}-{call.id}"
+    return f"{_file_name(call.path)}.round{call.round}{ending}.md"
 
 
 def _file_name(path: str) -> str:

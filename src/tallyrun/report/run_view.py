@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from tallyrun.report import reviews
 from tallyrun.report.paging import Page, page_of
+from tallyrun.report.repeats import Repeats
 from tallyrun.report.result import Result
 from tallyrun.report.timeline import group_of, timeline
 from tallyrun.store import decisions, queries
@@ -25,6 +26,7 @@ PAGE_SIZES = {
     "asks": 10,
     "decisions": 10,
 }
+_LONG_PASSAGE = 200  # characters
 _COLOURS = 6  # as many as the style sheet has
 
 
@@ -57,8 +59,7 @@ class RunView:
         self.notes = self._page("notes", result.notes)
         self.reviewed = self._page("reviews", reviews.reviewed(result.steps))
         self.refusals = self._page("refusals", queries.refusals(store, run.id))
-        # The first call with each system prompt: a thousand items share one, which is shown once.
-        self.first_with = {call.system: call.id for call in reversed(calls)}
+        self.repeats: Repeats[int] = Repeats(_LONG_PASSAGE)  # by the id of the call that shows it
 
     def reviews(self) -> Iterator[reviews.Review]:
         return reviews.reviews(self._store, self.run.id, self.reviewed.items, self.result.steps)

@@ -190,6 +190,11 @@ class CallRecord:
     events: Sequence[CallEvent] = ()
 
     @property
+    def continued(self) -> bool:
+        """Whether it went on in a stored conversation, so that its prompt is only a message."""
+        return any(it.kind == "opened" and not it.data["fresh"] for it in self.events[:1])
+
+    @property
     def tools(self) -> list[Mapping[str, Any]]:
         """Its tool calls that have ended."""
         return [event.data["use"] for event in self.events if event.kind == "used"]
