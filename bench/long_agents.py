@@ -13,14 +13,14 @@ import json
 import os
 import random
 import signal
-import subprocess
 import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import chdir
+from contextlib import chdir, suppress
 from pathlib import Path
 
+from support import forked, mail_server
 from support.long_agent import LongAgent
 from support.messages_api import MessagesApi
 from support.repos import git, repository
@@ -38,9 +38,13 @@ class Trial:
         self.stopped, self.uncertain = 0, 0
 
     def run(self):
-        with tempfile.TemporaryDirectory() as folder, MessagesApi(self._reply) as api:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            MessagesApi(self._reply) as api,
+            mail_server.over_http(Path(folder, "outbox")) as mail,
+        ):
             self._folder, self._url = Path(folder).resolve(), api.url
-            self._prepare()
+            self._prepare(mail)
             result = self._tallyrun("run", "flow.yaml", "--usd", "20")
             while result is None or result["reason"] in ("interrupted", "uncertain"):
                 uncertain = result is not None and result["reason"] == "uncertain"
@@ -62,10 +66,11 @@ class Trial:
             seen.update(turns)
         return counts[1:]
 
-    def _prepare(self):
+    def _prepare(self, mail):
         project = self._folder / "project"
         self.agent.prepare(project)
-        pipeline = {"steps": {"build": self.agent.step(self._folder / "outbox", model="sonnet")}}
+        step = self.agent.step(self._folder / "outbox", model="sonnet", mcp={"mail": {"url": mail}})
+        pipeline = {"steps": {"build": step}}
         if self.in_worktree:
             pipeline["workspace"] = "worktree"
         (project / "flow.yaml").write_text(json.dumps(pipeline))
@@ -78,15 +83,11 @@ class Trial:
         self.asked.append([])
         self._timer, self._times = None, []
         env = {"TALLYRUN_HOME": str(self._folder / "state"), "TALLYRUN_RUNTIME": self.runtime}
-        self._process = process = subprocess.Popen(
-            ["tallyrun", *words, "--json"],
-            cwd=self._folder / "project",
-            env={**os.environ, **env, "ANTHROPIC_BASE_URL": self._url},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        printed, said = process.communicate()
+        env = {**os.environ, **env, "ANTHROPIC_BASE_URL": self._url}
+        outputs = self._folder / "stdout", self._folder / "stderr"
+        self._process = forked.start([*words, "--json"], self._folder / "project", env, *outputs)
+        self._process.join()
+        printed, said = (it.read_text() for it in outputs)
         if self._timer:
             self._timer.cancel()
         if self._timer and not printed:
@@ -100,7 +101,9 @@ class Trial:
         if not self._timer and (due := [it for it in self.stops if it <= turn]):
             kind, delay = self.stops.pop(min(due))
             pace = self._times[-1] - self._times[-2] if len(self._times) > 1 else 0.05
-            self._timer = threading.Timer(delay * min(pace, 0.5), self._process.send_signal, [kind])
+            self._timer = threading.Timer(
+                delay * min(pace, 0.5), _signal, [self._process.pid, kind]
+            )
             self._timer.start()
         return self.agent(request)
 
@@ -112,6 +115,11 @@ class Trial:
         if self.in_worktree and result["outcome"] == "complete":
             git("checkout", "--quiet", "tallyrun/" + result["run"], cwd=project)
         return self.agent.files_in(project)
+
+
+def _signal(pid, kind):
+    with suppress(ProcessLookupError):
+        os.kill(pid, kind)
 
 
 def stops_of(seed, turns, count):
