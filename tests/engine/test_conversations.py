@@ -121,6 +121,21 @@ def test_a_rework_is_one_more_message(api):
     assert "Do it." not in json.dumps(message)
 
 
+def test_a_stop_just_after_the_last_reply_loses_neither_it_nor_the_conversation(api, monkeypatch):
+    write("a.txt", "END")
+    api.script, save = [Reply(edit()), Reply("first"), Reply("second")], Recorder.save
+
+    async def stop_after_answer(self, *entries, said="", **more):
+        await save(self, *entries, said=said, **more)
+        if said == "first":
+            raise Pause("interrupted", "Stopped.")
+
+    monkeypatch.setattr(Recorder, "save", stop_after_answer)
+    assert run({"tools": ["Edit"], "review": PASSES_SECOND_TIME}).outcome == "paused"
+    assert tallyrun.resume("last").result == "second"
+    assert [len(it.body["messages"]) for it in api.requests] == [1, 3, 5]
+
+
 @pytest.mark.parametrize("why", ["another model", "a long conversation whose cache has expired"])
 def test_a_rework_that_starts_afresh_is_told_what_took_effect(api, monkeypatch, why):
     write("a.txt", "END")

@@ -32,7 +32,7 @@ class Folder:
         self._store = store
         self._run = run
         self._path = folder_of(store, run)
-        self._repeats: Repeats[str] = Repeats(transcripts.LONG_PASSAGE)
+        self._repeats: Repeats[str] = Repeats()
         self._written: set[str] = set()
         self._replaced = False  # a transcript that others may refer to was written over
 
@@ -90,7 +90,7 @@ class Folder:
         self._write(f"transcripts/{name}", transcripts.render(call, name, self._repeats))
 
     def _all_transcripts(self, calls: Sequence[CallRecord]) -> None:
-        self._repeats, self._written = Repeats(transcripts.LONG_PASSAGE), set()
+        self._repeats, self._written = Repeats(), set()
         for call in {_transcript_name(it): it for it in calls}.values():
             self._transcript(call)
 

@@ -17,21 +17,19 @@ class Repeat(Generic[Place]):
 
 
 class Repeats(Generic[Place]):
-    def __init__(self, shortest: int) -> None:
-        """A passage under `shortest` characters is shown again."""
-        self._shortest = shortest
+    def __init__(self) -> None:
         self._first: dict[str, Place] = {}  # by each chunk's digest
 
-    def split(self, text: str, place: Place) -> list[str | Repeat[Place]]:
-        """The text's passages in order: the new ones, and those that another place shows."""
-        if len(text) < self._shortest:
+    def split(self, text: str, place: Place, shortest: int) -> list[str | Repeat[Place]]:
+        """The text's passages in order. One under `shortest` characters is shown again."""
+        if len(text) < shortest:
             return [text]
         parts: list[str | Repeat[Place]] = []
         for first, group in groupby(
             chunks.split(text), lambda it: self._first.setdefault(chunks.digest(it), place)
         ):
             passage = "".join(group)
-            if first != place and len(passage) >= self._shortest:
+            if first != place and len(passage) >= shortest:
                 parts.append(Repeat(first, passage))
             elif parts and isinstance(parts[-1], str):
                 parts[-1] += passage

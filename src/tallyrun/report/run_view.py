@@ -26,7 +26,6 @@ PAGE_SIZES = {
     "asks": 10,
     "decisions": 10,
 }
-_LONG_PASSAGE = 200  # characters
 _COLOURS = 6  # as many as the style sheet has
 
 
@@ -59,7 +58,7 @@ class RunView:
         self.notes = self._page("notes", result.notes)
         self.reviewed = self._page("reviews", reviews.reviewed(result.steps))
         self.refusals = self._page("refusals", queries.refusals(store, run.id))
-        self.repeats: Repeats[int] = Repeats(_LONG_PASSAGE)  # by the id of the call that shows it
+        self.repeats: Repeats[int] = Repeats()  # by the id of the call that shows it
 
     def reviews(self) -> Iterator[reviews.Review]:
         return reviews.reviews(self._store, self.run.id, self.reviewed.items, self.result.steps)

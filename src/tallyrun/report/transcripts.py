@@ -18,7 +18,7 @@ def render(call: CallRecord, name: str, repeats: Repeats[str]) -> str:
             if isinstance(part, str)
             else f"[{len(part.text):,} characters as in {part.place}](<{part.place}>), from:\n\n"
             + code_block(one_line(part.text, 80))
-            for part in repeats.split(whole, name)
+            for part in repeats.split(whole, name, LONG_PASSAGE)
         )
 
     def sections() -> Iterator[str]:

@@ -15,6 +15,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarStri
 
 from tallyrun import library
 from tallyrun.definition.yaml_file import Document
+from tallyrun.engine.calls.history import History
 from tallyrun.engine.workspace.git import Git, GitFailed
 from tallyrun.errors import FileError, UsageError
 from tallyrun.notes import FailedRework, NoSearch
@@ -107,7 +108,8 @@ class _Recorder:
     async def _reply(self, launches: list[CallRecord], base: str | None) -> Any:
         """One round. What a retried launch did with its tools was handed on to the next."""
         last = launches[-1]
-        uses = [use for it in launches if it.commit_id or not last.commit_id for use in it.tools]
+        history = History(launches, launches, in_worktree=bool(last.commit_id))
+        uses = [vars(it.use) for it in history.done(launches)]
         shell = any(use["name"] == "Bash" and use["outcome"] != "denied" for use in uses)
         patch = await self._patch(last, base) if shell else None
         reply: dict[str, Any] = {

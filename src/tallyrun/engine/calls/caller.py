@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 
 from sqlalchemy import Connection
 
@@ -33,7 +32,7 @@ from tallyrun.runtimes.protocol import (
     Runtime,
     Transient,
 )
-from tallyrun.store import conversations, spending
+from tallyrun.store import spending
 from tallyrun.store.records import CallOutcome, CallRecord
 
 LONGEST_WAIT = 300  # seconds; a longer retry-after pauses the run instead
@@ -85,7 +84,7 @@ class AgentCaller:
 
     async def _attempts(self, call: AgentCall) -> Answer:
         guard = call.guard
-        history, others = await self._recover(call)
+        history, others = await recover(self._state, call)
         guard.recall(it.use for it in history.done(history.own))
         guard.turns = history.turns if history.under_way else 0
         can_continue = self.runtime.capabilities.continues
@@ -115,7 +114,7 @@ class AgentCaller:
                     guard.turns = max(0, guard.turns - 1)
                     failures.append(error)
                     await self._back_off(call, failures)
-            history, others = await self._recover(call)
+            history, others = await recover(self._state, call)
 
     async def _replay(self, call: AgentCall) -> Answer | None:
         """The stored answer, if any, with the files and the tool calls that led to it."""
@@ -130,24 +129,6 @@ class AgentCaller:
                 return Answer(**record.answer)
         return None
 
-    async def _recover(self, call: AgentCall) -> tuple[History, History]:
-        """Restore its files, and settle unfinished tool calls.
-
-        Gives its conversation, and the step's attempts that are no part of that.
-        """
-        state, before = self._state, call.follows and call.follows.conversation
-        store, run, path = state.journal.lease.store, state.run.id, call.request.path
-        while True:
-            last = call.attempt or before
-            chain = conversations.chain(store, run, last) if last else []
-            own = list(takewhile(lambda it: it.attempt != before, chain[::-1]))[::-1]
-            own = [it for it in own if (it.path, it.round, it.key) == call.identity]
-            rest = conversations.others(store, run, path, chain) if state.resumed else []
-            history = History(chain, own, call.commits)
-            await _restore_files(call, history)
-            if not recover(state, call, history, [*rest, *own]):
-                return history, History(rest, rest, call.commits)
-
     async def _attempt(self, call: AgentCall, start: Start, history: History) -> Answer:
         mask = self._state.mask
         async with (
@@ -157,6 +138,8 @@ class AgentCaller:
             request = replace(request, conversation=recorder)
             async with _committing(call), _time_limit(call.guard, meter):
                 answer = await self.runtime.call(request, call.guard, meter)
+            if start.entries and not recorder.events:  # its answer was stored already
+                await recorder.save(complete=True)
             earlier = (it for each in history.own if start.entries for it in each.events)
             answer = with_text_before_last_call(answer, [*earlier, *recorder.events], request)
             answer = replace(answer, text=mask(answer.text), data=mask(answer.data))
@@ -274,13 +257,6 @@ class AgentCaller:
         """Other runs on the same account wait for its quota too."""
         if pause.reason == "quota" and pause.until:
             self._state.journal.pause_payer(self._payer, pause.until, str(pause))
-
-
-async def _restore_files(call: AgentCall, history: History) -> None:
-    commit, snapshot = history.files
-    await (
-        call.workspace.restore_snapshot(snapshot) if snapshot else call.workspace.restore(commit)
-    )
 
 
 @asynccontextmanager

@@ -1,7 +1,8 @@
-"""Tool calls that began and whose result was never stored: what became of each."""
+"""Getting back to where a call stopped: its files, and the tool calls that have no result."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from tallyrun.engine.calls.call import AgentCall
 from tallyrun.engine.calls.history import History, describe_call
 from tallyrun.engine.state import RunState
 from tallyrun.runtimes.protocol import Pause, ToolUse
+from tallyrun.store import conversations
 from tallyrun.store.records import NO_RESULT, CallEvent, CallRecord
 
 _APPLIED = (
@@ -28,10 +30,29 @@ def fingerprint(file: Path) -> str | None:
     return None
 
 
-def recover(
+async def recover(state: RunState, call: AgentCall) -> tuple[History, History]:
+    """Gives its conversation, and the step's attempts that are no part of that."""
+    before = call.follows.conversation if call.follows else None
+    store, run, last = state.journal.lease.store, state.run.id, call.attempt or before
+    while True:
+        chain = conversations.chain(store, run, last) if last else []
+        own = list(takewhile(lambda it: it.attempt != before, chain[::-1]))[::-1]
+        own = [it for it in own if (it.path, it.round, it.key) == call.identity]
+        rest = conversations.others(store, run, call.request.path, chain) if state.resumed else []
+        history = History(chain, own, call.commits)
+        commit, snapshot = history.files
+        if snapshot:
+            await call.workspace.restore_snapshot(snapshot)
+        else:
+            await call.workspace.restore(commit)
+        if not _settle(state, call, history, [*rest, *own]):
+            return history, History(rest, rest, call.commits)
+
+
+def _settle(
     state: RunState, call: AgentCall, history: History, attempts: Sequence[CallRecord]
 ) -> bool:
-    """Store a result for each such call, or clear it to run again. True if there were any.
+    """Store a result for each unfinished tool call, or let it run again. True if any.
 
     Raises Pause if one may have had an effect outside the files, until the user has been asked.
     """
