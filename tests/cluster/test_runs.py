@@ -12,7 +12,7 @@ from unittest import mock
 
 import pytest
 from support import swarms
-from support.messages_api import Reply
+from support.messages_api import Reply, tool
 from support.pipelines import calls, log, most_at_once, outcomes, resume, run, until, write
 from support.postgres import PASSWORD, programs, sql
 from support.repos import repository
@@ -139,6 +139,15 @@ def test_each_worker_pays_with_its_own_key_and_no_secret_is_stored(cluster):
     dump = subprocess.check_output([programs() / "pg_dump", os.environ["TALLYRUN_DATABASE"]])
     written = dump.decode() + cluster.east.log + cluster.west.log
     assert result.run in dump.decode() and "dummy-key" not in written and PASSWORD not in written
+
+
+def test_a_rework_on_a_worker_goes_on_with_the_stored_conversation(cluster):
+    fetch = Reply(tool("WebFetch", url=cluster.api.url))
+    replies = {1: fetch, 3: Reply("Far too many words. " * 20), 5: Reply("Short.")}
+    cluster.api.script = lambda request: replies[len(request.body["messages"])]
+    step = {"prompt": "x", "tools": ["WebFetch"], "model": "sonnet", "limits": {"words": 5}}
+    result = tallyrun.run(write("flow.yaml", {"steps": {"a": step}}), runtime="api", cluster=True)
+    assert (result.result, [it.continued for it in calls(result)]) == ("Short.", [False, True])
 
 
 def test_files_are_read_where_they_are_and_a_worker_keeps_the_steps_limits(cluster):
