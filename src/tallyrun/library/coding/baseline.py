@@ -51,7 +51,8 @@ class _Trial:
         await bench.set_up()
         tools = await self._tools(sorted_out)
         tool_setup = [it.setup for it in tools if it.setup]
-        await bench.mark_set_up(tool_setup)
+        if tool_setup:
+            await bench.mark_set_up(tool_setup)
         fixers = [it for it in _each(tools, "fixers") if await self._fixes(it)]
         await litter.record(bench.git, found, at_first)
         before = await self._tests([test for it in sorted_out for test in it.tests])

@@ -63,8 +63,8 @@ async def _fix(bench: Workbench, baseline: Baseline, changed: set[str]) -> dict[
     git, hooks = bench.git, [name for name, it in baseline["checks"].items() if it["is_hook"]]
     passed: dict[str, Ran] = {}
     await litter.keep_edits(git, baseline["litter"], changed)
+    untracked = set(await git.untracked()) if baseline["fixers"] or hooks else set()
     for command in (*baseline["fixers"], *hooks):
-        untracked = set(await git.untracked())
         ran = await bench.run(command, TOOL_SECONDS, hook=command in hooks)
         new = set(await git.untracked()) - untracked
         if await litter.keep_edits(git, baseline["litter"], changed, new):

@@ -24,6 +24,8 @@ async def others(git: Git) -> set[str]:
 
 async def record(git: Git, litter: Litter, at_first: set[str]) -> None:
     """Add what has happened to the files, and undo the edits."""
+    if await git.unchanged_head():  # as it mostly is, and one call tells
+        return
     theirs = await git.users_index()
     users = (await theirs.entries()).keys() if theirs else set[str]()
     new = set(await git.untracked())

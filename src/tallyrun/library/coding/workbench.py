@@ -118,8 +118,11 @@ class Workbench:
 
     async def mark_set_up(self, tools: Sequence[str]) -> None:
         """Unless it has changed files that tidying takes away, and that the tests may need."""
-        if not await self.git.untracked() and not await self.git.diff("--name-only"):
-            stamp = await self.git.own_file("tallyrun-set-up")
+        git = self.git
+        if await git.unchanged_head() or not (
+            await git.untracked() or await git.diff("--name-only")
+        ):
+            stamp = await git.own_file("tallyrun-set-up")
             stamp.write_text(self._fingerprint([*self._setup(), *tools]))
 
     async def test(self, command: str, seconds: float | None) -> Ran:
