@@ -30,13 +30,12 @@ NOTHING = "true"  # as a command, it says that there is none
 
 _ENV = {
     "CI": "true",  # so that nothing watches files, asks a question or writes a snapshot
-    "NO_COLOR": "1",
     "HUSKY": "0",  # it would install hooks into the user's repository
     "RUFF_OUTPUT_FORMAT": "concise",
     "npm_config_update_notifier": "false",
 }
-# So that an old failure in one package hides none in the next.
-_PNPM = {"npm_config_bail": "false", "npm_config_reporter_hide_prefix": "true"}
+# For runners whose report is their output. Never `bail=false`: pnpm then exits with 0 on a failure.
+_PNPM = {"npm_config_reporter_hide_prefix": "true"}
 # A hook looks at what is staged and may stage more, but git is read-only. So it gets a repository
 # of its own, in which the whole change is staged.
 _AS_HOOK = """cd {top} && git ls-files -sz >{scratch}/staged
