@@ -182,6 +182,13 @@ SAMPLES = {
             "checks": ["mypy --platform=linux"],
         },
     ),
+    "a command that only tox can fill in": (
+        {
+            "tox.toml": "env_run_base.commands = [['pytest', '--junitxml', '{work_dir}/a', 'x']]",
+            "test_a.py": "",
+        },
+        {"tests": ["python -m pytest"]},
+    ),
     "hatch": (
         {"pyproject.toml": PACKAGE, "hatch.toml": HATCH},
         {"setup": "-e . freezegun", "tests": ["pytest tests"], "fixers": ["ruff check . --fix"]},

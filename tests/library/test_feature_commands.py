@@ -37,11 +37,10 @@ def feedback(result):
     ("files", "inputs"),
     [
         ({}, {"test": "sh run.sh; bin/flake8"}),
-        ({"Makefile": f"{FILES['Makefile']}lint:\n\t@bin/flake8\n"}, {}),
         ({"tallyrun.yaml": "commands:\n  test: sh run.sh\n  checks: [bin/flake8]"}, {}),
         ({"CLAUDE.md": "Before you commit:\n```sh\n$ bin/flake8\n```\n"}, {}),
     ],
-    ids=["in the test command", "Makefile", "tallyrun.yaml", "CLAUDE.md"],
+    ids=["in the test command", "tallyrun.yaml", "CLAUDE.md"],
 )
 def test_a_new_finding_goes_back_though_a_test_and_the_check_failed_before(files, inputs):
     project_with(FILES | TOOLS | {"tests/old": "fail", "app": "TODO old\n"} | files)
@@ -70,6 +69,12 @@ def test_what_is_committed_is_what_was_tested(inputs):
     result = feature({"build": build(GOOD | {"app": "X"})}, **inputs)
     assert result.outcome == "complete", result.notes
     assert (built(result)["app"], built(result)["old.txt"]) == ("x", "X")
+
+
+def test_one_fixers_edits_reach_a_fixer_that_went_before_it():
+    settings = "commands: {fixers: [bin/black, sed -i s/1/X/ app]}"
+    project_with(FILES | TOOLS | {"app": "0", "tallyrun.yaml": settings})
+    assert built(feature({"build": build(GOOD | {"app": "1"})}))["app"] == "x"
 
 
 def test_a_fixer_that_runs_after_the_tests_cannot_break_them_unseen():

@@ -64,13 +64,19 @@ async def _fix(bench: Workbench, baseline: Baseline, changed: set[str]) -> dict[
     passed: dict[str, Ran] = {}
     await litter.keep_edits(git, baseline["litter"], changed)
     untracked = set(await git.untracked()) if baseline["fixers"] or hooks else set()
-    for command in (*baseline["fixers"], *hooks):
-        ran = await bench.run(command, TOOL_SECONDS, hook=command in hooks)
-        new = set(await git.untracked()) - untracked
-        if await litter.keep_edits(git, baseline["litter"], changed, new):
-            passed.clear()
-        elif ran.status == 0:
-            passed[command] = ran
+    for _ in range(2):  # a linter's fix may need formatting, and the formatter may have gone first
+        edited = False
+        for command in (*baseline["fixers"], *hooks):
+            if command in passed:
+                continue
+            ran = await bench.run(command, TOOL_SECONDS, hook=command in hooks)
+            new = set(await git.untracked()) - untracked
+            if await litter.keep_edits(git, baseline["litter"], changed, new):
+                edited, passed = True, {}
+            elif ran.status == 0:
+                passed[command] = ran
+        if not edited:
+            break
     return passed
 
 

@@ -79,9 +79,13 @@ def find(source: Source) -> list[Task]:
 
 def _filled(lines: list[str]) -> list[str]:
     """Less those with a placeholder that only the tool itself could fill."""
+    return [it for it in map(_with_placeholders_filled, lines) if it and "{" not in it]
+
+
+def _with_placeholders_filled(text: str) -> str:
     for pattern, value in _PLACEHOLDERS.items():
-        lines = [re.sub(pattern, value, it).strip() for it in lines]
-    return [it for it in lines if it and "{" not in it]
+        text = re.sub(pattern, value, text)
+    return text.strip()
 
 
 def _tox_ini(text: str) -> Iterator[Task]:
@@ -153,9 +157,10 @@ def _expanded(names: str) -> list[str]:
 def _tox_toml(tox: dict[str, Any]) -> Iterator[Task]:
     def words(command: Any) -> Iterator[str]:
         for word in entries(command):
-            yield from (
-                words(word.get("default")) if isinstance(word, dict) else _filled([str(word)])
-            )
+            if isinstance(word, dict):
+                yield from words(word.get("default"))
+            elif filled := _with_placeholders_filled(str(word)):
+                yield filled
 
     base = table(tox, "env_run_base")
     for name in ("", *table(tox, "env")) if tox else ():
