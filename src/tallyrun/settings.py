@@ -176,7 +176,8 @@ class Settings(_Section):
 _LEVELS = {"models": 2, "prices": 2, "claude": 1, "api": 1, "search": 1, "local": 1, "mail": 1}
 
 
-_Commands = Annotated[list[str], BeforeValidator(_listed)]
+# YAML reads the shell's `true`, which stands for no command, as a boolean.
+_Commands = Annotated[list[str], BeforeValidator(lambda it: _listed("true" if it is True else it))]
 
 
 class ProjectCommands(_Section):

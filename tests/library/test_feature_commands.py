@@ -1,5 +1,6 @@
 """How `feature` uses a project's own set-up, fixers, checks and hooks, on scripted answers."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -72,7 +73,7 @@ def test_what_is_committed_is_what_was_tested(inputs):
 
 
 def test_one_fixers_edits_reach_a_fixer_that_went_before_it():
-    settings = "commands: {fixers: [bin/black, sed -i s/1/X/ app]}"
+    settings = "commands: {fixers: [bin/black, sed -i s/1/X/ app], checks: true}"
     project_with(FILES | TOOLS | {"app": "0", "tallyrun.yaml": settings})
     assert built(feature({"build": build(GOOD | {"app": "1"})}))["app"] == "x"
 
@@ -154,6 +155,15 @@ def test_a_runner_with_no_report_is_believed_if_the_new_tests_fail_on_the_old_co
     result = feature({"build": build({"app": "2", "tests/b.sh": "grep 2 app"})}, test=test)
     assert result.outcome == "complete" and "fail without the change" in result.result
     assert built(result)["app"] == "2"
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="It needs Node.")
+def test_tests_that_run_on_compiled_files_get_the_build_first(monkeypatch):
+    monkeypatch.setenv("npm_config_offline", "true")
+    package = {"scripts": {"build": "cp app dist", "test": "cat dist && sh run.sh"}}
+    repository(FILES | {"package.json": package, ".gitignore": "dist", "Makefile": ""})
+    prompt = calls(feature({"plan": "x"}, setup="true"), "plan")[0].prompt
+    assert "`npm run build && npm test`: 1 passed." in prompt
 
 
 BACKEND = """import json, pathlib, zipfile

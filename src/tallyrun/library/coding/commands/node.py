@@ -79,7 +79,10 @@ def language(source: Source) -> Language:
             command = manager.in_each.format(name)
             _add_tool(in_packages, name, command, {command: inner[name]}.get)
         tools.append(Tools(in_packages.fixers, in_packages.checks))
-    return Language("node", [install], [*found.tests, *others], tools=tools)
+    tests = [*found.tests, *others]
+    if tests and "build" in declared:  # they may run on compiled files, which git ignores
+        tests.append(f"{run('build')} && {tests[0]}")
+    return Language("node", [install], tests, tools=tools)
 
 
 def _add_tool(found: shell.Sorted, name: str, command: str, script: shell.Script) -> None:
