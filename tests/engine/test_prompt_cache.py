@@ -104,11 +104,6 @@ def test_each_opening_is_shared_by_those_that_have_it(monkeypatch, tools):
     assert sorted(cached(requests, "read")) == [0, 0, 1, 1]
 
 
-def test_the_tools_alone_can_be_worth_sharing(monkeypatch):
-    _, requests = fan_out(monkeypatch, "claude", tools=["Read", "Grep", "Glob"])
-    assert [it.usage["cache_read_input_tokens"] > 1500 for it in requests] == [False, True, True]
-
-
 def test_a_cli_that_leaves_no_cache_mark_for_us_costs_no_step(monkeypatch):
     def only_three_marks(request):
         if marks(request.body) > 3:

@@ -12,7 +12,6 @@ from support.web_server import WebServer
 from tallyrun import StepFailed
 from tallyrun.library.citations.audit import MISQUOTED, UNSEEN, Audit
 from tallyrun.library.citations.evidence import Evidence
-from tallyrun.runtimes import capabilities_of
 
 PAGE, LISTED = "https://news.example/a", "https://listed.example/b?id=7&x=1"
 WIKI = "https://wiki.example/Python_(언어)"
@@ -150,13 +149,13 @@ def test_a_quotation_that_may_be_from_a_page_we_do_not_hold_passes():
 
 
 @pytest.mark.parametrize(
-    ("runtime", "outcome", "unseen", "misquoted"),
-    [("api", "ok", 0, 1), ("claude", "ok", 1, 0), ("api", "error", 2, 0)],
+    ("verbatim", "outcome", "unseen", "misquoted"),
+    [(True, "ok", 0, 1), (False, "ok", 1, 0), (True, "error", 2, 0)],
 )
-def test_a_summary_or_an_error_is_not_the_page(runtime, outcome, unseen, misquoted):
+def test_a_summary_or_an_error_is_not_the_page(verbatim, outcome, unseen, misquoted):
     evidence = Evidence()
     use = {"name": "WebFetch", "outcome": outcome, "urls": [PAGE], "result": TEXT}
-    evidence.add_tool_result(use, capabilities_of(runtime).verbatim_fetch)
+    evidence.add_tool_result(use, verbatim)
     found = Audit(evidence)
     found.marked(f'"{FALSE}" {PAGE}\n\nhttps://pay.example/')
     assert (len(found.unseen), len(found.misquoted)) == (unseen, misquoted)

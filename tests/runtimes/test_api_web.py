@@ -9,6 +9,7 @@ from support.web_server import WebServer
 
 from tallyrun.runtimes.api import ApiRuntime, web
 from tallyrun.runtimes.protocol import Pause
+from tallyrun.runtimes.tools import web as shared
 from tallyrun.runtimes.tools.execute import ToolError
 from tallyrun.settings import Search
 from tallyrun.util import network
@@ -109,7 +110,7 @@ def fetch(server, monkeypatch):
     def fetch(kind, body, status=200):
         server.pages["/old"] = (301, {"Location": "/new"}, b"")
         server.pages["/new"] = (status, {"Content-Type": kind}, body)
-        return asyncio.run(web.fetch(web.WebFetch(url=f"{server.url}/old")))
+        return asyncio.run(shared.fetch(shared.WebFetch(url=f"{server.url}/old")))
 
     return fetch
 

@@ -86,11 +86,11 @@ def test_prose_in_place_of_an_object_gets_a_reminder(agent):
     assert agent.guard.turns == 2
 
 
-def test_a_schema_that_the_cli_refuses_is_told_in_words(agent):
+def test_a_schema_reaches_the_model_as_it_is(agent):
     pair = {"type": "array", "prefixItems": [{"type": "string"}]}
     schema = {"type": "object", "properties": {"pair": pair}}
     assert agent([{"pair": ["a"]}], schema=schema).data == {"pair": ["a"]}
-    assert "prefixItems" in agent.api.requests[0].schema["description"]
+    assert agent.api.requests[0].schema == schema
     assert agent.meter.reported == pytest.approx(agent.api.bill)
 
 
@@ -157,7 +157,7 @@ def test_a_lost_reply_is_transient_and_assumed_in_full(agent, fault):
 
 def test_a_stalled_stream_is_transient(agent):
     agent.settings = {"claude": {"silence": 10}}  # the least that the CLI accepts
-    with pytest.raises(Transient, match="idle"):
+    with pytest.raises(Transient, match="broke off"):
         agent([Reply("Half", fault="stall", output_tokens=4000)])
     assert agent.meter.guessed == pytest.approx(agent.api.bill)
 
@@ -177,7 +177,10 @@ def test_a_refused_login_pauses_and_says_how_to_go_on(agent):
 
 @pytest.mark.parametrize(
     ("reply", "said"),
-    [(HttpError(400, "Bad field."), "Bad field"), (Reply("No", stop="refusal"), "flagged")],
+    [
+        (HttpError(400, "Bad field."), "Bad field"),
+        (Reply("No", stop="refusal", output_tokens=700), "refused"),
+    ],
 )
 def test_other_errors_fail_the_call(agent, reply, said):
     with pytest.raises(CallFailed, match=said):

@@ -1,16 +1,13 @@
-"""Holds and charges against the mock's true bill, with the web tools' side requests."""
+"""Holds and charges against the mock's true bill, searches included."""
 
-import ssl
-import subprocess
-import threading
 import time
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
-from support.claude import Till, stand_in
-from support.messages_api import Reply, search, tool
+from support.claude import Till
+from support.messages_api import HttpError, Reply, search, tool
 
 from tallyrun.runtimes.protocol import Answer, Pause, Transient
 
@@ -20,7 +17,7 @@ URL = "https://example.org/found"
 class Capped(Till):
     cap = 0
 
-    def try_hold(self, usd):
+    def try_hold(self, usd, *, searches=False):
         return self.metered + self.guessed + usd <= self.cap and super().try_hold(usd)
 
 
@@ -37,44 +34,6 @@ def researcher(side, *calls, rounds=1):
 
 def found(**more):
     return Reply(*search("q", [URL]), "A summary.", **{"added_input": 40_000, **more})
-
-
-class Pages(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def do_GET(self):
-        self.server.asked.append(self.path)
-        moved = {"/near": "/page", "/far": f"https://localhost:{self.server.server_port}/private"}
-        body = b"<p>%s</p>" % (b"word " * (30_000 if self.path == "/long" else 1))
-        self.send_response(302 if self.path in moved else 200)
-        self.send_header("location", moved.get(self.path, ""))
-        self.send_header("content-type", "text/html")
-        self.send_header("content-length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-
-@pytest.fixture
-def site(monkeypatch):
-    """The CLI fetches only over TLS."""
-    key, certificate = Path.home() / "key", Path.home() / "certificate"
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext"
-    names = "subjectAltName=IP:127.0.0.1,DNS:localhost"
-    subprocess.run([*make.split(), names, "-keyout", key, "-out", certificate], check=True)
-    monkeypatch.setenv("NODE_EXTRA_CA_CERTS", str(certificate))
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Pages) as server:
-        server.socket = tls.wrap_socket(server.socket, server_side=True)
-        server.asked, server.url = [], f"https://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def fetch(url):
-    return tool("WebFetch", url=url, prompt="Sum it up.")
 
 
 @pytest.mark.parametrize("model", ["sonnet", "haiku"])
@@ -95,76 +54,50 @@ def test_a_long_search_is_charged_at_the_long_prompt_price(agent):
 @pytest.mark.parametrize("fault", ["disconnect", "drop"])
 def test_a_search_that_breaks_is_assumed(agent, fault):
     side = found(fault=fault, output_tokens=4000)
+    with pytest.raises(Transient):
+        agent(researcher(side, tool("WebSearch", query="lectures")), tools=("WebSearch",))
+    assert agent.meter.metered < agent.api.bill <= agent.meter.reported
+
+
+def test_the_server_searches_once_for_each_call_and_all_are_held_for(agent):
+    eight = [block for seed in range(8) for block in search("q", [URL], seed=seed)]
+    script = researcher(Reply(*eight, "A summary."), *[tool("WebSearch", query="lectures")] * 3)
+    covered = []
+
+    def watching(request):
+        covered.append(agent.meter.reported)
+        return script(request)
+
+    agent(watching, tools=("WebSearch",))
+    searches = [it for it in agent.api.requests if it.can_search]
+    assert [it.usage["server_tool_use"]["web_search_requests"] for it in searches] == [1] * 3
+    bills = accumulate(it.usd for it in agent.api.requests)
+    assert all(bill <= usd for bill, usd in zip(bills, covered, strict=True))
+    assert agent.meter.metered == pytest.approx(agent.api.bill) == agent.meter.reported
+
+
+def test_a_search_that_is_refused_is_an_error_for_the_model(agent):
+    side = HttpError(400, "Web search is not enabled.")
     agent(researcher(side, tool("WebSearch", query="lectures")), tools=("WebSearch",))
-    assert agent.meter.metered < agent.api.bill <= agent.meter.reported
+    assert "not enabled" in agent.results[0] and agent.meter.guessed == 0
 
 
-def test_side_requests_count_when_the_cli_dies_before_reporting_them(agent, site, monkeypatch):
-    stand_in(monkeypatch, "relay(lambda m: sys.exit(1) if m['type'] == 'result' else [m])")
-    calls = tool("WebSearch", query="lectures"), fetch(f"{site.url}/long")
-    assert agent(researcher(found(), *calls), tools=("WebSearch", "WebFetch")) == Answer("Done.")
-    assert agent.meter.metered + 0.02 < agent.api.bill <= agent.meter.reported
+def test_searches_take_turns_where_the_money_allows_only_one(agent):
+    agent.meter = Capped(share=0.13)
+    agent.meter.cap = 0.13
+    script = researcher(found(added_input=15_000), *[tool("WebSearch", query="lectures")] * 3)
+    assert agent(script, tools=("WebSearch",)) == Answer("Done.")
+    assert agent.meter.guessed == 0 and len(agent.api.requests) == 5
 
 
-def test_fetch_follows_a_redirect_only_on_the_same_host(agent, site):
-    calls = fetch(f"{site.url}/near"), fetch(f"{site.url}/far"), fetch("https://www.localhost/")
-    agent(researcher("A summary.", *calls), tools=("WebFetch",))
-    assert sorted(site.asked) == ["/far", "/near", "/page"]
-    assert sorted((use.outcome, use.urls) for use in agent.guard.uses) == [
-        ("denied", ()),
-        ("ok", ()),
-        ("ok", (f"{site.url}/near",)),
-    ]
-    assert agent.api.requests[-1].mentions("could redirect to localhost")
-    assert agent.meter.metered == pytest.approx(agent.api.bill) == agent.meter.reported
-
-
-def test_a_fetch_whose_summary_breaks_is_assumed(agent, site):
-    side = Reply("Half", "more", fault="disconnect", output_tokens=4000)
-    agent(researcher(side, fetch(f"{site.url}/long")), tools=("WebFetch",))
-    assert agent.meter.metered < agent.api.bill <= agent.meter.reported
-
-
-def test_no_request_follows_a_side_request_that_passes_the_clis_budget(agent, site):
-    agent.meter.share = 0
-    side = Reply("A summary.", added_input=200_000)
-    with pytest.raises(Transient) as raised:
-        agent(researcher(side, fetch(f"{site.url}/long")), tools=("WebFetch",))
-    assert (raised.value.wait, len(agent.api.requests)) == (0, 2)
-    assert [use.outcome for use in agent.guard.uses] == ["ok"]
-    assert agent.meter.reported == pytest.approx(agent.api.bill)
-
-
-def test_a_researcher_fits_in_a_fifth_of_three_dollars(agent, site):
-    agent.meter = Capped(share=0.6, limit=16_000)
-    agent.meter.cap = 0.6
-    calls = tool("WebSearch", query="lectures"), fetch(f"{site.url}/page")
-    script = researcher(found(added_input=15_000), *calls, rounds=5)
-    assert agent(script, tools=("WebSearch", "WebFetch")) == Answer("Done.")
-    assert agent.meter.guessed == 0
-
-
-def test_an_agent_that_uses_up_its_budget_asks_to_be_relaunched(agent):
+def test_near_the_cap_one_request_is_held_and_none_is_wasted(agent):
     Path("a").write_text("text")
     agent.meter.share = 0
-    with pytest.raises(Transient) as raised:
-        agent([Reply(tool("Read", file_path="a"), output_tokens=2000)], tools=("Read",))
-    assert raised.value.wait == 0
-    assert agent.guard.uses
+    script = [Reply(tool("Read", file_path="a"))] * 2 + [{"n": 1}]
+    assert agent(script, tools=("Read",), schema={"type": "object"}).data == {"n": 1}
+    assert len(agent.api.requests) == agent.guard.turns == 3
+    assert max(agent.meter.holds) < 0.05  # a full reply costs $0.04
     assert agent.meter.metered == pytest.approx(agent.api.bill) == agent.meter.reported
-
-
-@pytest.mark.parametrize("last", ["Done.", {"n": 1}])
-def test_an_answer_that_crosses_the_budget_is_kept(agent, last):
-    Path("a").write_text("text")
-    agent.meter.share = 0
-    script = [
-        Reply(tool("Read", file_path="a"), output_tokens=3000),
-        Reply(last, output_tokens=4000),
-    ]
-    schema = {"type": "object"} if isinstance(last, dict) else None
-    answer = agent(script, tools=("Read",), schema=schema)
-    assert (answer.data or answer.text) == last
 
 
 @pytest.mark.parametrize(
@@ -200,5 +133,5 @@ def test_the_cli_does_not_run_on_while_we_are_held_up(agent):
 
     agent.guard.turn = slow_turn
     with pytest.raises(Transient):
-        agent([Reply("More", "and", fault="disconnect")])
+        agent([Reply("More", "and", fault="disconnect")], tools=("Read",))
     assert (seen, len(agent.api.requests)) == ([2], 4)

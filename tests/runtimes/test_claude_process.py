@@ -190,15 +190,6 @@ def test_a_silent_child_is_ended(agent, monkeypatch, code):
     wait_for(lambda: not working_here())
 
 
-def test_a_cli_that_lets_grep_through_unfiltered_is_stopped(agent, monkeypatch):
-    Path("a").write_text("needle")
-    edit = "lambda m: [m | {'tool_use_result': {}} if m['type'] == 'user' else m]"
-    stand_in(monkeypatch, f"relay({edit})")
-    with pytest.raises(CallFailed, match="filter Grep"):
-        agent([Reply(tool("Grep", pattern="needle")), "Done."], tools=("Grep",))
-    assert len(agent.api.requests) == 1
-
-
 SLEEP = Reply(tool("Bash", command="touch started && sleep 600"))
 
 
@@ -229,7 +220,7 @@ def test_nothing_outlives_kill_9(agent, sandbox):
 
 
 def test_korean_is_unchanged_under_a_c_locale(agent):
-    text = "강의 계획 😀 " * 700
+    text = "강의 계획 😀 " * 400
     agent.api.script = [text]
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     command = host(prompt=text, system=text)

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.messages_api import Reply, tool
+from support.messages_api import Reply, png, tool
 
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.claude import ClaudeRuntime
-from tallyrun.runtimes.protocol import CallFailed
+from tallyrun.runtimes.protocol import CallFailed, Transient
 from tallyrun.runtimes.tools.bash import Commands
 from tallyrun.settings import Settings
 
@@ -50,14 +50,14 @@ def test_the_guard_decides_on_files_outside_the_workspace(agent):
 
 
 def broken(*_):
-    raise RuntimeError("The guard broke.")
+    raise LookupError("The guard broke.")
 
 
 @pytest.mark.parametrize("part", ["refuse", "hide"])
 def test_a_guard_that_raises_refuses(agent, part):
     write({"a.txt": "needle"})
     setattr(agent.guard, part, broken)
-    with pytest.raises(RuntimeError, match="guard broke"):
+    with pytest.raises(LookupError, match="guard broke"):
         agent([Reply(tool("Grep", pattern="needle")), "Done."], tools=("Grep",))
     assert len(agent.api.requests) == 1
 
@@ -71,55 +71,31 @@ def test_no_request_follows_the_last_turn(agent):
     assert agent.meter.reported == pytest.approx(agent.api.bill)
 
 
-def test_grep_and_glob_say_the_same_with_hidden_files_as_without(agent, project):
-    write({"a.txt": "needle one\nnext\n", "sub/b-1-c.txt": "x\nneedle two\n"})
-    agent.guard.hide = lambda path: "hidden" in path.name
+@pytest.mark.parametrize("share", [100, 0], ids=["ample", "near the cap"])
+def test_each_call_runs_once_and_gets_its_own_result(agent, share):
+    Path("a.png").write_bytes(png())
+    agent.meter.share = share
     calls = [
-        tool("Grep", pattern="needle", output_mode=mode, **more)
-        for mode in ("content", "count", "files_with_matches")
-        for more in ({}, {"path": str(project)}, {"path": "sub"}, {"glob": "*hidden*"})
+        tool("Write", file_path=".husky/pre-commit", content="x"),
+        tool("Edit", file_path=".husky/pre-commit", old_string="x", new_string="xx"),
+        tool("Write", file_path="never", content=5),
+        tool("Nothing"),
+        tool("Read", file_path=".husky/pre-commit"),
+        tool("Read", file_path="a.png"),
     ]
-    calls += [
-        tool("Grep", pattern="needle", output_mode="content", **more)
-        for more in (
-            {"-C": 2},
-            {"-n": False, "-o": True},
-            {"multiline": True},
-            {"head_limit": 1},
-            {"head_limit": 1, "offset": 1},
-            {"offset": 5},
-            {"path": "a.txt"},
-        )
-    ]
-    calls += [tool("Glob", pattern="**/*"), tool("Glob", pattern="*", path="sub")]
-
-    def results():
-        agent(lambda r: "Done." if r.turn else Reply(*calls), tools=("Grep", "Glob"))
-        return sorted(agent.results)
-
-    without = results()
-    secret = "needle SECRET\nneedle\n"
-    write({".hidden": secret, "a.txt:1:hidden": secret, "sub/hidden 한글.txt": secret})
-    write({f"0/hidden{n}": secret for n in range(300)})
-    assert results() == without
-    assert {
-        "a.txt:1:needle one\nsub/b-1-c.txt:2:needle two",
-        "a.txt:1:needle one\na.txt-2-next\nsub/b-1-c.txt-1-x\nsub/b-1-c.txt:2:needle two",
-        "a.txt:1\nsub/b-1-c.txt:1\n\nFound 2 total occurrences across 2 files.",
-        "a.txt:1:needle one\n\n[Showing results with pagination = limit: 1]",
-        "Found 1 file\nsub/b-1-c.txt",
-        "1:needle one",
-        "a.txt\nsub/b-1-c.txt",
-    } <= set(without)
+    agent([Reply(*calls), "Done."], tools=("Read", "Write", "Edit"))
+    outcomes = [use.outcome for use in agent.guard.uses]
+    assert outcomes == ["ok", "ok", "error", "denied", "ok", "ok"]
+    expected = ["Wrote", "Edited", "not of type", "Nothing", "1\txx", "a.png"]
+    assert all(part in result for part, result in zip(expected, agent.results, strict=True))
+    assert len(agent.api.requests[-1].images) == 1 and not Path("never").exists()
 
 
-def test_grep_shows_nothing_of_a_hidden_file_that_is_named(agent):
-    write({"hidden": "a.txt:1:SECRET", "a.txt": ""})
-    agent.guard.hide = lambda path: path.name == "hidden"
-    modes = ("content", "count", "files_with_matches")
-    calls = [tool("Grep", pattern="S.C", path="hidden", output_mode=mode) for mode in modes]
-    agent([Reply(*calls), "Done."], tools=("Grep",))
-    assert [result.split()[0] for result in agent.results] == ["No"] * 3
+def test_the_calls_of_a_reply_that_broke_off_do_not_run(agent):
+    broken = Reply(tool("Write", file_path="a", content="x"), "And", fault="disconnect")
+    with pytest.raises(Transient):
+        agent([broken, "Done."], tools=("Write",))
+    assert not Path("a").exists() and len(agent.api.requests) == 1
 
 
 def test_changing_folder_does_not_blind_the_guard(agent):

@@ -38,7 +38,12 @@ _NAMES: dict[Kind, tuple[str, ...]] = {
         *("project_spend_limit_exceeded", "api_key_spend_limit_exceeded"),
         *("organization_usage_limit_exceeded", "usage_limit_exceeded"),
     ),
-    "context": ("context_length_exceeded", "exceed_context_size_error", "prompt_too_long"),
+    "context": (
+        "context_length_exceeded",
+        "exceed_context_size_error",
+        "prompt_too_long",
+        "blocking_limit",
+    ),
     "rate_limit": ("rate_limit", "rate_limit_error"),
     "overloaded": ("overloaded", "overloaded_error"),
 }

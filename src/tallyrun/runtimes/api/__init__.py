@@ -22,6 +22,7 @@ from tallyrun.runtimes.protocol import (
 )
 from tallyrun.runtimes.tools.execute import MAX_RESULT, Result
 from tallyrun.runtimes.tools.hosted import hosted_tools
+from tallyrun.runtimes.tools.web import WebSearch
 from tallyrun.settings import Settings
 from tallyrun.util.installed import require_extra
 
@@ -83,7 +84,7 @@ class ApiRuntime(Runtime):
 
         client = self._client = self._client or provider.Connection(self._endpoint)
 
-        async def search(query: web.WebSearch) -> Result:
+        async def search(query: WebSearch) -> Result:
             if self._endpoint.first_party:
                 return await web.search_provider(query, client, self.model("haiku"), meter)
             return await web.search_searxng(query, self.settings.search.searxng or "")

@@ -28,7 +28,6 @@ from tallyrun.documents.media import Media
 from tallyrun.runtimes.api.client import Client, Question, native_output, text_in
 from tallyrun.runtimes.api.errors import unfinished
 from tallyrun.runtimes.api.messages import Messages, is_cut_off, size_of
-from tallyrun.runtimes.api.web import WebFetch, WebSearch, fetch
 from tallyrun.runtimes.protocol import (
     Answer,
     CallFailed,
@@ -38,8 +37,16 @@ from tallyrun.runtimes.protocol import (
     Request,
     ToolUse,
 )
-from tallyrun.runtimes.tools.execute import HostedTool, Result, guarded, sendable, use_tool
+from tallyrun.runtimes.tools.execute import (
+    HostedTool,
+    Result,
+    guarded,
+    schema_of,
+    sendable,
+    use_tool,
+)
 from tallyrun.runtimes.tools.files import FILE_TOOLS, use_file_tool
+from tallyrun.runtimes.tools.web import WebFetch, WebSearch, fetch
 from tallyrun.util.secrets import MARKER
 
 REQUEST_TOKENS = 1000  # the most that a server adds: a chat template, and how to call tools
@@ -220,15 +227,11 @@ def _answer_in(response: ModelResponse, schema: Mapping[str, Any] | None) -> Ans
 
 
 def _definition(tool: type[BaseModel]) -> ToolDefinition:
-    """A tool's definition for the model, in as few tokens as possible."""
-    schema = tool.model_json_schema()
-    fields = {
-        name: {key: about[key] for key in ("type", "enum", "description") if key in about}
-        for name, about in schema["properties"].items()
-    }
-    arguments = {"type": "object", "properties": fields, "required": schema["required"]}
     return ToolDefinition(
-        name=tool.__name__, description=tool.__doc__, parameters_json_schema=arguments, strict=False
+        name=tool.__name__,
+        description=tool.__doc__,
+        parameters_json_schema=schema_of(tool),
+        strict=False,
     )
 
 

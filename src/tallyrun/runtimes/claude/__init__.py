@@ -1,9 +1,8 @@
-"""Agents on the Claude Code CLI, through the official SDK: one fresh process for each call."""
+"""Agents on the Claude Code CLI, through the official SDK."""
 
 import asyncio
 
 from tallyrun.definition.tiers import LONG_CONTEXT
-from tallyrun.documents import media
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.claude.auth import Auth, connect
 from tallyrun.runtimes.claude.executable import find_cli
@@ -28,7 +27,11 @@ from tallyrun.settings import Settings
 
 class ClaudeRuntime(Runtime):
     capabilities = Capabilities(
-        limits=RUNTIME_LIMITS, runs_commands=True, attachments=True, tool_size=1500
+        limits=RUNTIME_LIMITS,
+        runs_commands=True,
+        verbatim_fetch=True,
+        continues=True,
+        attachments=True,
     )
 
     def __init__(self, settings: Settings) -> None:
@@ -52,26 +55,19 @@ class ClaudeRuntime(Runtime):
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
         # The SDK takes a second to import.
+        from tallyrun.runtimes.claude.agent import Agent
         from tallyrun.runtimes.claude.launch import Launch
-        from tallyrun.runtimes.claude.process import run_agent
 
         self._quota.check()
-        connection = await self._connect()
+        launch = Launch(request, await self._connect(), self.settings.claude.silence)
+        mark = len(request.shared.text) if request.shared and self._may_mark else 0
         async with hosted_tools(request, guard) as served:
-            launch = Launch(
-                request,
-                connection,
-                helper=self.model("haiku"),
-                silence=self.settings.claude.silence,
-                served=tuple(served.values()),
-                mark=len(request.shared.text) if request.shared and self._may_mark else 0,
-                attached=await media.prepare(request.attachments),
-            )
+            agent = Agent(launch, self.model("haiku"), served, guard, meter, self._quota)
             try:
-                return await run_agent(launch, guard, meter, self._quota)
+                return await agent.run(mark)
             except CacheMarksRefused as error:
                 # The API allows four cache breakpoints, and a later CLI may use all of them.
-                if not launch.mark:
+                if not mark:
                     raise
                 self._may_mark = False
                 raise Transient("The API refused to cache a shared prompt.", wait=0) from error

@@ -10,11 +10,8 @@ from typing import Any, cast
 
 from claude_agent_sdk import ClaudeAgentOptions
 
-from tallyrun.definition.tool_names import WEB
-from tallyrun.documents.media import Media
 from tallyrun.runtimes.claude.auth import Auth
-from tallyrun.runtimes.protocol import Model, Request
-from tallyrun.runtimes.tools.execute import HostedTool
+from tallyrun.runtimes.protocol import Request
 from tallyrun.runtimes.tools.mcp_client import variables
 from tallyrun.util.secrets import is_withheld
 
@@ -37,12 +34,14 @@ _SWITCHES = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     # On a subscription the default is the one-hour cache, at twice the input price.
     "FORCE_PROMPT_CACHING_5M": "1",
-    # Our tools keep their own names, so that the model's Bash is ours and not the CLI's.
+    # Our tools keep their own names, which are those that the model knows.
     "CLAUDE_AGENT_SDK_MCP_NO_PREFIX": "1",
     # Up to 430 tokens on the shell, git and the folder. The date is still given.
     "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
     # We cut MCP results ourselves. The CLI would move a long one to a file that cannot be read.
     "MAX_MCP_OUTPUT_TOKENS": "1000000",
+    # A resumed conversation that ends with tool results goes on without a new message.
+    "CLAUDE_CODE_RESUME_INTERRUPTED_TURN": "1",
     "ENABLE_TOOL_SEARCH": "false",
     "DISABLE_AUTOUPDATER": "1",
 }
@@ -53,19 +52,8 @@ _FLAGS = ("safe-mode", "disable-slash-commands", "no-session-persistence")
 class Launch:
     request: Request
     connection: Auth
-    helper: Model  # runs searches, and reads fetched pages
     silence: float
-    served: tuple[HostedTool, ...] = ()
-    mark: int = 0  # how much of the prompt to cache for siblings, with our own breakpoint
-    attached: tuple[Media, ...] = ()
-
-    @property
-    def prompt(self) -> str:
-        """The CLI is kept from describing its surroundings, but an agent must know this."""
-        request = self.request
-        if WEB.issuperset(request.tools):
-            return request.prompt
-        return f"{request.prompt}\n\nYour working folder is {request.workspace}"
+    extra_body: Mapping[str, Any] | None = None  # fields that replace those of each request
 
     def options(self, folder: Path, group: int, limit: int, budget: float) -> ClaudeAgentOptions:
         """`folder` is for files that last as long as the process; `group` is for it to join."""
@@ -73,7 +61,6 @@ class Launch:
         system, settings = folder / "system", folder / "settings.json"
         system.write_bytes(request.system.encode(errors="replace"))
         settings.write_text(json.dumps(self.connection.settings), encoding="ascii")
-        schema = {key: value for key, value in (request.schema or {}).items() if key != "$schema"}
         return ClaudeAgentOptions(
             cli_path=Path(__file__).with_name("launcher.sh"),
             cwd=request.workspace,
@@ -81,9 +68,8 @@ class Launch:
             model=request.model.id,
             effort=cast(Any, request.effort),
             system_prompt={"type": "file", "path": str(system)},
-            output_format={"type": "json_schema", "schema": schema} if schema else None,
             max_budget_usd=budget,
-            tools=request.built_in_tools,
+            tools=[],
             permission_mode="dontAsk",
             settings=str(settings),
             setting_sources=[],
@@ -101,8 +87,7 @@ class Launch:
             **self.connection.env,
             **_SWITCHES,
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit),
-            "CLAUDE_CODE_WEB_SEARCH_MODEL": self.helper.id,
-            "ANTHROPIC_DEFAULT_HAIKU_MODEL": self.helper.id,
+            **({"CLAUDE_CODE_EXTRA_BODY": json.dumps(self.extra_body)} if self.extra_body else {}),
             "API_TIMEOUT_MS": milliseconds,
             "CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS": milliseconds,
             # With no tools there is no second request to read what the first paid to cache.

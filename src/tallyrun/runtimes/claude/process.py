@@ -1,12 +1,10 @@
 """One CLI process, from its start to its end."""
 
 import asyncio
-import json
 import logging
-import re
 import signal
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,70 +13,38 @@ from typing import Any
 
 import claude_agent_sdk as sdk
 
-from tallyrun.runtimes.claude.hooks import bridge, hooks
-from tallyrun.runtimes.claude.launch import Launch
-from tallyrun.runtimes.claude.quota import Quota
-from tallyrun.runtimes.claude.reservations import Reservations
+from tallyrun.runtimes.claude.hooks import Hooks
 from tallyrun.runtimes.claude.stream import MessageStream
-from tallyrun.runtimes.claude.tool_calls import ToolCalls
-from tallyrun.runtimes.protocol import Answer, CallFailed, Guard, Meter, Transient
+from tallyrun.runtimes.claude.transcript import Block, message_content
+from tallyrun.runtimes.protocol import CallFailed, Transient
 from tallyrun.util.processes import process_group, signal_group
 
 GRACE = 0.4  # seconds for the CLI to end by itself, and again after SIGTERM
-
-# The CLI asks for an object through a tool, and the API takes no other names for a tool's fields.
-_FIELD = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 # The SDK logs what it also raises, and Python would print that.
 logging.getLogger(sdk.__name__).addHandler(logging.NullHandler())
 
 
-class _SchemaRefused(CallFailed):
-    """The CLI knows only draft 7 of JSON Schema, and refuses any keyword outside it."""
-
-
-async def run_agent(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answer:
-    schema = launch.request.schema or {}
-    if all(map(_FIELD.fullmatch, schema.get("properties", ()))):
-        with suppress(_SchemaRefused):
-            return await _run(launch, guard, meter, quota)
-    # The model can still read the schema, and the engine checks the answer against it.
-    told = f"Follow this JSON Schema: {json.dumps(schema, ensure_ascii=False)}"
-    request = replace(launch.request, schema={"type": "object", "description": told})
-    return await _run(replace(launch, request=request), guard, meter, quota)
-
-
-async def _run(launch: Launch, guard: Guard, meter: Meter, quota: Quota) -> Answer:
-    reservations = Reservations(meter, launch.request, launch.helper)
-    for tool in launch.served:
-        reservations.add([tool.name, tool.description, {"input_schema": tool.schema}])
-    for attached in launch.attached:
-        reservations.add(attached.label, attached.tokens)
-    await reservations.open()
+async def run_process(stream: MessageStream, hooks: Hooks | None = None) -> None:
+    """Go on with the stream's transcript. The first request must have its money and its turn."""
+    launch, reservations = stream.launch, stream.reservations
+    history, message = stream.transcript.for_cli(launch.request.model.id)
     try:
         with TemporaryDirectory(prefix="tallyrun-") as name:
-            tools = ToolCalls(launch.request, guard, reservations, Path(name))
-            stream = MessageStream(launch, guard, meter, reservations, tools, quota)
             async with process_group(graceful=False) as group:
                 options = launch.options(Path(name), group, reservations.limit, reservations.budget)
-                options.mcp_servers = bridge(launch.served, stream.fail)
-                await _Process(options, group, stream, launch).run()
-            tools.record_unreported()
+                if hooks:
+                    options.mcp_servers, options.hooks = hooks.servers(), hooks.matchers()
+                if history:
+                    options.resume = str(Path(name, "conversation.jsonl"))
+                    Path(options.resume).write_text(history, encoding="ascii")
+                await _Process(options, group, stream, message).run()
     finally:
-        reservations.close()
-    return stream.answer()
+        reservations.cut_off()
 
 
-async def _message(prompt: str, launch: Launch) -> AsyncIterator[dict[str, Any]]:
-    """The prompt as blocks: what siblings share, which is cached; the rest; the attachments."""
-    content: list[dict[str, Any]] = [{"type": "text", "text": prompt[launch.mark :]}]
-    if shared := prompt[: launch.mark]:
-        content.insert(0, {"type": "text", "text": shared, "cache_control": {"type": "ephemeral"}})
-    for it in launch.attached:
-        source = {"type": "base64", "media_type": it.type, "data": it.data}
-        kind = "image" if it.type.startswith("image/") else "document"
-        content += [{"type": "text", "text": it.label}, {"type": kind, "source": source}]
-    yield {"type": "user", "message": {"role": "user", "content": content}}
+async def _from_user(blocks: Sequence[Block]) -> AsyncIterator[dict[str, Any]]:
+    yield {"type": "user", "message": {"role": "user", "content": message_content(blocks)}}
 
 
 class _Process:
@@ -87,13 +53,12 @@ class _Process:
         options: sdk.ClaudeAgentOptions,
         group: int,
         stream: MessageStream,
-        launch: Launch,
+        message: Sequence[Block],
     ) -> None:
-        self._group, self._stream = group, stream
-        self._silence, self._launch = launch.silence, launch
+        self._group, self._stream, self._message = group, stream, message
+        self._silence, self._history = stream.launch.silence, options.resume
         self._stderr: deque[str] = deque(maxlen=5)
-        options = replace(options, hooks=hooks(stream), stderr=self._stderr.append)
-        self._client = sdk.ClaudeSDKClient(options)
+        self._client = sdk.ClaudeSDKClient(replace(options, stderr=self._stderr.append))
         self._pending: list[asyncio.Task[None] | asyncio.TimerHandle] = []
         self._ending = False
 
@@ -113,16 +78,23 @@ class _Process:
     async def _exchange(self) -> None:
         stream, started = self._stream, False
         try:
+            if not self._message:  # it goes on as soon as it has started
+                stream.allow_request()
             await self._client.connect()
             started = True
-            if shared := stream.request.shared:
-                await shared.wait()
-            if (prompt := stream.begin()) is not None:
-                plain = not (self._launch.mark or self._launch.attached)
-                await self._client.query(prompt if plain else _message(prompt, self._launch))
-                async for message in self._client.receive_response():
-                    if why := stream.handle(message):
-                        self._stop(why)
+            if self._message:
+                if shared := stream.launch.request.shared:
+                    await shared.wait()
+                if stream.is_over:
+                    return
+                stream.allow_request()
+                await self._client.query(_from_user(self._message))
+            async for message in self._client.receive_response():
+                if why := await stream.handle(message):
+                    self._stop(why)
+                if self._history and isinstance(message, sdk.StreamEvent):
+                    Path(self._history).unlink()  # so that a kill leaves no copy behind
+                    self._history = None
         except Exception as error:  # the SDK raises plain Exceptions too
             await asyncio.sleep(0.05)  # for the last lines of stderr
             stream.end(self._crash(error, started))
@@ -140,11 +112,10 @@ class _Process:
 
     def _crash(self, error: Exception, started: bool) -> Exception:
         said = " ".join(self._stderr) or str(error)
-        if "--json-schema" in said:
-            return _SchemaRefused(said)
         signalled = (getattr(error, "exit_code", None) or 0) < 0
         if started or signalled:
             return Transient(f"Claude Code ended early: {said}")
+        self._stream.reservations.refused()
         return CallFailed(f"Claude Code did not start: {said}")
 
     def _stop(self, why: Exception) -> None:

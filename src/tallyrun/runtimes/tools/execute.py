@@ -42,6 +42,16 @@ class HostedTool:
 Arguments = TypeVar("Arguments", bound=BaseModel)
 
 
+def schema_of(tool: type[BaseModel]) -> dict[str, Any]:
+    """A tool's arguments for the model, in as few tokens as possible."""
+    schema = tool.model_json_schema()
+    fields = {
+        name: {key: about[key] for key in ("type", "enum", "description") if key in about}
+        for name, about in schema["properties"].items()
+    }
+    return {"type": "object", "properties": fields, "required": schema["required"]}
+
+
 async def use_tool(
     kind: type[Arguments],
     arguments: Mapping[str, Any],

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from tallyrun.documents import kinds, reading
 from tallyrun.documents.model import Unreadable
-from tallyrun.runtimes.tools.execute import ToolError
+from tallyrun.runtimes.protocol import Image
+from tallyrun.runtimes.tools.execute import Result, ToolError
 
 MAX_FILE = 32 * 2**20
 NOT_UTF8 = "[The file is not UTF-8: each \N{REPLACEMENT CHARACTER} stands for lost text. Say so.]"
@@ -20,6 +21,20 @@ def text_of(path: Path) -> tuple[str, bool]:
         raise ToolError(str(error)) from None
     except UnicodeDecodeError:  # source code often has one stray byte, in a comment
         return data.decode("utf-8-sig", errors="replace"), True
+
+
+def is_image(name: str) -> bool:
+    return kinds.suffix_of(name) in (".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+
+def picture_of(path: Path) -> Result:
+    refuse_special(path)
+    try:
+        with reading.naming(path.name):
+            fitted = reading.in_child("attachment", reading.content(path))
+    except Unreadable as error:
+        raise ToolError(str(error)) from None
+    return Result(f"[An image: {path.name}]", images=(Image(fitted["type"], fitted["data"]),))
 
 
 def bytes_of(path: Path) -> bytes:

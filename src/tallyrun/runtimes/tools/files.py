@@ -24,7 +24,15 @@ from wcmatch._wcparse import PatternLimitException
 from tallyrun.documents import kinds
 from tallyrun.runtimes.protocol import Guard, ToolUse
 from tallyrun.runtimes.tools.execute import MAX_RESULT, Result, ToolError, use_tool
-from tallyrun.runtimes.tools.file_text import MAX_FILE, NOT_UTF8, bytes_of, refuse_special, text_of
+from tallyrun.runtimes.tools.file_text import (
+    MAX_FILE,
+    NOT_UTF8,
+    bytes_of,
+    is_image,
+    picture_of,
+    refuse_special,
+    text_of,
+)
 
 MAX_SECONDS = 20  # for one Grep or Glob
 MAX_MATCH = 500  # characters shown of a line that Grep found
@@ -199,15 +207,26 @@ FILE_TOOLS: dict[str, type[FileTool]] = {
 
 
 async def use_file_tool(
-    name: str, arguments: Mapping[str, Any], workspace: Path, guard: Guard, limit: int = MAX_RESULT
+    name: str,
+    arguments: Mapping[str, Any],
+    workspace: Path,
+    guard: Guard,
+    limit: int = MAX_RESULT,
+    *,
+    images: bool = False,
 ) -> ToolUse:
-    """Ask the guard, run one of FILE_TOOLS, and record it. `limit` is in characters."""
+    """Ask the guard, run one of FILE_TOOLS, and record it. `limit` is in characters.
+
+    With `images`, Read shows the model an image file.
+    """
 
     async def run(tool: FileTool) -> Result:
         job = _Job(workspace, guard, limit)
         try:
             if isinstance(tool, Edit | Write):
                 return Result(tool.run(job))  # in a thread, it could write after a cancel
+            if images and isinstance(tool, Read) and is_image(tool.file_path):
+                return await asyncio.to_thread(picture_of, job.find(tool.file_path))
             return Result(await asyncio.to_thread(tool.run, job))
         except OSError as error:
             raise ToolError(f"{name} failed: {error.strerror}.") from None
