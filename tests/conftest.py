@@ -61,6 +61,7 @@ def project(request, tmp_path, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TALLYRUN_HOME", str(home / "state"))
+    monkeypatch.setenv("TALLYRUN_EMBEDDINGS", "none")  # see the fixture `encoder`
     monkeypatch.chdir(tmp_path)
     if request.config.getoption("--postgres"):
         request.getfixturevalue("database")
@@ -71,6 +72,17 @@ def project(request, tmp_path, tmp_path_factory, monkeypatch):
 def loopback_sources(monkeypatch):
     """The user allows swarms to read feeds on this machine."""
     monkeypatch.setenv("TALLYRUN_PRIVATE_HOSTS", "127.0.0.1")
+
+
+@pytest.fixture
+def encoder(monkeypatch):
+    """The test compares by meaning, with the real model."""
+    from tallyrun.util.embeddings import EMBEDDING_MODEL, load_encoder
+
+    monkeypatch.delenv("TALLYRUN_EMBEDDINGS")
+    said = []
+    assert (loaded := load_encoder(EMBEDDING_MODEL, True, said.append)), said
+    return loaded
 
 
 @pytest.fixture(scope="session")

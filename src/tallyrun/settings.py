@@ -24,6 +24,7 @@ from tallyrun.definition.yaml_errors import explain
 from tallyrun.definition.yaml_file import Document, read_text, refusal
 from tallyrun.errors import FileError, UsageError, suggest
 from tallyrun.util import money
+from tallyrun.util.embeddings import EMBEDDING_MODEL
 from tallyrun.util.plugins import RUNTIMES
 
 
@@ -161,6 +162,11 @@ class Settings(_Section):
     )
     private_hosts: Annotated[list[Host], BeforeValidator(_hosts)] = Field(
         [], description="Private hosts that a swarm's sources may name, each without a port."
+    )
+    embeddings: str = Field(
+        EMBEDDING_MODEL,
+        min_length=1,
+        description="The model that compares findings by meaning, a folder that holds it, or none.",
     )
     claude: Claude = Claude()
     api: Api = Api()

@@ -18,6 +18,7 @@ _COMMANDS = {
     "running": ("run", "resume", "approve", "reject", "cancel"),
     "inspect_project": ("check", "pipelines", "agents"),
     "new": ("swarms", "new", "schema"),
+    "steer": ("steer",),
     "history": ("runs", "show", "cost"),
     "script": ("script",),
     "prune": ("prune",),

@@ -1,13 +1,19 @@
 """The standard functions `remember` and `recall`."""
 
+from __future__ import annotations
+
 import datetime
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tallyrun.engine.context import context
 from tallyrun.library.arguments import require, require_count, require_text
 from tallyrun.store import knowledge, queries
+from tallyrun.util.embeddings import load_encoder
 from tallyrun.util.text import one_line, printable
+
+if TYPE_CHECKING:
+    from tallyrun.util.encoder import Encoder
 
 MOST_FINDINGS = 10_000  # in one call
 LONGEST = 2000  # characters. More than this is a report, which recall would feed back whole.
@@ -33,7 +39,8 @@ def remember(findings: Any, topic: str = "") -> dict[str, list[dict[str, Any]]]:
         for it in kept
     ]
     trial = queries.find_run(here.store, here.run).trial
-    fresh = knowledge.add(here.store, rows, f"{here.run}/{here.path}", trial)
+    encoder = run_encoder() if rows else None
+    fresh = knowledge.add(here.store, rows, f"{here.run}/{here.path}", trial, encoder)
     answer: dict[str, list[dict[str, Any]]] = {"new": [], "known": []}
     for it, new in zip(kept, fresh, strict=True):
         answer["new" if new else "known"].append(it)
@@ -48,7 +55,8 @@ def recall(
     require_count(limit=limit, words=words)
     here, recalled = context(), []
     trial = queries.find_run(here.store, here.run).trial
-    for it in knowledge.search(here.store, query, limit, topic, trial):
+    encoder = run_encoder() if query and not knowledge.is_empty(here.store, trial) else None
+    for it in knowledge.search(here.store, query, limit, topic, trial, encoder):
         size = max(len(it.text.split()), len(it.text) // WORD_CHARACTERS)
         if size <= words:
             words -= size
@@ -56,6 +64,13 @@ def recall(
                 {"text": it.text, "source": it.source, "date": it.date, "topic": it.topic}
             )
     return recalled
+
+
+def run_encoder() -> Encoder | None:
+    """The embedding model, if there is one. A trial uses it, but does not download it."""
+    here = context()
+    trial = queries.find_run(here.store, here.run).trial
+    return load_encoder(here.settings.embeddings, download=not trial, say=here.remark)
 
 
 def _finding(given: Any, today: str) -> dict[str, Any]:

@@ -21,9 +21,8 @@ from tallyrun.definition.templates.text import as_text
 from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.mcp_server import permission
 from tallyrun.report.result import Result
-from tallyrun.service import detached, history
+from tallyrun.service import detached, history, knowledge
 from tallyrun.settings import Dollars
-from tallyrun.store import knowledge
 from tallyrun.util.text import one_line
 
 PAGE = 20_000  # characters of a result
@@ -106,7 +105,7 @@ class _Tools:
     def search_knowledge(
         self, query: str, limit: Annotated[int, Field(ge=1, le=MOST_LINES)] = 10
     ) -> Json:
-        """Search the findings that earlier runs have remembered, by words."""
+        """Search the findings that earlier runs have remembered, by words and meaning."""
         with history.open_store() as store:
             found = knowledge.search(store, query, limit)
         return {

@@ -55,6 +55,7 @@ def _note(topic: str, found: Iterable[knowledge.Finding]) -> str:
         for it in those:
             lines.append(f"- {_text(it.text)}")
             lines += [f"  - First found on {it.first}"] * (it.first != it.last)
+            lines += [f"  - In other words: {_text(text)}" for text in it.wordings]
             lines += [f"  - {_source(source)}" for source in it.sources]
     return "\n".join(lines) + "\n\n"
 

@@ -22,6 +22,7 @@ _TOKEN = re.compile(
     r"|!=|[^\w\s.,;:!'\"“”‘’()\[\]*`/–—·。、-]"  # a symbol says something, punctuation does not
 )
 _UNSPACED = re.compile(rf"[{_CJK}]")
+_ACCENT = re.compile(r"[\u0300-\u036f]")
 _SPELLINGS = [
     (re.compile(pattern), plain)
     for pattern, plain in {
@@ -70,7 +71,7 @@ _ENDING = re.compile(rf"(.+?)({'|'.join(_ENDINGS)})")
 def terms(text: str) -> set[str]:
     """English words as stems; Korean, Japanese and Chinese as overlapping pairs of characters."""
     found: set[str] = set()
-    for token in _tokens(text):
+    for token in tokens(_ACCENT.sub("", unicodedata.normalize("NFKD", text))):
         if token in _UNSEARCHED or token in _ENDINGS:
             continue
         if _UNSPACED.match(token):
@@ -85,12 +86,13 @@ def claim(text: str) -> str:
 
     A share of words in common would not do: one number, name or "not" makes another claim.
     """
-    said = "\n".join(word for token in _tokens(text) if (word := _meaning(token)))
+    said = "\n".join(word for token in tokens(text) if (word := _meaning(token)))
     said = re.sub(rf"(?<=[{_CJK}])\n|\n(?=[{_CJK}])", "", said)  # Korean spacing varies
     return sha256((said or text).encode(errors="replace")).hexdigest()[:32]
 
 
-def _tokens(text: str) -> list[str]:
+def tokens(text: str) -> list[str]:
+    """Words, numbers and symbols, in lower case and in one spelling."""
     text = unicodedata.normalize("NFKC", text).casefold()
     for pattern, plain in _SPELLINGS:
         text = pattern.sub(plain, text)

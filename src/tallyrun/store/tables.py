@@ -253,7 +253,25 @@ findings = Table(
     Column("sources", JSON, nullable=False),
     Column("text", JSON, nullable=False),
     Column("trial", Boolean, nullable=False, server_default=false()),  # only trials see it
+    Column("forgotten", Boolean, nullable=False, server_default=false()),
+    Column("wordings", JSON, nullable=False, server_default="[]"),
+    Column("model", Text, nullable=False, server_default=""),  # which made the next two, if any
+    Column("signs", LargeBinary),
+    Column("vector", LargeBinary),
     Index("ix_findings_topic_claim", "topic", "claim", "trial", unique=True),
+    # It has all that a search by meaning reads of every finding.
+    Index("ix_findings_signs", "model", "trial", "forgotten", "topic", "signs", "id"),
+)
+
+# What readers have asked of a swarm's next run.
+steering = Table(
+    "steering",
+    metadata,
+    _id(),
+    Column("project", Text, nullable=False),
+    Column("swarm", Text, nullable=False),
+    Column("closed", Boolean, nullable=False, server_default=false()),  # answered or dropped
+    Column("text", JSON, nullable=False),
 )
 
 # The search index, in plain tables so that every database gives the same results.

@@ -18,6 +18,7 @@ EXTRAS = {
     "fetch": ("feedparser", "lxml", "trafilatura", "w3lib"),
     "local": (*_API, "filelock", "gguf", "huggingface_hub", "numpy", "tqdm", "xllamacpp"),
     "otel": ("opentelemetry.sdk", "opentelemetry.exporter.otlp.proto.http"),
+    "search": ("huggingface_hub", "numpy", "safetensors", "threadpoolctl", "tokenizers"),
     "web": ("python_multipart", "starlette", "uvicorn"),
 }
 

@@ -19,7 +19,8 @@ from tallyrun.report.costs import costs
 from tallyrun.report.paging import Page, page_of, to_skip
 from tallyrun.report.result import result_of
 from tallyrun.report.run_view import PAGE_SIZES, RunView
-from tallyrun.store import decisions, knowledge, leases, queries
+from tallyrun.service import knowledge
+from tallyrun.store import decisions, leases, queries
 from tallyrun.store.database import Store
 from tallyrun.store.records import RunRecord, Spend
 from tallyrun.util.text import one_line

@@ -61,6 +61,11 @@ def slug(text: str) -> str:
     return file_stem(text) or "swarm"
 
 
+def name_of(file: Path) -> str:
+    twins = Counter(it.stem.casefold() for it in file.parent.iterdir() if it.suffix in SUFFIXES)
+    return file.name if twins[file.stem.casefold()] > 1 else file.stem
+
+
 def roster(everyone: bool) -> list[dict[str, Any]]:
     """Every swarm, due or not, so that fixing one file changes no other swarm's step path."""
     here = context()
@@ -115,10 +120,8 @@ def read(file: str, topic: str = "") -> dict[str, Any]:
     swarm = load(path)
     shipped = path.is_relative_to(GENERAL.parent)
     here.remark(f"Swarm file: {f'{path.name} (shipped)' if shipped else path}")
-    twins = Counter(it.stem.casefold() for it in path.parent.iterdir() if it.suffix in SUFFIXES)
-    name = path.name if twins[path.stem.casefold()] > 1 else path.stem
     return swarm.model_dump() | {
-        "name": slug(topic) if topic else name,
+        "name": slug(topic) if topic else name_of(path),
         "topic": topic or swarm.topic,
         "days": 1 if swarm.cadence == "daily" else 7,
         "explorers": [
