@@ -81,7 +81,8 @@ def encoder(monkeypatch):
 
     monkeypatch.delenv("TALLYRUN_EMBEDDINGS")
     said = []
-    assert (loaded := load_encoder(EMBEDDING_MODEL, True, said.append)), said
+    loaded = load_encoder(EMBEDDING_MODEL, True, said.append)
+    assert loaded, said
     return loaded
 
 

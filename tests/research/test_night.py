@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support.pipelines import calls, outcomes, resume, write
 from support.smtp_server import SmtpServer, body, needs_himalaya
-from support.swarms import CASCADE, SEARCHED, answers, point, swarm, synthesis
+from support.swarms import CASCADE, SEARCHED, answers, point, report, swarm, synthesis
 
 import tallyrun
 
@@ -61,8 +61,8 @@ def test_a_bad_file_and_a_failed_swarm_stop_no_other_and_a_resume_pays_only_for_
     result = night({"swarms[1]/explore[*]": BROKEN} | FINE)
     assert result.outcome == "degraded" and "1 of 3 swarms reported." in result.result
     assert "aardvarks.yaml:2: 'explorers' must be a list." in result.result
-    assert "- [ants](briefs/ants.md) failed. There is no synthesis: none of 3" in result.result
-    assert "In full: [bees](briefs/bees.md)" in result.result and len(mail) == 1
+    assert "- ants failed. There is no synthesis: none of 3" in result.result
+    assert "\n# All about bees\n" in result.result and len(mail) == 1
     swarm("aardvarks")
     again = resume(FINE)
     assert again.outcome == "complete" and "3 of 3 swarms reported." in again.result
@@ -103,8 +103,38 @@ def test_a_night_with_nothing_due_says_so():
     assert result.outcome == "complete" and "No swarm was due." in result.result
 
 
+def test_every_brief_is_in_the_mail_and_the_ranker_knows_the_readers(mail):
+    swarm("ants", reader="A keeper of ants.")
+    result = night()
+    for file in result.folder.glob("briefs/*.md"):
+        assert file.read_text() in body(mail[0]).replace("\r\n", "\n")
+    assert "briefs/" not in body(mail[0], "html")
+    assert "- All about ants: A keeper of ants." in calls(result, "actions")[0].prompt
+
+
+def test_a_quiet_night_is_complete_and_pays_only_the_explorers(mail):
+    nothing = report()
+    nothing["$answer"]["suggestion"] = ""
+    result = night({"swarms[*]/explore[*]": nothing})
+    assert result.outcome == "complete" and len(calls(result)) == 6
+    assert mail[0]["subject"].endswith(": nothing new") and "What failed" not in result.result
+    assert "- **All about ants** (ants): Nothing new." in result.result
+
+
+def test_a_quiet_swarm_beside_a_busy_one():
+    result = night({"swarms[0]/explore[*]": report()} | FINE)
+    assert result.outcome == "complete" and "Finding 1 of bees." in result.result
+    assert outcomes(result)["themes"] == "skipped"
+
+
+def test_feedback_for_an_agent_is_not_mailed(mail):
+    invented = report(("Acme is free from today.", "https://acme.example/free"))
+    assert night(FINE | {"swarms[*]/explore[0]": invented}).outcome == "degraded"
+    assert "failed a check" in body(mail[0]) and "Cite a page" not in body(mail[0])
+
+
 def test_a_rejected_summary_costs_the_night_nothing_else():
-    result = night(FINE | answers("swarms[*]", synthesis=synthesis(summary=point("So-so.", 1))))
+    result = night(FINE | answers("swarms[*]", synthesis=synthesis(summary=point("So-so.", 9))))
     assert result.outcome == "degraded" and "So-so" not in result.result
     assert "The summary was rejected." in result.result and "**Start a trial.**" in result.result
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.pipelines import calls, command, outcomes, resume, write
+from support.smtp_server import SmtpServer, body
 from support.swarms import SEARCHED, answers, feed, point, report, swarm, synthesis
 from support.web_server import WebServer
 
@@ -41,12 +42,13 @@ def test_a_brief_has_a_judgement_sources_and_labelled_speculation():
     assert brief == result.result
     assert "## What to do\n\n- Start a trial. [1]" in brief
     assert "## New since earlier briefs\n\n- *Speculation:* A rival may follow. [2]" in brief
-    assert "## Where they contradict each other\n\nNothing to report." in brief
+    assert "contradict" not in brief
     assert f"1. Acme cut a seat to $12 a month. ([vendor.example]({SEARCHED}))" in brief
     assert "3. *Speculation:* Nobody may count seats in five years. (no source)" in brief
     assert [it.model for it in calls(result)] == ["haiku", "haiku", "haiku", "sonnet"]
     assert all(STORY in it.prompt for it in calls(result)[:3])
-    assert "https://" not in prompts(result, "synthesis")[0]
+    assert f"a month. (source: {SEARCHED})" in prompts(result, "synthesis")[0]
+    assert "*Partly speculation:* Cheap seats make a trial" in brief
 
 
 @pytest.mark.parametrize("topic", ["SEATS", "all about  seats", "swarms/seats.yaml"])
@@ -77,13 +79,36 @@ def test_two_of_three_are_enough_and_a_resume_adds_the_third():
     assert prompts(again, "synthesis")[-1].count("Acme cut") == 1  # not as an earlier finding too
 
 
-def test_when_every_explorer_returns_nothing_there_is_no_synthesis_and_it_says_why():
-    result = research(first=report(), second=report(), third="")
+def test_when_no_explorer_reports_there_is_no_synthesis_and_it_says_why():
+    fragment = report(("Seats could be traded like", ""))
+    result = research(first=fragment, second=fragment, third="")
     assert result.outcome == "failed"
     assert prompts(result, "synthesis") == []
     assert "> There is no synthesis: none of 3 explorers reported." in result.result
-    assert result.result.count("There are no findings") == 2
-    assert "The Futurist is missing" in result.result
+    assert "The Futurist is missing" in result.result and "Nothing new" not in result.result
+
+
+def test_a_summary_may_rest_on_the_one_explorer_who_has_facts():
+    result = research(synthesis=synthesis(summary=point("Seats are cheap enough to try.", 1)))
+    assert (
+        result.outcome == "complete" and "\n\nSeats are cheap enough to try. [1]" in result.result
+    )
+
+
+def test_one_explorers_findings_are_enough_when_the_others_found_nothing():
+    alone = synthesis(summary=point("Seats are cheap enough to try.", 1), agreements=[], new=[])
+    result = research(second=report(), third=report(), synthesis=alone)
+    assert result.outcome == "complete" and result.result.count("Nothing new.") == 2
+
+
+def test_the_brief_is_mailed_on_request():
+    with SmtpServer() as server:
+        server.configure()
+        research()
+        script = write("answers.yaml", answers())
+        tallyrun.run("research", {"topic": "seats", "mail": True}, script=script, for_real=True)
+    [mail] = server.messages
+    assert mail["subject"].endswith(": seats") and "Acme cut a seat" in body(mail, "html")
 
 
 def test_a_lone_explorers_work_is_kept():

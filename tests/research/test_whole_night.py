@@ -92,7 +92,7 @@ def test_a_full_night_of_28_agents_and_the_cascade_ends_in_one_mail():
     assert mail["subject"] == "Morning briefing, 2026-03-02: 7 of 7 swarms reported"
     assert f"${api.bill:.2f} of $5.00" in body(mail)
     assert f'<a href="{SEARCHED}"' in body(mail, "html")
-    assert all(f"briefs/{file.stem}.md" in body(mail, "html") for file in SHIPPED.iterdir())
+    assert body(mail, "html").count(">Findings</h2>") == 7
 
 
 NEW_YORK = ZoneInfo("America/New_York")

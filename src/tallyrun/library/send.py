@@ -11,7 +11,7 @@ from tallyrun.engine.jobs.perform import digest
 from tallyrun.engine.outcomes import shortfalls
 from tallyrun.errors import StepFailed, UsageError
 from tallyrun.library import delivery
-from tallyrun.library.arguments import require, require_text
+from tallyrun.library.arguments import require, require_flag, require_text
 from tallyrun.library.delivery import attachments
 from tallyrun.library.delivery.message import Message, Target, Unconfirmed, Undelivered
 from tallyrun.library.locks import named_lock
@@ -26,17 +26,23 @@ MOST_RECIPIENTS = 50
 MOST_MISSING = 10
 
 
-async def send(subject: str, text: str, to: Any = None, attach: Any = None) -> dict[str, list[str]]:
-    """Write a Markdown message to the run's folder, and deliver it as the settings say."""
+async def send(
+    subject: str, text: str, to: Any = None, attach: Any = None, missing: bool = True
+) -> dict[str, list[str]]:
+    """Write a Markdown message to the run's folder, and deliver it as the settings say.
+
+    With `missing`, a list of what the run lacks so far goes above the text.
+    """
     require_text(subject=subject, text=text)
+    require_flag(missing=missing)
     require("text", text, bool(text.strip()), "a message")
     require("text", len(text), len(text) <= MOST_CHARACTERS, f"at most {MOST_CHARACTERS:,} long")
     here = context()
     attached, left_out = await in_thread(lambda: attachments.gather(here, _paths(attach)))
     for line in left_out:
         here.degrade(line)
-    missing, footer = [*left_out, *_missing(here, text)], f"Sent by tallyrun, run {here.run}."
-    message = Message(subject, text, missing, footer, attached)
+    lacks = [*left_out, *(_missing(here, text) if missing else ())]
+    message = Message(subject, text, lacks, f"Sent by tallyrun, run {here.run}.", attached)
     # The key omits what is missing: a resume may change that while the text stays the same.
     content = digest(subject, text, *((it.name, sha256(it.content).hexdigest()) for it in attached))
     files = await in_thread(lambda: _write(here, message, content))

@@ -6,6 +6,7 @@ from pathlib import Path
 from tallyrun import settings
 from tallyrun.errors import UsageError, suggest
 from tallyrun.library.research import swarms
+from tallyrun.library.research.reader import LONGEST_REQUEST
 from tallyrun.store import knowledge, steering
 from tallyrun.store.database import Store
 from tallyrun.store.knowledge import Finding
@@ -14,8 +15,7 @@ from tallyrun.util.embeddings import load_encoder
 from tallyrun.util.installed import require_extra
 from tallyrun.util.text import counted, one_line
 
-MOST_REQUESTS = 5  # waiting for one swarm; each is in every prompt of its run
-LONGEST_REQUEST = 500
+MOST_REQUESTS = 3  # waiting for one swarm: as many as a summary can answer
 
 Say = Callable[[str], object]
 

@@ -57,7 +57,7 @@ _OPPOSITES = [
         r"start|beg[aiu]n|open|launch|resum|시작|출시|재개": (
             r"stop|end(s|ed|ing)?\b|clos|shut|discontinu|paus|종료|중단|폐지"
         ),
-        r"allow|approv|accept|permit|enabl|pass|w[io]n|succe|허용|승인|성공|승소": (
+        r"allow|approv|accept|permit|enabl|pass|w(ins?|on)\b|succe|허용|승인|성공|승소": (
             r"ban(s|ned)?\b|block|reject|den[yi]|disabl|fail|los[ste]|금지|거부|실패|패소"
         ),
         r"over\b|above|more|least|minimum|이상|최소": r"under\b|below|less|most|maximum|이하|최대",

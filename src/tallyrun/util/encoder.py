@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 from threadpoolctl import ThreadpoolController
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 from tallyrun.util.text import printable
 
@@ -30,9 +30,9 @@ class Encoder:
         self._config = json.loads((folder / "config.json").read_text("utf-8"))
         if self._config["model_type"] != "bert":
             raise ValueError("it is not a BERT model")
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MOST_TOKENS)
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MOST_TOKENS)
+        self._tokenizer = tokenizer.compile()
         self._lock, self._threads = threading.Lock(), ThreadpoolController()
         file = safe_open(folder / "model.safetensors", "np")
         self._words = file.get_slice(_WORDS)  # four fifths of the file, so it stays on disk

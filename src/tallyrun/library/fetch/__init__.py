@@ -45,7 +45,7 @@ async def fetch(
     words: int = 2000,
     timeout: float = 30,
     gap: float | None = None,
-) -> list[dict[str, str | None]]:
+) -> list[dict[str, str | bool | None]]:
     """The newest `limit` items, each `{title, url, date, text}` with at most `words` words."""
     require_text(url=url)
     require_flag(private=private)
@@ -58,7 +58,7 @@ async def fetch(
     allowed = here.settings.private_hosts if only_asks else private
     try:
         page = await _download(here.store, url, allowed, timeout, gap)
-        items = await in_thread(lambda: feeds.read(page, limit))
+        items = await in_thread(lambda: feeds.read(page, limit, url))
     except FetchError as error:
         here.degrade(_why(url, error, only_asks))
         return []

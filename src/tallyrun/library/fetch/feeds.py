@@ -1,4 +1,4 @@
-"""Reading RSS, Atom, JSON Feed, pages and documents. Importing this needs the `fetch` extra."""
+"""Reading RSS, Atom, JSON Feed, OPML, pages and documents. This needs the `fetch` extra."""
 
 import io
 import json
@@ -18,10 +18,13 @@ from w3lib.encoding import html_to_unicode
 
 from tallyrun.documents import kinds, reading
 from tallyrun.documents.model import Unreadable
+from tallyrun.library.fetch import opml
+from tallyrun.library.fetch.junk import refuse_junk
 from tallyrun.util.network import FetchError, Page
 from tallyrun.util.text import one_line, printable
 
 MOST_TAGS = 100_000  # in a page. Finding the article takes more than linear time.
+MOST_FEEDS = 2000  # in an OPML list
 
 _FEED = re.compile(
     r"(?>(?:\s|<\?.*?\?>|<!--.*?-->|<!\w[^>]*>|\]>)*)<(?:\w+:)?(?:rss|feed|RDF)\b", re.S
@@ -45,6 +48,13 @@ class Item:
 
 
 @dataclass(frozen=True)
+class ListedFeed(Item):
+    """An entry of an OPML list: a source to fetch, with no text of its own."""
+
+    feed: bool = True
+
+
+@dataclass(frozen=True)
 class _Entry:
     """An item whose text may still be HTML, which is worth reading only if the item is kept."""
 
@@ -52,7 +62,7 @@ class _Entry:
     html: bool
 
 
-def read(page: Page, limit: int) -> list[Item]:
+def read(page: Page, limit: int, asked: str) -> list[Item]:
     """The newest items. The format is detected from the content: servers mislabel feeds."""
     if kinds.looks_like_document(page.body):
         return [_document(page)]
@@ -60,17 +70,35 @@ def read(page: Page, limit: int) -> list[Item]:
     _, text = html_to_unicode(kind, page.body)
     if "\0" in text[:2000]:
         raise FetchError(f"It is neither a feed nor text, but {kind or 'binary data'}.")
+    if opml.is_opml(text):
+        return _listed_feeds(page.url, text)
     if _FEED.match(text):
         entries = list(_xml_feed(page.url, text))
     elif (listed := _json_feed(text)) is not None:
         entries = [_json_entry(page.url, it) for it in listed if isinstance(it, dict)]
     else:
-        return [_page(page.url, text, html="html" in kind or text.lstrip().startswith("<"))]
+        html = "html" in kind or text.lstrip().startswith("<")
+        if html and text.count("<") > MOST_TAGS:
+            raise FetchError(f"It has over {MOST_TAGS:,} tags.")
+        if html:
+            refuse_junk(asked, text, _plain(text))
+        return [_page(page.url, text, html)]
     entries.sort(key=lambda it: it.item.date or "", reverse=True)
     return [
         replace(it.item, text=_plain(it.item.text) if it.html else _tidy(it.item.text))
         for it in list(dict.fromkeys(entries))[:limit]
     ]
+
+
+def _listed_feeds(url: str, text: str) -> list[Item]:
+    try:
+        feeds = opml.read(text)
+    except ValueError as error:
+        raise FetchError(str(error)) from None
+    if len(feeds) > MOST_FEEDS:
+        raise FetchError(f"It lists over {MOST_FEEDS:,} feeds.")
+    links = ((it.title, _link(url, it.url)) for it in feeds)
+    return [ListedFeed(title, link, None, "") for title, link in links if link != url]
 
 
 def _document(page: Page) -> Item:
@@ -149,8 +177,6 @@ def _page(url: str, text: str, html: bool) -> Item:
     if html:
         import trafilatura
 
-        if text.count("<") > MOST_TAGS:
-            raise FetchError(f"It has over {MOST_TAGS:,} tags.")
         found = trafilatura.bare_extraction(
             text,
             url=url,

@@ -13,8 +13,11 @@ from tallyrun.library.research.checks import without_rejected
 from tallyrun.library.research.findings import label_for, with_label
 from tallyrun.library.research.notes import caveats_of
 from tallyrun.store.queries import value_of
+from tallyrun.util.text import counted
 
 NO_SUMMARY = "The summary was rejected."
+NOTHING_NEW = "Nothing new."
+MOST_DEAD_SOURCES = 5  # that a brief names
 HEADINGS = {
     "actions": "What to do",
     "new": "New since earlier briefs",
@@ -30,16 +33,19 @@ def write(
     suggestions: Mapping[str, str],
     synthesis: Data | None,
     notes: object,  # passed so that a change in them reruns this step; `caveats_of` reads them
+    asked: Sequence[str] = (),
+    quiet: bool = False,  # enough explorers reported, and none had a finding
 ) -> dict[str, Any]:
     day = context().date
     synthesis = synthesis and mark_citations(without_rejected(synthesis, findings))
-    caveats = _caveats(explorers, len(suggestions), synthesis)
+    caveats = _caveats(explorers, len(suggestions), bool(synthesis) or quiet)
     blocks = [
         f"# {escape(swarm['topic'])}",
         f"Research brief, {day}",
         *(f"> {escape(it)}" for it in caveats),
+        *(f"*You asked:* {escape(it)}" for it in asked),
         *(_synthesis_blocks(synthesis, findings) if synthesis else ()),
-        *_reports(explorers, findings, suggestions),
+        *(_quiet(explorers, suggestions) if quiet else _reports(explorers, findings, suggestions)),
     ]
     return {
         "name": swarm["name"],
@@ -102,18 +108,28 @@ def _site(url: str) -> str:
         return "source"
 
 
-def _caveats(explorers: Sequence[Data], reported: int, synthesis: Data | None) -> list[str]:
+def _caveats(explorers: Sequence[Data], reported: int, concluded: bool) -> list[str]:
+    synthesis = {"synthesis": "The synthesis" if concluded else "There is no synthesis"}
     names: dict[str, str | Sequence[str]] = {
-        "sources": "A source",
+        **dict.fromkeys(("listed", "excerpts"), "The sources"),
+        "requests": "Your requests could not be read",
         "explore": [f"The {it['role']}" for it in explorers],
-        "synthesis": "The synthesis" if synthesis else "There is no synthesis",
+        **synthesis,
         **dict.fromkeys(("covered", "earlier"), "Earlier briefs could not be read"),
     }
-    caveats = caveats_of(names)
-    if not synthesis and not caveats_of({"synthesis": names["synthesis"]}):
+    dead = caveats_of(dict.fromkeys(("sources", "more_sources"), "A source"))
+    if (more := len(dead) - MOST_DEAD_SOURCES) > 0:
+        dead[-more:] = [f"{counted(more, 'more source')} gave no items. The run's log names them."]
+    caveats = [*dead, *caveats_of(names)]
+    if not concluded and not caveats_of(synthesis):
         count = f"only {reported}" if reported else "none"
         caveats.insert(0, f"There is no synthesis: {count} of {len(explorers)} explorers reported.")
     return list(dict.fromkeys(caveats))
+
+
+def _quiet(explorers: Sequence[Data], suggestions: Mapping[str, str]) -> Iterator[str]:
+    yield f"**{NOTHING_NEW}** The explorers looked into:"
+    yield bullets(escape(it["angle"]) for it in explorers if it["role"] in suggestions)
 
 
 def _synthesis_blocks(synthesis: Data, findings: Sequence[Data]) -> Iterator[str]:
@@ -124,8 +140,9 @@ def _synthesis_blocks(synthesis: Data, findings: Sequence[Data]) -> Iterator[str
     yield f"**{escape(synthesis['headline'])}**"
     yield point(synthesis["summary"]) if synthesis["summary"] else NO_SUMMARY
     for section, heading in HEADINGS.items():
-        yield f"## {heading}"
-        yield bullets(map(point, synthesis[section])) or "Nothing to report."
+        if synthesis[section]:
+            yield f"## {heading}"
+            yield bullets(map(point, synthesis[section]))
 
 
 def _reports(
@@ -135,9 +152,9 @@ def _reports(
     for explorer in explorers:
         role = explorer["role"]
         yield f"### {escape(role)}: {escape(explorer['angle'])}"
-        if role not in suggestions:
-            yield "No report."
+        if not (own := [it for it in findings if it["role"] == role]):
+            yield NOTHING_NEW if role in suggestions else "No report."
             continue
-        yield "\n".join(f"{it['number']}. {cited(it)}" for it in findings if it["role"] == role)
+        yield "\n".join(f"{it['number']}. {cited(it)}" for it in own)
         label = "This week" if explorer["mode"] == "business" else "A speculative experiment"
         yield f"*{label}:* {escape(suggestions[role])}"

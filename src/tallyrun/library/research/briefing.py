@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from tallyrun.engine.context import context
 from tallyrun.library.citations import mark_citations
-from tallyrun.library.markdown import escape, link
+from tallyrun.library.markdown import escape
 from tallyrun.library.research import Data
-from tallyrun.library.research.brief import NO_SUMMARY, bullets, cited, labelled, stored, supporting
+from tallyrun.library.research.brief import NOTHING_NEW, bullets, cited, stored
 from tallyrun.library.research.notes import caveats_of, sibling_notes
 from tallyrun.report.result import result_of
 from tallyrun.report.wording import cost
@@ -16,6 +16,7 @@ from tallyrun.util.text import one_line
 TOP = 5
 _CASCADE = {
     "roster": "No swarm could run",
+    "digest": "The briefs could not be compared",
     "actions": "The actions are not ranked",
     "themes": "There is no synthesis across swarms",
     "knowledge": "An update of the knowledge base",
@@ -37,21 +38,25 @@ def write(
     here = context()
     ranking, themes, prototype = mark_citations([ranking, themes, prototype])
     status = _status(roster, briefs)
+    places = [roster.index(it["item"]) for it in failed]
+    unfinished = [stored(f"swarms[{n}]") for n in places]
     troubles = [
-        *(_failure(roster.index(it["item"]), it) for it in failed),
-        *(f"{_link(brief)}: {escape(it)}" for brief in briefs for it in brief["caveats"]),
+        *map(_failure, places, failed, unfinished),
+        *(f"{escape(brief['name'])}: {escape(it)}" for brief in briefs for it in brief["caveats"]),
         *map(escape, caveats_of(_CASCADE)),
     ]
     sections = {
         "Top actions": "\n".join(_top(proposed, ranking)),
         "Across the swarms": bullets(_theme(it, briefs) for it in themes),
-        "Briefs": "\n\n".join(map(_summary, briefs)),
+        "Briefs": bullets(map(_headline, briefs)),
         "Prototype": _prototype(prototype, proposed, ranking),
         "What failed": bullets(troubles),
         "Cost": _cost_summary(knowledge),
     }
     blocks = [f"# Morning briefing, {here.date}", f"{status.capitalize()}."]
     blocks += [f"## {heading}\n\n{text}" for heading, text in sections.items() if text]
+    # Last, since a chat service or a mail client may cut a long message short.
+    blocks += [f"---\n\n{it['text'].strip()}" for it in (*briefs, *unfinished) if it]
     return {
         "subject": f"Morning briefing, {here.date}: {status}",
         "text": "\n\n".join(blocks) + "\n",
@@ -60,12 +65,9 @@ def write(
 
 def _status(roster: Sequence[Data], briefs: Sequence[Data]) -> str:
     if due := sum(it["due"] for it in roster):
-        return f"{len(briefs)} of {due} swarms reported"
+        quiet = len(briefs) == due and not any(it["findings"] for it in briefs)
+        return "nothing new" if quiet else f"{len(briefs)} of {due} swarms reported"
     return "no swarm was due" if roster else "no swarm could run"
-
-
-def _link(brief: Data) -> str:
-    return link(brief["name"], brief["file"])
 
 
 def _top(proposed: Sequence[Data], ranking: Data | None) -> Iterator[str]:
@@ -82,17 +84,14 @@ def _theme(theme: Data, briefs: Sequence[Data]) -> str:
     return f"{escape(theme['text'])} ({names})"
 
 
-def _summary(brief: Data) -> str:
-    """A summary that can be read in a mail, without opening the files."""
-    headline, summary = brief["synthesis"]["headline"], brief["synthesis"]["summary"]
-    findings = brief["findings"]
-    text = labelled(summary["text"], supporting(summary, findings)) if summary else NO_SUMMARY
-    return f"### {escape(headline)}\n\n{text} In full: {_link(brief)}"
+def _headline(brief: Data) -> str:
+    headline = brief["synthesis"]["headline"] if brief["synthesis"] else NOTHING_NEW
+    return f"**{escape(brief['topic'])}** ({escape(brief['name'])}): {escape(headline)}"
 
 
-def _failure(index: int, failure: Data) -> str:
-    if brief := stored(f"swarms[{index}]"):
-        return f"{_link(brief)} failed. {escape(' '.join(brief['caveats']))}"
+def _failure(index: int, failure: Data, brief: Data | None) -> str:
+    if brief:
+        return f"{escape(brief['name'])} failed. {escape(' '.join(brief['caveats']))}"
     own = (it.message for it in sibling_notes("swarms") if f"swarms[{index}]/" in it.path)
     why = one_line(" ".join(own) or failure["error"], 1500)
     return f"{escape(failure['item']['name'])} failed. {escape(why)}"

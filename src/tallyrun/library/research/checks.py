@@ -15,15 +15,15 @@ _DANGLING = re.compile(r"\s(?:the|an?|and|or|but|because)\.$")
 
 
 def has_findings(report: Data) -> str | None:
-    if not report["findings"]:
-        return "There are no findings. Look again at the sources, but invent nothing."
-    if not any(is_whole(it["text"]) for it in report["findings"]):
+    """None at all is an honest answer on a quiet day. Only fragments are not."""
+    if report["findings"] and not any(is_whole(it["text"]) for it in report["findings"]):
         return "No finding is a complete sentence."
     return None
 
 
 def sentences(report: Data) -> list[str]:
-    return [*_cut_off([*(it["text"] for it in report["findings"]), report["suggestion"]])]
+    texts = [it["text"] for it in report["findings"]]
+    return [*_cut_off([*texts, report["suggestion"]])] if texts else []
 
 
 def synthesis(answer: Data, findings: Sequence[Data]) -> list[str]:
@@ -49,7 +49,10 @@ def _faults(section: str, point: Data, findings: Sequence[Data]) -> Iterator[str
     if unknown := _unknown("finding", point["findings"], len(findings)):
         yield from unknown
     elif section not in ("new", "actions"):  # those may quote one explorer
-        if len({findings[n - 1]["role"] for n in point["findings"]}) < 2:
+        # Where only one explorer has facts, a summary must not be forced to speculate.
+        factual = {it["role"] for it in findings if not it.get("speculation")}
+        needs_two = section != "summary" or len(factual) > 1
+        if needs_two and len({findings[n - 1]["role"] for n in point["findings"]}) < 2:
             yield f"'{start}' rests on one explorer. It must weigh the findings of at least two."
         if _copied(text, findings) or (section == "summary" and _only_recaps(text, findings)):
             yield f"'{start}' staples reports together. Say in your own words what they mean."

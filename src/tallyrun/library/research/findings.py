@@ -20,7 +20,7 @@ def gather(reports: Sequence[Data]) -> dict[str, Any]:
         role: Audit(evidence).marked(it) if is_whole(it) else "None." for role, it in said.items()
     }
     sections = (
-        "\n".join([f"{role}:", *(f"{it['number']}. {with_label(it)}" for it in own)])
+        "\n".join([f"{role}:", *(f"{it['number']}. {with_source(it)}" for it in own)])
         + f"\nSuggests: {suggestions[role]}"
         for role, own in groupby(found, lambda it: it["role"])
     )
@@ -43,12 +43,22 @@ def _finding(number: int, explorer: Data, written: Data, evidence: Evidence) -> 
 
 
 def label_for(findings: Sequence[Data]) -> str:
-    """The label for a claim based on these findings: none if one is a fact with a source."""
-    if facts := [it for it in findings if not it["speculation"]]:
-        return "" if any(it["verified"] for it in facts) else "Unverified"
-    return "Speculation"
+    """The label for a claim based on these findings: none if all are facts with a source."""
+    facts = [it for it in findings if not it["speculation"]]
+    if not facts:
+        return "Speculation"
+    if not any(it["verified"] for it in facts):
+        return "Unverified"
+    if len(facts) < len(findings):
+        return "Partly speculation"
+    return "" if all(it["verified"] for it in facts) else "Partly unverified"
 
 
 def with_label(finding: Data) -> str:
     """A finding's text with its label, for an agent or the knowledge base."""
     return ": ".join(filter(None, (label_for([finding]), finding["text"])))
+
+
+def with_source(finding: Data) -> str:
+    """For an agent that weighs the evidence."""
+    return f"{with_label(finding)} (source: {finding['url'] or 'none'})"

@@ -1,6 +1,7 @@
 """A swarm's file: its format and its validation, with a line number for each error."""
 
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,15 +10,20 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from tallyrun.definition.errors import Location
-from tallyrun.definition.yaml_file import Document, read_text
+from tallyrun.definition.yaml_file import Document, read_text, refusal
 from tallyrun.engine.template_names import WEEKDAYS
 from tallyrun.errors import suggest
+from tallyrun.library.fetch import opml
+from tallyrun.util.text import one_line, printable
 
 RUNS = 30  # no combination of angles may repeat within this many runs
 POOL = range(8, 12)
 TEAM = range(2, 9)
-MOST_SOURCES = 20
+MOST_SOURCES = 200
 CADENCES = ("daily", *map(str.lower, WEEKDAYS))
+
+_WEB = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
+_NOT_WEB = ("This is not a web address.", "Write it in full, with https://.")
 
 
 def _lower(value: Any) -> Any:
@@ -72,10 +78,11 @@ def load(path: Path) -> Swarm:
 def parse(path: Path, text: str) -> Swarm:
     document = Document(path, text)
     swarm = _validated(document)
-    for mistake in (*_schedule(swarm), *_sources(swarm), *_team(swarm)):
+    for mistake in (*_schedule(swarm), *_team(swarm)):
         document.report(*mistake)
+    sources = _sources(swarm, document)
     document.raise_problems()
-    return swarm
+    return swarm.model_copy(update={"sources": sources})
 
 
 def _validated(document: Document) -> Swarm:
@@ -94,12 +101,42 @@ def _schedule(swarm: Swarm) -> Iterator[Mistake]:
         yield ("cadence",), f"'{swarm.cadence}' is neither daily nor a weekday.", remedy
 
 
-def _sources(swarm: Swarm) -> Iterator[Mistake]:
-    if len(swarm.sources) > MOST_SOURCES:
-        yield ("sources",), f"There are over {MOST_SOURCES} sources.", "Split the swarm in two."
+def _sources(swarm: Swarm, document: Document) -> list[Source]:
+    """Each source once, with the feeds of an OPML file in the place of its name."""
+    found: dict[str, Source] = {}
     for n, source in enumerate(swarm.sources):
-        if not re.fullmatch(r"https?://[^\s/]\S*", source.url, re.IGNORECASE):
-            yield ("sources", n), "This is not a web address.", "Write it in full, with https://."
+        if _WEB.fullmatch(source.url):
+            found.setdefault(source.url, source)
+        elif not source.url.lower().endswith((".opml", ".xml")):
+            document.report(("sources", n), *_NOT_WEB)
+        elif not _is_beside(file := document.path.parent / source.url, document.path):
+            cause = f"The swarm's folder has no file '{one_line(source.url)}'."
+            remedy = "Put the OPML file there, or write a web address in full, with https://."
+            document.report(("sources", n), cause, remedy)
+        else:
+            for url in _feeds_in(file):
+                found.setdefault(url, Source(url=url, private=source.private))
+    if len(found) > MOST_SOURCES:
+        cause = f"There are {len(found):,} sources, and a swarm may have {MOST_SOURCES}."
+        document.report(("sources",), cause, "Split the swarm in two.")
+    return list(found.values())
+
+
+def _is_beside(file: Path, swarm: Path) -> bool:
+    """A swarm's file may be a stranger's, so it can name no file outside its folder."""
+    real = Path(os.path.realpath(printable(str(file))))
+    return os.path.isfile(real) and real.is_relative_to(swarm.parent.resolve())  # noqa: PTH113
+
+
+def _feeds_in(file: Path) -> Iterator[str]:
+    try:
+        feeds = opml.read(read_text(file))
+    except ValueError as error:
+        raise refusal(file, 1, str(error), "Export it again from your feed reader.") from None
+    for feed in feeds:
+        if not _WEB.fullmatch(feed.url):
+            raise refusal(file, feed.line, *_NOT_WEB)
+        yield feed.url
 
 
 def _team(swarm: Swarm) -> Iterator[Mistake]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from tallyrun.engine.context import context
 from tallyrun.engine.limits.file_access import CONFINED, links_out
 from tallyrun.errors import FileError, StepFailed, UsageError
 from tallyrun.library import PIPELINES
-from tallyrun.library.research.swarm_file import CADENCES, load
+from tallyrun.library.research import Data
+from tallyrun.library.research.swarm_file import CADENCES, MOST_SOURCES, load
 from tallyrun.util.text import file_stem, one_line
 
 SHIPPED = PIPELINES / "research" / "swarms"
@@ -129,3 +131,18 @@ def read(file: str, topic: str = "") -> dict[str, Any]:
             for it in swarm.explorers
         ],
     }
+
+
+def listed_feeds(sources: Sequence[Data], fetched: Sequence[Data]) -> list[Data]:
+    """The feeds of each source that turned out to be an OPML list. They are as private as it is."""
+    own = {it["url"] for it in sources}
+    lists = [it for it in fetched if any(item.get("feed") for item in it["value"])]
+    private = {feed["url"]: it["item"]["private"] for it in lists for feed in it["value"]}
+    feeds = [{"url": url, "private": flag} for url, flag in private.items() if url not in own]
+    room = MOST_SOURCES - len(own) + len(lists)
+    if len(feeds) > room:
+        context().degrade(
+            f"A swarm reads {MOST_SOURCES} sources, so the last {len(feeds) - room:,} feeds were "
+            "left out. Split the list in two."
+        )
+    return list(feeds[:room])

@@ -30,7 +30,14 @@ steps:
     when: digest.actions
     optional: true
     agent: night-ranker
-    prompt: "{{ digest.actions_text }}"
+    prompt: |
+      <readers>
+      {{ digest.readers_text }}
+      </readers>
+
+      <actions>
+      {{ digest.actions_text }}
+      </actions>
     limits: {words: 250, usd: 0.5}
     output:
       ranked:
@@ -50,7 +57,7 @@ steps:
       rework: 1
 
   themes:
-    when: swarms | length > 1
+    when: swarms | selectattr('synthesis') | list | length > 1
     optional: true
     agent: night-connector
     prompt: "{{ digest.briefs_text }}"
@@ -115,6 +122,9 @@ steps:
 
   delivery:
     call: send
-    with: {subject: "{{ briefing.subject }}", text: "{{ text }}"}
+    with:
+      subject: "{{ briefing.subject }}"
+      text: "{{ text }}"
+      missing: false # the briefing says what failed
 
 result: text

@@ -3,6 +3,7 @@ description: One swarm's run, as research and night both use it
 inputs:
   file: {description: The swarm's file}
   topic: {description: "A topic, in place of the file's", default: ""}
+  focus: {description: A focus or a question for this run, default: ""}
 
 steps:
   swarm:
@@ -19,22 +20,47 @@ steps:
       stance: "{{ item.stance }}"
       angle: "{{ rotate(item.angles, index, swarm.days) }}"
 
+  requests:
+    call: tallyrun.library.research.reader:requests
+    with: {swarm: "{{ swarm.name }}", focus: "{{ focus }}"}
+    idempotent: true
+
   sources:
     for_each: swarm.sources
-    limits: {items: 20}
+    limits: {items: 200}
     quorum: 0
     call: fetch
-    with: {url: "{{ item.url }}", private: "{{ item.private }}"}
+    with: {url: "{{ item.url }}", private: "{{ item.private }}", words: 250}
+
+  listed:
+    call: tallyrun.library.research.swarms:listed_feeds
+    with: {sources: "{{ swarm.sources }}", fetched: "{{ steps.sources.done }}"}
+    idempotent: true
+
+  more_sources:
+    for_each: listed
+    limits: {items: 200}
+    quorum: 0
+    call: fetch
+    with: {url: "{{ item.url }}", private: "{{ item.private }}", words: 250}
 
   excerpts:
-    call: tallyrun.library.research.excerpts:choose
-    with: {sources: "{{ sources }}"}
+    call: tallyrun.library.research.excerpts:for_explorers
+    with:
+      sources: "{{ sources + more_sources }}"
+      topic: "{{ swarm.topic }}"
+      explorers: "{{ explorers }}"
+      asked: "{{ requests.texts }}"
     idempotent: true
 
   covered:
     call: recall
     with:
-      query: "{{ swarm.topic }} {{ explorers | map(attribute='angle') | join(' ') }} {{ excerpts.titles }}"
+      query: |
+        {{ requests.texts | join('\n') }}
+        {{ explorers | map(attribute='angle') | join('\n') }}
+        {{ excerpts.titles }}
+        {{ swarm.topic }}
       topic: "{{ swarm.topic }}"
       limit: 5
       words: 160
@@ -44,15 +70,14 @@ steps:
     for_each: explorers
     quorum: 66%
     agent: swarm-explorer
-    # What a swarm's explorers share comes first, where a prompt cache can reuse it.
     prompt: |
-      {% if excerpts.text %}<sources>
-      {{ excerpts.text }}
-      </sources>
-
-      {% endif %}{% if covered %}<already_reported>
+      {% if covered %}<already_reported>
       {% for finding in covered %}- {{ finding.text }}
       {% endfor %}</already_reported>
+
+      {% endif %}{% if excerpts.by_role[item.role].text %}<sources>
+      {{ excerpts.by_role[item.role].text }}
+      </sources>
 
       {% endif %}Date: {{ run.date }}
       Topic: {{ swarm.topic }}
@@ -65,6 +90,9 @@ steps:
       You are free to wander and to speculate, and your findings will be labelled as speculation. Start each from something real, then say where it could lead and what would show you wrong. Your suggestion is a cheap experiment. No fragments, slogans or trailing dots.
       {%- endif %}
       Your angle: {{ item.angle }}
+      {% for text in requests.texts -%}
+      The reader asks for this, which comes before your angle: {{ text }}
+      {% endfor -%}
       Write each finding in complete sentences, ending with a full stop.
     limits: {searches: 2, fetches: 2, turns: 8, words: 400}
     output:
@@ -93,6 +121,7 @@ steps:
 
   earlier:
     after: explore
+    when: findings.all
     call: recall
     with:
       query: "{{ findings.all | map(attribute='text') | join(' ') }}"
@@ -103,6 +132,7 @@ steps:
 
   synthesis:
     after: explore
+    when: findings.all
     agent: swarm-synthesizer
     # A resumed run may have remembered its own findings already. Those are not earlier ones.
     prompt: |
@@ -118,7 +148,10 @@ steps:
       Date: {{ run.date }}
       Topic: {{ swarm.topic }}
       Reader: {{ swarm.reader }}
-    limits: {words: 500}
+      {%- for text in requests.texts %}
+      The reader asks: {{ text }}
+      {%- endfor %}
+    limits: {words: 600}
     output:
       headline: {type: string, minLength: 1}
       summary: &point
@@ -149,11 +182,23 @@ steps:
       findings: "{{ findings.all }}"
       suggestions: "{{ findings.suggestions }}"
       synthesis: "{{ synthesis }}"
+      asked: "{{ requests.texts if requests else [] }}"
+      quiet: "{{ steps.explore.outcome in ['complete', 'degraded'] and not findings.all }}"
       notes:
-        sources: "{{ steps.sources.notes }}"
+        sources: "{{ steps.sources.notes + steps.listed.notes + steps.more_sources.notes }}"
         explore: "{{ steps.explore.notes }}"
         synthesis: "{{ steps.synthesis.notes }}"
         memory: "{{ steps.covered.notes + steps.earlier.notes }}"
+    idempotent: true
+
+  served:
+    after: [brief, synthesis]
+    call: tallyrun.library.research.reader:served
+    with:
+      topic: "{{ swarm.topic }}"
+      excerpts: "{{ excerpts }}"
+      roles: "{{ steps.explore.done | map(attribute='item.role') | list }}"
+      requests: "{{ requests.ids }}"
     idempotent: true
 
   saved:
