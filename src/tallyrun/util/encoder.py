@@ -8,6 +8,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +35,7 @@ class Encoder:
         tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MOST_TOKENS)
         self._tokenizer = tokenizer.compile()
         self._lock, self._threads = threading.Lock(), ThreadpoolController()
-        file = safe_open(folder / "model.safetensors", "np")
+        file: Any = safe_open(folder / "model.safetensors", "np")
         self._words = file.get_slice(_WORDS)  # four fifths of the file, so it stays on disk
         self._weights = {it: file.get_tensor(it) for it in set(file.keys()) - {_WORDS}}
 
@@ -98,5 +99,5 @@ class Encoder:
 
 def _gelu(x: Vectors) -> Vectors:
     """The usual approximation, as NumPy has no error function."""
-    result: Vectors = 0.5 * x * (1 + np.tanh(0.7978846 * (x + 0.044715 * x * x * x)))
-    return result
+    gate = 1 + np.tanh(0.7978846 * (x + 0.044715 * x * x * x))
+    return np.asarray(0.5 * x * gate, np.float32)
