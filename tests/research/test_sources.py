@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.pipelines import calls, command, write
-from support.swarms import answers, feed, swarm
+from support.swarms import answers, feed, report, swarm
 from support.web_server import WebServer
 
 import tallyrun
@@ -89,6 +89,13 @@ def test_and_with_the_model_those_with_its_meaning(web):
     result = research()
     assert "<sources>\n구독" in prompt(result) and "lemon" not in prompt(result)
     assert "<sources>\nJudge" in prompt(result, "explore[1]")
+
+
+def test_a_finding_from_a_supplied_item_needs_no_search(web):
+    web.pages["/feed"] = feed(("Seats", "https://news.example/1", "A seat costs $12."))
+    swarm("seats", f"{web.url}/feed")
+    cites = report(("A seat now costs $12 a month.", "https://news.example/1"), searched=None)
+    assert research(first=cites, second=cites, third=cites).outcome == "complete"
 
 
 def test_sources_come_from_an_opml_file_and_an_opml_address(web):

@@ -19,7 +19,7 @@ from sqlalchemy import Text as AnyText
 
 from tallyrun import notes
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData()
 

@@ -5,8 +5,8 @@ from alembic import op
 
 from tallyrun.store import word_index
 
-revision = "0004"
-down_revision = "0003"
+revision = "0005"
+down_revision = "0004"
 
 _TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 _findings = sa.table(
