@@ -8,7 +8,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,4 +100,4 @@ class Encoder:
 def _gelu(x: Vectors) -> Vectors:
     """The usual approximation, as NumPy has no error function."""
     gate = 1 + np.tanh(0.7978846 * (x + 0.044715 * x * x * x))
-    return np.asarray(0.5 * x * gate, np.float32)
+    return cast(Vectors, 0.5 * x * gate)
