@@ -123,7 +123,8 @@ def test_a_quiet_night_is_complete_and_pays_only_the_explorers(mail):
 
 def test_a_quiet_swarm_beside_a_busy_one():
     result = night({"swarms[0]/explore[*]": report()} | FINE)
-    assert result.outcome == "complete" and "Finding 1 of bees." in result.result
+    assert result.outcome == "complete", result.notes
+    assert "Finding 1 of bees." in result.result
     assert outcomes(result)["themes"] == "skipped"
 
 
