@@ -122,7 +122,9 @@ def test_a_quiet_night_is_complete_and_pays_only_the_explorers(mail):
 
 
 def test_a_quiet_swarm_beside_a_busy_one():
-    result = night({"swarms[0]/explore[*]": report()} | FINE)
+    result = night(
+        {"swarms[0]/explore[*]": report(), **answers("swarms[1]"), "actions": CASCADE["actions"]}
+    )
     assert result.outcome == "complete", result.notes
     assert "Finding 1 of bees." in result.result
     assert outcomes(result)["themes"] == "skipped"

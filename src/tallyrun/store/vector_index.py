@@ -25,7 +25,8 @@ class Signs:
 
     def __init__(self, db: Connection, model: str, among: ColumnElement[bool]) -> None:
         query = select(findings.c.id, findings.c.signs).where(among, findings.c.model == model)
-        rows = db.execute(query).all()
+        with db.execute(query) as result:
+            rows = result.cursor.fetchall()  # SQLAlchemy's own rows would double the time
         self._ids = np.array([row[0] for row in rows])
         self._bits = np.frombuffer(b"".join([row[1] for row in rows]), np.uint64)
 
