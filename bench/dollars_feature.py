@@ -7,9 +7,9 @@ from tallyrun.service import project
 
 REQUEST = "email the assignee when a task is assigned"
 TEST = "python -m pytest -q -p no:cacheprovider"
-REVIEWERS = ("types-reviewer", "tests-reviewer", "security-reviewer")
+REVIEWERS = tuple(f"{it}-reviewer" for it in ("correctness", "types", "tests", "security"))
 DIFF = "review.diff"
-CALLS = 7  # an explorer, a planner, two builds and three reviewers
+CALLS = 8  # an explorer, a planner, two builds and four reviewers
 
 
 def functions(name, count):

@@ -24,7 +24,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - uses: mamba-org/setup-micromamba@v2 # with which .ci/run installs himalaya
+      - uses: mamba-org/setup-micromamba@v2 # with which .ci/run installs himalaya and actionlint
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none

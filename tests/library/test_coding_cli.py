@@ -238,7 +238,7 @@ def test_nothing_on_a_strangers_branch_is_run_or_obeyed():
     for key in ("filter.theirs.clean", "diff.theirs.textconv", "diff.external", "core.fsmonitor"):
         git("config", key, f"{touch}; cat")
     write(".git/hooks/post-index-change", f"#!/bin/sh\n{touch}").chmod(0o755)
-    together = threading.Barrier(3, timeout=90)
+    together = threading.Barrier(4, timeout=90)
 
     def reviewer(request):
         if request.turn == 0:

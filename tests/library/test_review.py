@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 from support import coding
 from support.coding import CLEAN, finding
-from support.pipelines import calls, write
+from support.pipelines import calls, command, run, write
 from support.repos import git, repository
+
+import tallyrun
 
 TEXT = "".join(f"line {n}\n" for n in range(1, 41))
 
@@ -61,6 +63,7 @@ def test_findings_are_placed_and_said_once_and_serious_ones_fail_the_run():
     markup = finding("./a.py", 41, "Untested ![x](http://x) <b> `a[0]`", "minor")
     result = review(
         {
+            "correctness[0]": CLEAN,
             "types[0]": {"findings": [finding("b/a.py", 40, severity="minor"), *unreal]},
             "tests[0]": {"findings": [markup]},
             "security[0]": {"findings": [finding("a.py", 41, "The query is built from raw input")]},
@@ -103,13 +106,19 @@ def test_from_a_subfolder_the_whole_change_is_reviewed(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("base", "said"), [("", "Cannot tell which branch"), ("--output=x", "no branch or commit")]
+    ("base", "said"),
+    [
+        ("", "Cannot tell which branch"),
+        ("--output=x", "no branch or commit"),
+        ("HEAD..nowhere", "no branch or commit 'nowhere'"),
+        ("12", "write '#12'"),
+    ],
 )
 def test_a_base_that_is_not_known_is_never_guessed(base, said):
     repository({"a.py": TEXT})
     git("switch", "-q", "--detach"), git("branch", "-D", "main")
     result = review({}, base=base)
-    assert result.outcome == "failed" and said in result.notes[0]
+    assert result.exit_code == 2 and said in result.notes[0]
 
 
 def test_a_change_with_too_many_parts_is_refused_before_any_agent():
@@ -117,7 +126,7 @@ def test_a_change_with_too_many_parts_is_refused_before_any_agent():
     for name in ("b.py", "c.py"):
         write(name, ("x" * 1999 + "\n") * 800)
     result = review({})
-    assert (result.outcome, calls(result)) == ("failed", [])
+    assert (result.exit_code, calls(result)) == (2, [])
     assert "parts" in result.notes[0] and "50" in result.notes[0]
 
 
@@ -129,4 +138,4 @@ def test_reviewers_differ_only_after_the_diff_so_that_a_cache_can_serve_it():
     [(_, opening)] = openings
     assert opening.endswith("1+|x\n</diff>\n\nIt is a {{ clean }} up.\n\n")
     subjects = {it.path: re.search(r"Your subject is (\w+)", it.prompt)[1] for it in made}
-    assert subjects == {f"{name}[0]": name for name in ("types", "tests", "security")}
+    assert subjects == {f"{it}[0]": it for it in ("correctness", "types", "tests", "security")}

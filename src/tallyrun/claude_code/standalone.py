@@ -38,7 +38,7 @@ def refusals(pipeline: Pipeline) -> Iterator[Problem]:
 def _obstacles(step: Step, pipeline: Pipeline) -> Iterator[tuple[str, str]]:
     action = step.action
     needs_folder = pipeline.worktree or pipeline.uses_artifacts
-    if step.workspace or (needs_folder and step.name == next(iter(pipeline.steps))):
+    if step.workspace or step.folder or (needs_folder and step.name == next(iter(pipeline.steps))):
         yield "it works in a folder or worktree that only the engine makes", _ENGINE
     if isinstance(action, Nested):
         yield "it runs another pipeline", "Copy that pipeline's steps into this one."

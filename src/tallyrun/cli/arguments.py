@@ -1,5 +1,9 @@
 """The arguments and options that several commands share."""
 
+import io
+import os
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,7 +34,7 @@ PipelineName = Annotated[
 FirstInput = Annotated[str | None, typer.Argument(help="The pipeline's first input.")]
 Inputs = Annotated[
     list[str] | None,
-    typer.Option("--input", "-i", help="name=value, or name=@file for a file's text. Repeatable."),
+    typer.Option("--input", "-i", help="name=value, name=@file, or name=@- for stdin. Repeatable."),
 ]
 Usd = Annotated[
     float | None,
@@ -48,8 +52,8 @@ Cluster = Annotated[bool, typer.Option("--cluster", help="Spread its agent calls
 
 def given_inputs(pipeline: "Pipeline", text: str | None, pairs: list[str] | None) -> dict[str, str]:
     """The values of `FirstInput` and `Inputs`, by name."""
-    from tallyrun.definition.yaml_file import read_text
-
+    if sum(it.partition("=")[2] == "@-" for it in pairs or ()) > 1:
+        raise UsageError("Only one input can be read from stdin. Put the others in files.")
     given = {}
     if text is not None:
         if not pipeline.inputs:
@@ -64,8 +68,27 @@ def given_inputs(pipeline: "Pipeline", text: str | None, pairs: list[str] | None
         if value.startswith("@@"):
             value = value[1:]
         elif value.startswith("@"):
-            value = read_text(Path(value[1:]).expanduser(), MAX_INPUT_FILE)
+            value = _read(value[1:])
         if name in given:
             raise UsageError(f"The input '{name}' is given twice. Give it once.")
         given[name] = value
     return given
+
+
+def _read(name: str) -> str:
+    """The text of a file, of standard input for `-`, or of a pipe such as `<(command)`."""
+    from tallyrun.definition.yaml_file import read_text
+
+    if name in ("-", "/dev/stdin"):
+        data = sys.stdin.buffer.read(MAX_INPUT_FILE + 1) if sys.stdin else b""
+    elif name.startswith(("/dev/fd/", "/proc/self/fd/")) and os.access(name, os.R_OK):
+        with Path(name).open("rb") as pipe:
+            data = pipe.read(MAX_INPUT_FILE + 1)
+    else:
+        return read_text(Path(name).expanduser(), MAX_INPUT_FILE)
+    if len(data) > MAX_INPUT_FILE:
+        raise UsageError(f"The input from @{name} is over {MAX_INPUT_FILE:,} bytes. Give less.")
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()):
+            return text
+    raise UsageError(f"The input from @{name} is not UTF-8 text. Convert it, as with iconv.")

@@ -13,7 +13,7 @@ import typer
 from tallyrun.cli import progress, terminal
 from tallyrun.definition.templates.text import as_text
 from tallyrun.report import wording
-from tallyrun.report.result import Result
+from tallyrun.report.result import BAD_USAGE, Result
 from tallyrun.service import history
 from tallyrun.service.options import Options
 from tallyrun.util import processes
@@ -78,7 +78,7 @@ def summary(result: Result) -> str:
     # For these pauses a plain resume is not enough, and the note already says what to run.
     at_run_cap = result.reason == "budget" and not result.resume_at
     told = at_run_cap or result.reason in ("approval", "uncertain", "workspace")
-    if result.outcome in ("paused", "failed") and not told:
+    if result.outcome in ("paused", "failed") and not told and result.exit_code != BAD_USAGE:
         aim = "go on" if result.outcome == "paused" else "retry what failed"
         lines.append(f"To {aim}: tallyrun resume {result.run}")
     return "\n".join([*lines, f"Files: {result.folder}"])

@@ -7,12 +7,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from tallyrun.util.text import one_line, printable
+from tallyrun.util.text import one_line, printable, without_log_commands
 
 
 def say(text: str) -> None:
+    text = printable(text)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        text = without_log_commands(text)
     try:
-        sys.stderr.write(printable(text) + "\n")
+        sys.stderr.write(text + "\n")
         sys.stderr.flush()
     except OSError:  # a closed terminal or pipe must not cost a run its work, or its exit code
         with Path(os.devnull).open("w") as nowhere:

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from sqlalchemy import select
 
-from tallyrun.definition.run_files import GENERATED
+from tallyrun.definition.run_files import GENERATED, LOCAL
 from tallyrun.errors import TallyrunError
 from tallyrun.store.database import Store, retried
 from tallyrun.store.leases import Lease
@@ -68,7 +68,7 @@ class Artifacts:
     def _files(self) -> Iterator[Path]:
         for folder, folders, names in os.walk(self._folder):
             inside = Path(folder).relative_to(self._folder)
-            skipped = () if inside.parts else GENERATED
+            skipped = () if inside.parts else (*GENERATED, LOCAL)
             folders[:] = (it for it in folders if it not in skipped and not is_secret(inside / it))
             for name in names:
                 file = Path(folder, name)

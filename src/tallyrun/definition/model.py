@@ -214,6 +214,8 @@ class Step:
     repeat: Repeat | None = None
     exit_codes: tuple[int, ...] = (0,)  # with which a command succeeds
     retries: int = 0
+    folder: Template[str] | None = None
+    script_default: Any = None
 
 
 @dataclass(frozen=True)

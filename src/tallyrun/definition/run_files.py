@@ -5,6 +5,7 @@ import re
 LOG = "subagent_log.csv"
 ARTIFACTS = "artifacts"  # agents may write here, if the pipeline mentions it
 IGNORED = "ignored_files"  # git-ignored files that steps wrote in a worktree
+LOCAL = "local_files"  # working copies, which a cluster does not share between machines
 REPLACED = "replaced_files"  # files that a result or a `save` would have overwritten
 
 # Made from the store each time that a run stops.

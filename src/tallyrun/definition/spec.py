@@ -217,6 +217,12 @@ class StepSpec(Runnable):
         description="worktree: each item works in a git worktree of its own. "
         "empty: the step works in a new folder inside the run's folder.",
     )
+    folder: str | None = Field(
+        None, description="A folder inside the run's folder to work in. If empty, the usual one."
+    )
+    script_default: Any = Field(
+        None, description="The step's value under a script that has no answer for it."
+    )
     output: dict[str, SkipValidation[str | dict[str, Any]]] | None = Field(
         None, description="The value's fields, each a type name or a JSON Schema."
     )

@@ -14,6 +14,7 @@ from tallyrun.definition.names import is_own_iteration, step_named
 from tallyrun.definition.snapshot import Disk
 from tallyrun.definition.spec import StepSpec
 from tallyrun.definition.templates.template import Template
+from tallyrun.definition.templates.text import as_text
 from tallyrun.errors import suggest
 
 _GOES_WITH = {
@@ -33,6 +34,8 @@ _GOES_WITH = {
     ),
     **dict.fromkeys(("sandbox", "env"), ("prompt", "run")),
     **dict.fromkeys(("secrets", "stdin", "exit_codes", "retries"), ("run",)),
+    "script_default": ("prompt",),
+    "folder": ("prompt", "run", "call"),
     **dict.fromkeys(("quorum", "concurrency"), ("for_each",)),
     "with": ("call", "pipeline"),
     "by_hand": ("call", "run"),
@@ -63,6 +66,7 @@ def read_step(
         "output": _output(ctx, (*at, "output"), spec.output),
         "limits": ctx.limits((*at, "limits"), spec.limits),
         "save": _save(ctx, (*at, "save"), spec),
+        "folder": ctx.template((*at, "folder"), spec.folder, as_text) if spec.folder else None,
         "repeat": _repeat(ctx, (*at, "repeat"), spec),
         **_fan_out(ctx, at, spec),
         **_command_results(ctx, at, spec),
@@ -86,6 +90,7 @@ def read_step(
         workspace=spec.workspace,
         after=tuple(spec.after),
         by_hand=spec.by_hand.strip(),
+        script_default=spec.script_default,
         **shared,
     )
     return step, needs

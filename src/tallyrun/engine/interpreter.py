@@ -203,7 +203,12 @@ class Interpreter:
         if step.workspace == "empty":
             folder = Path(self.state.run.folder, loop or frame.path)
             frame = replace(frame, workspace=EmptyFolder(folder), after=digest(frame.after, folder))
+        if step.folder and (name := step.folder.render(scope)):
+            frame = replace(frame, workspace=self._own_folder(name))
         match action := step.action:
+            case Ask() if step.script_default is not None and self._unscripted(frame):
+                said = f"The script has no answer for {frame.path}, so its default was used."
+                record = outcomes.success(step.script_default, [Remark(frame.path, said)])
             case Value():
                 record = StepRecord("complete", action.template.render(scope))
             case Nested():
@@ -216,6 +221,19 @@ class Interpreter:
             case _:
                 return await perform(self.state, frame, prepare(step, action, scope, frame))
         return record_derived(self.state, frame, check_output(record, step.output))
+
+    def _own_folder(self, name: str) -> EmptyFolder:
+        top = self.state.folder.resolve()
+        if top not in (folder := (top / name).resolve()).parents:
+            raise StepFailed(f"`folder` must be inside the run's folder, and '{name}' is not.")
+        return EmptyFolder(folder)
+
+    def _unscripted(self, frame: Frame) -> bool:
+        """Whether no answer can be had for the step, and it has none from before a resume."""
+        if frame.executor.agents.runtime.can_answer(frame.path):
+            return False
+        stored = self.state.journal.step(frame.path)
+        return not (stored and stored.key and stored.final)
 
     def _levels(self, step: Step, scope: Scope) -> tuple[StatedLimits, ...]:
         own = self._stated(step.limits, scope, self.origins.within(step))

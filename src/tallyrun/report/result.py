@@ -19,6 +19,7 @@ from tallyrun.store.records import (
 )
 
 EXIT_CODES = {"complete": 0, "failed": 1, "degraded": 3, "paused": 4, "running": 4}
+BAD_USAGE = 2
 STILL_A_TRIAL = (
     "This run builds on scripted answers, so it is still a trial: it sends no message, and real "
     "runs do not see what it remembers. For real work, start a new run."
@@ -58,6 +59,10 @@ class Result:
 
     @property
     def exit_code(self) -> int:
+        refused = any(it.outcome == "failed" and "usage" in it.details for it in self.steps)
+        asked = self.cost_usd or any("rounds" in it.details for it in self.steps)
+        if self.outcome == "failed" and refused and not asked:
+            return BAD_USAGE
         return EXIT_CODES[self.outcome]
 
     def as_json(self) -> dict[str, Any]:

@@ -335,6 +335,10 @@ class Runtime(ABC):
         """Whether WebSearch exists with these settings. If not, requests leave it out."""
         return False
 
+    def can_answer(self, path: str) -> bool:
+        """Whether it has answers for the step at this path. Only a script may lack them."""
+        return True
+
     async def diagnose(self) -> list[Finding]:
         """Check, at no cost, what it needs on this machine besides its models and payer."""
         return []

@@ -99,6 +99,9 @@ class ScriptRuntime(Runtime):
     def can_search(self) -> bool:
         return self._search
 
+    def can_answer(self, path: str) -> bool:
+        return self._key(path) is not None
+
     async def payer(self) -> str:
         return "nobody"
 
@@ -134,11 +137,13 @@ class ScriptRuntime(Runtime):
         ]
         return [f"{self._file} has unused answers: {', '.join(unused)}."] if unused else []
 
+    def _key(self, path: str) -> str | None:
+        matches = (key for key, pattern in self._patterns.items() if pattern.fullmatch(path))
+        return path if path in self._replies else next(matches, None)
+
     def _find(self, request: Request) -> Reply:
         path = request.path
-        matches = (key for key, pattern in self._patterns.items() if pattern.fullmatch(path))
-        key = path if path in self._replies else next(matches, None)
-        if key is None:
+        if (key := self._key(path)) is None:
             remedy = suggest(path, self._replies)
             raise CallFailed(f"Unexpected call: {self._file} has no answer for {path}. {remedy}")
         replies = self._replies[key]

@@ -65,6 +65,7 @@ class StepDetails(TypedDict, total=False):
     contents: str  # a digest of the files that were attached
     passed: bool  # of a check
     begun: bool  # a command or function started, and may have had its effect
+    usage: bool  # a function refused what it was given, so the run cannot go on
     repeatable: bool  # it runs again in a new worktree
     exit_code: int  # of a command, unless it is 0
     iterations: list[Any]  # the values of those that succeeded, in a step with `repeat`

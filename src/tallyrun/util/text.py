@@ -6,6 +6,7 @@ from collections.abc import Sequence
 _CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_LOG_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|##(?=\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
@@ -13,6 +14,11 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r\n", "\n"))
+
+
+def without_log_commands(text: str) -> str:
+    """Text that a GitHub Actions runner shows, where it would obey `::name` or `##[name]`."""
+    return _LOG_COMMAND.sub("\\g<0>\N{WORD JOINER}", text)
 
 
 def one_line(text: str, most: int = 200) -> str:

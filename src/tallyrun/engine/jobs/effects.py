@@ -136,7 +136,9 @@ class Effect:
         except CutOff as error:
             return self._cut_off(state, frame, str(error))
         except (StepFailed, UsageError) as error:
-            return StepRecord("failed", error=str(error))
+            mistake = isinstance(error, UsageError) and not frame.optional
+            details: StepDetails = {"usage": True} if mistake else {}
+            return StepRecord("failed", error=str(error), details=details)
         record = masking.masked(record, state.mask, frame.path)  # before an error quotes a part
         if self.idempotent and self.writes(frame.workspace):
             record.details["repeatable"] = True

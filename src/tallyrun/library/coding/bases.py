@@ -1,27 +1,47 @@
-"""Which commit a review compares with."""
+"""Which commits a review compares."""
 
 import os
+import re
+from typing import NamedTuple
 
 from tallyrun.engine.workspace.git import Git
-from tallyrun.errors import StepFailed
+from tallyrun.errors import UsageError
 
 _TRUNKS = ("main", "master", "trunk", "develop")
 _CI_TARGETS = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
 _FETCH = "In a shallow clone, fetch it with its history first."
+_RANGE = re.compile(r"(.*?)\.\.\.?(.*)", re.DOTALL)  # no ref's name has two dots in a row
 
 
-async def find(git: Git, base: str) -> tuple[str, str]:
-    """The base's name, and the commit at which HEAD left it."""
-    if base:
-        commit = await git.resolve(f"{base}^{{commit}}")
-        if not (commit := commit or await git.resolve(f"refs/remotes/origin/{base}")):
-            raise StepFailed(f"There is no branch or commit '{base}'. Check the name. {_FETCH}")
-        commits = [commit]
-    else:
-        base, commits = await _default(git)
-    if not (fork := await git.maybe("merge-base", "HEAD", *commits)):
-        raise StepFailed(f"HEAD has no history in common with '{base}'. {_FETCH}")
-    return base, fork
+class Span(NamedTuple):
+    name: str  # of the base
+    base: str  # its commit
+    fork: str  # the commit at which the change left the base
+    head: str | None  # None for the files as they are, committed or not
+
+
+async def find(git: Git, target: str) -> Span:
+    """For a base, a range or, if the target is empty, the main branch."""
+    if ends := _RANGE.fullmatch(target):
+        name = ends[1] or "HEAD"
+        return await span(git, name, [await _commit(git, name)], await _commit(git, ends[2]))
+    name, commits = (target, [await _commit(git, target)]) if target else await _default(git)
+    return await span(git, name, commits, None)
+
+
+async def span(git: Git, name: str, copies: list[str], head: str | None) -> Span:
+    """`copies` are the base's commits, here and on remotes. The newest stands for it."""
+    if not (fork := await git.maybe("merge-base", head or "HEAD", *copies)):
+        raise UsageError(f"The change has no history in common with '{name}'. {_FETCH}")
+    return Span(name, await git("rev-list", "--topo-order", "-1", *copies, "--"), fork, head)
+
+
+async def _commit(git: Git, name: str) -> str:
+    for each in (name or "HEAD", f"refs/remotes/origin/{name}"):
+        if commit := await git.resolve(f"{each}^{{commit}}"):
+            return commit
+    remedy = f"For a pull request, write '#{name}'." if name.isdecimal() else "Check the name."
+    raise UsageError(f"There is no branch or commit '{name}'. {remedy} {_FETCH}")
 
 
 async def _default(git: Git) -> tuple[str, list[str]]:
@@ -38,7 +58,7 @@ async def _default(git: Git) -> tuple[str, list[str]]:
             return "HEAD", ["HEAD"]
     # Guessing HEAD in a checkout made for CI would pass a branch without looking at it.
     if refs != [current] or targets or await git("rev-parse", "--is-shallow-repository") == "true":
-        raise StepFailed(
+        raise UsageError(
             "Cannot tell which branch this one started from. Name it: `tallyrun run review BASE`, "
             f"or HEAD for uncommitted edits alone. {_FETCH}"
         )

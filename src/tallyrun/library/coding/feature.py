@@ -13,7 +13,7 @@ from tallyrun.definition.errors import DefinitionError
 from tallyrun.engine.context import context
 from tallyrun.engine.jobs.perform import digest
 from tallyrun.engine.workspace.git import Git, repository
-from tallyrun.errors import StepFailed
+from tallyrun.errors import StepFailed, UsageError
 from tallyrun.library.coding import baseline, judging, litter, planning, verdicts
 from tallyrun.library.coding.baseline import Baseline, NoTestCommand
 from tallyrun.library.coding.judging import Judgement
@@ -71,13 +71,13 @@ async def prepare(
     here = context()
     assert here.start
     if not request.strip():
-        raise StepFailed('The request is empty. Say what to build: `tallyrun run feature "..."`.')
+        raise UsageError('The request is empty. Say what to build: `tallyrun run feature "..."`.')
     try:
         if values.sandbox(sandbox):
             require()
         copies = values.paths("copy", copy)
     except DefinitionError as error:
-        raise StepFailed(str(error)) from None
+        raise UsageError(str(error)) from None
     theirs = Path(queries.find_run(here.store, here.run).workspace)
     origin = (await repository(theirs)).folder
     inputs = {"setup": setup, "test": test, "fixers": fixers, "checks": checks}
@@ -182,9 +182,9 @@ async def _to_copy(theirs: Path, names: Sequence[str]) -> list[str]:
     git, ignored = Git(theirs), []
     for name in map(os.path.normpath, names):
         if os.path.isabs(name) or name.split("/")[0] in (".", "..") or not (theirs / name).exists():  # noqa: PTH117
-            raise StepFailed(f"Cannot copy {name}: give the name of a file or folder in {theirs}.")
+            raise UsageError(f"Cannot copy {name}: give the name of a file or folder in {theirs}.")
         if await git.maybe("check-ignore", "--", f"./{name}") is None:
-            raise StepFailed(
+            raise UsageError(
                 f"Cannot copy {name}, as git does not ignore it. Add it to .gitignore."
             )
         ignored.append(name)

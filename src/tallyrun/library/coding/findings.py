@@ -75,6 +75,16 @@ def _same(one: Finding, other: Finding) -> bool:
     return 2 * len(first & second) >= len(first | second)
 
 
+def path_from_top(finding: Finding, inside: str) -> str:
+    """`inside` is the folder that was reviewed from, as seen from the top of the repository."""
+    return os.path.normpath(Path(inside, finding["file"]))
+
+
+def in_words(finding: Finding) -> str:
+    """Plain text, for a view that shows the place itself."""
+    return finding["problem"] + (finding["fix"] and f"\nFix: {finding['fix']}")
+
+
 def describe(finding: Finding) -> str:
     place = markdown.code(f"{finding['file']}:{finding['line']}")
     fix = finding["fix"] and f" Fix: {markdown.text(finding['fix'])}"

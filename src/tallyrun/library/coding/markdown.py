@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from tallyrun.library.coding.parts import visible
-from tallyrun.util.text import fence
+from tallyrun.util.text import fence, without_log_commands
 
 _CODE_OR_MARKUP = re.compile(r"(?<!`)`[^`]+`(?!`)|([\\`<\[]|^[#>]|(?<!\w)@)")
 
@@ -32,4 +32,4 @@ def section(heading: str, items: Iterable[str]) -> str:
 
 
 def document(*blocks: str) -> str:
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return without_log_commands("\n\n".join(filter(None, blocks))) + "\n"

@@ -17,6 +17,11 @@ def visible(text: str) -> str:
     return _UNSEEN.sub(lambda it: it[0].encode("unicode_escape").decode(), text)
 
 
+def quoted(text: str) -> str:
+    """A stranger's words. Each line begins with our mark, so none can pass for the prompt's own."""
+    return "\n".join(f"|{visible(line)}" for line in text.splitlines() if line.strip())
+
+
 def title(change: Change, inside: Path) -> str:
     status = f"renamed from {change.old_path}" if change.status == "renamed" else change.status
     about = ", ".join(filter(None, (status, change.kind, change.unread)))

@@ -15,8 +15,8 @@ from tallyrun.util.secret_files import is_secret
 
 MAX_RULES = 100_000  # bytes
 _MAP = 5000  # characters
-_RULES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
-_IMPORT = re.compile(r"(?<!\S)@([\w./-]*\w)")
+RULES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+IMPORT = re.compile(r"(?<!\S)@([\w./-]*\w)")
 
 
 def file_map(files: list[str]) -> str:
@@ -34,7 +34,7 @@ def file_map(files: list[str]) -> str:
 def rules(folder: Path, top: Path, files: list[str]) -> str:
     """The project's instructions from the top down, with the files that they import."""
     levels = [it for it in (*reversed(folder.parents), folder) if it.is_relative_to(top)]
-    queue = [at / name for at in levels for name in _RULES]
+    queue = [at / name for at in levels for name in RULES]
     texts: dict[str, str] = {}  # a text's first name, as one file is often a copy of the other
     while queue:
         file = queue.pop(0).resolve()
@@ -45,9 +45,9 @@ def rules(folder: Path, top: Path, files: list[str]) -> str:
         text = file.read_text(encoding="utf-8-sig", errors="replace").strip()
         if text and text not in texts:
             texts[text] = str(file.relative_to(top))
-            queue += [file.parent / name for name in _IMPORT.findall(text)]
+            queue += [file.parent / name for name in IMPORT.findall(text)]
     quoted = [f'<rules from="{name}">\n{text}\n</rules>' for text, name in texts.items()]
-    deeper = [it for it in files if "/" in it and it not in _RULES and Path(it).name in _RULES]
+    deeper = [it for it in files if "/" in it and it not in RULES and Path(it).name in RULES]
     if deeper:
         quoted.append(f"Before work in their folders, read: {', '.join(deeper[:30])}")
     return "\n\n".join(quoted)

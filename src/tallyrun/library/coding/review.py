@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from wcmatch import glob
 
 from tallyrun.engine.context import context
-from tallyrun.engine.workspace.git import repository, unquote
-from tallyrun.errors import StepFailed
-from tallyrun.library.coding import bases, changes, findings, markdown, parts
+from tallyrun.engine.workspace.git import Git, repository, unquote
+from tallyrun.errors import StepFailed, UsageError
+from tallyrun.library.coding import bases, changes, findings, github, markdown, parts, pulls, rules
+from tallyrun.library.coding.bases import Span
 from tallyrun.library.coding.changes import Change
 from tallyrun.library.coding.findings import Finding
+from tallyrun.library.coding.pulls import MAX_PURPOSE, PullRequest
 from tallyrun.util.secret_files import is_secret
 from tallyrun.util.text import counted, trim
 
@@ -31,6 +34,12 @@ class Diff(TypedDict):
     shown: dict[str, int]
     unread: list[dict[str, str]]
     secrets: list[Finding]
+    # Runs that 0.2.0 paused have none of these.
+    inside: NotRequired[str]  # the workspace, from the top of the repository
+    tree: NotRequired[str]  # the changed files, unless they are those in the workspace
+    rules: NotRequired[str]
+    purpose: NotRequired[str]  # what its author says of the change
+    pull: NotRequired[PullRequest | None]
 
 
 class Review(TypedDict):
@@ -42,14 +51,29 @@ class Review(TypedDict):
     gaps: list[str]  # why the review is incomplete
 
 
-async def collect(base: str) -> Diff:
-    """All that differs from the base, committed or not, ready for the reviewers."""
+async def collect(base: str, post: bool = False) -> Diff:
+    """A branch with its uncommitted edits, a range or a pull request, ready for the reviewers."""
+    if post and not github.is_reference(base):
+        raise UsageError("`post` needs a pull request: `tallyrun run review '#12' -i post=true`.")
+    try:
+        return await _collect(base.strip())
+    except StepFailed as error:  # exit code 1 is kept for findings
+        raise UsageError(str(error)) from None
+
+
+async def _collect(target: str) -> Diff:
     folder = context().workspace
     git = await (await repository(folder)).unfiltered()
     inside = folder.relative_to(git.folder)
-    name, fork = await bases.find(git, base)
-    changed = await changes.between(git, fork, await git.current_tree(), _CONTEXT_LINES)
-    loose = [git.folder / it for it in map(unquote, await git.untracked()) if is_secret(it)]
+    if github.is_reference(target):
+        pull, span = await pulls.fetch(git, target)
+    else:
+        pull, span = None, await bases.find(git, target)
+    current = await git.current_tree()
+    tree = await git("rev-parse", f"{span.head}^{{tree}}") if span.head else current
+    changed = await changes.between(git, span.fork, tree, _CONTEXT_LINES)
+    untracked = [] if span.head else await git.untracked()
+    loose = [git.folder / it for it in map(unquote, untracked) if is_secret(it)]
     worth_reading = any(not it.unread for it in changed)
     pieces = parts.split(changed, inside) if worth_reading else []
     if len(pieces) > MOST_PARTS:
@@ -57,7 +81,7 @@ async def collect(base: str) -> Diff:
     titles = "\n".join(parts.title(it, inside) for it in changed)
     secret = [it for it in changed if it.unread == "secret" and it.status != "deleted"]
     return Diff(
-        base=name,
+        base=span.name,
         top=str(git.folder),
         files=len(changed),
         parts=pieces,
@@ -73,7 +97,28 @@ async def collect(base: str) -> Diff:
         ],
         secrets=[_secret(it.path_from(inside), True) for it in secret if it.status == "added"]
         + [_secret(os.path.relpath(file, folder), False) for file in loose],
+        inside=str(inside),
+        tree=tree if pieces and tree != current else "",
+        rules=await rules.at(git, span.base, [it.path for it in changed]) if pieces else "",
+        purpose=pull["text"] if pull else await _messages(git, span),
+        pull=pull,
     )
+
+
+async def _messages(git: Git, span: Span) -> str:
+    commits = f"{span.fork}..{span.head or 'HEAD'}"
+    plain = ("--no-merges", "--no-show-signature", "--max-count=30", "--reverse", "--format=%B")
+    return parts.quoted(trim(await git("log", *plain, commits, "--"), MAX_PURPOSE))
+
+
+async def check_out(diff: Diff, into: str) -> str:
+    """Copy the changed tree for the reviewers to read. Gives the folder that they work in."""
+    git = await (await repository(context().workspace)).unfiltered()
+    git = replace(git, config=(*git.config, "core.symlinks=false", "core.sparseCheckout=false"))
+    async with git.scratch_index() as scratch:
+        await scratch("read-tree", diff["tree"])
+        await scratch("checkout-index", "--all", "--force", f"--prefix={into}/")
+    return str(Path(into, diff["inside"]))
 
 
 def _last_line(change: Change) -> int:
@@ -95,8 +140,8 @@ def _secret(file: str, tracked: bool) -> Finding:
     )
 
 
-def sift(diff: Diff, answers: Mapping[str, list[Any]]) -> Review:
-    """`answers` holds the `done` of each reviewer's step."""
+def sift(diff: Diff, answers: Mapping[str, list[Any]], copy: str | None = None) -> Review:
+    """`answers` holds the `done` of each reviewer's step. `copy` is what `check_out` gave."""
     here = context()
     said: list[Finding] = [
         finding | {"reviewer": name}
@@ -104,8 +149,11 @@ def sift(diff: Diff, answers: Mapping[str, list[Any]]) -> Review:
         for answer in done
         for finding in answer["value"]["findings"]
     ]
-    top = Path(diff["top"])
-    real = [at for it in said if (at := findings.placed(it, diff["shown"], here.workspace, top))]
+    folder, top = here.workspace, Path(diff["top"])
+    if copy:
+        folder = Path(copy)
+        top = Path(*folder.parts[: len(folder.parts) - len(Path(diff["inside"]).parts)])
+    real = [at for it in said if (at := findings.placed(it, diff["shown"], folder, top))]
     if unread := [it for it in diff["unread"] if it["why"] not in _HARMLESS]:
         here.degrade(f"not reviewed: {trim(', '.join(map(_named, unread)), 500)}")
     return Review(
@@ -133,18 +181,21 @@ def omissions(review: Review) -> list[str]:
     return [*review["gaps"], *map(_named, review["unread"])]
 
 
+def is_whole(review: Review) -> bool:
+    return not review["gaps"] and all(it["why"] in _HARMLESS for it in review["unread"])
+
+
 def report(review: Review) -> str:
     found, base = review["findings"], markdown.code(review["base"])
     if not review["files"] and not found:
         return f"Nothing to review: no file differs from {base}.\n"
     serious = findings.serious(found)
     minor = [it for it in found if it["severity"] != "serious"]
-    whole = not review["gaps"] and all(it["why"] in _HARMLESS for it in review["unread"])
     verdict = f"{len(serious)} serious, {len(minor)} minor." if found else "No findings."
     dropped = counted(review["dropped"], "finding")
     return markdown.document(
         f"# Review of {counted(review['files'], 'file')} against {base}",
-        verdict if whole else f"**The review is incomplete.** {verdict}",
+        verdict if is_whole(review) else f"**The review is incomplete.** {verdict}",
         markdown.section("Serious", map(findings.describe, serious)),
         markdown.section("Minor", map(findings.describe, minor)),
         markdown.section("Not reviewed", omissions(review)),

@@ -37,7 +37,9 @@ async def write(
     reviews: list[Review],
     commit: str,
     branch: str,
+    for_github: bool = False,
 ) -> str:
+    """`for_github` leaves out where the work is on this machine."""
     here = context()
     git = Git(here.workspace)
     changed = await changes.between(git, project["start"], commit, weakening.CONTEXT)
@@ -70,7 +72,7 @@ async def write(
         f"The first review's {fixed} went back to the builder once." if fixed else "",
         markdown.section("Not reviewed", review.omissions(last)),
         "## Cost and time\n\n" + "\n".join(_costs()),
-        await _whereabouts(git, project["start"], commit, branch),
+        "" if for_github else await _whereabouts(git, project["start"], commit, branch),
     )
 
 

@@ -1,7 +1,7 @@
 description: From one sentence to a tested, reviewed branch
 
 inputs:
-  request: {description: What to build}
+  request: {description: "What to build, or a GitHub issue as #12"}
   approve: {description: Show the plan and wait for approval, default: false}
   setup:
     description: The shell command that installs dependencies, if not the usual
@@ -30,6 +30,7 @@ inputs:
     default: true
     user_only: true
   branch: {description: "The new branch's name, if not tallyrun/RUN", default: ""}
+  pr: {description: Push the branch and open a draft pull request, default: false, user_only: true}
   rework: {description: How often failures may go back to the builder, default: 3}
 
 workspace: worktree
@@ -37,7 +38,19 @@ branch: "{{ branch }}"
 limits: {usd: 5}
 
 steps:
+  asked:
+    call: tallyrun.library.coding.publishing:read_request
+    with: {request: "{{ request }}", sandbox: "{{ sandbox }}"}
+    idempotent: true
+
+  destination:
+    when: pr
+    call: tallyrun.library.coding.publishing:find_destination
+    with: {branch: "{{ run.branch }}"}
+    idempotent: true
+
   project:
+    after: [asked, destination]
     call: tallyrun.library.coding.feature:prepare
     with:
       request: "{{ request }}"
@@ -85,7 +98,7 @@ steps:
       {{ ready.files }}
       </files>
 
-      Request: {{ request }}
+      Request: {{ asked.text }}
     limits: {reads: 12, turns: 15, words: 300}
     output:
       patterns: &places
@@ -119,7 +132,7 @@ steps:
       {{ ready.tests }}
       </notes>
 
-      Request: {{ request }}
+      Request: {{ asked.text }}
 
   plan:
     agent: feature-planner
@@ -209,7 +222,7 @@ steps:
     pipeline: review
     with:
       base: "{{ ready.start }}"
-      notes: "The change is meant to do this: {{ request }}"
+      notes: "The change is meant to do this: {{ asked.text }}"
       gate: false
       as_data: true
 
@@ -250,7 +263,7 @@ steps:
     with:
       base: "{{ ready.start }}"
       notes: |-
-        The change is meant to do this: {{ request }}
+        The change is meant to do this: {{ asked.text }}
         It was revised for these findings, so lines may have moved. Report again any in your subject that still holds:{{ serious }}
       gate: false
       as_data: true
@@ -271,7 +284,21 @@ steps:
       reviews: "{{ [review, second_review] | select | list }}"
       commit: "{{ commit }}"
       branch: "{{ run.branch }}"
+      for_github: "{{ pr }}"
     idempotent: true
     save: summary.md
+
+  pull_request:
+    when: pr
+    optional: true  # the branch is still there, and a resume tries again
+    call: tallyrun.library.coding.publishing:open_pull_request
+    with:
+      destination: "{{ destination }}"
+      branch: "{{ run.branch }}"
+      commit: "{{ commit }}"
+      title: "{{ plan.title }}"
+      summary: "{{ summary }}"
+      issue: "{{ asked.issue }}"
+    idempotent: true  # it looks for its own pull request first
 
 result: summary
