@@ -35,7 +35,7 @@ class Diff(TypedDict):
     unread: list[dict[str, str]]
     secrets: list[Finding]
     # Runs that 0.2.0 paused have none of these.
-    inside: NotRequired[str]  # the workspace, from the top of the repository
+    inside: NotRequired[str]  # the folder that paths start from, as seen from the top
     tree: NotRequired[str]  # the changed files, unless they are those in the workspace
     rules: NotRequired[str]
     purpose: NotRequired[str]  # what its author says of the change
@@ -64,13 +64,14 @@ async def collect(base: str, post: bool = False) -> Diff:
 async def _collect(target: str) -> Diff:
     folder = context().workspace
     git = await (await repository(folder)).unfiltered()
-    inside = folder.relative_to(git.folder)
     if github.is_reference(target):
         pull, span = await pulls.fetch(git, target)
     else:
         pull, span = None, await bases.find(git, target)
     current = await git.current_tree()
     tree = await git("rev-parse", f"{span.head}^{{tree}}") if span.head else current
+    # A copy of the tree is read from its top.
+    inside = folder.relative_to(git.folder) if tree == current else Path()
     changed = await changes.between(git, span.fork, tree, _CONTEXT_LINES)
     untracked = [] if span.head else await git.untracked()
     loose = [git.folder / it for it in map(unquote, untracked) if is_secret(it)]
@@ -118,7 +119,7 @@ async def check_out(diff: Diff, into: str) -> str:
     async with git.scratch_index() as scratch:
         await scratch("read-tree", diff["tree"])
         await scratch("checkout-index", "--all", "--force", f"--prefix={into}/")
-    return str(Path(into, diff["inside"]))
+    return into
 
 
 def _last_line(change: Change) -> int:
@@ -149,10 +150,7 @@ def sift(diff: Diff, answers: Mapping[str, list[Any]], copy: str | None = None) 
         for answer in done
         for finding in answer["value"]["findings"]
     ]
-    folder, top = here.workspace, Path(diff["top"])
-    if copy:
-        folder = Path(copy)
-        top = Path(*folder.parts[: len(folder.parts) - len(Path(diff["inside"]).parts)])
+    folder, top = Path(copy or here.workspace), Path(copy or diff["top"])
     real = [at for it in said if (at := findings.placed(it, diff["shown"], folder, top))]
     if unread := [it for it in diff["unread"] if it["why"] not in _HARMLESS]:
         here.degrade(f"not reviewed: {trim(', '.join(map(_named, unread)), 500)}")
