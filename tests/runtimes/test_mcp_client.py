@@ -102,7 +102,7 @@ def test_a_server_that_dies_in_a_call_fails_the_step(api, runtime):
     assert result.outcome == "failed"
     assert "stopped during crash" in result.steps[0].error
     assert "out of tickets" in result.steps[0].error
-    assert [it["outcome"] for it in calls(result)[0].tools] == ["error"]
+    assert [it["outcome"] for it in calls(result)[0].transcript()] == ["error"]
     assert len(api.requests) == 1
 
 
