@@ -105,6 +105,17 @@ def test_from_a_subfolder_the_whole_change_is_reviewed(monkeypatch):
     assert [it["file"] for it in result.result["findings"]] == ["../a.py"]
 
 
+def test_in_a_worktree_too_reviewers_read_above_the_subfolder(monkeypatch):
+    repository({"a.py": TEXT, "web/b.js": TEXT})
+    write("a.py", "edited\n"), monkeypatch.chdir("web")
+    step = {"pipeline": "review", "with": {"base": "main"}}
+    flow = write(Path.home() / "flow.yaml", {"workspace": "worktree", "steps": {"r": step}})
+    reads = [{"Read": {"file_path": it}} for it in ("../a.py", "../.git", "../../lock")]
+    answers = {"r/types[0]": {"$answer": CLEAN, "$tools": reads}, "r/*": CLEAN}
+    [call] = calls(coding.scripted(flow, answers, {}), "r/types[0]")
+    assert [it["outcome"] for it in call.tools] == ["ok", "denied", "denied"]
+
+
 @pytest.mark.parametrize(
     ("base", "said"),
     [

@@ -17,6 +17,7 @@ from support.messages_api import MessagesApi, Reply, tool
 from support.pipelines import command, write
 from support.repos import git, repository
 
+from tallyrun.cli.terminal import show_json
 from tallyrun.definition.yaml_file import read_yaml
 
 ROOT = Path(__file__).parents[2]
@@ -77,6 +78,12 @@ def test_in_actions_only_our_annotations_are_commands(answers):
         "::warning file=web/a.py,line=1,title=Review%3A tests::Untested.%0AFix: Mend it.",
     ]
     assert summary.read_text() == f"Earlier\n{done.stdout}\n"
+
+
+def test_json_holds_no_command_either(capsys):
+    show_json(data := {"problem": "##[error]x\n::error::x"})
+    printed = capsys.readouterr().out
+    assert json.loads(printed) == data and not re.search(r"##\[|^\s*::", printed, re.MULTILINE)
 
 
 @pytest.mark.skipif(not shutil.which("gh"), reason="gh is not installed")

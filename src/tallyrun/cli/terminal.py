@@ -28,7 +28,8 @@ def show(text: str) -> None:
 
 
 def show_json(data: Any) -> None:
-    show(json.dumps(data, ensure_ascii=False, indent=2, default=str))
+    text = json.dumps(data, ensure_ascii=False, indent=2, default=str)
+    show(text.replace("##[", r"##\u005b"))  # the same data, which no CI runner takes for a command
 
 
 def show_table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

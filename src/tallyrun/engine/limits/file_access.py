@@ -72,6 +72,7 @@ class FileAccess:
         self._readable = readable
         self.workspace = workspace.path
         self._roots = (workspace.path, artifacts) if artifacts else (workspace.path,)
+        self._own = (workspace.root, *self._roots) if workspace.root else self._roots
         self._frozen = workspace.frozen
         self._private = private
         self._protected = protected
@@ -134,7 +135,8 @@ class FileAccess:
         target = self.resolve(path)
         inside = next(filter(target.is_relative_to, self._roots), None)
         for state in self._private:  # a worktree and the artifacts lie inside the state folder
-            if _within(target, state) and not (inside and inside.is_relative_to(state)):
+            own = any(target.is_relative_to(it) and it.is_relative_to(state) for it in self._own)
+            if _within(target, state) and not own:
                 return "is part of tallyrun's own state"
         secret = is_secret(target.relative_to(inside) if inside else target)
         if (secret or is_secret(Path(Path(path).name))) and not self._named(target, allowed):
