@@ -168,6 +168,7 @@ class Settings(_Section):
         min_length=1,
         description="The model that compares findings by meaning, a folder that holds it, or none.",
     )
+    hook_token: SecretStr | None = Field(None, description="What a webhook of `serve` must know.")
     claude: Claude = Claude()
     api: Api = Api()
     search: Search = Search()

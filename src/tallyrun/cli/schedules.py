@@ -28,7 +28,11 @@ if TYPE_CHECKING:
 Cron = Annotated[str | None, typer.Option(help="When, as in '0 1 * * *'; else the pipeline's own.")]
 Zone = Annotated[str | None, typer.Option(help="A time zone; else the pipeline's, else yours.")]
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run pipelines at set times.")
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="Run pipelines at set times, or for new files.",
+)
 
 
 def tick(
@@ -55,6 +59,9 @@ def install(
     pipeline: PipelineName,
     text: FirstInput = None,
     cron: Cron = None,
+    watch: Annotated[
+        str | None, typer.Option(help="A glob: run for each new or changed file.")
+    ] = None,
     zone: Zone = None,
     inputs: Inputs = None,
     usd: Usd = None,
@@ -75,6 +82,7 @@ def install(
         given_inputs(project.load(pipeline).pipeline, text, inputs),
         name=name,
         cron=cron,
+        watch=watch,
         zone=zone,
         usd=usd,
         for_real=for_real,
@@ -137,8 +145,9 @@ def upcoming(
 
 def _heading(it: "Listed") -> str:
     cap = "" if it.usd is None else f", at most ${it.usd:g} a run"
+    when = f"watches {it.watch}" if it.watch else it.cron
     return (
-        f"{it.name}: {it.cron} ({it.zone}), {_next(it.next)}\n"
+        f"{it.name}: {when} ({it.zone}), {_next(it.next)}\n"
         f"  in {it.project}, on {it.runtime}, paid by {it.payer or 'nobody'}{cap}, "
         f"timer: {it.timer}"
     )
@@ -159,7 +168,8 @@ def _line(entry: "Entry") -> str:
 
     run = f"  {entry.run}  {dollars(entry.cost_usd)}" if entry.run else ""
     problem = f"\n{entry.problem}".replace("\n", "\n    ") if entry.problem else ""
-    return f"{_time(entry.at)}  {entry.words}{run}{problem}"
+    file = f"  {entry.file}" if entry.file else ""
+    return f"{_time(entry.at)}  {entry.words}{run}{file}{problem}"
 
 
 def _time(time: datetime) -> str:

@@ -19,6 +19,10 @@ def serve(
         list[str] | None,
         typer.Option("--allow-host", help="Another name that it is reached by. Repeatable."),
     ] = None,
+    hooks: Annotated[
+        list[str] | None,
+        typer.Option("--hook", help="A pipeline that POST /hooks/NAME may start. Repeatable."),
+    ] = None,
 ) -> None:
     """Show runs, spend, schedules and knowledge in a browser, live."""
     require_extra("web", "`serve`")
@@ -26,7 +30,7 @@ def serve(
         raise UsageError("--host is empty. Give an address, or leave it out for this machine only.")
     from tallyrun.web import server
 
-    server.serve(host, port, names or [], _ready)
+    server.serve(host, port, names or [], hooks or [], _ready)
 
 
 def _ready(link: str, loopback: bool) -> None:

@@ -97,3 +97,12 @@ def _parse(kind: str, text: str) -> Any:
             return money.parse(text)
         return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
     return text if kind == "string" else json.loads(text)
+
+
+def file_input(declared: Mapping[str, Input | None], given: Mapping[str, Any]) -> str:
+    """The input that takes a watched file's path: the first that the schedule does not give."""
+    name = next((it for it in declared if it not in given), None)
+    if name is None or ((found := declared[name]) and found.type not in ("string", ANY)):
+        remedy = "Make its first input one that takes a path, as in `inputs: {file: }`."
+        raise DefinitionError("The pipeline has no input for the file that is found.", remedy)
+    return name

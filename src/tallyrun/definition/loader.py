@@ -161,8 +161,13 @@ def _schedule(
     ctx: FileContext, spec: ScheduleSpec, declared: Mapping[str, Input | None]
 ) -> Schedule:
     cron, zone, given = spec.cron, None, {}
+    if bool(spec.cron) == bool(spec.watch):
+        ctx.report(("schedule",), "A schedule has either `cron` or `watch`.", "Give one of them.")
     with ctx.collecting(("schedule", "cron")):
-        cron = cron_times.cron(spec.cron)
+        cron = spec.cron and cron_times.cron(spec.cron)
+    if spec.watch:
+        with ctx.collecting(("schedule", "watch")):
+            inputs.file_input(declared, spec.inputs)
     with ctx.collecting(("schedule", "zone")):
         zone = cron_times.zone(spec.zone) if spec.zone else None
     for name, value in spec.inputs.items():
@@ -171,7 +176,7 @@ def _schedule(
                 raise DefinitionError(f"There is no input '{name}'.", suggest(name, declared))
             if (wanted := declared[name]) and value is not None:
                 given[name] = _constant(ctx, at, wanted, value)
-    return Schedule(cron, zone, given)
+    return Schedule(cron, zone, given, spec.watch)
 
 
 def _check_mentions(ctx: FileContext, spec: PipelineSpec, namespace: names.Namespace) -> None:

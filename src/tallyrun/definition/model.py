@@ -233,6 +233,7 @@ class Schedule:
     cron: str
     zone: str | None  # None: the user's
     inputs: Mapping[str, Any]
+    watch: str = ""  # a glob, in place of `cron`
 
 
 @dataclass(frozen=True)

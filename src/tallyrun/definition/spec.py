@@ -240,7 +240,12 @@ Input = Annotated[InputSpec, BeforeValidator(_or_empty, json_schema_input_type=I
 class ScheduleSpec(_Spec):
     """When the pipeline runs, once `tallyrun schedule install` has been given its name."""
 
-    cron: str = Field(description='Minute, hour, day of month, month, day of week: "0 1 * * *".')
+    cron: str = Field(
+        "", description='Minute, hour, day of month, month, day of week: "0 1 * * *".'
+    )
+    watch: str = Field(
+        "", description="A glob. Each new or changed file is the first input of a run."
+    )
     zone: str = Field("", description="A time zone, such as Asia/Seoul; by default the user's.")
     inputs: dict[str, Any] = Field({}, description="Values for the pipeline's inputs.")
 

@@ -14,6 +14,7 @@ def mask_for(settings: Settings, variables: Iterable[str] = ()) -> Mask:
     stated = [
         ("api.key", settings.api.key),
         ("mail.password", settings.mail.password if settings.mail else None),
+        ("hook_token", settings.hook_token),
         ("database", settings.database),
         *(("notify", url) for url in settings.notify),
     ]

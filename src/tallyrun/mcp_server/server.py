@@ -19,9 +19,8 @@ from pydantic import Field
 
 from tallyrun.definition.templates.text import as_text
 from tallyrun.errors import TallyrunError, UsageError
-from tallyrun.mcp_server import permission
 from tallyrun.report.result import Result
-from tallyrun.service import detached, history, knowledge
+from tallyrun.service import detached, history, knowledge, permission
 from tallyrun.settings import Dollars
 from tallyrun.util.text import one_line
 

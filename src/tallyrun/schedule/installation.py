@@ -16,27 +16,30 @@ from zoneinfo import ZoneInfo
 from tallyrun import cluster
 from tallyrun.definition import cron_times
 from tallyrun.definition.errors import DefinitionError
-from tallyrun.definition.inputs import bind_inputs
+from tallyrun.definition.inputs import bind_inputs, file_input
 from tallyrun.definition.model import Pipeline
 from tallyrun.errors import UsageError, suggest
-from tallyrun.schedule import environment, timers
+from tallyrun.schedule import environment, timers, watching
 from tallyrun.schedule.listing import Listed, listed
 from tallyrun.service import project
 from tallyrun.service.history import open_store
 from tallyrun.store import schedules
 from tallyrun.store.database import Store
-from tallyrun.store.schedules import ScheduleRecord
+from tallyrun.store.schedules import ScheduleRecord, Watch
 from tallyrun.util import money
+from tallyrun.util.text import counted
 
 if TYPE_CHECKING:
     from tallyrun.runtimes.protocol import Finding
 
 MOST_TIMES = 10_000
+ANY_TIME = "* * * * *"
 
 
 class Choices(TypedDict, total=False):
     name: str | None  # by default the pipeline's
     cron: str | None
+    watch: str | None  # a glob, in place of `cron`
     zone: str | None
     usd: float | None
     runtime: str | None
@@ -76,9 +79,14 @@ def install(
             timer.install()
         with store.transaction() as db:
             schedules.save(db, schedule)
+            schedules.retry_refused_files(db, schedule.name)
+            is_new = schedule.watch and not (before and before.watch == schedule.watch)
+            old_files = watching.ignore_existing(db, schedule) if is_new else 0
         if before:
             _drop_unused_timer(store, before.timer)
     advice = timer.advice if timer else "No timer is set: call `tallyrun tick` every minute."
+    if old_files:
+        advice += f"\nNot new, so left alone: {counted(old_files, 'file')}. To run one, touch it."
     return Installed(listed(schedule, []), findings, advice)
 
 
@@ -107,7 +115,7 @@ def upcoming(
     with open_store() as store:
         installed = _installed(store).get(pipeline)
     if installed:
-        cron, zone = _checked(cron or installed.cron, zone or installed.zone)
+        cron, zone = _checked(cron or installed.cron or ANY_TIME, zone or installed.zone)
     else:
         cron, zone = _when(project.load(pipeline).pipeline, cron, zone)
     try:
@@ -126,9 +134,10 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
     from tallyrun.service import options
 
     folder, pipeline = Path.cwd(), project.load(target).pipeline
-    cron, zone = _when(pipeline, choices.get("cron"), choices.get("zone"))
     given = {**(pipeline.schedule.inputs if pipeline.schedule else {}), **inputs}
-    bound = bind_inputs(pipeline, given)
+    watch = _watch(pipeline, given, choices)
+    cron, zone = _when(pipeline, ANY_TIME if watch else choices.get("cron"), choices.get("zone"))
+    bound = bind_inputs(pipeline, given | ({watch["input"]: "file"} if watch else {}))
     chosen = options.settings_for(
         folder, {"runtime": choices.get("runtime"), "script": choices.get("script")}
     )
@@ -142,7 +151,8 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
         name=name,
         pipeline=pipeline.name if builtin else str(pipeline.path),  # an upgrade may move a built-in
         project=str(folder),
-        cron=cron,
+        cron="" if watch else cron,
+        watch=watch,
         zone=zone,
         since=now.timestamp() if (now := choices.get("now")) else time.time(),
         runtime=chosen.runtime,
@@ -155,9 +165,21 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
     )
 
 
+def _watch(pipeline: Pipeline, given: Mapping[str, Any], choices: Choices) -> Watch | None:
+    if choices.get("cron") and choices.get("watch"):
+        raise UsageError("A schedule follows the clock or watches files. Give --cron or --watch.")
+    own = pipeline.schedule.watch if pipeline.schedule and not choices.get("cron") else None
+    if not (glob := choices.get("watch") or own):
+        return None
+    try:
+        return Watch(glob=glob, input=file_input(pipeline.inputs, given))
+    except DefinitionError as error:
+        raise UsageError(str(error)) from None
+
+
 def _when(pipeline: Pipeline, cron: str | None, zone: str | None) -> tuple[str, str]:
     if own := pipeline.schedule:
-        cron, zone = cron or own.cron, zone or own.zone
+        cron, zone = cron or own.cron or ANY_TIME, zone or own.zone
     if not cron:
         raise UsageError(
             f"'{pipeline.name}' has no `schedule`. Give one, as in --cron '0 1 * * *'."

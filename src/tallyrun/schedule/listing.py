@@ -24,6 +24,7 @@ class Entry:
     caught_up: bool
     cost_usd: float
     problem: str | None  # why `tick` would not start or resume it
+    file: str | None = None  # that a watching schedule found
 
     @property
     def words(self) -> str:
@@ -50,6 +51,7 @@ class Listed:
     timer: str
     next: datetime | None  # in the past, if no tick has come since
     recent: list[Entry]  # newest first
+    watch: str | None = None  # a glob, in place of `cron`
 
 
 def schedules(recent: int = 5) -> list[Listed]:
@@ -60,6 +62,10 @@ def schedules(recent: int = 5) -> list[Listed]:
 
 
 def listed(schedule: ScheduleRecord, occurrences: list[Occurrence]) -> Listed:
+    if schedule.watch:  # it looks at every tick
+        coming = iter([datetime.fromtimestamp(schedule.since + 60, ZoneInfo(schedule.zone))])
+    else:
+        coming = cron_times.after(schedule.cron, schedule.zone, schedule.since)
     return Listed(
         name=schedule.name,
         pipeline=schedule.pipeline,
@@ -70,7 +76,8 @@ def listed(schedule: ScheduleRecord, occurrences: list[Occurrence]) -> Listed:
         payer=schedule.payer,
         usd=schedule.usd,
         timer=schedule.timer,
-        next=next(cron_times.after(schedule.cron, schedule.zone, schedule.since), None),
+        next=next(coming, None),
+        watch=schedule.watch["glob"] if schedule.watch else None,
         recent=[entry(occurrence, schedule) for occurrence in occurrences],
     )
 
@@ -86,5 +93,6 @@ def entry(occurrence: Occurrence, schedule: ScheduleRecord | None) -> Entry:
         times=occurrence.times,
         caught_up=occurrence.late,
         cost_usd=occurrence.cost_usd,
+        file=occurrence.file,
         problem=occurrence.problem if occurrence.status in ("refused", "paused") else None,
     )

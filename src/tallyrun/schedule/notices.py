@@ -64,9 +64,10 @@ def _already_reported(store: Store, occurrence: Occurrence) -> bool:
 def _text(store: Store, occurrence: Occurrence) -> str:
     lines = [occurrence.problem] if occurrence.problem else []
     if occurrence.outcome is None:
-        return "\n\n".join(
-            [*lines, "Nothing was spent. The next scheduled time is tried as usual."]
-        )
+        later = "The next scheduled time is tried as usual."
+        if occurrence.file:
+            later = f"To try {occurrence.file} again, install the schedule again."
+        return "\n\n".join([*lines, f"Nothing was spent. {later}"])
     run = queries.find_run(store, occurrence.run)
     lines += ["This run has scripted answers, so what it says may be made up."] * run.scripted
     if occurrence.resume_at:

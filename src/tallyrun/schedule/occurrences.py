@@ -1,10 +1,10 @@
 """The rules for occurrences: which due times become runs, in what order, and when to give up."""
 
 import hashlib
-import re
 import time
 from datetime import datetime
 from itertools import takewhile
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
@@ -13,6 +13,7 @@ from tallyrun.store import schedules
 from tallyrun.store.database import Store
 from tallyrun.store.leases import Lease
 from tallyrun.store.schedules import Occurrence, OccurrenceRecord, ScheduleRecord
+from tallyrun.util.text import slug
 
 ON_TIME = 5 * 60  # seconds
 MAX_CRASHES = 3
@@ -44,10 +45,14 @@ def claim(store: Store, schedule: ScheduleRecord, now: float) -> None:
 
 
 def _key(schedule: ScheduleRecord, at: datetime) -> tuple[str, str, float]:
-    """Every process computes the same run id for a time, so the store can hold only one run."""
-    name = re.sub(r"[^A-Za-z0-9]+", "-", schedule.name).strip("-")[:40] or "run"
-    digest = hashlib.sha256(f"{schedule.name} {at.timestamp():.0f}".encode()).hexdigest()
-    return f"{name}-{at:%Y%m%d}-{digest[:8]}", schedule.name, at.timestamp()
+    return run_id(schedule, at.timestamp(), f"{at.timestamp():.0f}"), schedule.name, at.timestamp()
+
+
+def run_id(schedule: ScheduleRecord, at: float, cause: str) -> str:
+    """Every process computes the same id for a time or a file, so it can have only one run."""
+    digest = hashlib.sha256(f"{schedule.name} {cause}".encode()).hexdigest()
+    day = datetime.fromtimestamp(at, ZoneInfo(schedule.zone))
+    return f"{slug(schedule.name)}-{day:%Y%m%d}-{digest[:8]}"
 
 
 def adopt(store: Store, now: float) -> None:

@@ -4,7 +4,9 @@ import asyncio
 import os
 import signal
 import time
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from tallyrun import settings
 from tallyrun.definition import cron_times
@@ -71,7 +73,15 @@ async def _start(store: Store, occurrence: Occurrence) -> None:
         last = schedules.last_rotation(db, occurrence.schedule or "")
     if schedule is None:  # removed just now
         return
-    day = cron_times.local_date(schedule.cron, schedule.zone, occurrence.at)
+    inputs = dict(schedule.inputs)
+    if schedule.watch and occurrence.file:
+        if not Path(occurrence.file).is_file() or Path(occurrence.file).is_symlink():
+            raise UsageError(f"{occurrence.file} was moved or deleted before its run could start.")
+        inputs[schedule.watch["input"]] = occurrence.file
+    if schedule.watch:
+        day = datetime.fromtimestamp(occurrence.at, ZoneInfo(schedule.zone)).date()
+    else:
+        day = cron_times.local_date(schedule.cron, schedule.zone, occurrence.at)
     options: RunOptions = {
         "id": occurrence.run,
         "date": day,
@@ -87,7 +97,7 @@ async def _start(store: Store, occurrence: Occurrence) -> None:
         options["rotation"] = template_names.day_number(day) if last is None else last + 1
     found = await payer_for(loaded.pipeline, settings_for(folder, options))
     _require_payer(schedule.payer, found, "`tallyrun schedule install` again")
-    await start_run(loaded, schedule.inputs, options)
+    await start_run(loaded, inputs, options)
 
 
 async def _resume(store: Store, occurrence: Occurrence) -> None:

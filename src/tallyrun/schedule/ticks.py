@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tallyrun.errors import TallyrunError
 from tallyrun.report.result import EXIT_CODES
-from tallyrun.schedule import notices, occurrences
+from tallyrun.schedule import notices, occurrences, watching
 from tallyrun.schedule.listing import Entry, entry
 from tallyrun.service import detached
 from tallyrun.service.history import open_store
@@ -45,7 +45,7 @@ def tick(now: datetime | None = None, *, wait: bool = True) -> Tick:
         with store.transaction() as db:
             installed = schedules.installed(db)
         for schedule in installed.values():
-            occurrences.claim(store, schedule, moment)
+            (watching if schedule.watch else occurrences).claim(store, schedule, moment)
         occurrences.adopt(store, moment)
         queues = occurrences.queues(store, moment)
         children = [_launch(store, queue, moment) for queue in queues]

@@ -1,6 +1,5 @@
 """Starting a new run. Every check comes before the run is stored."""
 
-import re
 import secrets
 import time
 from collections.abc import Mapping
@@ -31,7 +30,7 @@ from tallyrun.store.database import Store
 from tallyrun.store.journal import Ancestor, Journal
 from tallyrun.store.leases import Lease
 from tallyrun.store.records import RunRecord
-from tallyrun.util.text import listed
+from tallyrun.util.text import listed, slug
 
 _PLACEHOLDERS = {".gitkeep", ".gitignore", ".DS_Store"}  # a folder with only these is empty
 
@@ -82,7 +81,7 @@ def _new_run(
     options: RunOptions,
 ) -> RunRecord:
     pipeline = loaded.pipeline
-    name = re.sub(r"[^A-Za-z0-9]+", "-", pipeline.name).strip("-")[:40] or "run"
+    name = slug(pipeline.name)
     id = options.get("id") or f"{name}-{time.strftime('%Y%m%d')}-{secrets.token_hex(4)}"
     folder = Path(options.get("out") or chosen.home / "runs" / id).expanduser().resolve()
     day, bound = choices.date(options), bind_inputs(pipeline, inputs)

@@ -94,6 +94,12 @@ def find_run(store: Store, name: str, within: Path | None = None) -> RunRecord:
 
 
 @retried
+def has_run(store: Store, run: str) -> bool:
+    with store.transaction() as db:
+        return db.scalar(select(runs.c.id).where(runs.c.id == run)) is not None
+
+
+@retried
 def steps_of(store: Store, run: str) -> list[StepRecord]:
     """A run's steps in order of starting, without their values."""
     columns = [column for column in STEP_COLUMNS if column.name != "value"]

@@ -2,14 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 
 from tallyrun.store.records import RunOutcome
-from tallyrun.store.tables import accounts, leases, runs, schedules, steps, turns
+from tallyrun.store.tables import accounts, leases, runs, schedules, steps, turns, watched
 
 Status = RunOutcome | Literal["due", "skipped", "missed", "refused"]
+
+
+class Watch(TypedDict):
+    glob: str
+    input: str  # that takes the file's path
+
+
+@dataclass(frozen=True)
+class WatchedFile:
+    key: str  # a hash of its path
+    stamp: str  # its size and time, which are quick to compare
+    content: str | None = None  # a hash; None for a file that was there before the schedule
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,7 @@ class ScheduleRecord:
     machine: str | None = None
     cluster: bool = False
     for_real: bool = False
+    watch: Watch | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,7 @@ class OccurrenceRecord:
     told: str = ""  # the last `news` that a notification reported
     unheard: int = 0  # ticks on which its notification could not be sent
     problem: str | None = None  # why `tick` will not start or resume it
+    file: str | None = None  # that a watching schedule found
 
 
 @dataclass(frozen=True)
@@ -121,6 +135,24 @@ def delete(db: Connection, name: str) -> None:
     own = select(turns.c.run).where(turns.c.schedule == name)
     db.execute(runs.update().where(runs.c.id.in_(own)), {"resume_at": None})
     db.execute(turns.delete().where(turns.c.schedule == name))
+    db.execute(watched.delete().where(watched.c.schedule == name))
+
+
+def watched_files(db: Connection, schedule: str) -> dict[str, WatchedFile]:
+    query = select(*watched.c["key", "stamp", "content"]).where(watched.c.schedule == schedule)
+    return {row.key: WatchedFile(*row) for row in db.execute(query)}
+
+
+def remember(db: Connection, schedule: str, file: WatchedFile) -> None:
+    db.execute(watched.delete().where(watched.c.schedule == schedule, watched.c.key == file.key))
+    db.execute(watched.insert(), {"schedule": schedule, **vars(file)})
+
+
+def retry_refused_files(db: Connection, schedule: str) -> None:
+    """Unlike a time, a file does not come again by itself."""
+    own = (turns.c.schedule == schedule, turns.c.file.is_not(None), turns.c.problem.is_not(None))
+    never_ran = turns.update().where(*own, turns.c.run.not_in(select(runs.c.id)))
+    db.execute(never_ran, {"state": "due", "problem": None})
 
 
 def move_on(db: Connection, schedule: ScheduleRecord, to: float) -> bool:

@@ -19,7 +19,7 @@ from sqlalchemy import Text as AnyText
 
 from tallyrun import notes
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData()
 
@@ -327,6 +327,17 @@ schedules = Table(
     Column("cluster", Boolean, nullable=False),
     Column("inputs", JSON, nullable=False),
     Column("for_real", Boolean, nullable=False, server_default=false()),
+    Column("watch", JSON(none_as_null=True)),  # with it, `cron` is empty
+)
+
+# What each watching schedule last saw of each file.
+watched = Table(
+    "watched",
+    metadata,
+    Column("schedule", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("stamp", Text, nullable=False),
+    Column("content", Text),
 )
 
 # The occurrences that `tick` manages: each scheduled time, and other runs that it resumes.
@@ -345,4 +356,5 @@ turns = Table(
     Column("told", Text, nullable=False),
     Column("unheard", Integer, nullable=False),
     Column("problem", JSON(none_as_null=True)),
+    Column("file", JSON(none_as_null=True)),
 )

@@ -21,6 +21,11 @@ def without_log_commands(text: str) -> str:
     return _LOG_COMMAND.sub("\\g<0>\N{WORD JOINER}", text)
 
 
+def slug(name: str) -> str:
+    """The start of a run's id, from the name of its pipeline or schedule."""
+    return re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:40] or "run"
+
+
 def one_line(text: str, most: int = 200) -> str:
     line = " ".join(printable(text[: most * 4]).split())
     return line if len(line) <= most else line[: most - 1] + "…"

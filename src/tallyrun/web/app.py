@@ -16,6 +16,7 @@ from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.service import detached, history
 from tallyrun.store.database import Store
 from tallyrun.web.access import Access
+from tallyrun.web.hooks import PREFIX, Hooks
 from tallyrun.web.site import Site
 
 _HEADERS = {
@@ -32,7 +33,7 @@ Form = Mapping[str, str]
 
 
 class App(Starlette):
-    def __init__(self, store: Store, access: Access, day_usd: float) -> None:
+    def __init__(self, store: Store, access: Access, day_usd: float, hooks: Hooks) -> None:
         self._access = access
         self._site = site = Site(store, access.root, day_usd)
         pages = [
@@ -48,6 +49,7 @@ class App(Starlette):
         super().__init__(
             routes=[
                 Route("/", self._sign_in, methods=["GET", "POST"]),
+                Route(f"{PREFIX}{{pipeline}}", hooks.receive, methods=["POST"]),
                 Mount(access.root, routes=pages),
             ],
             middleware=[Middleware(BaseHTTPMiddleware, dispatch=self._gate)],
@@ -55,6 +57,8 @@ class App(Starlette):
         )
 
     async def _gate(self, request: Request, page: RequestResponseEndpoint) -> Response:
+        if request.method == "POST" and request.scope["path"].startswith(PREFIX):
+            return await page(request)  # a webhook has a token of its own, and gets no page
         try:
             self._access.check_source(request)
             if request.scope["path"] != "/" and not self._access.is_signed_in(request):

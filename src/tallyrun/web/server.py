@@ -13,13 +13,21 @@ from tallyrun.errors import UsageError
 from tallyrun.service.history import open_store
 from tallyrun.web.access import Access
 from tallyrun.web.app import App
+from tallyrun.web.hooks import Hooks
 
 
-def serve(host: str, port: int, names: Sequence[str], ready: Callable[[str, bool], None]) -> None:
+def serve(
+    host: str,
+    port: int,
+    names: Sequence[str],
+    hooks: Sequence[str],
+    ready: Callable[[str, bool], None],
+) -> None:
     """Serve until interrupted. `ready` gets the link that signs in, and whether it is loopback."""
     access = Access([host, *names])
     with open_store() as store, _listen(host, port) as listener:
-        app = App(store, access, settings.load(Path.cwd()).day_usd)
+        chosen = settings.load(Path.cwd())
+        app = App(store, access, chosen.day_usd, Hooks(store, chosen, hooks))
         config = uvicorn.Config(
             app, log_level="error", server_header=False, lifespan="off", ws="none"
         )

@@ -1,4 +1,4 @@
-"""What a client may start and read: the pipelines and runs of the server's own folder."""
+"""What an MCP client or a webhook may start and read, which is less than the user may."""
 
 import math
 from collections.abc import Collection, Mapping
