@@ -1,5 +1,7 @@
 """One feature, whose first build fails a test: by tallyrun, and by a /feature prompt."""
 
+import re
+
 from support.messages_api import tool
 
 from bench.dollars_stage import carried, edit, play, prose, reads, stage, subagent
@@ -148,6 +150,7 @@ def reviewer_file(name):
     """An agent for each subject, so that nobody has to type what it is to look for."""
     ask = project.load("review").pipeline.steps[name.removesuffix("-reviewer")].action
     subject = ask.prompt.source.partition("{{ about }}")[2]
+    subject = re.sub(r"\s*\{%- if.*?endif %\}", "", subject, flags=re.DOTALL)  # for a pull request
     return ask.agent.path.read_text().replace(ask.agent.name, name) + f"\n{subject}"
 
 
