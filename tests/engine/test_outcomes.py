@@ -153,6 +153,13 @@ def test_a_link_after_searches_that_found_nothing_is_ungrounded(on_mock, runtime
     assert kinds(result) == ("complete", [])
 
 
+@on_both
+def test_a_search_gives_the_titles_that_citations_relies_on(on_mock, runtime):
+    script = [Reply(tool("WebSearch", query="q")), Reply(*search("q", [LINK]), "Facts."), "Done."]
+    [use] = calls(on_mock(runtime, script, tools=["WebSearch"]))[0].tools
+    assert use["result"] == f"Page 1\n{LINK}\n\nFacts."
+
+
 def test_a_link_from_the_prompt_or_a_file_is_grounded_and_no_other():
     uses = {"WebSearch": {"query": "q"}}, {"Read": {"file_path": str(write("f", f"{LINK}/a"))}}
     tools = ["WebSearch", "Read"]

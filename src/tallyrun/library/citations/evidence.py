@@ -14,9 +14,7 @@ from tallyrun.library.citations.urls import page_key, possible_keys, urls_in
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)*|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
 _UNSPOKEN = re.compile(r'\]\([^()\s]*(?: "[^"\n]*")?\)|\[\d+\]|[\u00ad\u200b]')  # links, footnotes
-_TITLE = re.compile(
-    r'"title": ?"((?:[^"\\]|\\.)+)"|(?:\A|\n\n)(.+)\nhttps?://'
-)  # in search results
+_TITLE = re.compile(r"(?:\A|\n\n)(.+)\nhttps?://")  # in search results
 _LEFT_OUT = re.compile(r"…|\.\.\.|\. \. \.|\[[^\[\]]*\]\w*")
 
 
@@ -48,7 +46,7 @@ class Evidence:
         """Note what a tool call returned. Some runtimes' WebFetch gives only a summary."""
         verbatim = use["name"] == "WebFetch" and verbatim_fetch
         if use["name"] == "WebSearch":
-            titles = (it[1] or it[2] for it in _TITLE.finditer(use["result"]))
+            titles = _TITLE.findall(use["result"])
             self._names += map(_words, (str(use["arguments"].get("query")), *titles))
         for url in use["urls"] if use["outcome"] == "ok" else ():
             self.add_page(url, use["result"] if verbatim else "")

@@ -67,12 +67,14 @@ async def search_provider(asked: WebSearch, client: Client, model: Model, meter:
     return search_result(_sources(response), text_in(response), empty=empty)
 
 
-def _sources(response: ModelResponse) -> Iterator[str]:
+def _sources(response: ModelResponse) -> Iterator[tuple[str, str]]:
     for part in response.parts:
         if isinstance(part, NativeToolReturnPart):
             hits: Any = part.content  # Anthropic lists them; OpenAI lists them under `sources`
             hits = hits.get("sources") if isinstance(hits, dict) else hits
-            yield from (hit["url"] for hit in hits or () if hit.get("url"))
+            yield from (
+                (hit["url"], hit.get("title") or "") for hit in hits or () if hit.get("url")
+            )
         elif isinstance(part, TextPart):
             cited = (source for citation in part.citations or () for source in citation.sources)
-            yield from (source.url for source in cited if source.kind == "web")
+            yield from ((it.url, it.title or "") for it in cited if it.kind == "web")

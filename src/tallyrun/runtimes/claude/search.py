@@ -69,8 +69,9 @@ class Searches:
             raise ToolError(f"The search failed. {error}") from None
         blocks = transcript.last["content"]
         found = [it["content"] for it in blocks if it["type"] == "web_search_tool_result"]
-        urls = (hit["url"] for hits in found if isinstance(hits, list) for hit in hits)
-        return search_result(urls, text_in(blocks), empty=[] in found)
+        hits = (hit for each in found if isinstance(each, list) for hit in each)
+        pages = ((hit["url"], hit.get("title") or "") for hit in hits)
+        return search_result(pages, text_in(blocks), empty=[] in found)
 
     async def _hold(self, search: object, usd: float) -> None:
         async with self._holding:

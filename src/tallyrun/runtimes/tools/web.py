@@ -69,14 +69,17 @@ def search_prompt(asked: WebSearch) -> str:
     )
 
 
-def search_result(found: Iterable[str], summary: str, *, empty: bool) -> Result:
-    """`empty`: the search ran, and had no hits."""
-    urls = tuple(dict.fromkeys(found))
-    if not urls:  # whatever the model wrote is then not from the web
+def search_result(found: Iterable[tuple[str, str]], summary: str, *, empty: bool) -> Result:
+    """`found` has URLs with their titles. `empty`: the search ran, and had no hits."""
+    titles: dict[str, str] = {}
+    for url, title in found:
+        titles[url] = titles.get(url) or " ".join(title.split())
+    if not titles:  # whatever the model wrote is then not from the web
         if empty:
             return Result("Nothing found.")
         raise ToolError("The search gave no results.")
-    return Result("\n".join(["Results:", *urls, "", summary]), urls)
+    hits = (f"{title}\n{url}".strip() for url, title in titles.items())
+    return Result("\n\n".join([*hits, summary]), tuple(titles))
 
 
 async def get_page(url: str, **options: Any) -> network.Page:
