@@ -53,6 +53,7 @@ def pytest_configure(config):
     )
     if not isolated:
         raise pytest.UsageError("Run the tests with `make test` or `scripts/isolated pytest`.")
+    env["TALLYRUN_EMBEDDINGS"] = "none"  # a test that needs the model uses the fixture `encoder`
 
 
 @pytest.fixture(autouse=True)
@@ -61,7 +62,6 @@ def project(request, tmp_path, tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TALLYRUN_HOME", str(home / "state"))
-    monkeypatch.setenv("TALLYRUN_EMBEDDINGS", "none")  # see the fixture `encoder`
     monkeypatch.chdir(tmp_path)
     if request.config.getoption("--postgres"):
         request.getfixturevalue("database")

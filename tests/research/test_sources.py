@@ -129,7 +129,7 @@ def test_opml_as_readers_export_it():
         ("feeds.opml", opml("https://a.test")[:-20], "cut off"),
         ("feeds.opml", opml(), "lists no feed"),
         ("feeds.opml", "<html></html>", "not OPML"),
-        ("../feeds.opml", opml("https://a.test"), "folder has no file"),
+        ("../feeds.opml", opml("https://a.test"), "nor a file in the swarm"),
     ],
     ids=range(6),
 )

@@ -60,11 +60,12 @@ def similarities(
     """The cosine to the nearest of `asked`, for the closest findings and for those in `also`."""
     signs = Signs(db, model, among)
     ids = set(also).union(*(signs.closest(it, CANDIDATES // len(asked)) for it in asked))
-    query = select(findings.c.id, findings.c.vector).where(findings.c.model == model)
+    query = select(*findings.c["id", "model", "vector"])
     return {
         id: float((asked @ unpacked(vector)).max())
         for batch in batches(sorted(ids))
-        for id, vector in db.execute(query.where(findings.c.id.in_(batch)))
+        for id, made_by, vector in db.execute(query.where(findings.c.id.in_(batch)))
+        if made_by == model  # in SQL, this would make SQLite scan the index on `model`
     }
 
 

@@ -90,7 +90,8 @@ class Encoder:
         return rows.reshape(*x.shape[:2], -1)
 
     def _normalize(self, at: str, x: Vectors) -> Vectors:
-        x = x - x.mean(axis=-1, keepdims=True)
+        """In place."""
+        x -= x.mean(axis=-1, keepdims=True)
         x /= np.sqrt((x * x).mean(axis=-1, keepdims=True) + self._config["layer_norm_eps"])
         x *= self._weights[f"{at}.LayerNorm.weight"]
         x += self._weights[f"{at}.LayerNorm.bias"]

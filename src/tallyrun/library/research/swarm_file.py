@@ -14,7 +14,7 @@ from tallyrun.definition.yaml_file import Document, read_text, refusal
 from tallyrun.engine.template_names import WEEKDAYS
 from tallyrun.errors import suggest
 from tallyrun.library.fetch import opml
-from tallyrun.util.text import one_line, printable
+from tallyrun.util.text import printable
 
 RUNS = 30  # no combination of angles may repeat within this many runs
 POOL = range(8, 12)
@@ -110,7 +110,7 @@ def _sources(swarm: Swarm, document: Document) -> list[Source]:
         elif not source.url.lower().endswith((".opml", ".xml")):
             document.report(("sources", n), *_NOT_WEB)
         elif not _is_beside(file := document.path.parent / source.url, document.path):
-            cause = f"The swarm's folder has no file '{one_line(source.url)}'."
+            cause = "This is not a web address, nor a file in the swarm's folder."
             remedy = "Put the OPML file there, or write a web address in full, with https://."
             document.report(("sources", n), cause, remedy)
         else:
