@@ -109,7 +109,7 @@ def _topic(file: Path, wanted: str) -> str:
     if _why_not_allowed(file):
         return ""
     try:
-        return load(file).topic
+        return " ".join(load(file).topic.split())  # a pasted one may have no-break spaces
     except FileError:
         text = file.read_text("utf-8", "replace") if file.is_file() else ""
         stated = re.search(r"(?m)^\W?topic:(.*)", text)
