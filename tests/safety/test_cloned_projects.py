@@ -70,7 +70,7 @@ def test_a_new_swarm_is_not_written_through_a_link(project):
     Path("swarms").unlink()
     Path("swarms").mkdir()
     Path("swarms/ants.yaml").symlink_to(Path.home() / "ants.yaml")
-    with pytest.raises(UsageError, match="there already"):
+    with pytest.raises(UsageError, match="already exists"):
         drafting.place(project, "ants")
 
 
