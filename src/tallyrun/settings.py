@@ -65,15 +65,36 @@ class Claude(_Section):
     )
 
 
+ProviderName = Literal["anthropic", "openai", "azure", "google", "openrouter", "deepseek", "ollama"]
+
+
 class Api(_Section):
     """Where the `api` runtime sends requests. Only the user chooses this, never a project."""
 
-    provider: Literal["anthropic", "openai"] = Field(
-        "anthropic", description="anthropic or openai: the protocol to speak."
+    provider: ProviderName = Field(
+        "anthropic", description="anthropic, openai, azure, google, openrouter, deepseek or ollama."
     )
-    url: str | None = Field(None, description="Another server that speaks it.")
+    url: str | None = Field(None, description="Another server that speaks its protocol.")
     key: SecretStr | None = Field(None, description="By default the provider's own variable.")
     free: bool = Field(False, description="The server is your own, so its models cost nothing.")
+
+
+def _providers(value: Any) -> Any:
+    """Names alone will do, and each entry's `provider` is its name unless it says otherwise."""
+    if isinstance(names := _listed(value), list):
+        value = dict.fromkeys(map(str, names))
+    if not isinstance(value, dict):
+        return value
+    return {
+        name: {"provider": name, **(it or {})} if isinstance(it, dict | None) else it
+        for name, it in value.items()
+    }
+
+
+Providers = Annotated[
+    dict[Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]*$")], Api],
+    BeforeValidator(_providers),
+]
 
 
 class Search(_Section):
@@ -171,6 +192,9 @@ class Settings(_Section):
     hook_token: SecretStr | None = Field(None, description="What a webhook of `serve` must know.")
     claude: Claude = Claude()
     api: Api = Api()
+    providers: Providers = Field(
+        {}, description="More providers, each like `api`, for models that are named NAME:MODEL."
+    )
     search: Search = Search()
     local: Local = Local()
     mail: Mail | None = None
@@ -180,7 +204,10 @@ class Settings(_Section):
 
 
 # How many levels of keys each of these has. A variable that names fewer holds the rest as JSON.
-_LEVELS = {"models": 2, "prices": 2, "claude": 1, "api": 1, "search": 1, "local": 1, "mail": 1}
+_LEVELS = {
+    **dict.fromkeys(["models", "prices", "providers"], 2),
+    **dict.fromkeys(["claude", "api", "search", "local", "mail"], 1),
+}
 
 
 # YAML reads the shell's `true`, which stands for no command, as a boolean.
@@ -305,6 +332,8 @@ def _validate(user: Document, above: dict[str, Any], flags: dict[str, Any]) -> S
         user.report((key,), f"Unknown key '{key}'.", suggest(key, Settings.model_fields))
     if not above["models"]:
         del above["models"]
+    if "providers" in user.data:  # so that a variable can add a key to a name in a list
+        user.data["providers"] = _providers(user.data["providers"])
     try:
         return Settings(**_merged(user.data, above))
     except ValidationError as failure:

@@ -26,6 +26,9 @@ PRICES = {
     "gpt-6-luna": (0.1, 0.5, 0.01),
     "gpt-6.2-sol": (2, 10, 0.1),
     "gpt-6.3-astra": (8, 40, 0.4),
+    "gemini-3.5-flash-lite": (0.3, 2.5, 0.03),
+    "deepseek-flash": (0.15, 0.6, 0.003),  # outside peak hours
+    "qwen3": (0, 0, 0),
     "own-model": (1, 2, 0),
 }
 # Above so many tokens of prompt, so many times the price of input and of output.

@@ -32,7 +32,7 @@ class ChatApi(MessagesApi):
 
     @property
     def handler(self):
-        return _Handler
+        return ChatHandler
 
     def _read(self, body):
         blocks = [block for message in body["messages"] for block in message["content"]]
@@ -82,7 +82,7 @@ def _turn(item):
     return item.get("role", "assistant"), content
 
 
-def _as_messages(sent):
+def as_messages(sent):
     turns, items = [], sent.get("messages") or sent["input"]
     if isinstance(items, str):
         items = [{"role": "user", "content": items}]
@@ -127,7 +127,7 @@ def _usage(message, given, made):
     }
 
 
-def _chat_events(message, with_usage):
+def chat_events(message, with_usage):
     def chunk(*choices, **more):
         head = {"id": message["id"], "created": 1, "model": message["model"]}
         return {**head, "object": "chat.completion.chunk", "choices": choices, **more}
@@ -204,10 +204,10 @@ def _response_events(message, with_usage):
     yield {"type": f"response.{status}", "response": response | ending}
 
 
-class _Handler(Handler):
+class ChatHandler(Handler):
     def post(self, route, raw):
         if route in ("/v1/responses", "/v1/chat/completions"):
-            self.answer(_as_messages(json.loads(raw)))
+            self.answer(as_messages(json.loads(raw)))
         else:
             self.refuse(HttpError(404))
 
@@ -220,7 +220,7 @@ class _Handler(Handler):
         return {"error": {"message": error.message, "type": kind, "param": None, "code": code}}
 
     def events(self, request, message, fault):
-        make = _chat_events if "messages" in request.body["sent"] else _response_events
+        make = chat_events if "messages" in request.body["sent"] else _response_events
         events = list(make(message, self.server.api.usage))
         if fault:
             events = events[: max(1, len(events) - 2)]

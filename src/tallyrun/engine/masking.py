@@ -13,6 +13,7 @@ def mask_for(settings: Settings, variables: Iterable[str] = ()) -> Mask:
     """Hides these variables, and the credentials in the settings and in the environment."""
     stated = [
         ("api.key", settings.api.key),
+        *((f"providers.{name}.key", it.key) for name, it in settings.providers.items()),
         ("mail.password", settings.mail.password if settings.mail else None),
         ("hook_token", settings.hook_token),
         ("database", settings.database),

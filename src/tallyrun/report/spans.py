@@ -33,7 +33,7 @@ class Spans:
     def __init__(self, store: Store, chosen: Settings, *, texts: bool) -> None:
         self._store = store
         self._texts = texts
-        self._provider_name = provider_name(chosen)
+        self._settings = chosen
         resource = Resource.create({"service.name": "tallyrun"})
         resource = resource.merge(OTELResourceDetector().detect())  # the user's values win
         self._provider = TracerProvider(resource=resource, shutdown_on_exit=False)
@@ -108,7 +108,7 @@ class Spans:
             self._around(call.path),
             {
                 "gen_ai.operation.name": "invoke_agent",
-                "gen_ai.provider.name": self._provider_name,
+                "gen_ai.provider.name": provider_name(self._settings, call.model),
                 "gen_ai.agent.name": call.agent,
                 "gen_ai.request.model": call.model,
                 "tallyrun.step.path": call.path,

@@ -34,10 +34,11 @@ def script_file(settings: Settings) -> Path | None:
     return settings.script if settings.runtime == "script" else None
 
 
-def provider_name(settings: Settings) -> str:
-    """Who serves the models, as OpenTelemetry names it."""
-    providers = {"claude": "anthropic", "api": settings.api.provider}
-    return providers.get(settings.runtime, settings.runtime)
+def provider_name(settings: Settings, model: str) -> str:
+    """Who serves a model, as OpenTelemetry names it."""
+    api = settings.providers.get(model.partition(":")[0], settings.api).provider
+    api_name = {"azure": "azure.ai.openai", "google": "gcp.gemini"}.get(api, api)
+    return {"claude": "anthropic", "api": api_name}.get(settings.runtime, settings.runtime)
 
 
 def _runtime_class(name: str) -> type[Runtime]:

@@ -41,6 +41,7 @@ class Rates:
 class Price:
     tiers: tuple[Rates, ...] = (Rates(),)  # by rising `above`
     search: float = 0  # dollars for one
+    fixed: float = 0  # dollars for a request, whatever it used
 
     def rates(self, prompt_tokens: int) -> Rates:
         return next(rates for rates in reversed(self.tiers) if prompt_tokens > rates.above)
@@ -54,7 +55,7 @@ class Price:
             + usage.cache_write * rates.cache_write
             + usage.cache_write_1h * rates.cache_write_1h
         )
-        return millionths / 1e6 + usage.searches * self.search
+        return millionths / 1e6 + usage.searches * self.search + self.fixed
 
     def worst_case(self, usage: Usage) -> Usage:
         """`usage`, with all its input written to the five-minute cache if that costs more."""

@@ -8,15 +8,19 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tallyrun.errors import UsageError
+from tallyrun.runtimes.api.providers import PROVIDERS
 from tallyrun.util.secrets import is_credential, is_withheld
 
 _PLAIN = re.compile(
     r"PATH|PYTHONPATH|LANG|TZ|XDG_(CONFIG|DATA|CACHE)_HOME|HF_HOME|HF_HUB_OFFLINE|SSL_CERT_FILE"
     r"|NODE_EXTRA_CA_CERTS|CLAUDE_(BIN|CONFIG_DIR)|AWS_(PROFILE|REGION)|CLOUD_ML_REGION"
-    r"|CLAUDE_CODE_(USE_(BEDROCK|VERTEX|FOUNDRY)|DISABLE_NONESSENTIAL_TRAFFIC)"
-    r"|ANTHROPIC_VERTEX_PROJECT_ID|DISABLE_(TELEMETRY|ERROR_REPORTING)|(?i:NO_PROXY)"
+    r"|CLAUDE_CODE_(USE_(ANTHROPIC_AWS|BEDROCK|VERTEX|FOUNDRY|MANTLE)|DISABLE_NONESSENTIAL_TRAFFIC)"
+    r"|ANTHROPIC_(VERTEX_PROJECT|AWS_WORKSPACE)_ID|DISABLE_(TELEMETRY|ERROR_REPORTING)"
+    r"|(?i:NO_PROXY)"
 )
-_ADDRESS = re.compile(r"(ANTHROPIC|OPENAI)_BASE_URL|(?i:HTTPS?_PROXY)")
+_ADDRESS = re.compile(
+    "|".join([*(it.url_variable for it in PROVIDERS.values()), "(?i:HTTPS?_PROXY)"])
+)
 _SETTING = re.compile(r"TALLYRUN_\w+", re.ASCII)
 
 

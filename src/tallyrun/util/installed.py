@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from tallyrun.errors import UsageError
 
-_API = ("pydantic_ai", "anthropic", "openai", "markdownify", "bs4")
+_API = ("pydantic_ai", "anthropic", "google.genai", "openai", "markdownify", "bs4")
 # The modules that each extra of pyproject.toml brings.
 EXTRAS = {
     "api": _API,

@@ -1,15 +1,16 @@
-"""The `api` runtime: Anthropic, OpenAI or a compatible server, through pydantic-ai."""
+"""The `api` runtime: model providers and compatible servers, through pydantic-ai."""
 
 from __future__ import annotations
 
 import asyncio
-from importlib import import_module
-from typing import TYPE_CHECKING
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 from tallyrun.definition.tiers import LONG_CONTEXT
 from tallyrun.documents import media
+from tallyrun.errors import UsageError
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.prices import CLAUDE_MODELS, FREE, price_of
+from tallyrun.runtimes.api.providers import PROVIDERS
 from tallyrun.runtimes.protocol import (
     RUNTIME_LIMITS,
     Answer,
@@ -23,16 +24,11 @@ from tallyrun.runtimes.protocol import (
 from tallyrun.runtimes.tools.execute import MAX_RESULT, Result
 from tallyrun.runtimes.tools.hosted import hosted_tools
 from tallyrun.runtimes.tools.web import WebSearch
-from tallyrun.settings import Settings
+from tallyrun.settings import Settings, user_file
 from tallyrun.util.installed import require_extra
 
 if TYPE_CHECKING:
     from tallyrun.runtimes.api.client import Client
-
-MODELS = {
-    "anthropic": CLAUDE_MODELS,
-    "openai": {"haiku": "gpt-6-luna", "sonnet": "gpt-6.2-sol", "opus": "gpt-6.3-astra"},
-}
 
 
 class ApiRuntime(Runtime):
@@ -57,36 +53,50 @@ class ApiRuntime(Runtime):
         require_extra("api", "The api runtime")
         super().__init__(settings)
         self._max_result = max_result
-        self._endpoint = Endpoint.of(settings.api)
-        self._client = client
+        named = {"": settings.api, **settings.providers}
+        self._endpoints = {
+            name: Endpoint.of(it, settings.prices, name) for name, it in named.items()
+        }
+        self._clients = {"": client} if client else {}
+        self._named: set[Endpoint] = set()  # by the models that were asked for so far
 
     def model(self, name: str) -> Model:
         name = name.removesuffix(LONG_CONTEXT)  # the API always gives a model's whole window
-        api, prices = self.settings.api, self.settings.prices
-        chosen = self.settings.models.get("api", {}).items()
-        model = (MODELS[api.provider] | dict(chosen)).get(name, name)
-        if api.free and model not in prices:
-            return Model(model, FREE)
-        return Model(model, price_of(model, api.provider, prices))
+        chosen: dict[Any, str] = self.settings.models.get("api", {})
+        name = chosen.get(name, name)
+        endpoint, (prefix, colon, rest) = self._endpoint_of(name), name.partition(":")
+        if colon and not endpoint.name and prefix in PROVIDERS and name not in self.settings.prices:
+            if prefix == endpoint.kind:
+                name = rest
+            elif not endpoint.free:
+                raise UsageError(
+                    f"'{name}' names a provider that is not one of yours. To use it, add "
+                    f"`providers: [{prefix}]` to {user_file()}."
+                )
+        self._named.add(endpoint)
+        return endpoint.model(endpoint.model_name(name))
 
     def can_search(self) -> bool:
-        return self._endpoint.first_party or self.settings.search.searxng is not None
+        searches = any(it.searches for it in self._endpoints.values())
+        return searches or self.settings.search.searxng is not None
 
     async def payer(self) -> str:
-        self._endpoint.require_key()
-        return "nobody" if self.settings.api.free else f"API key ({self._endpoint.host})"
+        """Every provider is named, so that the words do not depend on the pipeline."""
+        endpoints = self._endpoints.values()
+        for endpoint in self._named or [min(endpoints, key=lambda it: it.lacks_key)]:
+            endpoint.require_key()
+        usable = (it.payer for it in endpoints if not (it.lacks_key or it.free))
+        return " and ".join(dict.fromkeys(usable)) or "nobody"
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
-        self._endpoint.require_key()
-        # In a thread: the import takes seconds, and would block other steps and the heartbeat.
-        provider = await asyncio.to_thread(import_module, f"{__name__}.{self._endpoint.provider}")
+        endpoint = self._endpoint_of(request.model.id)
+        client = await self._client_of(endpoint)
         from tallyrun.runtimes.api import agent, web
 
-        client = self._client = self._client or provider.Connection(self._endpoint)
-
         async def search(query: WebSearch) -> Result:
-            if self._endpoint.first_party:
-                return await web.search_provider(query, client, self.model("haiku"), meter)
+            if searcher := self._searcher(endpoint):
+                through, model = await self._client_of(searcher), self._search_model(searcher)
+                return await web.search_provider(query, through, model, meter)
             return await web.search_searxng(query, self.settings.search.searxng or "")
 
         async with hosted_tools(request, guard) as served:
@@ -96,7 +106,32 @@ class ApiRuntime(Runtime):
             return await call.run(await media.prepare(request.attachments))
 
     async def close(self) -> list[str]:
-        if self._client:
-            await self._client.close()
-            self._client = None
+        while self._clients:
+            await self._clients.popitem()[1].close()
         return []
+
+    def _endpoint_of(self, model: str) -> Endpoint:
+        """A prefix counts only if it is one of the user's: Ollama's names have colons too."""
+        prefix, colon, _ = model.partition(":")
+        return self._endpoints.get(prefix if colon else "", self._endpoints[""])
+
+    def _searcher(self, own: Endpoint) -> Endpoint | None:
+        """The agent's own provider, else none if there is a SearXNG, else another provider."""
+        if own.searches or self.settings.search.searxng:
+            return own if own.searches else None
+        others = [it for it in self._endpoints.values() if it.searches]
+        return min(others, key=lambda it: it.lacks_key, default=None)
+
+    def _search_model(self, searcher: Endpoint) -> Model:
+        """The user's choice for the `haiku` tier, if this provider serves it."""
+        chosen = self.settings.models.get("api", {}).get("haiku")
+        serves = chosen and self._endpoint_of(chosen) is searcher
+        return self.model("haiku") if serves else searcher.model("haiku")
+
+    async def _client_of(self, endpoint: Endpoint) -> Client:
+        endpoint.require_key()
+        # In a thread: the import takes seconds, and would block other steps and the heartbeat.
+        kind = await asyncio.to_thread(resolve_name, f"{__name__}.{endpoint.client}")
+        if endpoint.name not in self._clients:
+            self._clients[endpoint.name] = kind(endpoint)
+        return self._clients[endpoint.name]

@@ -14,12 +14,14 @@ from tallyrun.runtimes.api.client import NO_KEY, Client, Question, is_plain, nat
 from tallyrun.runtimes.api.endpoint import Endpoint
 
 
-class Connection(Client):
+class Anthropic(Client):
     one_search = WebSearchTool(max_uses=1)
     marks_cache = True
+    owns_sdk = True
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
+        self.may_shorten = not endpoint.first_party  # Ollama speaks this protocol too
         client = AsyncAnthropic(
             api_key=endpoint.key or NO_KEY,
             base_url=endpoint.url,
@@ -29,10 +31,10 @@ class Connection(Client):
         )
         self._provider = AnthropicProvider(anthropic_client=client)
 
-    def adapter(self, model: str) -> AnthropicModel:
+    def connect(self, name: str) -> AnthropicModel:
         # The filtering search runs code in a loop on the server, which no hold could cover.
         profile = AnthropicModelProfile(anthropic_supports_dynamic_filtering=False)
-        return AnthropicModel(model, provider=self._provider, profile=profile)
+        return AnthropicModel(name, provider=self._provider, profile=profile)
 
     def settings(self, question: Question) -> AnthropicModelSettings:
         settings = AnthropicModelSettings()

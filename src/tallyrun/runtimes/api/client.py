@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 from pydantic_ai import ModelMessage, ModelResponse, TextPart, WebSearchTool, models
@@ -17,7 +17,8 @@ from pydantic_ai.settings import ModelSettings
 from tallyrun.errors import TallyrunError
 from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.api.errors import check_ending, cost_nothing, translate
-from tallyrun.runtimes.prices import Usage
+from tallyrun.runtimes.api.shortened import check_whole
+from tallyrun.runtimes.prices import Price, Usage
 from tallyrun.runtimes.protocol import Meter, Model, Prefix, Transient
 from tallyrun.runtimes.reply_model import reply_model
 
@@ -59,64 +60,123 @@ class Question:
         return self.model.price.of(self.at_most(limit))
 
 
+@dataclass(frozen=True)
+class Outgoing:
+    """A request that is built, and not yet sent."""
+
+    question: Question
+    adapter: models.Model
+    settings: ModelSettings
+
+    @property
+    def limit(self) -> int:
+        return self.settings["max_tokens"]
+
+
 class Client(ABC):
-    """What all providers share. A module named for each has the rest, as `Connection`."""
+    """What all providers share. `providers.py` names the subclass for each."""
 
     one_search: WebSearchTool  # the provider's own search, for one use
     by_grammar = False  # whether a schema is enforced by constraining every token
     marks_cache = False  # whether it must be told where a shared prefix ends
+    may_shorten = False  # whether it may cut a long prompt, where others refuse it
+    owns_sdk = False  # whether the headers that its SDK reads from the environment are for it
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
+        trusted = self.owns_sdk and endpoint.first_party
         self.http = httpx2.AsyncClient(
             # A server of the user's own may be silent for long, as it works through a queue.
             timeout=httpx2.Timeout(None if endpoint.free else STALL_SECONDS, connect=10),
             limits=httpx2.Limits(max_connections=None),
             follow_redirects=False,  # a redirect would take the key with it
             trust_env=not endpoint.on_this_machine,
-            event_hooks={"request": [] if endpoint.first_party else [self._drop_headers]},
+            event_hooks={"request": [] if trusted else [self._drop_headers]},
         )
 
     @abstractmethod
-    def adapter(self, model: str) -> models.Model:
-        """The pydantic-ai model."""
+    def connect(self, name: str) -> models.Model:
+        """The pydantic-ai model, for the name by which the server knows it."""
 
-    @abstractmethod
+    def adapter(self, model: str) -> models.Model:
+        return self.connect(self.endpoint.model_name(model))
+
+    def adapter_for(self, question: Question) -> models.Model:
+        return self.adapter(question.model.id)
+
     def settings(self, question: Question) -> ModelSettings:
         """What this provider is asked for, beside the output limit."""
+        thinks = question.effort and self.adapter_for(question).profile.get("supports_thinking")
+        return {"thinking": cast(Any, question.effort)} if thinks else {}
 
-    @abstractmethod
     def enforces(self, model: str, schema: Mapping[str, Any]) -> bool:
         """Whether the server can force an answer to match this schema."""
+        supported = self.adapter(model).profile.get("supports_json_schema_output", False)
+        return supported and is_plain(schema)
+
+    def authorization(self) -> dict[str, str]:
+        return {"authorization": f"Bearer {self.endpoint.key}"}
+
+    def billed(self, response: ModelResponse) -> float | None:
+        """The dollars that the provider itself says it charged."""
+        return None
 
     async def ask(self, question: Question, meter: Meter) -> tuple[ModelResponse, Usage]:
         """Hold the worst case, send, and charge. If no usage is reported, the hold stays."""
+        outgoing = await self.reserve(question, meter)
+        response = await self.send(outgoing, meter)
+        return response, self.settle(outgoing, response, meter)
+
+    async def reserve(self, question: Question, meter: Meter) -> Outgoing:
+        """Choose an output limit, and hold the request's worst case."""
+        if self.endpoint.provider.priced_by_hour:
+            now = self.endpoint.model(self.endpoint.model_name(question.model.id))
+            question = replace(question, model=now)
         countable = question.prompt_tokens > WORTH_COUNTING and not question.searches
         if countable and question.worst_cost(0) > meter.share / 2:  # a loose bound is in the way
             question = await self._counted(question)
         limit = await meter.output_limit(question.worst_cost, searches=bool(question.searches))
-        limit = question.at_most(limit).output
+        return self.build(question, limit)
+
+    def build(self, question: Question, limit: int) -> Outgoing:
+        settings = self.settings(question) | {"max_tokens": question.at_most(limit).output}
+        return Outgoing(question, self.adapter_for(question), settings)
+
+    async def send(self, outgoing: Outgoing, meter: Meter) -> ModelResponse:
         try:
-            response = await self._send(question, limit, meter)
+            response = await _stream(outgoing, meter)
         except TallyrunError:
             raise
         except Exception as error:  # a malformed stream can make the client raise anything
             if cost_nothing(error):
                 meter.release()
-            raise translate(error, self.endpoint, question.model.id) from None
+            raise translate(error, self.endpoint, outgoing.adapter.model_name) from None
         if not _ended(response):
             raise Transient(f"The answer from {self.endpoint.host} broke off.")
-        reported = _reported(response)
-        usage = reported or question.at_most(limit)
-        model, wrong_model = reply_model(question.model, response.model_name)
+        return response
+
+    def settle(self, outgoing: Outgoing, response: ModelResponse, meter: Meter) -> Usage:
+        """Charge for a reply, and raise if it cannot be used."""
+        question, endpoint, reported = outgoing.question, self.endpoint, _reported(response)
+        stopped_at_prompt = response.finish_reason == "content_filter" and not response.parts
+        usage = reported or question.at_most(0 if stopped_at_prompt else outgoing.limit)
+        asked = replace(question.model, id=outgoing.adapter.model_name)
+        model, wrong_model = reply_model(asked, response.model_name)
+        model = replace(model, id=endpoint.model_id(model.id))
         if not question.searches:
             meter.answered_by(model)
-        meter.charge(usage, assumed=not reported, model=model if question.searches else None)
+        if billed := self.billed(response):
+            model = replace(model, price=Price(fixed=billed))
+        other = model if question.searches or billed else None
+        meter.charge(usage, assumed=not reported, model=other)
         meter.release()
         if wrong_model:
             raise wrong_model
-        check_ending(response, self.endpoint)
-        return response, usage
+        check_ending(response, endpoint)
+        if reported and self.may_shorten:
+            tools = question.parameters.function_tools
+            check_whole(question.messages, tools, reported.prompt, endpoint)
+        return usage
 
     async def close(self) -> None:
         await self.http.aclose()
@@ -125,7 +185,7 @@ class Client(ABC):
         """With the provider's own count of the prompt, which is free, where it offers one."""
         try:
             async with asyncio.timeout(COUNT_SECONDS):
-                counted = await self.adapter(question.model.id).count_tokens(
+                counted = await self.adapter_for(question).count_tokens(
                     list(question.messages), self.settings(question), question.parameters
                 )
         except Exception:  # the bound by bytes is safe, and the request will meet any real fault
@@ -134,29 +194,31 @@ class Client(ABC):
         tokens = round(counted.input_tokens * 1.01) + 100 if counted.input_tokens else math.inf
         return replace(question, prompt_tokens=int(min(tokens, question.prompt_tokens)))
 
-    async def _send(self, question: Question, limit: int, meter: Meter) -> ModelResponse:
-        # Streamed, so that we notice a stall, and closing the connection stops the model.
-        async with model_request_stream(
-            self.adapter(question.model.id),
-            question.messages,
-            model_settings={**self.settings(question), "max_tokens": limit},
-            model_request_parameters=question.parameters,
-            instrument=False,
-        ) as stream:
-            if question.shared:
-                question.shared.cached()
-            events = aiter(stream)
-            await anext(events, None)
-            _lower_hold(question, limit, _reported(stream.get()), meter)
-            async for _ in events:
-                pass
-        return stream.get()
-
     async def _drop_headers(self, request: httpx2.Request) -> None:
         for name in set(request.headers) - _SHARED_HEADERS:
             del request.headers[name]
         if self.endpoint.key:
-            request.headers["authorization"] = f"Bearer {self.endpoint.key}"
+            request.headers.update(self.authorization())
+
+
+async def _stream(outgoing: Outgoing, meter: Meter) -> ModelResponse:
+    """Streamed, so that we notice a stall, and closing the connection stops the model."""
+    question = outgoing.question
+    async with model_request_stream(
+        outgoing.adapter,
+        question.messages,
+        model_settings=outgoing.settings,
+        model_request_parameters=question.parameters,
+        instrument=False,
+    ) as stream:
+        if question.shared:
+            question.shared.cached()
+        events = aiter(stream)
+        await anext(events, None)
+        _lower_hold(question, outgoing.limit, _reported(stream.get()), meter)
+        async for _ in events:
+            pass
+    return stream.get()
 
 
 def native_output(schema: Mapping[str, Any]) -> models.ModelRequestParameters:

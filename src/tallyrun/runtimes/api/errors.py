@@ -28,8 +28,8 @@ def cost_nothing(error: Exception) -> bool:
 def translate(error: Exception, endpoint: Endpoint, model: str) -> Exception:
     if _redirected(error):
         return CallFailed(
-            f"{endpoint.host} redirects, and a key is never sent on. Set `api.url` to the server's "
-            "final address."
+            f"{endpoint.host} redirects, and a key is never sent on. Set `{endpoint.setting}.url` "
+            "to the server's final address."
         )
     status, message = getattr(error, "status_code", None), _message(error)
     status = status if status != 200 else None  # the error came inside a stream
@@ -39,11 +39,11 @@ def translate(error: Exception, endpoint: Endpoint, model: str) -> Exception:
         cause = f"{endpoint.host} refused the API key."
     remedies: dict[Kind, str] = {
         "login": endpoint.key_remedy,
-        "not_found": f"Check `api.url`, and that it serves '{model}'. To choose the model for a "
-        "tier, set `models: {api: {haiku: NAME, sonnet: NAME, opus: NAME}}`.",
+        "not_found": f"Check `{endpoint.setting}.url`, and that it serves '{model}'. To choose "
+        "the model for a tier, set `models: {api: {haiku: NAME, sonnet: NAME, opus: NAME}}`.",
     }
     if isinstance(error, errors.ModelEmptyResponseError | errors.ModelInvalidResponseError):
-        remedies["broken"] = "If it goes on, check `api.url` and `api.provider`."
+        remedies["broken"] = f"If it goes on, check `url` and `provider` in `{endpoint.setting}`."
     described = ProviderError(
         cause=cause,
         status=status,
@@ -78,6 +78,8 @@ def _known(error: Exception, status: int | None) -> Kind | None:
     """What pydantic-ai can tell, for each of its providers."""
     if isinstance(error, errors.ModelConnectionError) and error.phase == "connect":
         return "unreachable"
+    if isinstance(error, errors.ModelAuthenticationError) and status == 400:  # Google's way
+        return "login"
     if isinstance(error, errors.ModelQuotaExceededError):
         return "credit"
     if isinstance(error, errors.ModelContextWindowExceededError):

@@ -97,4 +97,4 @@ class LocalRuntime(Runtime):
 
     def _settings_for(self, url: str, key: str) -> Settings:
         api = Api(provider="openai", url=url, key=SecretStr(key), free=True)
-        return self.settings.model_copy(update={"api": api})
+        return self.settings.model_copy(update={"api": api, "providers": {}})

@@ -1,16 +1,14 @@
 """The api runtime for a tiny model, which needs help to keep to the task and to finish."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from pydantic_ai import ModelResponse
-from pydantic_ai.models.openai import OpenAIResponsesModelSettings
+from pydantic_ai.settings import ModelSettings
 
 from tallyrun.runtimes.api import ApiRuntime
 from tallyrun.runtimes.api.client import Question
 from tallyrun.runtimes.api.endpoint import Endpoint
-from tallyrun.runtimes.api.openai import Connection
+from tallyrun.runtimes.api.openai import Compatible
 from tallyrun.runtimes.local.schema_caps import SchemaCaps, whole_sentences
 from tallyrun.runtimes.prices import Usage
 from tallyrun.runtimes.protocol import Answer, Guard, Meter, Request
@@ -22,7 +20,7 @@ OBJECT_TOKENS = 2500
 
 class TinyRuntime(ApiRuntime):
     def __init__(self, settings: Settings, *, max_result: int) -> None:
-        self._connection = _Capped(Endpoint.of(settings.api))
+        self._connection = _Capped(Endpoint.of(settings.api, settings.prices))
         super().__init__(settings, max_result=max_result, client=self._connection)
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
@@ -38,11 +36,8 @@ class TinyRuntime(ApiRuntime):
         return replace(given, data=bounds.tidy(given.data), shortened=bounds.reached(given.data))
 
 
-class _Capped(Connection):
-    def enforces(self, model: str, schema: Mapping[str, Any]) -> bool:
-        return schema.get("type") == "object"
-
-    def settings(self, question: Question) -> OpenAIResponsesModelSettings:
+class _Capped(Compatible):
+    def settings(self, question: Question) -> ModelSettings:
         # Allowed several tool calls at once, it repeats the first until it runs out of tokens.
         return {"parallel_tool_calls": False} if question.parameters.function_tools else {}
 
