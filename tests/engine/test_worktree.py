@@ -176,6 +176,19 @@ def test_submodules_are_there_to_read_but_not_to_change(project, monkeypatch):
     assert "is in a submodule" in calls(result)[0].tools[1]["result"]
 
 
+def test_git_crypts_files_are_plain_in_the_worktree_and_encrypted_on_the_branch():
+    repository(FILES)
+    git("crypt", "init")
+    write(".gitattributes", "*.vault filter=git-crypt diff=git-crypt\n")
+    write("a.vault", "plain words")
+    git("add", "--all")
+    git("commit", "-qm", "Add")
+    pipeline = BUILD.replace("touch litter", "grep plain a.vault || exit 1")
+    result = run(pipeline, {"build": writing(files={"a.txt": "good", "b.vault": "more words"})})
+    assert result.outcome == "complete"
+    assert git("grep", "-l", "GITCRYPT", result.result[0]).count(".vault") == 2
+
+
 def test_items_write_side_by_side_and_merge_in_order():
     repository(FILES)
     pipeline = """

@@ -237,6 +237,31 @@ def test_alerts_and_the_check_need_no_run(mail, chat, monkeypatch):
     assert "himalaya is not on PATH" in problems()["me@example.com"]
 
 
+HIMALAYA_2 = """#!/bin/sh
+case "$*" in
+    --version) echo "himalaya v2.1.0 +smtp +imap" ;;
+    *--account=other*) echo '{"error": "Cannot find account"}'; exit 1 ;;
+    "account check --json") echo '{"backends": [{"backend": "smtp", "ok": '$UP'}]}' ;;
+    "message send") cat >>"$HOME/sent" ;;
+    *) echo "Usage: himalaya" >&2; exit 2 ;;
+esac
+"""
+
+
+def test_himalaya_2_is_checked_by_its_report_and_sends(mail, monkeypatch):
+    write(Path.home() / "bin/himalaya", HIMALAYA_2).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.home()}/bin", prepend=":")
+    mail.configure("himalaya", account="other")
+    assert "no such account" in problems()["me@example.com"]
+    mail.configure("himalaya")
+    monkeypatch.setenv("UP", "false")
+    assert "himalaya account check" in problems()["me@example.com"]
+    assert run(flow()).outcome != "complete"
+    monkeypatch.setenv("UP", "true")
+    assert resume().outcome == "complete"
+    assert (Path.home() / "sent").read_text().count("To: me@example.com") == 1
+
+
 def test_chat_gets_text_that_fits_and_calls_nobody(chat, monkeypatch):
     monkeypatch.setenv("TALLYRUN_NOTIFY", f"{chat.hook}?format=html")
     assert run(flow(text="@everyone <!channel> <img src=x> " + "word " * 10_000)).result["sent"]

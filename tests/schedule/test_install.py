@@ -103,6 +103,14 @@ def test_a_crontab_that_cannot_be_read_is_not_replaced(odd_timer):
         odd_timer("cron")
 
 
+def test_a_folder_that_macos_closes_to_timers_is_refused(monkeypatch):
+    monkeypatch.setattr(timers, "_usual", lambda: "launchd")
+    flow = write(Path.home() / "Documents/site/flow.yaml", "steps: {a: {value: 1}}")
+    monkeypatch.chdir(flow.parent)
+    with pytest.raises(UsageError, match=r"does not let a timer open .*Documents"):
+        schedule.install("flow.yaml", cron="0 1 * * *", zone="UTC")
+
+
 def test_launchd_gets_a_job_whose_runs_outlive_the_tick(odd_timer, managers):
     timer = odd_timer("launchd")
     [file] = Path.home().glob("Library/LaunchAgents/*")

@@ -3,12 +3,13 @@
 import asyncio
 import json
 import subprocess
+import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from zoneinfo import ZoneInfo
@@ -70,6 +71,8 @@ def install(
         _refuse_clash(before, schedule)
         timer = timers.choose(choices.get("timer"), store.home)
         findings = []
+        if timer and timer.kind == "launchd" and not choices.get("timer"):
+            _refuse_protected(schedule, store.home)
         if timer:
             own = timer.environment()
             script = environment.script(environment.carried(store.home, own))
@@ -211,6 +214,19 @@ def _refuse_clash(before: ScheduleRecord | None, new: ScheduleRecord) -> None:
             f"The schedule '{new.name}' already runs {before.pipeline} in {before.project}. "
             "Remove it first, or give this one another name with --name."
         )
+
+
+def _refuse_protected(schedule: ScheduleRecord, home: Path) -> None:
+    """macOS keeps a timer out of these folders. `doctor` has the terminal's rights, and passes."""
+    protected = [Path.home().resolve() / it for it in ("Desktop", "Documents", "Downloads")]
+    needed = [schedule.project, schedule.pipeline, schedule.script, home, sys.prefix]
+    for path, folder in product(filter(None, needed), protected):
+        if Path(path).resolve().is_relative_to(folder):
+            raise UsageError(
+                f"Nothing is installed: macOS does not let a timer open {folder}, and the run "
+                f"needs {path}. Move it out of there. Or give /bin/sh Full Disk Access in System "
+                "Settings, and install with `--timer launchd`."
+            )
 
 
 def _examine(schedule: ScheduleRecord, script: str, env: Mapping[str, str]) -> "list[Finding]":

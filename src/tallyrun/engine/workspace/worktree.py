@@ -283,6 +283,9 @@ class Worktree(Workspace):
             add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
             async with _one_at_a_time(folder.parent):
                 await self.origin(*add, str(folder), self.head)
+            # git-crypt looks for its keys in each worktree's own git folder.
+            if (keys := await self.origin.own_file("git-crypt")).is_dir():
+                (await self.git.own_file("git-crypt")).symlink_to(keys.resolve())
             if self.untracked:
                 theirs = self.git.with_index(await self.git.own_file(INDEX))
                 await theirs("read-tree", self.untracked)

@@ -43,7 +43,7 @@ def translate(error: Exception, endpoint: Endpoint, model: str) -> Exception:
         "the model for a tier, set `models: {api: {haiku: NAME, sonnet: NAME, opus: NAME}}`.",
     }
     if isinstance(error, errors.ModelEmptyResponseError | errors.ModelInvalidResponseError):
-        remedies["broken"] = f"If it goes on, check `url` and `provider` in `{endpoint.setting}`."
+        remedies["broken"] = f"If it goes on, check `{endpoint.setting}.url`, and the `provider`."
     described = ProviderError(
         cause=cause,
         status=status,
