@@ -135,8 +135,7 @@ def test_a_login_goes_to_a_gateway_only_if_the_user_says_so(monkeypatch):
 
 def test_a_cloud_provider_does_not_pay_in_place_of_a_subscription(monkeypatch):
     stand_in(monkeypatch, authMethod="third_party", apiProvider="bedrock")
-    monkeypatch.delenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC")
-    assert connection().settings == {"skipWebFetchPreflight": True}
+    assert connection().payer == "bedrock"
     with pytest.raises(Pause, match="bedrock, which would bill you"):
         connection(billing="subscription")
 

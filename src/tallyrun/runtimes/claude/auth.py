@@ -26,16 +26,8 @@ _VARIABLES = re.compile(
     r"|AWS_.*|CLOUD_ML_REGION|VERTEX_REGION_.*|GOOGLE_(APPLICATION_CREDENTIALS|CLOUD_PROJECT)"
     r"|(?i:(HTTPS?|NO)_PROXY)|NODE_EXTRA_CA_CERTS|DISABLE_(TELEMETRY|ERROR_REPORTING)"
 )
-_SETTINGS = {
-    "apiKeyHelper": str,
-    "awsAuthRefresh": str,
-    "awsCredentialExport": str,
-    "gcpAuthRefresh": str,
-    "skipWebFetchPreflight": bool,
-}
+_HELPERS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "apiKeyHelper")
-# The CLI tells Anthropic the name of each host that it fetches, even if another provider is in use.
-_NO_PREFLIGHT: dict[str, Any] = {"skipWebFetchPreflight": True}
 _NO_ACCOUNT = "With no account, use `--runtime local`."
 
 
@@ -69,9 +61,7 @@ async def connect(settings: Settings) -> Auth:
                 f"The settings say `billing: subscription`, but Claude Code is set to use "
                 f"{provider}, which would bill you. Switch that off, or set `billing: auto`.",
             )
-        return Auth(cli, provider, env, _NO_PREFLIGHT | kept)
-    if _has_gateway(env):
-        kept = _NO_PREFLIGHT | kept
+        return Auth(cli, provider, env, kept)
 
     wants_key = settings.billing == "api" or (settings.billing == "auto" and _has_gateway(env))
     if has_key and settings.billing != "subscription" and (wants_key or not status["loggedIn"]):
@@ -108,9 +98,7 @@ def _provider_settings() -> tuple[dict[str, str], dict[str, Any]]:
     except (OSError, ValueError, TypeError) as error:
         raise UsageError(f"Cannot read {path}: {error}. Correct it, or move it away.") from None
     env = {name: str(value) for name, value in given.items() if _VARIABLES.fullmatch(name)}
-    kept = {name: saved[name] for name, kind in _SETTINGS.items() if type(saved.get(name)) is kind}
-    if env.get("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"):
-        kept = _NO_PREFLIGHT | kept
+    kept = {name: saved[name] for name in _HELPERS if isinstance(saved.get(name), str)}
     return env, kept
 
 
