@@ -1,5 +1,6 @@
 """What one process knows of a run, from its start or a resume until it stops."""
 
+import asyncio
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -34,6 +35,7 @@ class RunState:
     notes: list[Note] = field(default_factory=list)  # about the run as a whole
     artifacts: Path | None = None  # the folder that agents may use beside the workspace
     began: float = field(default_factory=time.time)
+    reading_context: dict[object, asyncio.Future[str]] = field(default_factory=dict)
     saved: set[Path] = field(default_factory=set)
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """The loop of an agent step: produce, check, rework."""
 
 import asyncio
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -117,9 +118,7 @@ class Loop:
         self._context_access = access(EffectiveLimits(files=(("**", *task.context),)))
 
     async def run(self) -> StepRecord:
-        system = partial(self.job.task.system, self.guard, self._context_access)
-        # A document among its files may take seconds to read.
-        self.system = await asyncio.to_thread(system) if self.job.task.context else system()
+        self.system = await self._system_prompt()
         self.given = f"{self.system}\n{self.job.task.prompt}"
         kept = await self._kept_draft()
         draft = kept or await self._produce(1, self.job.task.prompt, self.job.follows)
@@ -137,6 +136,23 @@ class Loop:
                 if all(it.fault for it in self.drafts):
                     raise
                 return await self._conclude(FailedRework(self.frame.path, str(error)))
+
+    async def _system_prompt(self) -> str:
+        """A document may take seconds to read, so that is done in a thread.
+
+        Siblings wait for the same read. They then start together, and can share a prompt cache.
+        """
+        task, reading = self.job.task, self.state.reading_context
+        system = partial(task.system, self.guard, self._context_access)
+        if not task.context:
+            return system()
+        files = tuple((it, type(it)) for it in task.context)  # the type says if it is trusted
+        step = re.sub(r"\[\d+\]$", "", self.frame.path)  # another step may need a newer version
+        key = step, self.frame.workspace, task.body, files, self.guard.briefing()
+        if key not in reading:
+            reading[key] = asyncio.ensure_future(asyncio.to_thread(system))
+            reading[key].add_done_callback(lambda _: reading.pop(key))
+        return await asyncio.shield(reading[key])
 
     async def _kept_draft(self) -> Draft | None:
         """The last draft of a step that failed its checks, from which a resume goes on."""
