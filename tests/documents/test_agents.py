@@ -118,12 +118,13 @@ def test_context_takes_a_document(monkeypatch):
     assert '<file path="rules.docx">\nNo phones.\n</file>' in api.requests[0].system
 
 
-def test_read_on_api_gives_text_or_the_cause(monkeypatch):
+@pytest.mark.parametrize("kind", ["anthropic", "claude"])
+def test_read_gives_text_or_the_cause(monkeypatch, kind):
     files = {"a.pdf": pdf("Hello."), "b.xlsx": workbook(S=[[1]]), "c.pdf": pdf(SCAN)}
     files["d.txt"] = "안녕".encode("cp949")
     for name, content in files.items():
         Path(name).write_bytes(content)
-    with mocked("anthropic", monkeypatch) as harness:
+    with mocked(kind, monkeypatch) as harness:
         harness.will_answer("OK", after=[("Read", {"file_path": it}) for it in files])
         harness.call(tools=("Read",))
     page, sheet, scan, old = (it.result for it in harness.guard.uses)

@@ -14,6 +14,7 @@ import pytest
 from support import coding
 from support.coding import BUILT, CLEAN, PYTHON, REQUEST, RIGHT, WRONG
 from support.messages_api import MessagesApi, Reply, tool
+from support.messages_api.request import text_of
 from support.pipelines import command, start, write
 from support.repos import files_on, git, repository
 
@@ -25,14 +26,23 @@ def on(api):
     return os.environ | coding.offline() | {"ANTHROPIC_BASE_URL": api.url}
 
 
+def turn_in_round(request):
+    """A rework goes on in the same conversation, so count the replies since its feedback."""
+    turn = 0
+    for message in request.body["messages"]:
+        turn += message["role"] == "assistant"
+        turn *= "<feedback>" not in text_of(message["content"])
+    return turn
+
+
 def editing(request, files, answer):
-    """Read, write, answer: the CLI lets nobody overwrite a file unread."""
+    """Read, write, answer."""
     turns = [
         [tool("Read", file_path=name) for name in files],
         [tool("Write", file_path=name, content=text) for name, text in files.items()],
         [answer],
     ]
-    return Reply(*turns[request.turn])
+    return Reply(*turns[turn_in_round(request)])
 
 
 class Team:
@@ -88,10 +98,8 @@ def test_python_killed_in_mid_build_resumes_to_the_same_branch(project):
     team, midway = Team("src/tasks/__init__.py", WRONG, RIGHT), threading.Event()
 
     def until_half_built(request):
-        if "<feedback>" not in request.prompt:
+        if "<feedback>" not in request.prompt or turn_in_round(request) < 2:
             return team(request)
-        if request.turn == 0:
-            return Reply(tool("Write", file_path="half.py", content="def half("))
         midway.set()
         return Reply("...", fault="hang")
 
@@ -103,7 +111,8 @@ def test_python_killed_in_mid_build_resumes_to_the_same_branch(project):
         done = command("resume", "last", "--json", env=on(api))
 
     run = finished(done, files | WRONG | RIGHT)
-    assert "<feedback>" in api.requests[paid].prompt  # nothing finished is asked for again
+    assert "<feedback>" in api.requests[paid].prompt
+    assert turn_in_round(api.requests[paid]) == 2  # nothing finished is asked for again
     assert "Name things plainly." in api.requests[paid].prompt
     assert "tests/test_mail.py::test_mails" in team.reworks[0]
     assert "'nobody' == 'bo'" in team.reworks[0]  # so the worktree's code ran, not the original's
@@ -112,8 +121,6 @@ def test_python_killed_in_mid_build_resumes_to_the_same_branch(project):
         *("Set-up and first test run", "Explore", "Plan", "Build and test", "Review")
     ]
     assert everything_but_git() == before
-    refs = git("for-each-ref", "--format=%(refname)", "refs/tallyrun").splitlines()
-    assert any(git("ls-tree", ref, "half.py") for ref in refs)
 
 
 @pytest.mark.skipif(

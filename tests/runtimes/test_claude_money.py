@@ -100,6 +100,18 @@ def test_near_the_cap_one_request_is_held_and_none_is_wasted(agent):
     assert agent.meter.metered == pytest.approx(agent.api.bill) == agent.meter.reported
 
 
+def test_old_results_make_way_when_the_next_request_would_not_fit_the_cap(agent):
+    Path("a").write_text(("some words " * 20 + "\n") * 170)
+    agent.meter = Capped(share=0)
+    agent.meter.cap = 0.75
+    twice = Reply(*[tool("Read", file_path="a")] * 2)
+    with pytest.raises(Pause):
+        agent([twice], tools=("Read",))
+    assert "removed to make room" in agent.results[0]
+    assert all("some words" in it.tool_results[-2] for it in agent.api.requests[1:])
+    assert agent.api.bill == pytest.approx(agent.meter.reported) and agent.api.bill < 0.75
+
+
 @pytest.mark.parametrize(
     "reply",
     [

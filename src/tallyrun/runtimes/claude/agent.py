@@ -190,7 +190,8 @@ class Agent:
             return await self._hold(size)
         except (Pause, CallFailed) as refusal:
             # A hold cannot count on the cache. With a shorter conversation, it may still fit.
-            trim = self._transcript.trim(self._setup, MAX_RESULT, below=WORTH_TRIMMING * size)
+            keep = max(MAX_RESULT, self._transcript.unseen_size())
+            trim = self._transcript.trim(self._setup, keep, below=WORTH_TRIMMING * size)
             if not trim or (isinstance(refusal, Pause) and refusal.reason != "budget"):
                 raise
             try:

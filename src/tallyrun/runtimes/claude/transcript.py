@@ -10,6 +10,7 @@ import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from itertools import takewhile
 from typing import Any, Literal, TypedDict, cast
 from uuid import uuid4
 
@@ -124,6 +125,10 @@ class Transcript:
 
     def results_size(self) -> int:
         return sum(_size(it) for it in self.entries if it["kind"] == "results")
+
+    def unseen_size(self) -> int:
+        """Of all that came after the model's last reply."""
+        return sum(map(_size, takewhile(lambda it: it["kind"] != "reply", reversed(self.entries))))
 
     def for_cli(self, model: str) -> tuple[str, Sequence[Block]]:
         """The file to resume from, and the message to send then. Either can be empty."""
