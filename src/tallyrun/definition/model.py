@@ -212,6 +212,7 @@ class Step:
     after: tuple[str, ...]
     by_hand: str = ""  # what to do instead when exported to Claude Code
     repeat: Repeat | None = None
+    per_call: Template[int] | None = None  # items in one request
     exit_codes: tuple[int, ...] = (0,)  # with which a command succeeds
     retries: int = 0
     folder: Template[str] | None = None

@@ -27,7 +27,7 @@ _FACT_NAMES = (
 )
 _FACTS = object_of({key: {} for key in _FACT_NAMES.split()})
 _RESERVED = {*_GIVEN, *_PER_ITEM, "steps", "loop", *KEYWORDS}
-_ONCE = ("for_each", "quorum", "concurrency")  # rendered before there is an item
+_ONCE = ("for_each", "quorum", "concurrency", "per_call")  # rendered before there is an item
 _AROUND_REPEAT = (*_ONCE, "when", "save")  # rendered once for all iterations
 # These mean something only in a step with `repeat`, so other pipelines may use them freely.
 _PER_ITERATION = ("iteration", "previous", "value")

@@ -212,6 +212,9 @@ class StepSpec(Runnable):
     repeat: RepeatSpec | None = Field(None, description="Run the step until a condition holds.")
     quorum: Count = Field("all", description="How many items must succeed: 3, or 60%.")
     concurrency: Count = Field(None, description="How many items run at once.")
+    per_call: Count = Field(
+        None, description="How many items an agent is asked for in one request."
+    )
     workspace: Literal["worktree", "empty"] | None = Field(
         None,
         description="worktree: each item works in a git worktree of its own. "

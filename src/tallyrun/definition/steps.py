@@ -9,7 +9,7 @@ from tallyrun.definition import schemas, values
 from tallyrun.definition.actions import KINDS
 from tallyrun.definition.errors import DefinitionError, Location
 from tallyrun.definition.load_context import BROKEN, FileContext
-from tallyrun.definition.model import Quorum, Repeat, Schema, Step
+from tallyrun.definition.model import Ask, Quorum, Repeat, Schema, Step
 from tallyrun.definition.names import is_own_iteration, step_named
 from tallyrun.definition.snapshot import Disk
 from tallyrun.definition.spec import StepSpec
@@ -36,7 +36,7 @@ _GOES_WITH = {
     **dict.fromkeys(("secrets", "stdin", "exit_codes", "retries"), ("run",)),
     "script_default": ("prompt",),
     "folder": ("prompt", "run", "call"),
-    **dict.fromkeys(("quorum", "concurrency"), ("for_each",)),
+    **dict.fromkeys(("quorum", "concurrency", "per_call"), ("for_each",)),
     "with": ("call", "pipeline"),
     "by_hand": ("call", "run"),
 }
@@ -93,6 +93,8 @@ def read_step(
         script_default=spec.script_default,
         **shared,
     )
+    if step.per_call:
+        _check_per_call(ctx, at, step)
     return step, needs
 
 
@@ -154,7 +156,25 @@ def _fan_out(ctx: FileContext, at: Location, spec: StepSpec) -> dict[str, Any]:
         for_each = ctx.template(here, spec.for_each, values.items, expression=True)
         quorum = ctx.template((*at, "quorum"), spec.quorum, values.quorum)
     at_once = concurrency(ctx, (*at, "concurrency"), spec.concurrency)
-    return {"for_each": for_each, "quorum": quorum, "concurrency": at_once}
+    found = {"for_each": for_each, "quorum": quorum, "concurrency": at_once}
+    if spec.per_call is not None:
+        found["per_call"] = ctx.template((*at, "per_call"), spec.per_call, values.per_call)
+    return found
+
+
+def _check_per_call(ctx: FileContext, at: Location, step: Step) -> None:
+    """Items can share a request only if each needs nothing but its prompt."""
+    ask, at = step.action, (*at, "per_call")
+    if not isinstance(ask, Ask):
+        ctx.report(at, "'per_call' goes only with `prompt`.", "Remove it.")
+    elif ask.tools:
+        remedy = "Write `tools: []`, and pass each item's text in the prompt."
+        ctx.report(at, "An agent with tools cannot take several items at once.", remedy)
+    elif ask.attach.source or step.repeat:
+        ctx.report(at, "'per_call' cannot go with `attach` or `repeat`.", "Remove one.")
+    elif "usd" in (step.limits.source or {}):
+        remedy = "Move `usd` to the pipeline's `limits`."
+        ctx.report(at, "Items that share a request have no cost of their own to limit.", remedy)
 
 
 def _repeat(ctx: FileContext, at: Location, spec: StepSpec) -> Repeat | None:

@@ -46,6 +46,7 @@ def _between(key: str, least: int, most: int, value: Any) -> int:
 
 
 iterations = partial(_between, "max", 1, 10_000)
+per_call = partial(_between, "per_call", 1, 500)
 retries = partial(_between, "retries", 0, 100)
 
 

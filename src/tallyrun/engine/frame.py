@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field, replace
 
+from tallyrun.engine.calls.groups import Groups
 from tallyrun.engine.executor import Executor
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.ledger import Cap
@@ -20,7 +21,8 @@ class Frame:
     gates: tuple[asyncio.Semaphore, ...] = ()  # each pipeline's `concurrency`, innermost first
     after: str = ""  # a digest of the steps named in `after`, whose work may reach it as files
     optional: bool = False  # the run may go on if this fails: see `optional` and `quorum`
+    groups: Groups | None = None  # in a fan-out with `per_call`
     origins: Origins = field(default_factory=Origins)
 
     def child(self, name: str) -> "Frame":
-        return replace(self, path=f"{self.path}/{name}" if self.path else name)
+        return replace(self, groups=None, path=f"{self.path}/{name}" if self.path else name)

@@ -17,6 +17,7 @@ from tallyrun.definition.model import Ask, Nested, Pipeline, StatedLimits, Step,
 from tallyrun.definition.run_files import IGNORED
 from tallyrun.definition.templates.template import Template
 from tallyrun.engine import outcomes, template_names
+from tallyrun.engine.calls.groups import Groups
 from tallyrun.engine.events import StepStarted
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.effects import check_output
@@ -151,7 +152,13 @@ class Interpreter:
             ).items
             if len(items) > most:
                 raise StepFailed(f"It has {len(items)} items, over `limits.items` of {most}.")
-        width = asyncio.Semaphore(self._concurrency(step, scope))
+        size, executor = step.per_call.render(scope) if step.per_call else 1, frame.executor
+        if size > 1:
+            stop = executor.agents.ledger.check_stop
+            frame = replace(
+                frame, groups=Groups(self.state, frame.path, size, executor.call_agent, stop)
+            )
+        width = asyncio.Semaphore(size * self._concurrency(step, scope))
         forks = []
         if step.workspace == "worktree" and isinstance(frame.workspace, Worktree):
             forks = await frame.workspace.fork(frame.path, len(items))

@@ -25,6 +25,8 @@ def does(it: Ceiling) -> str:
     parts = list(_action(it))
     if it.skipped:
         return f"{parts[0]}, skipped"
+    if step.per_call:
+        parts.insert(1, "several in a request")
     if step.repeat:
         parts.insert(1, _up_to(it.iterations, "iteration"))
     if step.for_each:

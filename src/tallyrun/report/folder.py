@@ -22,7 +22,7 @@ from tallyrun.report.result import Result
 from tallyrun.report.run_view import RunView
 from tallyrun.store import queries
 from tallyrun.store.database import Store, folder_of
-from tallyrun.store.records import CallRecord, RunRecord, Spend
+from tallyrun.store.records import GROUP_ROUND, CallRecord, RunRecord, Spend
 
 _COLUMNS = "time,event,agent,duration,tokens,cost,step,round,model,outcome,why_this_model\r\n"
 
@@ -169,7 +169,8 @@ def _json(value: Any) -> str:
 
 
 def _transcript_name(call: CallRecord) -> str:
-    ending = "" if call.outcome == "answered" else f".{call.outcome}-{call.id}"
+    single = call.outcome == "answered" and call.round != GROUP_ROUND
+    ending = "" if single else f".{call.outcome}-{call.id}"
     return f"{_file_name(call.path)}.round{call.round}{ending}.md"
 
 

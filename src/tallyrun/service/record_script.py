@@ -22,7 +22,7 @@ from tallyrun.notes import FailedRework, NoSearch
 from tallyrun.runtimes.tools.files import FILE_TOOLS
 from tallyrun.store import queries
 from tallyrun.store.database import Store
-from tallyrun.store.records import CallRecord, RunRecord, review_of
+from tallyrun.store.records import GROUP_ROUND, CallRecord, RunRecord, review_of
 
 LONGEST_INPUT = 2000  # characters, in the command that replays it
 
@@ -64,7 +64,8 @@ class _Recorder:
     async def answers(self) -> dict[str, Any]:
         launches: dict[str, dict[int, list[CallRecord]]] = defaultdict(dict)
         for call in queries.calls_of(self.store, self.run.id):
-            if self._counts(call.path, call.round, call.outcome == "answered"):
+            answered = call.outcome == "answered"
+            if call.round != GROUP_ROUND and self._counts(call.path, call.round, answered):
                 before = launches[call.path].get(call.round, [])
                 launches[call.path][call.round] = [*(c for c in before if c.key == call.key), call]
         found: dict[str, Any] = {}

@@ -26,6 +26,7 @@ EventKind = Literal[
 NO_RESULT = "No result came back. The call may or may not have taken effect."
 
 
+GROUP_ROUND = 0  # of a call that asks for several items, and is stored under their step's path
 _ITEM = re.compile(r"\[\d+\]")
 _REVIEW = re.compile(r"(.+)/round(\d+)/[^/]+")
 

@@ -207,6 +207,9 @@ class Loop:
             follows,
             self.unmasked,
         )
+        scripted = self.agents.runtime.capabilities.scripted  # a script answers each item
+        if frame.groups and not (scripted or follows or round > 1 or self.agents.stored(call)):
+            await frame.groups.join(call)
         answer = await frame.executor.call_agent(call)
         return self._draft(round, answer, call.commit, call.attempt)
 
