@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from support.messages_api import tool
 
 from bench.dollars_stage import FOUND, carried, edit, play, prose, reads, stage
-from tallyrun.definition.templates.text import as_text
-from tallyrun.report.reviews import outline
+from tallyrun.definition.templates.text import as_text, outline
 
 REQUEST = "AI tools for office workers who don't code, one day, beginners"
 SUBTOPICS = ["Prompts", "Email", "Meeting notes", "Spreadsheets", "Slides"]

@@ -7,9 +7,8 @@ from support.messages_api import tool
 
 from bench import dollars_lecture as work
 from bench.dollars_stage import play, prose, reads, stage, subagent
-from tallyrun.definition.templates.text import as_text
+from tallyrun.definition.templates.text import as_text, outline
 from tallyrun.engine.agent.panel import VERDICT
-from tallyrun.report.reviews import outline
 from tallyrun.service import project
 
 STEPS = project.load("lecture").pipeline.steps

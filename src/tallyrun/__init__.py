@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tallyrun.engine.context import context
     from tallyrun.report.result import Result
     from tallyrun.service.history import cancel, show
-    from tallyrun.service.runs import approve, aresume, arun, reject, resume, run
+    from tallyrun.service.runs import approve, aresume, arevise, arun, reject, resume, revise, run
 
 __all__ = [
     "FileError",
@@ -20,17 +20,20 @@ __all__ = [
     "UsageError",
     "approve",
     "aresume",
+    "arevise",
     "arun",
     "cancel",
     "context",
     "reject",
     "resume",
+    "revise",
     "run",
     "show",
 ]
 
 _HOMES = {
     **dict.fromkeys(("run", "arun", "resume", "aresume", "approve", "reject"), "service.runs"),
+    **dict.fromkeys(("revise", "arevise"), "service.runs"),
     **dict.fromkeys(("show", "cancel"), "service.history"),
     "context": "engine.context",
     "Result": "report.result",

@@ -86,7 +86,10 @@ def _losses(pipeline: Pipeline) -> Iterator[str]:
                 f"The step '{step.name}' does not run {what}. A model imitates it, so nothing "
                 "that its code ensures is ensured."
             )
-        if isinstance(step.action, Approve):
+        if step.continues:
+            yield f"The step '{step.name}' is told of '{step.continues}' in a new conversation."
+        reviewed = isinstance(step.action, Ask) and step.action.review.approve.source
+        if reviewed or isinstance(step.action, Approve):
             yield f"The step '{step.name}' waits for approval only if the model obeys."
     if pipeline.schedule:
         yield "The schedule is left out."

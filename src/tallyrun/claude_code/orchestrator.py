@@ -17,6 +17,7 @@ from tallyrun.definition.model import (
     Call,
     Command,
     Pipeline,
+    Review,
     Reviewer,
     Step,
     Value,
@@ -129,6 +130,8 @@ class Orchestrator:
         tools = ask.tools + ("Read",) * bool(ask.attach.source and "Read" not in ask.tools)
         name = self.agents.add(step.name, ask.agent, ask.model.render({}), tools, False)
         yield f"Ask `{name}`:\n{_fenced(ask.prompt.source)}"
+        if step.continues:
+            yield f"Before that prompt, give it the prompt and the answer of `{step.continues}`."
         if ask.context.source:
             yield f"Put the text of these files before the prompt: {_plain(ask.context)}"
         if ask.attach.source:
@@ -138,7 +141,9 @@ class Orchestrator:
             yield f"Tell it to keep within these limits: {_json(limits)}"
         if step.output:
             yield f"Tell it to answer with JSON alone, in this schema: {_json(step.output)}"
-        review = ask.review
+        yield from self._review(step, ask.review)
+
+    def _review(self, step: Step, review: Review) -> Iterator[str]:
         for number, check in enumerate(review.checks, 1):
             kind = "an optional check" if check.optional else "a check"
             how = self._work(f"{step.name}-check{number}", check, judged=step.name)
@@ -153,6 +158,13 @@ class Orchestrator:
             yield self._reviewer("Chair", review.chair)
         if review.checks or review.panel:
             yield f"Most reworks: {_plain(review.rework)}."
+        if asked := review.approve.source:
+            yield (
+                f"{'Then' if asked is True else f'If {asked} is true,'} show the user the answer, "
+                "and end your turn. If they reject it with a comment, ask the agent again with its "
+                "answer and the comment, and review that in the same way. If they reject it "
+                "without one, the step fails."
+            )
 
     def _reviewer(self, title: str, member: Reviewer) -> str:
         name = self.agents.add(member.name, member.agent, member.model, member.tools, True)

@@ -34,6 +34,11 @@ def decide(run: str, key: str, approved: bool, file: str | None) -> str:
     return detached.decide(run, None, key, approved, comment)
 
 
+def revise(run: str, file: str, step: str | None) -> str:
+    """Returns the new run's id."""
+    return detached.revise(run, take_text(file), step)
+
+
 def take_text(file: str) -> str:
     """Read the file and remove it, before a pipeline can take it for part of the project."""
     if not re.fullmatch(r"\.tallyrun-[\w-]+\.txt", file):

@@ -15,7 +15,7 @@ from tallyrun.util.text import one_line
 
 # Each module of this package with its commands, in the order of `--help`.
 _COMMANDS = {
-    "running": ("run", "resume", "approve", "reject", "cancel"),
+    "running": ("run", "resume", "revise", "approve", "reject", "cancel"),
     "inspect_project": ("check", "pipelines", "agents"),
     "new": ("swarms", "new", "schema"),
     "steer": ("steer",),

@@ -58,7 +58,12 @@ def wait(run: RunName, seconds: Seconds = WAIT_SECONDS) -> None:
     else:
         resume = f" Only if they ask, go on with `tallyrun relay resume {run}`."
         cap = " `--usd N` raises the run's cap." if result.reason == "budget" else ""
-        show(f"Next: report this to the user.{resume + cap if result.exit_code else ''}")
+        change = (
+            " If they then ask for a change to the result, Write their words to "
+            f".tallyrun-comment.txt and run `tallyrun relay revise {run} .tallyrun-comment.txt`."
+        )
+        how = (resume + cap) * bool(result.exit_code) + change * (result.result is not None)
+        show(f"Next: report this to the user.{how}")
         show(f"Result:\n{_quoted(as_text(result.result) or '(none)', run, MOST_SHOWN)}")
 
 
@@ -68,6 +73,21 @@ def resume(run: RunName, usd: Usd = None, seconds: Seconds = WAIT_SECONDS) -> No
     from tallyrun.service import detached
 
     wait(detached.resume(run, usd), seconds)
+
+
+@app.command()
+def revise(
+    run: RunName,
+    file: Annotated[str, typer.Argument(help="A .tallyrun-*.txt that holds the comment.")],
+    step: Annotated[str | None, typer.Option(help="The agent step that gets it.")] = None,
+    seconds: Seconds = WAIT_SECONDS,
+) -> None:
+    """Start a revision of a run, and wait for it."""
+    from tallyrun.claude_code import relay
+
+    run = relay.revise(run, file, step)
+    print(f"Started {run}.", flush=True)
+    wait(run, seconds)
 
 
 @app.command()

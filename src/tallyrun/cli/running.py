@@ -1,4 +1,4 @@
-"""The commands that start work: `run`, `resume`, `approve` and `reject`; and `cancel`."""
+"""The commands that start work: `run`, `resume`, `revise`, `approve` and `reject`; and `cancel`."""
 
 import os
 from contextlib import suppress
@@ -24,7 +24,7 @@ from tallyrun.cli.arguments import (
 from tallyrun.cli.terminal import say
 
 if TYPE_CHECKING:
-    from tallyrun.service.options import ResumeOptions, RunOptions
+    from tallyrun.service.options import ResumeOptions, ReviseOptions, RunOptions
 
 Wait = Annotated[bool, typer.Option("--wait", help="Wait out a quota or an outage, then go on.")]
 Detach = Annotated[bool, typer.Option("--detach", help="On a cluster: print its id and exit.")]
@@ -97,6 +97,32 @@ def resume(
     )
 
 
+def revise(
+    run: RunName,
+    comment: Annotated[str, typer.Argument(help="What to change.")],
+    step: Annotated[
+        str | None,
+        typer.Option(help="The agent step that gets it, if not the usual one."),
+    ] = None,
+    usd: Usd = None,
+    runtime: Runtime = None,
+    script: Script = None,
+    for_real: ForReal = False,
+    out: Annotated[Path | None, typer.Option(help="The new run's folder.")] = None,
+    wait: Wait = False,
+    detach: Detach = False,
+    as_json: Json = False,
+) -> None:
+    """Have an agent act on a comment, in a new run that redoes only what follows."""
+    from tallyrun.cli.foreground import run_in_foreground
+    from tallyrun.service.revise import revise_run
+
+    options: ReviseOptions = {"step": step, "usd": usd, "runtime": runtime, "for_real": for_real}
+    options |= {"script": script and script.absolute(), "out": out and out.absolute()}
+    options |= {"wait": wait, "detach": detach}
+    run_in_foreground(partial(revise_run, _enter_workspace(run), comment), options, as_json)
+
+
 def approve(
     run: RunName = "last", step: Waiting = None, comment: Comment = "", as_json: Json = False
 ) -> None:
@@ -107,7 +133,7 @@ def approve(
 def reject(
     run: RunName = "last", step: Waiting = None, comment: Comment = "", as_json: Json = False
 ) -> None:
-    """Reject what a run is showing, which fails that step."""
+    """Reject what a run is showing. With a comment, a draft goes back to its agent."""
     _decide(run, step, False, comment, as_json)
 
 
@@ -132,16 +158,24 @@ def _decide(run: str, step: str | None, approved: bool, comment: str, as_json: b
 
 def _resume(run: str, options: "ResumeOptions", as_json: bool, decided: bool = False) -> None:
     from tallyrun.cli.foreground import run_in_foreground
-    from tallyrun.service import history, runs
+    from tallyrun.service import runs
     from tallyrun.service.resume import resume_run
+
+    run = _enter_workspace(run)
+    if decided:
+        run_in_foreground(lambda it: runs.resume_after_decision(run, **it), options, as_json)
+    else:
+        run_in_foreground(partial(resume_run, run), options, as_json)
+
+
+def _enter_workspace(run: str) -> str:
+    """So that functions find their relative paths as they did before. Returns the run's id."""
+    from tallyrun.service import history
     from tallyrun.store import queries
 
     with history.open_store() as store:
         record = queries.find_run(store, run)
         os.environ["TALLYRUN_HOME"] = str(store.home)  # it may have been given as a relative path
-    with suppress(OSError):  # so that functions find their relative paths as they did before
+    with suppress(OSError):
         os.chdir(record.workspace)
-    if decided:
-        run_in_foreground(lambda it: runs.resume_after_decision(record.id, **it), options, as_json)
-    else:
-        run_in_foreground(partial(resume_run, record.id), options, as_json)
+    return record.id

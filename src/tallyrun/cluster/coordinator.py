@@ -137,6 +137,7 @@ class Coordinator(Executor):
             yield not job.idempotent or self._stays(job.work)
         elif isinstance(job, AgentJob):
             yield from (self._stays(check.work) for check in job.checks)
+            yield bool(job.person and job.person.show and self._stays(job.person.show))
             panel = (*job.panel.reviewers, job.panel.chair) if job.panel else ()
             yield from map(_reads_files, filter(None, (job.task, *panel)))
 

@@ -144,7 +144,13 @@ def _review(
     for key in ("chair", "pass", "floor"):
         if key in written and not written.get("panel"):
             ctx.report((*at, key), f"'{key}' needs a `panel`.", "Add one, or remove this.")
+    if not isinstance(spec.approve, bool | str):
+        ctx.report((*at, "approve"), "'approve' must be true or false.", "Write `approve: true`.")
+    if spec.show and spec.approve is False:
+        ctx.report((*at, "show"), "'show' needs `approve`.", "Add `approve: true`, or remove this.")
     return Review(
+        approve=ctx.template((*at, "approve"), spec.approve, values.switch),
+        show=_show(ctx, (*at, "show"), spec.show) if spec.show else None,
         checks=tuple(filter(None, checks)),
         panel=tuple(panel),
         chair=chair,
@@ -152,6 +158,15 @@ def _review(
         floor=ctx.template((*at, "floor"), spec.floor, partial(values.score, "floor")),
         rework=ctx.template((*at, "rework"), spec.rework, partial(values.count, "rework", 0)),
     )
+
+
+def _show(ctx: FileContext, at: Location, name: str) -> Call | None:
+    with ctx.collecting(at):
+        function, code = ctx.function(name)
+        for error in code.mismatches(function.name, {}, True) if code else ():
+            ctx.report(at, error.cause, error.remedy)
+        return Call(function, Template({}, dict))
+    return None
 
 
 def _reviewer(ctx: FileContext, at: Location, spec: ReviewerSpec) -> Reviewer:
@@ -297,7 +312,7 @@ def _approve(ctx: FileContext, at: Location, spec: StepSpec) -> Approve:
     return Approve(_text(ctx, (*at, "approve"), spec.approve))
 
 
-_NO_REVIEW = Review((), (), None, Template(80.0), Template(0.0), Template(2))
+_NO_REVIEW = Review((), (), None, Template(80.0), Template(0.0), Template(2), Template(False))
 
 KINDS: dict[str, Callable[[FileContext, Location, StepSpec], Action | None]] = {
     "prompt": _ask,

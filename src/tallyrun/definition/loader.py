@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tallyrun.definition import cron_times, inputs, names, schemas
+from tallyrun.definition import cron_times, follow_ups, inputs, names, schemas
 from tallyrun.definition.discovery import SearchPath, absolute, pipeline_name
 from tallyrun.definition.errors import DefinitionError, Location
 from tallyrun.definition.load_context import FileContext, LoadContext
@@ -76,8 +76,9 @@ def _pipeline(ctx: FileContext, spec: PipelineSpec) -> Pipeline | None:
     names.check_names(document, declared, steps)
     declared |= {name: _input(ctx, name, each) for name, each in spec.inputs.items()}
     needs = {}
-    for name, each in spec.steps.items():
-        steps[name], needs[name] = read_step(ctx, name, each, steps)
+    for name in spec.steps:
+        whole = follow_ups.with_inherited(spec.steps, name)
+        steps[name], needs[name] = read_step(ctx, name, whole, steps)
     limits = ctx.limits(("limits",), spec.limits)
     at_once = concurrency(ctx, ("concurrency",), spec.concurrency)
     branch = ctx.template(("branch",), spec.branch, str, text=True)
@@ -91,6 +92,9 @@ def _pipeline(ctx: FileContext, spec: PipelineSpec) -> Pipeline | None:
     names.check_order(document, needs)
     _check_mentions(ctx, spec, names.Namespace(declared, steps))
     _check_saves(ctx, steps)
+    follow_ups.check_continues(ctx, spec.steps, steps)
+    if spec.revise:
+        follow_ups.check_revise(ctx, spec.revise, steps)
     if not steps and not document.problems:
         ctx.report(("steps",), "The pipeline has no steps.", "Add `steps`, with at least one.")
     if spec.result and spec.result not in steps:
@@ -115,6 +119,7 @@ def _pipeline(ctx: FileContext, spec: PipelineSpec) -> Pipeline | None:
         project_settings=spec.project_settings,
         schedule=schedule,
         fingerprint=hashlib.sha256(content.encode()).hexdigest(),
+        revise=spec.revise,
         uses_artifacts=_uses_artifacts(ctx, sound),
     )
 

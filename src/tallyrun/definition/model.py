@@ -114,6 +114,8 @@ class Review:
     pass_mark: Template[float]
     floor: Template[float]
     rework: Template[int]
+    approve: Template[bool]
+    show: Call | None = None
 
 
 @dataclass(frozen=True)
@@ -215,6 +217,7 @@ class Step:
     per_call: Template[int] | None = None  # items in one request
     exit_codes: tuple[int, ...] = (0,)  # with which a command succeeds
     retries: int = 0
+    continues: str = ""  # the agent step in whose conversation it goes on
     folder: Template[str] | None = None
     script_default: Any = None
 
@@ -253,6 +256,7 @@ class Pipeline:
     schedule: Schedule | None
     fingerprint: str  # changes when this file, or an agent, function or pipeline it uses, does
     uses_artifacts: bool = False  # it or a nested pipeline mentions `run.artifacts`
+    revise: str = ""  # the step that gets the comment of a revision
 
 
 def agent_steps(

@@ -18,12 +18,14 @@ _PER_ITEM = ("item", "index")
 _GIVEN: dict[str, Schema] = {
     "run": object_of(
         dict.fromkeys(("id", "date", "weekday", "branch", "folder", "artifacts"), _TEXT)
+        | {"comments": {"type": "array", "items": _TEXT}, "previous": {}}
     ),
     "rotate": {},
     "index": {"type": "integer"},
 }
 _FACT_NAMES = (
     "outcome score diff done missing notes typed_notes exit_code iterations cost_usd seconds"
+    " comment"
 )
 _FACTS = object_of({key: {} for key in _FACT_NAMES.split()})
 _RESERVED = {*_GIVEN, *_PER_ITEM, "steps", "loop", *KEYWORDS}

@@ -134,6 +134,12 @@ class ReviewSpec(_Spec):
     pass_mark: Number = Field(80, alias="pass", description="The mean score that passes.")
     floor: Number = Field(0, description="The lowest single score that passes.")
     rework: Count = Field(2, description="How many times the answer may be sent back.")
+    approve: SkipValidation[bool | str] = Field(
+        False, description="A person reviews last. Their comment on rejecting starts another round."
+    )
+    show: str = Field(
+        "", description="For `approve`: a function that turns the answer into the text to show."
+    )
 
 
 class ServerSpec(_Spec):
@@ -175,6 +181,9 @@ class StepSpec(Runnable):
 
     prompt: str = Field("", description="What to ask an agent.")
     agent: str = Field("", description="The name of the agent file to use.")
+    continues: str = Field(
+        "", description="An earlier agent step, in whose conversation this one goes on."
+    )
     model: str = Field("", description="haiku, sonnet, opus, auto or a model's id.")
     tools: Tools | None = Field(None, description="The agent's tools, in place of its file's.")
     skills: Names = Field([], description="Claude Code skills, beside those of its agent file.")
@@ -262,6 +271,7 @@ class PipelineSpec(_Spec):
     inputs: dict[str, Input] = Field({}, description="The first takes the positional argument.")
     steps: dict[str, StepSpec] = Field({}, description="A step waits for those that it mentions.")
     result: str = Field("", description="The step that gives the result; by default the last.")
+    revise: str = Field("", description="The step at which `tallyrun revise` starts, most often an agent's.")
     limits: LimitsSpec | None = Field(
         None, description="`usd` is for the whole pipeline; the others are defaults for its steps."
     )

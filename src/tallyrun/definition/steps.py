@@ -21,6 +21,7 @@ _GOES_WITH = {
     **dict.fromkeys(
         (
             "agent",
+            "continues",
             "model",
             "tools",
             "skills",
@@ -76,7 +77,7 @@ def read_step(
             ctx.report((*at, "after", n), f"There is no step '{other}'.", suggest(other, steps))
     uses = ctx.uses[first_use:]
     mentioned = [step_named(it) for where, it in uses if not is_own_iteration(where, it)]
-    needs = frozenset(each for each in (*mentioned, *spec.after) if each in steps)
+    needs = frozenset(each for each in (*mentioned, *spec.after, spec.continues) if each in steps)
     if len(actions) != 1 or actions[0] is None:
         return None, needs
     step = Step(
@@ -89,6 +90,7 @@ def read_step(
         idempotent=spec.idempotent,
         workspace=spec.workspace,
         after=tuple(spec.after),
+        continues=spec.continues,
         by_hand=spec.by_hand.strip(),
         script_default=spec.script_default,
         **shared,

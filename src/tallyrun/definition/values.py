@@ -122,6 +122,13 @@ def condition(value: Any) -> bool:
     return value.strip().lower() not in ("", "false") if isinstance(value, str) else bool(value)
 
 
+def switch(value: Any) -> bool:
+    """Unlike a condition, it takes no other text, which could be meant as a question to show."""
+    if isinstance(value, str) and value.strip().lower() not in ("", "true", "false"):
+        raise _wrong("approve", value, 'true or false, or a template such as "{{ ask_me }}"')
+    return condition(value)
+
+
 def items(value: Any) -> list[Any]:
     if not isinstance(value, list | None):
         raise _wrong("for_each", value, "a list, such as an array field of a step's `output`")

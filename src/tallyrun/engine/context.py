@@ -29,6 +29,7 @@ class Context:
     settings: Settings
     store: Store
     sandbox: Policy  # the default policy for commands in this step
+    base: str | None = None  # like `start`, but in a revision the commit that it adds to
     redo: bool = False  # the user asked to repeat what a crash cut off
     trusted: tuple[str, ...] = ()  # the arguments that only the user or the pipeline's text filled
     notes: list[Note] = field(default_factory=list)

@@ -14,10 +14,11 @@ from typing import Any
 
 from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.model import Ask, Nested, Pipeline, StatedLimits, Step, Value
-from tallyrun.definition.run_files import IGNORED
 from tallyrun.definition.templates.template import Template
 from tallyrun.engine import outcomes, template_names
 from tallyrun.engine.calls.groups import Groups
+from tallyrun.engine.agent.continuing import Conversations
+from tallyrun.engine.agent.loop import AgentJob
 from tallyrun.engine.events import StepStarted
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.effects import check_output
@@ -34,11 +35,12 @@ from tallyrun.engine.limits.effective import bounds, overlay
 from tallyrun.engine.limits.file_access import is_private
 from tallyrun.engine.limits.ledger import Cap
 from tallyrun.engine.limits.origins import Origins, Untrusted
+from tallyrun.engine.open_worktree import open_worktree
 from tallyrun.engine.prepare import Scope, prepare
 from tallyrun.engine.repeat import repeat
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import EmptyFolder
-from tallyrun.engine.workspace.worktree import Worktree, ref_name
+from tallyrun.engine.workspace.worktree import Worktree
 from tallyrun.errors import StepFailed
 from tallyrun.notes import ItemsLimited, Remark
 from tallyrun.runtimes.protocol import Pause
@@ -71,11 +73,7 @@ class Interpreter:
         except Pause as pause:
             state.pause(pause)
             return StepRecord("paused")
-        name = ".".join(filter(None, (state.run.id, ref_name(frame.path))))
-        home = state.settings.home.resolve() / "worktrees"
-        worktree = await Worktree.of(workspace.path, home, name, state.folder / IGNORED)
-        await worktree.name_branch(self.pipeline.branch.render(self._names()))
-        await worktree.catch_up(state.commits)
+        worktree = await open_worktree(state, frame, self._branch())
         record = await work(replace(frame, workspace=worktree))
         await worktree.publish()
         if record.outcome == "complete":  # else a resume will want what was installed there
@@ -83,11 +81,24 @@ class Interpreter:
         state.notes.extend([Remark(frame.path, it) async for it in worktree.remarks()])
         return record
 
+    def _branch(self) -> str:
+        """The name that the pipeline wants. A revision's is that of the run that it began with."""
+        names = self._names()
+        if self.state.revision:
+            names["run"]["id"] = self.state.revision.first
+        return self.pipeline.branch.render(names)
+
     def _names(self) -> dict[str, Any]:
         """What templates can mention before any step has run."""
         run, branch = self.state.run, self.frame.workspace.branch
+        paths = {name: self.frame.child(name).path for name in self.pipeline.steps}
         names = template_names.builtins(
-            run.id, run.date, run.folder, branch, run.options.get("rotation")
+            run.id,
+            run.date,
+            run.folder,
+            branch,
+            run.options.get("rotation"),
+            **template_names.of_revision(self.state, paths),
         )
         return {**self.inputs, **names}
 
@@ -101,6 +112,7 @@ class Interpreter:
         if pipeline.concurrency:
             gate = asyncio.Semaphore(pipeline.concurrency.render(self.scope))
             self.frame = replace(self.frame, gates=(gate, *self.frame.gates))
+        self.conversations = Conversations(pipeline)
         self.ended = {name: asyncio.Future[StepRecord]() for name in pipeline.steps}
         records = await gather_or_cancel(map(self._step, pipeline.steps.values()))
         return outcomes.of_pipeline(pipeline, dict(zip(pipeline.steps, records, strict=True)))
@@ -108,6 +120,9 @@ class Interpreter:
     async def _step(self, step: Step) -> StepRecord:
         needed = {name: await self.ended[name] for name in sorted(step.needs)}
         frame = replace(self.frame.child(step.name), origins=self.origins.within(step))
+        if self.state.revision:
+            before_it = (self.frame.child(name).path for name in needed)
+            self.state.revision.note_order(frame.path, before_it)
         if step.optional:
             frame = replace(frame, optional=True)
         if step.after:
@@ -226,8 +241,18 @@ class Interpreter:
                 inner = Interpreter(self.state, action.pipeline, inputs, frame, levels, untrusted)
                 record = replace(await inner.run(), started=started)
             case _:
-                return await perform(self.state, frame, prepare(step, action, scope, frame))
+                job = prepare(step, action, scope, frame)
+                if isinstance(job, AgentJob):
+                    return await self._ask(step, job, scope.get("index"), frame)
+                return await perform(self.state, frame, job)
         return record_derived(self.state, frame, check_output(record, step.output))
+
+    async def _ask(self, step: Step, job: AgentJob, index: int | None, frame: Frame) -> StepRecord:
+        job = replace(job, comments=self.state.comments.get(frame.path, ()))
+        job = self.conversations.continued(step, index, job)
+        record = await perform(self.state, frame, job)
+        self.conversations.add(step, index, job, record)
+        return record
 
     def _own_folder(self, name: str) -> EmptyFolder:
         top = self.state.folder.resolve()

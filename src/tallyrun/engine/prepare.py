@@ -7,6 +7,7 @@ from typing import Any
 from tallyrun.definition.model import Agent, Approve, Ask, Call, Command, Reviewer, Step
 from tallyrun.engine.agent.loop import AgentJob, Requirement
 from tallyrun.engine.agent.panel import Panel
+from tallyrun.engine.agent.person import Person
 from tallyrun.engine.agent.task import AgentTask
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.approval import Approval
@@ -75,7 +76,11 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
     checks = tuple(
         Requirement(_work(check, scope, frame), check.optional) for check in review.checks
     )
-    return AgentJob(_played_by(ask.agent, task), checks, panel, review.rework.render(scope))
+    person = None
+    if review.approve.render(scope):
+        person = Person(FunctionJob(review.show.function, {}) if review.show else None)
+    rework = review.rework.render(scope)
+    return AgentJob(_played_by(ask.agent, task), checks, panel, rework, person=person)
 
 
 def _reviewer(reviewer: Reviewer, scope: Scope) -> AgentTask:

@@ -31,7 +31,10 @@ async def repeat(
     after, previous = frame.after, None
     for number in range(1, most + 1):
         own = {**scope, "iteration": number, "previous": previous}
-        last = await run(own, replace(frame, path=f"{frame.path}[{number}]", after=after))
+        path = f"{frame.path}[{number}]"
+        if state.revision and records:
+            state.revision.note_order(path, [records[-1].path])
+        last = await run(own, replace(frame, path=path, after=after))
         records.append(last)
         notes += outcomes.shortfalls(last)
         if not last.succeeded or _is_done(state, step.name, step.repeat, own, last):
@@ -59,6 +62,8 @@ def _combined(records: list[StepRecord], notes: list[Note]) -> StepRecord:
         "diff": "\n".join(filter(None, (it.details.get("diff") for it in records))),
         "score": last.details.get("score"),
     }
+    if "comment" in last.details:
+        details["comment"] = last.details["comment"]
     if "exit_code" in last.details:
         details["exit_code"] = last.details["exit_code"]
     if last.succeeded:

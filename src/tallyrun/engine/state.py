@@ -10,6 +10,7 @@ from pathlib import Path
 from tallyrun.engine.events import Decider, Watcher
 from tallyrun.engine.limits.protected import Protected
 from tallyrun.engine.masking import mask_for
+from tallyrun.engine.revision import Revision, comments_by_path
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.notes import Note
 from tallyrun.runtimes.protocol import Pause
@@ -45,6 +46,8 @@ class RunState:
         self.protected = Protected()
         ancestor = self.run.options.get("ancestor")
         self.ancestor = Ancestor(**ancestor) if ancestor else None
+        self.revision = Revision.of(self.run)
+        self.comments = comments_by_path(self.run.options.get("comments", ()))
         self.private = (settings.home.resolve(), user_file().resolve())  # out of agents' reach
 
     @cached_property

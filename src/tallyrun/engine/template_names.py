@@ -21,7 +21,7 @@ class _Names(dict[str, Any]):
     They stay out of the whole value: that is part of a stored key, and must not change on a resume.
     """
 
-    def __init__(self, fields: Mapping[str, Any], **further: Callable[[], Any]) -> None:
+    def __init__(self, fields: Mapping[str, Any], /, **further: Callable[[], Any]) -> None:
         super().__init__(fields)
         self._further = {name: cache(compute) for name, compute in further.items()}
 
@@ -30,15 +30,35 @@ class _Names(dict[str, Any]):
 
 
 def builtins(
-    run: str, day: str, folder: str, branch: str | None = None, rotation: int | None = None
+    run: str,
+    day: str,
+    folder: str,
+    branch: str | None = None,
+    rotation: int | None = None,
+    **further: Callable[[], Any],
 ) -> dict[str, Any]:
     parsed = date.fromisoformat(day)
     weekday = WEEKDAYS[parsed.weekday()]
+    none: dict[str, Callable[[], Any]] = {"comments": list, "previous": lambda: None}
     run_names = {"id": run, "date": day, "weekday": weekday, "branch": branch, "folder": folder}
     return {
-        "run": _Names(run_names, artifacts=lambda: f"{folder}/{ARTIFACTS}"),
+        "run": _Names(
+            run_names, artifacts=lambda: f"{folder}/{ARTIFACTS}", **none | further
+        ),
         "rotate": partial(_rotate, day_number(parsed), rotation),
     }
+
+
+def of_revision(state: RunState, paths: Mapping[str, str]) -> dict[str, Callable[[], Any]]:
+    """`run.comments`, and as `run.previous` the values of these steps in the revised run."""
+
+    def earlier(path: str) -> Any:
+        store, revision = state.journal.lease.store, state.revision
+        return queries.value_of(store, revision.earlier, path) if revision else None
+
+    comments = [it["text"] for it in state.run.options.get("comments", ())]
+    values = {name: partial(earlier, path) for name, path in paths.items()}
+    return {"comments": lambda: comments, "previous": lambda: _Names({}, **values)}
 
 
 def of_steps(state: RunState, records: Mapping[str, StepRecord]) -> dict[str, Any]:
@@ -71,6 +91,7 @@ def _facts(state: RunState, record: StepRecord) -> dict[str, Any]:
         facts,
         typed_notes=lambda: [note.as_json() for note in notes],
         exit_code=lambda: details.get("exit_code", 0 if record.succeeded else None),
+        comment=lambda: details.get("comment", ""),
         iterations=lambda: details.get("iterations", []),
         cost_usd=lambda: round(
             queries.spend_within(state.journal.lease.store, state.run.id, record.path), 6

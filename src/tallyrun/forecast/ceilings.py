@@ -9,9 +9,19 @@ from typing import Any
 
 from tallyrun.definition import inputs, values
 from tallyrun.definition.errors import DefinitionError
-from tallyrun.definition.model import Ask, Nested, Pipeline, Schema, StatedLimits, Step, Value
+from tallyrun.definition.model import (
+    Approve,
+    Ask,
+    Nested,
+    Pipeline,
+    Schema,
+    StatedLimits,
+    Step,
+    Value,
+)
 from tallyrun.definition.templates.template import Template, has_markup
 from tallyrun.engine.agent.loop import MEMBER_REWORK
+from tallyrun.engine.agent.person import MOST_REJECTIONS
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.forecast import size_bounds
 from tallyrun.forecast.size_bounds import UNKNOWN, SizeBounds
@@ -31,6 +41,7 @@ class Ceiling:
     cap: float  # its own `limits.usd`, for each item
     usd: float
     inner: "Ceilings | None"
+    approval: bool  # a person may be asked
 
 
 @dataclass(frozen=True)
@@ -97,8 +108,11 @@ class _Estimator:
         items = 0 if skipped else self._items(step, limits)
         iterations = self._number(step.repeat.most) if step.repeat else 1
         rounds, agents, usd, inner = 0.0, 0.0, 0.0, None
+        approval = isinstance(action, Approve)
         if isinstance(action, Ask):
             rounds = 1 + max(0, self._number(action.review.rework))
+            approval = bounds.value(action.review.approve) is not False
+            rounds *= 1 + MOST_REJECTIONS * approval
             agents, usd = _agents(action, rounds), math.inf
         elif isinstance(action, Nested):
             path = f"{self.prefix}{step.name}/"
@@ -119,6 +133,7 @@ class _Estimator:
             cap,
             usd,
             inner,
+            approval and bool(items),
         )
 
     def _items(self, step: Step, limits: tuple[Any, ...]) -> float:

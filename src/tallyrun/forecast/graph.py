@@ -40,14 +40,8 @@ def does(it: Ceiling) -> str:
 
 def _action(it: Ceiling) -> Iterator[str]:
     match action := it.step.action:
-        case Ask(agent=agent, review=review):
-            yield f"agent {agent.name}" if agent else "agent"
-            if review.checks:
-                yield counted(len(review.checks), "check")
-            if review.panel:
-                yield f"panel of {len(review.panel)}{' and a chair' * bool(review.chair)}"
-            if review.checks or review.panel:
-                yield _up_to(it.rounds, "round")
+        case Ask():
+            yield from _agent(it, action)
         case Call():
             yield f"call {action.function.ref}"
         case Nested():
@@ -58,6 +52,21 @@ def _action(it: Ceiling) -> Iterator[str]:
             yield "value"
         case Approve():
             yield "approval"
+
+
+def _agent(it: Ceiling, ask: Ask) -> Iterator[str]:
+    agent, review = ask.agent, ask.review
+    yield f"agent {agent.name}" if agent else "agent"
+    if it.step.continues:
+        yield f"continues {it.step.continues}"
+    if review.checks:
+        yield counted(len(review.checks), "check")
+    if review.panel:
+        yield f"panel of {len(review.panel)}{' and a chair' * bool(review.chair)}"
+    if it.approval:
+        yield "approval"
+    if review.checks or review.panel or it.approval:
+        yield _up_to(it.rounds, "round")
 
 
 def _up_to(most: float, noun: str) -> str:

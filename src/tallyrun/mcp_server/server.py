@@ -61,6 +61,20 @@ class _Tools:
         run = detached.start(str(found.path), given, Path.cwd(), usd=cap, untrusted=list(given))
         return {"run": run, "cap_usd": cap}
 
+    def revise_run(
+        self,
+        run: str,
+        comment: Annotated[str, Field(description="What to change in the run's result")],
+        step: Annotated[str | None, Field(description="An agent step, if not the usual")] = None,
+        usd: Annotated[Dollars | None, Field(description="A lower cap")] = None,
+    ) -> Json:
+        """Have a run's agent change its result, in a new run that redoes only what follows.
+
+        This spends the user's money. Follow with get_run on the new id.
+        """
+        run, cap = permission.allowed_revision(run, step, usd, self.only)
+        return {"run": detached.revise(run, comment, step, cap), "cap_usd": cap}
+
     async def get_run(
         self,
         run: str,
@@ -168,7 +182,7 @@ def make_server(only: Collection[str] = ()) -> MCPServer:
     )
     tools = _Tools(only)
     reading = (tools.list_pipelines, tools.get_run, tools.get_result, tools.search_knowledge)
-    for tool in (*reading, tools.start_run):
+    for tool in (*reading, tools.start_run, tools.revise_run):
         reads = tool in reading
         server.add_tool(
             _as_tool(tool),

@@ -15,8 +15,8 @@ from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, Stric
 from jinja2.bccache import Bucket
 from markupsafe import Markup
 
+from tallyrun.definition.templates.text import outline
 from tallyrun.report import wording
-from tallyrun.report.reviews import outline
 from tallyrun.report.run_view import RunView
 from tallyrun.store.database import Store
 from tallyrun.util.text import counted, one_line, printable

@@ -17,6 +17,7 @@ from tallyrun.store.records import (
     StepOutcome,
     StepRecord,
 )
+from tallyrun.util.text import one_line
 
 EXIT_CODES = {"complete": 0, "failed": 1, "degraded": 3, "paused": 4, "running": 4}
 BAD_USAGE = 2
@@ -24,7 +25,7 @@ STILL_A_TRIAL = (
     "This run builds on scripted answers, so it is still a trial: it sends no message, and real "
     "runs do not see what it remembers. For real work, start a new run."
 )
-_INTERNAL = ("kept", "diff", "ignored")  # details that only the engine needs
+_INTERNAL = ("kept", "revised", "diff", "ignored")  # details that only the engine needs
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,10 @@ def result_of(store: Store, run: RunRecord) -> Result:
     remarks = [note for it in records.values() for note in it.notes if not note.degrades]
     if run.trial and not run.on_scripted_runtime:
         remarks.insert(0, Remark("", STILL_A_TRIAL))
+    if "revision" in run.options:
+        earlier, comment = run.options["ancestor"]["run"], run.options["comments"][-1]
+        said = f"This revises {comment['step']} of {earlier}: {one_line(comment['text'])}"
+        remarks.insert(0, Remark("", said))
     with store.transaction() as db:
         if cents := math.ceil(100 * spending.extra_usage(db, run.id)):
             billed = f"Up to ${cents / 100:.2f} was extra usage, which is billed for real."

@@ -5,15 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tallyrun.definition.templates.text import as_text
+from tallyrun.definition.templates.text import outline
 from tallyrun.engine.json_values import find_json
 from tallyrun.report.changes import Piece, abridged, changes
 from tallyrun.report.result import StepResult
 from tallyrun.store import queries
 from tallyrun.store.database import Store
 from tallyrun.store.records import review_of
-
-_MAX_INDENT = 40  # columns of indent; what is nested further stays JSON
 
 
 @dataclass(frozen=True)
@@ -35,11 +33,14 @@ class Review:
 
 
 def reviewed(steps: Iterable[StepResult]) -> list[StepResult]:
-    """The steps that were judged, reworked, or failed a check."""
+    """The steps that were judged, sent back, or failed a check."""
     return [
         step
         for step in steps
-        if any(it["fault"] or "scores" in it for it in step.details.get("rounds", ()))
+        if any(
+            it["fault"] or "scores" in it or "comment" in it
+            for it in step.details.get("rounds", ())
+        )
     ]
 
 
@@ -71,13 +72,20 @@ def _rounds(
         paths = members.get((step.path, number))
         said = queries.values(store, run, paths) if paths else {}
         old, new = drafts.get(number - 1), drafts.get(number)
+        feedback = {
+            path.rpartition("/")[2]: words
+            for path, it in said.items()
+            if it and (words := _words(it))
+        }
+        if (comment := round.get("comment")) and comment not in feedback.values():
+            feedback["comment"] = comment
         yield Round(
             number=number,
-            kept=number == step.details["round"] and step.outcome != "failed",
+            kept=number == step.details.get("round") and step.outcome != "failed",
             fault=round["fault"],
             scores=round.get("scores", {}),
             mean=round.get("mean"),
-            feedback={path.rpartition("/")[2]: _words(it) for path, it in said.items() if it},
+            feedback=feedback,
             changes=None if old is None or new is None else _changes(old, new),
         )
 
@@ -88,22 +96,3 @@ def _changes(old: str, new: str) -> list[Piece]:
 
 def _words(said: Any) -> str:
     return outline(said.get("feedback", said) if isinstance(said, dict) else said)
-
-
-def outline(value: Any) -> str:
-    """A value for people to read: one field per line, and text without quotes or escapes."""
-    return "\n".join(_lines(value, ""))
-
-
-def _lines(value: Any, indent: str, label: str = "") -> Iterator[str]:
-    if not (isinstance(value, dict | list) and value and len(indent) < _MAX_INDENT):
-        yield indent + label + ("null" if value is None else as_text(value))
-        return
-    inner = indent + "  " * bool(label)
-    parts = value.items() if isinstance(value, dict) else (("", it) for it in value)
-    lines = (line for key, it in parts for line in _lines(it, inner, f"{key}: " if key else "- "))
-    if label == "- ":
-        yield indent + label + next(lines).removeprefix(inner)
-    elif label:
-        yield indent + label.rstrip()
-    yield from lines

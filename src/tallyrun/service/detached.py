@@ -1,7 +1,7 @@
 """Driving a run in another process: `python -m tallyrun.service.detached MODULE:FUNCTION ARG...`.
 
 Schedules and cluster workers name a function of their own. The servers and slash commands use
-`start`, `resume` and `decide`, whose process outlives the caller.
+`start`, `resume`, `revise` and `decide`, whose process outlives the caller.
 """
 
 import asyncio
@@ -33,6 +33,11 @@ def start(pipeline: str, inputs: Mapping[str, Any], workspace: Path, **options: 
 
 def resume(run: str, usd: float | str | None = None, redo: bool = False) -> str:
     return _send_for(run, "aresume", usd=usd, redo=redo)
+
+
+def revise(run: str, comment: str, step: str | None = None, usd: float | str | None = None) -> str:
+    """Returns the id of the new run."""
+    return _send_for(run, "arevise", comment=comment, step=step, usd=usd)
 
 
 def decide(run: str, path: str | None, key: str, approved: bool, comment: str) -> str:

@@ -42,6 +42,11 @@ class ResumeOptions(Options, total=False):
     from_step: str | None  # make a new run from the files as they are now, doing this step again
 
 
+class ReviseOptions(Options, total=False):
+    step: str | None  # the agent step that gets the comment; by default the pipeline's `revise`
+    out: str | Path | None  # the new run's folder
+
+
 def settings_for(workspace: Path, options: Options, project_file: bool = True) -> Settings:
     script = options.get("script")
     runtime = requested_runtime(options.get("runtime"), script)

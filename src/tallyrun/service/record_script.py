@@ -43,6 +43,14 @@ async def record_script(store: Store, run: RunRecord) -> Script:
     recorder = _Recorder(store, run)
     command = list(_command(run))
     head = f"# The agents' answers in {run.id}. Replay with:\n# {shlex.join(command)} --script FILE"
+    for comment in run.options.get("comments", ()):
+        said = comment["text"] if _fits(comment["text"]) else "COMMENT"
+        words = ["tallyrun", "revise", "--step", comment["step"], "--", "last", said]
+        head += f"\n# {shlex.join(words)}"
+        recorder.cautions.append(
+            "This run is a revision. To replay it, run the commands at the top of the script in "
+            "order. Steps after the revised one have only their latest answers."
+        )
     text = f"{head}\n{_as_yaml(await recorder.answers())}"
     try:
         Document(Path(run.id), text)
@@ -92,7 +100,9 @@ class _Recorder:
             self.cautions.append(f"{path} has not finished, so a replay lacks its next answer.")
             rounds = [it for it in rounds if it[-1].outcome == "answered"]
         elif any(
-            it["fault"] and launches[-1].started < step.started and "reused" not in step.details
+            it["fault"]
+            and launches[-1].started < step.started
+            and step.details.keys().isdisjoint({"reused", "revised"})
             for it, launches in zip(step.details.get("rounds", ()), rounds, strict=False)
         ):
             self.cautions.append(
@@ -101,7 +111,11 @@ class _Recorder:
             )
         base = step.details.get("base") if step else None
         replies = []
+        bases = (
+            {it["round"]: it.get("base") for it in step.details.get("rounds", ())} if step else {}
+        )
         for launches in rounds:
+            base = bases.get(launches[-1].round) or base  # each revision has its own
             replies.append(await self._reply(launches, base))
             base = launches[-1].commit_id
         return replies
@@ -182,11 +196,17 @@ def _command(run: RunRecord) -> Iterator[str]:
     for name in run.options["given"]:
         if (value := run.inputs[name]) is not None:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            fits = text.isprintable() and len(text) <= LONGEST_INPUT
-            yield from ("-i", f"{name}={re.sub('^@', '@@', text) if fits else f'@{name}.txt'}")
+            yield from (
+                "-i",
+                f"{name}={re.sub('^@', '@@', text) if _fits(text) else f'@{name}.txt'}",
+            )
     yield from ("--date", run.date)
     if limit := run.options.get("limit"):
         yield from ("--limit", str(limit))
+
+
+def _fits(text: str) -> bool:
+    return text.isprintable() and len(text) <= LONGEST_INPUT
 
 
 def _as_yaml(data: Mapping[str, Any]) -> str:

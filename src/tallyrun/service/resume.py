@@ -1,6 +1,7 @@
 """Resuming a stored run: as it was, or as a new run from the edited files."""
 
 from pathlib import Path
+from typing import TypeVar, cast
 
 from tallyrun import library
 from tallyrun.definition.loader import restore
@@ -20,7 +21,9 @@ from tallyrun.store import queries
 from tallyrun.store.database import Store, has_workspace
 from tallyrun.store.journal import PAUSED, Ancestor, Journal, Taken
 from tallyrun.store.leases import Lease
-from tallyrun.store.records import RunRecord
+from tallyrun.store.records import RunRecord, StoredOptions
+
+Given = TypeVar("Given", bound=Options)
 
 
 async def resume_run(run: str, options: ResumeOptions, *, only_if_paused: bool = False) -> Result:
@@ -40,8 +43,7 @@ async def resume_run(run: str, options: ResumeOptions, *, only_if_paused: bool =
         if options.get("detach") and not record.cluster:
             raise UsageError(f"{record.id} was not started with --cluster. Leave out --detach.")
         if here := has_workspace(store, record.machine, record.workspace):
-            if not (options.get("runtime") or options.get("script")):
-                options = {**options, "runtime": record.runtime, "script": record.options["script"]}
+            options = with_runtime_of(record, options)
         elif step or not record.cluster:
             raise _no_workspace(store, record)
         if step:
@@ -105,14 +107,37 @@ def _new_cap(store: Store, record: RunRecord, options: Options) -> float:
 
 
 async def _rerun_from(store: Store, record: RunRecord, step: str, options: Options) -> Result:
-    if record.outcome == "running":
-        raise UsageError(f"{record.id} is still running. Wait for it, or `tallyrun cancel` it.")
+    require_stopped(store, record)
     loaded = project.load(record.definition["root"], Path(record.workspace))
     known = [*loaded.pipeline.steps, *(it.path for it in queries.steps_of(store, record.id))]
     if step not in known:
         raise UsageError(f"There is no step '{step}'. {suggest(step, known)}")
     given = loaded.pipeline.inputs.keys() & record.options["given"]  # defaults may be edited too
     inputs = {name: record.inputs[name] for name in given}
+    stored: StoredOptions = {"scripted": record.scripted}
+    if comments := record.options.get("comments"):
+        stored["comments"] = comments
+    same = options_like(record, options)
+    return await start_run(loaded, inputs, same, Ancestor(record.id, step), stored)
+
+
+def require_stopped(store: Store, record: RunRecord) -> None:
+    """A new run can be made only from one that has stopped, and where its workspace is."""
+    if record.outcome == "running":
+        raise UsageError(f"{record.id} is still running. Wait for it, or `tallyrun cancel` it.")
+    if not has_workspace(store, record.machine, record.workspace):
+        raise _no_workspace(store, record)
+
+
+def with_runtime_of(record: RunRecord, options: Given) -> Given:
+    if options.get("runtime") or options.get("script"):
+        return options
+    same = {**options, "runtime": record.runtime, "script": record.options["script"]}
+    return cast(Given, same)
+
+
+def options_like(record: RunRecord, options: Options) -> RunOptions:
+    """For a new run that is made from this one."""
     same: RunOptions = {
         "date": record.date,
         "workspace": record.workspace,
@@ -124,4 +149,4 @@ async def _rerun_from(store: Store, record: RunRecord, step: str, options: Optio
     same["usd"] = choices.cap(options, record.cap_usd)
     for name in ("runtime", "script", "for_real", "detach", "on_event", "decide"):
         same[name] = options.get(name)  # type: ignore[typeddict-item]
-    return await start_run(loaded, inputs, same, Ancestor(record.id, step), record.scripted)
+    return same

@@ -1,4 +1,4 @@
-"""The Python API: run, resume, approve and reject."""
+"""The Python API: run, resume, revise, approve and reject."""
 
 import asyncio
 import time
@@ -11,8 +11,9 @@ from tallyrun.engine.events import Decision, Notice
 from tallyrun.errors import TallyrunError, UsageError, suggest
 from tallyrun.report.result import Result
 from tallyrun.service import approvals, cluster_runs, history, project
-from tallyrun.service.options import WAITED, Options, ResumeOptions, RunOptions, tell
+from tallyrun.service.options import WAITED, Options, ResumeOptions, ReviseOptions, RunOptions, tell
 from tallyrun.service.resume import resume_run
+from tallyrun.service.revise import revise_run
 from tallyrun.service.start import start_run
 from tallyrun.store import queries
 from tallyrun.store.journal import Taken
@@ -32,6 +33,12 @@ def resume(run: str = "last", **options: Unpack[ResumeOptions]) -> Result:
     return asyncio.run(aresume(run, **options))
 
 
+def revise(run: str, comment: str, **options: Unpack[ReviseOptions]) -> Result:
+    """Make a new run in which an agent acts on a comment, and only what follows is done again."""
+    _refuse_running_loop("arevise")
+    return asyncio.run(arevise(run, comment, **options))
+
+
 async def arun(
     pipeline: str | Path, inputs: Mapping[str, Any] | None = None, **options: Unpack[RunOptions]
 ) -> Result:
@@ -48,6 +55,12 @@ async def aresume(run: str = "last", **options: Unpack[ResumeOptions]) -> Result
     return await wait_for_quota(await resume_run(run, options), options)
 
 
+async def arevise(run: str, comment: str, **options: Unpack[ReviseOptions]) -> Result:
+    """Like `revise`. Cancelling it pauses the new run."""
+    _refuse_unknown(options, ReviseOptions)
+    return await wait_for_quota(await revise_run(run, comment, options), options)
+
+
 def approve(
     run: str = "last", step: str | None = None, comment: str = "", **options: Unpack[ResumeOptions]
 ) -> Result:
@@ -58,7 +71,7 @@ def approve(
 def reject(
     run: str = "last", step: str | None = None, comment: str = "", **options: Unpack[ResumeOptions]
 ) -> Result:
-    """Reject it, which fails that step."""
+    """Reject it. A draft goes back to its agent if there is a comment; otherwise the step fails."""
     return _decide(run, step, Decision(False, comment), options)
 
 

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ from tallyrun.settings import Settings, project_settings_file
 from tallyrun.store.database import Store
 from tallyrun.store.journal import Ancestor, Journal
 from tallyrun.store.leases import Lease
-from tallyrun.store.records import RunRecord
+from tallyrun.store.records import RunRecord, StoredOptions
 from tallyrun.util.text import listed, slug
 
 _PLACEHOLDERS = {".gitkeep", ".gitignore", ".DS_Store"}  # a folder with only these is empty
@@ -40,8 +40,10 @@ async def start_run(
     inputs: Mapping[str, Any],
     options: RunOptions,
     ancestor: Ancestor | None = None,
-    scripted: bool = False,
+    stored: StoredOptions | None = None,
+    fill: Callable[[Path], None] | None = None,
 ) -> Result:
+    """A run made from an `ancestor` has more `stored` options, and may `fill` its folder."""
     workspace = Path(options.get("workspace") or ".").expanduser().resolve()
     chosen = choices.settings_for(workspace, options, loaded.pipeline.project_settings)
     record = _new_run(loaded, inputs, workspace, chosen, options)
@@ -55,9 +57,7 @@ async def start_run(
     if loaded.pipeline.project_settings and (file := project_settings_file(workspace)):
         choices.tell(options, Notice(f"Using the project's settings in {file}."))
     if ancestor:
-        record = replace(
-            record, options={**record.options, "ancestor": vars(ancestor), "scripted": scripted}
-        )
+        record.options.update({**(stored or {}), "ancestor": vars(ancestor)})
     if loaded.pipeline.worktree:
         await _check_repository(record, loaded.pipeline, ancestor)
     with Store(chosen) as store:
@@ -65,6 +65,8 @@ async def start_run(
             store, replace(record, machine=store.machine), chosen, options
         )
         _claim_folder(Path(record.folder))
+        if fill:
+            fill(Path(record.folder))
         with Lease(store) as lease:
             journal = Journal(lease, record.id)
             journal.create(record)
@@ -125,13 +127,18 @@ async def _check_repository(
         record.id, record.date, record.folder, rotation=record.options["rotation"]
     )
     branch = "" if ancestor else pipeline.branch.render({**record.inputs, **names})
+    revises = "revision" in record.options  # its worktree takes the refs as it opens
     try:
         git = await repository(Path(record.workspace))
         if branch and (objection := await branches.objection(git, branch)):
             raise UsageError(f"{objection} Choose another name for the run's branch.")
         # Work can be reused only on the files that it was done on.
         for name in STARTING_REFS:
-            if ancestor and (files := await git.resolve(f"refs/tallyrun/{ancestor.run}/{name}")):
+            if (
+                ancestor
+                and not revises
+                and (files := await git.resolve(f"refs/tallyrun/{ancestor.run}/{name}"))
+            ):
                 await git("update-ref", f"refs/tallyrun/{record.id}/{name}", files)
     except GitFailed as error:
         raise UsageError(str(error)) from None

@@ -128,6 +128,12 @@ def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallReco
 
 
 @retried
+def has_calls(store: Store, run: str, path: str) -> bool:
+    with store.transaction() as db:
+        return db.scalar(select(calls.c.id).filter_by(run=run, path=path).limit(1)) is not None
+
+
+@retried
 def call(store: Store, run: str, id: int) -> CallRecord | None:
     with store.transaction() as db:
         return next(iter(conversations.read(db, run, calls.c.id == id)), None)

@@ -31,6 +31,20 @@ _ITEM = re.compile(r"\[\d+\]")
 _REVIEW = re.compile(r"(.+)/round(\d+)/[^/]+")
 
 
+class Comment(TypedDict):
+    """What `revise` was told."""
+
+    step: str
+    paths: list[str]  # the step's, or those of its items
+    text: str
+
+
+class StoredRevision(TypedDict):
+    first: str
+    folder: str
+    writes: bool
+
+
 class StoredOptions(TypedDict, total=False):
     script: str | None
     limit: int | None
@@ -41,7 +55,9 @@ class StoredOptions(TypedDict, total=False):
     for_real: bool
     scripted: bool  # it took scripted answers before its last resume
     scripted_runtime: bool  # its current runtime is a scripted one
-    ancestor: dict[str, str]  # the fields of `Ancestor`, after `resume --from`
+    ancestor: dict[str, str]  # the fields of `Ancestor`, after `resume --from` or `revise`
+    revision: StoredRevision  # see `Revision`
+    comments: list[Comment]  # of each revision that led to this run, the oldest first
     order: dict[str, Any]  # the settings that a cluster's workers use for this run
 
 
@@ -50,6 +66,19 @@ class Round(TypedDict, total=False):
     fault: str | None
     scores: Mapping[str, int | None]
     mean: float | None
+    comment: str  # with which a person sent this draft back
+    base: str  # in a revised step, the commit that this round started from
+
+
+class Revised(TypedDict):
+    """The result that a comment is about."""
+
+    round: int  # the step's last so far
+    value: Any
+    sound: bool  # it passed its checks
+    conversation: str | None
+    base: str | None  # with `commit`, the files of a draft that failed its checks
+    commit: str | None
 
 
 class Override(TypedDict):
@@ -63,6 +92,8 @@ class StepDetails(TypedDict, total=False):
     conversation: str  # the attempt that gave that draft, from which a follow-up can go on
     score: float | None
     kept: dict[str, Any]  # the last draft of a failed step, which a resume continues from
+    revised: Revised
+    comment: str  # with which a person approved an agent's draft
     contents: str  # a digest of the files that were attached
     passed: bool  # of a check
     begun: bool  # a command or function started, and may have had its effect

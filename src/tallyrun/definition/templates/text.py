@@ -1,8 +1,10 @@
 """How a value becomes text. There is one way, and it is never a Python repr."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+_MAX_INDENT = 40  # columns of indent in an outline; what is nested further stays JSON
 
 _HEADING_LENGTH = 120
 _HEADING_FIELDS = ("title", "name", "topic", "label", "id", "path", "url")
@@ -50,3 +52,22 @@ def describe(value: Any) -> str:
         return "a list" if isinstance(value, list) else "a mapping"
     shown = json.dumps(value, ensure_ascii=False, default=str)
     return shown if len(shown) <= 60 else shown[:57] + "..."
+
+
+def outline(value: Any) -> str:
+    """A value for people to read: one field per line, and text without quotes or escapes."""
+    return "\n".join(_lines(value, ""))
+
+
+def _lines(value: Any, indent: str, label: str = "") -> Iterator[str]:
+    if not (isinstance(value, dict | list) and value and len(indent) < _MAX_INDENT):
+        yield indent + label + ("null" if value is None else as_text(value))
+        return
+    inner = indent + "  " * bool(label)
+    parts = value.items() if isinstance(value, dict) else (("", it) for it in value)
+    lines = (line for key, it in parts for line in _lines(it, inner, f"{key}: " if key else "- "))
+    if label == "- ":
+        yield indent + label + next(lines).removeprefix(inner)
+    elif label:
+        yield indent + label.rstrip()
+    yield from lines

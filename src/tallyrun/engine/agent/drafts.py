@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from tallyrun.definition.templates.text import as_text
+from tallyrun.engine.agent.feedback import quoted
 from tallyrun.engine.agent.panel import Verdict
 from tallyrun.notes import FailedCheck, FailedReview, Note, Shortened
 from tallyrun.runtimes.protocol import Answer
@@ -22,6 +22,7 @@ class Draft:
     faults: list[str] = field(default_factory=list)  # from requirements that it fails
     optional_faults: list[str] = field(default_factory=list)  # from optional checks
     verdict: Verdict | None = None
+    comment: str = ""  # with which a person sent the work back in this round
 
     @property
     def fault(self) -> str:
@@ -33,9 +34,7 @@ class Draft:
         return "\n\n".join(filter(None, (*self.faults, *self.optional_faults, judged)))
 
     def quoted(self) -> str:
-        return (
-            f"<draft>\n{self.answer.text if self.value is None else as_text(self.value)}\n</draft>"
-        )
+        return quoted(self.answer.text if self.value is None else self.value)
 
     def rank(self) -> tuple[float, ...]:
         """Among drafts that meet the requirements, the greatest is the best."""
@@ -54,6 +53,8 @@ class Draft:
     def summary(self) -> Round:
         fault = "\n\n".join(self.faults + self.optional_faults)[:500]
         summary = Round(round=self.round, fault=fault or None)
+        if self.comment:
+            summary["comment"] = self.comment
         if self.verdict:
             summary |= {"scores": self.verdict.scores, "mean": self.verdict.mean}
         return summary

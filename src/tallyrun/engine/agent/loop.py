@@ -5,13 +5,16 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from tallyrun.definition.templates.text import as_text
 from tallyrun.documents.media import Attachment
-from tallyrun.engine.agent import answers, evidence
+from tallyrun.engine.agent import answers, evidence, feedback
 from tallyrun.engine.agent.drafts import Draft
 from tallyrun.engine.agent.files import attachments
 from tallyrun.engine.agent.panel import VERDICT, Panel, Verdict
+from tallyrun.engine.agent.person import MAX_DIFF, MOST_REJECTIONS, Person
 from tallyrun.engine.agent.task import AgentTask, route
 from tallyrun.engine.calls import edits
 from tallyrun.engine.calls.call import AgentCall, FollowUp
@@ -36,11 +39,11 @@ from tallyrun.notes import (
     Shortened,
 )
 from tallyrun.runtimes.prices import FREE
-from tallyrun.runtimes.protocol import Answer, CallFailed, Entry, Model, Request
-from tallyrun.store.records import StepRecord
+from tallyrun.runtimes.protocol import Answer, CallFailed, Entry, Model, Request, ToolUse
+from tallyrun.store import conversations
+from tallyrun.store.records import Revised, Round, StepRecord
 from tallyrun.util.text import trim
 
-MAX_DIFF = 200_000  # characters shown to a reviewer
 MEMBER_REWORK = 1  # how often a reviewer or a chair is asked again for an unusable answer
 
 
@@ -57,6 +60,8 @@ class AgentJob:
     panel: Panel | None = None
     rework: int = 2
     follows: FollowUp | None = None  # with it, the task's prompt is only for starting afresh
+    comments: tuple[str, ...] = ()  # from `revise`, the oldest first
+    person: Person | None = None
 
     def writes(self, workspace: Workspace) -> bool:
         """An MCP server's program may write too, and in a worktree that must be committed."""
@@ -83,6 +88,10 @@ def _contents(attached: Iterable[Attachment]) -> str:
     return digest(*((it.name, it.digest) for it in attached))
 
 
+def _best(drafts: Iterable[Draft]) -> Draft | None:
+    return max((it for it in drafts if not it.fault), key=Draft.rank, default=None)
+
+
 @dataclass
 class Loop:
     job: AgentJob
@@ -93,14 +102,18 @@ class Loop:
     drafts: list[Draft] = field(default_factory=list)
     shortened: set[str] = field(default_factory=set)  # the panel's members whose answers were
     unmasked: dict[tuple[str, int], Sequence[Entry]] = field(default_factory=dict)  # see AgentCall
+    returned: Any = None  # the draft that was last sent back, if it was well formed
     member_notes: list[Note] = field(default_factory=list)  # default limits that they reached
 
     def __post_init__(self) -> None:
         task, frame = self.job.task, self.frame
         self.agents = frame.executor.agents
+        self.revised = self.earlier.details.get("revised")
+        self.comments = list(self.job.comments)
         offered = self.agents.runtime.can_search
         self.tools = tuple(tool for tool in task.tools if tool != "WebSearch" or offered())
         self.base = frame.workspace.head if self.job.writes(frame.workspace) else None
+        self.files = self.base  # the commit that the next round starts from
         own = self.state.protected.inside(frame.workspace.path) if task.sandbox else ()
         access = partial(
             FileAccess,
@@ -119,23 +132,90 @@ class Loop:
 
     async def run(self) -> StepRecord:
         self.system = await self._system_prompt()
-        self.given = f"{self.system}\n{self.job.task.prompt}"
+        self.given = f"{self.system}\n{self.prompt}"
+        self.recalled = self._earlier_uses()
         kept = await self._kept_draft()
-        draft = kept or await self._produce(1, self.job.task.prompt, self.job.follows)
-        last = draft.round + self.job.rework + bool(kept)
+        drafts, notes = await self._improve(kept or await self._first_draft(), bool(kept))
+        while self.job.person and (best := _best(drafts)):
+            decided = await self.job.person.ask(self.state, self.frame, best, drafts[-1].round)
+            self._pass_on_pause(decided)
+            if not decided.succeeded:
+                raise StepFailed(decided.error)
+            comment = decided.value["feedback"]
+            if decided.value["approved"]:
+                record = await self._conclude(drafts, *notes)
+                record.details["comment"] = comment
+                return record
+            if sum(bool(it.comment) for it in self.drafts) == MOST_REJECTIONS:
+                raise StepFailed(f"It was sent back {MOST_REJECTIONS} times, and rejected again.")
+            drafts[-1].comment = comment
+            self.comments.append(comment)
+            self.given += f"\n{comment}"
+            again = await self._produce(drafts[-1].round + 1, *self._send_back(best, comment))
+            drafts, notes = await self._improve(again)
+        return await self._conclude(drafts, *notes)
+
+    @property
+    def prompt(self) -> str:
+        return feedback.with_comments(self.job.task.prompt, self.comments)
+
+    async def _improve(self, draft: Draft, extra: bool = False) -> tuple[list[Draft], list[Note]]:
+        """Check and rework until a draft passes or the rounds are used up. Gives those drafts."""
+        first, last = len(self.drafts), draft.round + self.job.rework + extra
         while True:
             self.drafts.append(draft)
             await self._check(draft)
             if self.job.panel and not draft.fault:
                 draft.verdict = await self._judge(self.job.panel, draft)
             if not draft.feedback or draft.round == last:
-                return await self._conclude()
+                return self.drafts[first:], []
             try:
                 draft = await self._produce(draft.round + 1, *await self._rework(draft))
             except CallFailed as error:
-                if all(it.fault for it in self.drafts):
+                if not _best(self.drafts[first:]):
                     raise
-                return await self._conclude(FailedRework(self.frame.path, str(error)))
+                return self.drafts[first:], [FailedRework(self.frame.path, str(error))]
+
+    async def _first_draft(self) -> Draft:
+        if self.revised:
+            return await self._produce(self.revised["round"] + 1, *await self._revise(self.revised))
+        follows = self.job.follows
+        if follows:
+            follows = replace(
+                follows, message=feedback.with_comments(follows.message, self.comments)
+            )
+        return await self._produce(1, self.prompt, follows)
+
+    async def _revise(self, revised: Revised) -> tuple[str, FollowUp | None]:
+        """Like `_send_back`, for the result that an earlier run ended with."""
+        workspace, conversation = self.frame.workspace, revised["conversation"]
+        if revised["commit"] and revised["base"] == self.base:
+            await workspace.restore(revised["commit"])
+            self.files = revised["commit"]
+        if revised["sound"]:
+            self.returned = revised["value"]
+        sent_back = feedback.sent_back(self.comments[-1], self.job.task.writes)
+        message = f"{feedback.quoted(revised['value'])}\n\n{sent_back}"
+        follow_up = message
+        if self.tools:
+            own = workspace.path != Path(self.state.run.workspace)
+            moved = feedback.whereabouts(workspace.path if own else None, self.state.artifacts)
+            follow_up = f"{moved}\n\n{message}"
+        follows = FollowUp(conversation, follow_up) if conversation else None
+        return f"{self.prompt}\n\n{message}", follows
+
+    def _earlier_uses(self) -> list[ToolUse]:
+        """What it looked up before this step or run. That is evidence, but uses up no limit."""
+        store, run = self.state.journal.lease.store, self.state.run.id
+        found = (
+            conversations.chain(store, run, self.job.follows.conversation)
+            if self.job.follows
+            else []
+        )
+        if self.revised:
+            own = conversations.others(store, run, self.frame.path, found)
+            found += (it for it in own if it.round <= self.revised["round"])
+        return [ToolUse(**use) for call in found for use in call.tools]
 
     async def _system_prompt(self) -> str:
         """A document may take seconds to read, so that is done in a thread.
@@ -160,6 +240,8 @@ class Loop:
         if not kept or kept["base"] != self.base:
             return None
         await self.frame.workspace.restore(kept["commit"])
+        said = (it.get("comment") for it in self.earlier.details.get("rounds", ()))
+        self.comments += (it for it in said if it and it not in self.comments)
         return self._draft(
             kept["round"], Answer(**kept["answer"]), kept["commit"], kept.get("conversation")
         )
@@ -188,7 +270,7 @@ class Loop:
             attachments=self.attached,
             env=task.env,
         )
-        files = self.drafts[-1].commit if self.drafts else self.base
+        files = self.files
         key = digest(replace(task, prompt=prompt), self.guard.briefing(), self.frame.after, files)
         key = digest(key, _contents(self.attached)) if self.attached else key
         key = digest(key, self.job.follows) if self.job.follows else key
@@ -216,9 +298,7 @@ class Loop:
     def _editable(self, prompt: str, model: Model) -> str | None:
         """A model that costs nothing saves nothing by edits, and is often too small for them."""
         pays = model.price != FREE or self.agents.ledger.pretend
-        if not (pays and self.drafts and self.drafts[-1].well_formed):
-            return None
-        return edits.editable(self.drafts[-1].value, prompt)
+        return edits.editable(self.returned, prompt) if pays and self.returned else None
 
     def _draft(
         self, round: int, answer: Answer, commit: str | None, conversation: str | None
@@ -230,7 +310,7 @@ class Loop:
         if fault := answers.fault(draft.answer, draft.value, schema, words, self.given, self.tools):
             draft.faults.append(fault)
             return
-        inputs = [self.given, *(use.result for use in self.guard.uses)]
+        inputs = [self.given, *(use.result for use in (*self.recalled, *self.guard.uses))]
         if damage := answers.damage(draft.value, inputs):
             draft.optional_faults.append(damage)
         draft.well_formed = True
@@ -249,9 +329,7 @@ class Loop:
         work = draft.quoted()
         if draft.commit:
             work += f"\n\n<diff>\n{trim(await self.frame.workspace.diff(), MAX_DIFF)}\n</diff>"
-        return await panel.judge(
-            partial(self._ask_members, draft.round), self.job.task.prompt, work
-        )
+        return await panel.judge(partial(self._ask_members, draft.round), self.prompt, work)
 
     async def _ask_members(self, round: int, tasks: Iterable[AgentTask]) -> list[StepRecord]:
         """Run a panel's members side by side, each as a small agent step of its own."""
@@ -274,36 +352,45 @@ class Loop:
             raise self.state.pauses[-1].with_traceback(None)
 
     async def _rework(self, draft: Draft) -> tuple[str, FollowUp | None]:
-        """The feedback as a prompt that stands alone, and as a message in the conversation."""
-        feedback, prompt = draft.feedback, self.job.task.prompt
+        said = draft.feedback
         if self.job.panel and draft.verdict and draft.verdict.feedback:
             ask = partial(self._ask_members, draft.round)
-            merged = await self.job.panel.merge(ask, prompt, draft.verdict.feedback)
-            feedback = "\n\n".join([*draft.optional_faults, merged])
-        files = " Your changes to the files are still in place." if self.job.task.writes else ""
-        message = (
-            f"<feedback>\n{feedback}\n</feedback>\n\n"
-            f"Your draft was sent back.{files} Act on the feedback, keep what was good, and give "
-            "the whole answer again."
-        )
+            merged = await self.job.panel.merge(ask, self.prompt, draft.verdict.feedback)
+            said = "\n\n".join([*draft.optional_faults, merged])
+        return self._send_back(draft, said)
+
+    def _send_back(self, draft: Draft, said: str) -> tuple[str, FollowUp | None]:
+        """The feedback as a prompt that stands alone, and as a message in the conversation."""
+        self.files, self.returned = draft.commit, draft.value if draft.well_formed else None
+        message = feedback.sent_back(said, self.job.task.writes)
         with_draft = f"{draft.quoted()}\n\n{message}"
         if draft.answer.edits or draft.answer.shortened:  # so the agent has not seen it as it is
             message = with_draft
-        follows = FollowUp(draft.conversation, message, False) if draft.conversation else None
-        return f"{prompt}\n\n{with_draft}", follows
+        required = bool(self.job.follows or self.revised)  # the prompt lacks what came before
+        follows = FollowUp(draft.conversation, message, required) if draft.conversation else None
+        return f"{self.prompt}\n\n{with_draft}", follows
 
-    async def _conclude(self, *notes: Note) -> StepRecord:
+    def _rounds(self) -> list[Round]:
         known = self.earlier.details.get("rounds", ())
         rounds = [it for it in known if it["round"] < self.drafts[0].round]
         rounds += [draft.summary() for draft in self.drafts]
-        if not (sound := [draft for draft in self.drafts if not draft.fault]):
-            return self.drafts[-1].failure(rounds, self.base)
-        best = max(sound, key=Draft.rank)
+        if self.revised:
+            by_number = {it["round"]: it for it in rounds}
+            by_number[self.revised["round"]]["comment"] = self.job.comments[-1]
+            if self.base:
+                by_number[self.revised["round"] + 1]["base"] = self.base
+        return rounds
+
+    async def _conclude(self, drafts: list[Draft], *notes: Note) -> StepRecord:
+        """`drafts` are those since a person last sent the work back."""
+        rounds = self._rounds()
+        if not (best := _best(drafts)):
+            return drafts[-1].failure(rounds, self.base)
         await self.frame.workspace.restore(best.commit)
-        path = self.frame.path
+        path, uses = self.frame.path, [*self.recalled, *self.guard.uses]
         notes += (
             *evidence.tool_notes(path, self.guard, best.answer),
-            *evidence.web_notes(path, self.tools, self.guard.uses, self.given, as_text(best.value)),
+            *evidence.web_notes(path, self.tools, uses, self.given, as_text(best.value)),
             *self.member_notes,
             *best.notes(path),
             *(ReviewShortened(path, member) for member in sorted(self.shortened)),
@@ -314,6 +401,8 @@ class Loop:
         if self.job.task.schema is VERDICT:
             score = best.value["score"]
         record = success(best.value, notes, rounds=rounds, round=best.round, score=score)
+        if self.revised:  # for a resume, if this is degraded
+            record.details["revised"] = self.revised
         if best.conversation:
             record.details["conversation"] = best.conversation
         return record

@@ -69,8 +69,8 @@ class AgentCaller:
 
     def stored(self, call: AgentCall) -> list[CallRecord]:
         """Its earlier attempts, in this run or else in the one that this was made from."""
-        journal = self._state.journal
-        if (ancestor := self._state.ancestor) and not journal.calls(*call.identity):
+        journal, ancestor = self._state.journal, self._state.ancestor
+        if ancestor and not (self._state.revision or journal.calls(*call.identity)):
             with journal.lease.transaction(synced=False) as db:
                 ancestor.copy_call(db, journal.run, *call.identity)
         return journal.calls(*call.identity)

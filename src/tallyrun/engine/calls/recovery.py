@@ -38,7 +38,8 @@ async def recover(state: RunState, call: AgentCall) -> tuple[History, History]:
         chain = conversations.chain(store, run, last) if last else []
         own = list(takewhile(lambda it: it.attempt != before, chain[::-1]))[::-1]
         own = [it for it in own if (it.path, it.round, it.key) == call.identity]
-        rest = conversations.others(store, run, call.request.path, chain) if state.resumed else []
+        again = state.resumed or state.revision
+        rest = conversations.others(store, run, call.request.path, chain) if again else []
         history = History(chain, own, call.commits)
         commit, snapshot = history.files
         if snapshot:

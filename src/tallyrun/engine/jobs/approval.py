@@ -19,6 +19,7 @@ POLL_SECONDS = 1
 @dataclass(frozen=True)
 class Approval:
     text: str
+    of_draft: bool = False  # then a rejection with a comment is feedback, not a failure
     runs_while_halted: ClassVar[bool] = True  # a person needs no money, quota or login
 
     def writes(self, workspace: Workspace) -> bool:
@@ -37,6 +38,9 @@ class Approval:
         if (decision := _stored(state, question)) is None:
             state.pause(pause)
             return waiting
+        if self.of_draft and (decision.approved or decision.comment.strip()):
+            said = {"approved": decision.approved, "feedback": decision.comment}
+            return success(said, question=self.text)
         if decision.approved:
             return success(decision.comment, question=self.text)
         error = f"It was rejected{decision.comment and ': '}{decision.comment or '.'}"

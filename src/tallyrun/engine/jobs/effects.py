@@ -87,6 +87,7 @@ class FunctionJob:
             path=frame.path,
             workspace=frame.workspace.path,
             start=frame.workspace.start,
+            base=frame.workspace.base,
             folder=Path(state.run.folder),
             settings=state.settings,
             store=state.journal.lease.store,

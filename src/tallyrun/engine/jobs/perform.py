@@ -8,11 +8,13 @@ import traceback
 from collections.abc import Awaitable, Coroutine, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import fields, is_dataclass, replace
+from functools import partial
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from tallyrun.definition.errors import DefinitionError
 from tallyrun.engine.events import StepEnded, StepStarted
 from tallyrun.engine.frame import Frame
+from tallyrun.engine.jobs.carry_over import carry_over
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.masking import masked
 from tallyrun.engine.state import RunState
@@ -62,6 +64,13 @@ async def perform(state: RunState, frame: Frame, job: Job) -> StepRecord:
         state.emit(StepEnded(earlier, reused=True))
         return earlier
     earlier = replace(earlier, path=frame.path, key=key, ended=None, error=None, notes=())
+    if state.revision and not earlier.details:
+        work = partial(_attempt, state, frame, job, earlier)
+        earlier = replace(earlier, outcome="running")
+        earlier = await _outcome(state, earlier, carry_over(state, frame, earlier, work))
+        if earlier.outcome != "running":
+            record = replace(earlier, key=key, final=earlier.outcome != "paused", started=0)
+            return _finish(state, frame, masked(record, state.mask, frame.path), synced=True)
     writes = job.writes(frame.workspace)
     async with frame.workspace.writer if writes else nullcontext():
         earlier = replace(earlier, started=time.time())
@@ -99,7 +108,7 @@ async def _outdated(state: RunState, frame: Frame, job: Job, record: StepRecord)
 
 async def _inherit(state: RunState, frame: Frame, job: Job, key: str) -> StepRecord | None:
     """The same work in the run that this one was made from, if it was done on the same files."""
-    if not (ancestor := state.ancestor):
+    if state.revision or not (ancestor := state.ancestor):
         return None
     with state.journal.lease.transaction(synced=False) as db:
         record = ancestor.step(db, frame.path, key)

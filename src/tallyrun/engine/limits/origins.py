@@ -14,6 +14,8 @@ from tallyrun.definition.errors import Location
 from tallyrun.definition.model import Call, Pipeline, Step
 from tallyrun.definition.templates.template import FUNCTIONS, Template
 
+_FROM_MODELS = (("run", "comments"), ("run", "previous"))  # an MCP client may write a comment
+
 
 class Untrusted(str):
     """A path or glob from a step's value. It is plain text in a job's key."""
@@ -48,7 +50,8 @@ class Origins:
     def trusts(self, template: Template[Any], *at: str | int) -> bool:
         """Whether the template, or its part under these keys, mentions only trusted names."""
         return all(
-            (it.name,) in self.trusted or (it.name, *it.fields[:1]) in self.trusted
+            ((it.name,) in self.trusted or (it.name, *it.fields[:1]) in self.trusted)
+            and (it.name, *it.fields[:1]) not in _FROM_MODELS
             for it in template.mentions
             if it.at[: len(at)] == at
         )

@@ -1,6 +1,7 @@
 """Where steps work. A plain folder remembers nothing; see worktree.py for one that does."""
 
 import asyncio
+from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
 from tallyrun.store.records import RunRecord, StepRecord
@@ -9,6 +10,7 @@ from tallyrun.store.records import RunRecord, StepRecord
 class Workspace:
     branch: str | None = None
     start: str | None = None  # the commit that the run began with
+    base: str | None = None  # the same, or in a revision the work that it adds to
     head: str | None = None  # the commit that finished steps have led to
     untracked: str | None = None  # the git tree of the user's untracked files, which steps also see
     frozen: tuple[str, ...] = ()  # folders in which changes could not be kept
@@ -27,6 +29,10 @@ class Workspace:
 
     async def restore(self, commit: str | None) -> None:
         """Put the files back as they were at a commit, keeping any changes made since."""
+
+    def at(self, commit: str) -> AbstractAsyncContextManager[None]:
+        """The files as they were at a commit, for a while. Changes to them are dropped."""
+        return nullcontext()
 
     async def snapshot(self, step: str) -> str | None:
         """Keep the files as they are in the middle of a step, and leave no trace in its history."""

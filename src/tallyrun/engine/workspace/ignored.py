@@ -56,6 +56,15 @@ def copy_unchanged(source: Path, files: dict[str, int], target: Path) -> bool:
     return True
 
 
+async def copy_kept(worktree: Path, kept: Path, target: Path) -> None:
+    """Those of a worktree that is still there, or that were `kept` when it was removed."""
+    if (worktree / ".git").is_file():
+        source, names = worktree, list(await worth_keeping(Git(worktree)))
+    else:
+        source, names = kept, files_in(kept)
+    await asyncio.to_thread(copy_unchanged, source, _times(source, list(map(Path, names))), target)
+
+
 def files_in(folder: Path) -> list[str]:
     return sorted(str(it.relative_to(folder)) for it in _walk(folder))
 

@@ -25,11 +25,13 @@ from tallyrun.util.text import listed
 
 UNCOMMITTED = "Uncommitted edits from before this run"
 STARTING_REFS = ("start", "untracked")  # together, the files that a run began with
+_BASE = "base"  # the commit that a revision adds to
 _PUBLISHED = "published"  # this ref exists once the run has made a branch of a name that it chose
 
 
 class Worktree(Workspace):
     start: str
+    base: str
     head: str
 
     def __init__(
@@ -38,10 +40,11 @@ class Worktree(Workspace):
         """`keep` is the folder that takes the ignored files of worktrees as they are removed."""
         self.origin = origin
         self.name = name
-        self.start = self.head = start
+        self.start = self.base = self.head = start
         self.git = Git(home / name)
         super().__init__(self.git.folder / inside)
         self.root = self.git.folder
+        self.default_branch = f"tallyrun/{name}"
         self._inside = inside
         self._keep_in = keep
         self._making = asyncio.Lock()
@@ -52,11 +55,20 @@ class Worktree(Workspace):
         self._ignored: dict[str, int] = {}  # as the last step left them
 
     @classmethod
-    async def of(cls, folder: Path, home: Path, name: str, keep: Path) -> "Worktree":
-        """One that starts from the user's files as they were when this was first asked."""
+    async def of(
+        cls, folder: Path, home: Path, name: str, keep: Path, revises: str | None = None
+    ) -> "Worktree":
+        """One that starts from the user's files as they were when this was first asked.
+
+        One that `revises` another has the same start, and the right to move the same branch.
+        """
         origin = await repository(folder)
         home.mkdir(mode=0o700, exist_ok=True)
         ref, untracked_ref = (f"refs/tallyrun/{name}/{it}" for it in STARTING_REFS)
+        if revises and not await origin.resolve(ref):
+            for each in (_PUBLISHED, *reversed(STARTING_REFS)):
+                if target := await origin.resolve(f"refs/tallyrun/{revises}/{each}"):
+                    await _set_ref(origin, f"refs/tallyrun/{name}/{each}", target)
         if not (start := await origin.resolve(ref)):
             await _check_fit(origin, folder)
             tree, untracked = await origin.split_trees()
@@ -66,7 +78,7 @@ class Worktree(Workspace):
             await _set_ref(origin, ref, start)
         worktree = cls(origin, home, name, start, folder.relative_to(origin.folder), keep)
         worktree.untracked = await origin.resolve(untracked_ref)
-        worktree.branch = f"tallyrun/{name}"
+        worktree.branch = worktree.default_branch
         return worktree
 
     async def name_branch(self, wanted: str) -> None:
@@ -75,6 +87,30 @@ class Worktree(Workspace):
         if wanted and (ours or not await branches.objection(self.origin, wanted)):
             self.branch = wanted
         self._wanted = wanted
+
+    async def add_to(self, earlier: str, steps: Sequence[StepRecord], kept_in: Path) -> None:
+        """Go on from another worktree's branch as it is now, and with its ignored files.
+
+        If the branch was deleted, from where that one's `steps` left it.
+        """
+        branch = f"refs/heads/{self.branch}"
+        if used := await self.origin("for-each-ref", "--format=%(worktreepath)", branch):
+            raise GitFailed(
+                f"{self.branch} is checked out in {used}, so the revision could not add to it. "
+                "Switch to another branch there, as with `git switch -`."
+            )
+        if not (base := await self.origin.resolve(self._ref(_BASE))):
+            await ignored.copy_kept(
+                self.git.folder.with_name(earlier), kept_in / earlier, self._keep_in / self.name
+            )
+            base = (
+                await self.origin.resolve(branch)
+                or _last_commit(steps, earlier)
+                or await self.origin.resolve(f"refs/tallyrun/{earlier}/{_BASE}")
+                or self.start
+            )
+            await _set_ref(self.origin, self._ref(_BASE), base)
+        self.base = base
 
     async def fork(self, step: str, items: int) -> list["Worktree"]:
         """One for each item of a step, all starting from where this one was when that began."""
@@ -92,11 +128,7 @@ class Worktree(Workspace):
 
     async def catch_up(self, stored: Sequence[StepRecord]) -> None:
         """Go on from the last finished step, or from what the user has since put on the branch."""
-        ours = sorted(
-            (it for it in stored if it.details.get("worktree") == self.name and it.succeeded),
-            key=lambda it: it.ended or 0,
-        )
-        self.head = ours[-1].details["commit"] if ours else self.start
+        self.head = _last_commit(stored, self.name) or self.base
         tip = self.branch and await self.origin.resolve(f"refs/heads/{self.branch}")
         if tip and not await self.origin("for-each-ref", f"--points-at={tip}", self._ref("")):
             self.head = tip
@@ -126,6 +158,15 @@ class Worktree(Workspace):
     async def restore(self, commit: str | None) -> None:
         if commit and await self.commit("changes that no finished step made") != commit:
             await self._check_out(commit)
+
+    @asynccontextmanager
+    async def at(self, commit: str) -> AsyncIterator[None]:
+        await self.ready()
+        await self._check_out(commit)
+        try:
+            yield
+        finally:
+            await self._check_out(self.head)
 
     async def snapshot(self, step: str) -> str:
         async with self.git.scratch_index() as scratch:  # the agent may be using the real one
@@ -190,7 +231,7 @@ class Worktree(Workspace):
     async def publish(self) -> None:
         """Point the branch at the finished work, if there is any."""
         if self.branch == self._wanted:  # it may have been taken while the run went on
-            self.branch = f"tallyrun/{self.name}"
+            self.branch = self.default_branch
             await self.name_branch(self._wanted)
         tip = await self.origin.resolve(f"refs/heads/{self.branch}")
         if not self.branch or self.head in (self.start, tip):
@@ -316,6 +357,11 @@ class Worktree(Workspace):
     async def _check_out(self, commit: str) -> None:
         await self.git.check_out(commit)
         self.path.mkdir(parents=True, exist_ok=True)  # git removes a folder with nothing tracked
+
+
+def _last_commit(steps: Sequence[StepRecord], worktree: str) -> str | None:
+    done = [it for it in steps if it.details.get("worktree") == worktree and it.succeeded]
+    return sorted(done, key=lambda it: it.ended or 0)[-1].details["commit"] if done else None
 
 
 async def _check_fit(origin: Git, folder: Path) -> None:
