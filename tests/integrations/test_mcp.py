@@ -50,7 +50,8 @@ def test_a_client_starts_a_run_follows_it_and_cannot_approve_it():
                 return answer.structured_content
 
             assert {it.name for it in (await client.list_tools()).tools} == {
-                *("list_pipelines", "start_run", "get_run", "get_result", "search_knowledge"), "revise_run"
+                *("list_pipelines", "start_run", "get_run", "get_result", "search_knowledge"),
+                "revise_run",
             }
             [listed] = (await use("list_pipelines"))["pipelines"]
             assert (listed["name"], listed["cap_usd"]) == ("greet", 1)

@@ -271,7 +271,9 @@ class PipelineSpec(_Spec):
     inputs: dict[str, Input] = Field({}, description="The first takes the positional argument.")
     steps: dict[str, StepSpec] = Field({}, description="A step waits for those that it mentions.")
     result: str = Field("", description="The step that gives the result; by default the last.")
-    revise: str = Field("", description="The step at which `tallyrun revise` starts, most often an agent's.")
+    revise: str = Field(
+        "", description="The step at which `tallyrun revise` starts, most often an agent's."
+    )
     limits: LimitsSpec | None = Field(
         None, description="`usd` is for the whole pipeline; the others are defaults for its steps."
     )

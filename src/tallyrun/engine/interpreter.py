@@ -16,9 +16,9 @@ from tallyrun.definition.inputs import bind_inputs
 from tallyrun.definition.model import Ask, Nested, Pipeline, StatedLimits, Step, Value
 from tallyrun.definition.templates.template import Template
 from tallyrun.engine import outcomes, template_names
-from tallyrun.engine.calls.groups import Groups
 from tallyrun.engine.agent.continuing import Conversations
 from tallyrun.engine.agent.loop import AgentJob
+from tallyrun.engine.calls.groups import Groups
 from tallyrun.engine.events import StepStarted
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.effects import check_output

@@ -42,9 +42,7 @@ def builtins(
     none: dict[str, Callable[[], Any]] = {"comments": list, "previous": lambda: None}
     run_names = {"id": run, "date": day, "weekday": weekday, "branch": branch, "folder": folder}
     return {
-        "run": _Names(
-            run_names, artifacts=lambda: f"{folder}/{ARTIFACTS}", **none | further
-        ),
+        "run": _Names(run_names, artifacts=lambda: f"{folder}/{ARTIFACTS}", **none | further),
         "rotate": partial(_rotate, day_number(parsed), rotation),
     }
 

@@ -81,7 +81,7 @@ def _rounds(
             feedback["comment"] = comment
         yield Round(
             number=number,
-            kept=number == step.details.get("round") and step.outcome != "failed",
+            kept=number == step.details["round"] and step.outcome != "failed",
             fault=round["fault"],
             scores=round.get("scores", {}),
             mean=round.get("mean"),

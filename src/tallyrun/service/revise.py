@@ -128,7 +128,9 @@ def _revisable_records(store: Store, run: RunRecord, pipeline: Pipeline) -> list
     steps = dict(_steps(pipeline))
     agents = {path for path, it in steps.items() if isinstance(it.action, Ask)}
     named = {pipeline.revise} | {
-        f"{path}/{it.action.pipeline.revise}" for path, it in steps.items() if isinstance(it.action, Nested)
+        f"{path}/{it.action.pipeline.revise}"
+        for path, it in steps.items()
+        if isinstance(it.action, Nested)
     }
     values = {path for path, it in steps.items() if path in named and isinstance(it.action, Value)}
     return [

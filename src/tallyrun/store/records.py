@@ -73,7 +73,7 @@ class Round(TypedDict, total=False):
 class Revised(TypedDict):
     """The result that a comment is about."""
 
-    round: int  # the step's last so far
+    rounds: list[Round]  # the step's so far
     value: Any
     sound: bool  # it passed its checks
     conversation: str | None

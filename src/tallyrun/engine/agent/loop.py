@@ -109,6 +109,7 @@ class Loop:
         task, frame = self.job.task, self.frame
         self.agents = frame.executor.agents
         self.revised = self.earlier.details.get("revised")
+        self.last_round = self.revised["rounds"][-1]["round"] if self.revised else 0
         self.comments = list(self.job.comments)
         offered = self.agents.runtime.can_search
         self.tools = tuple(tool for tool in task.tools if tool != "WebSearch" or offered())
@@ -178,7 +179,7 @@ class Loop:
 
     async def _first_draft(self) -> Draft:
         if self.revised:
-            return await self._produce(self.revised["round"] + 1, *await self._revise(self.revised))
+            return await self._produce(self.last_round + 1, *await self._revise(self.revised))
         follows = self.job.follows
         if follows:
             follows = replace(
@@ -214,7 +215,7 @@ class Loop:
         )
         if self.revised:
             own = conversations.others(store, run, self.frame.path, found)
-            found += (it for it in own if it.round <= self.revised["round"])
+            found += (it for it in own if it.round <= self.last_round)
         return [ToolUse(**use) for call in found for use in call.tools]
 
     async def _system_prompt(self) -> str:
@@ -371,14 +372,14 @@ class Loop:
         return f"{self.prompt}\n\n{with_draft}", follows
 
     def _rounds(self) -> list[Round]:
-        known = self.earlier.details.get("rounds", ())
+        known = (self.revised or self.earlier.details).get("rounds", ())
         rounds = [it for it in known if it["round"] < self.drafts[0].round]
         rounds += [draft.summary() for draft in self.drafts]
         if self.revised:
             by_number = {it["round"]: it for it in rounds}
-            by_number[self.revised["round"]]["comment"] = self.job.comments[-1]
+            by_number[self.last_round]["comment"] = self.job.comments[-1]
             if self.base:
-                by_number[self.revised["round"] + 1]["base"] = self.base
+                by_number[self.last_round + 1]["base"] = self.base
         return rounds
 
     async def _conclude(self, drafts: list[Draft], *notes: Note) -> StepRecord:

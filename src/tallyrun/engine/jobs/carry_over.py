@@ -70,17 +70,11 @@ def _moved(state: RunState, value: Any) -> Any:
 
 def _to_revise(old: StepRecord) -> StepDetails:
     """Nothing, if the agent gave no draft. It then starts again, with the comment in its prompt."""
-    if not (rounds := old.details.get("rounds")):
-        return {}
+    if not (rounds := old.details.get("rounds")):  # but a failed revision still has the one before
+        return {"revised": old.details["revised"]} if "revised" in old.details else {}
     unsound = old.details.get("kept", {})
-    if not (old.succeeded or unsound):  # a revision that gave no new draft
-        return (
-            {"rounds": rounds, "revised": old.details["revised"]}
-            if "revised" in old.details
-            else {}
-        )
     revised = Revised(
-        round=rounds[-1]["round"],
+        rounds=rounds,
         value=old.value,
         sound=old.succeeded,
         conversation=old.details.get("conversation") or unsound.get("conversation"),
@@ -89,7 +83,7 @@ def _to_revise(old: StepRecord) -> StepDetails:
     )
     if "base" in old.details:
         rounds[0].setdefault("base", old.details["base"])
-    return {"rounds": rounds, "revised": revised}
+    return {"revised": revised}
 
 
 def _copy_rows(state: RunState, path: str) -> None:
