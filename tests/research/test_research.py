@@ -41,7 +41,7 @@ def test_a_brief_has_a_judgement_sources_and_labelled_speculation():
     brief = (result.folder / "briefs/seats.md").read_text()
     assert brief == result.result
     assert "## What to do\n\n- Start a trial. [1]" in brief
-    assert "## New since earlier briefs\n\n- *Speculation:* A rival may follow. [2]" in brief
+    assert "## What is new\n\n- *Speculation:* A rival may follow. [2]" in brief
     assert "contradict" not in brief
     assert f"1. Acme cut a seat to $12 a month. ([vendor.example]({SEARCHED}))" in brief
     assert "3. *Speculation:* Nobody may count seats in five years. (no source)" in brief

@@ -20,7 +20,7 @@ NOTHING_NEW = "Nothing new."
 MOST_DEAD_SOURCES = 5  # that a brief names
 HEADINGS = {
     "actions": "What to do",
-    "new": "New since earlier briefs",
+    "new": "What is new",
     "agreements": "Where the explorers agree",
     "contradictions": "Where they contradict each other",
 }

@@ -14,6 +14,8 @@ from tallyrun.store.queries import find_run
 from tallyrun.util.text import one_line
 
 TOP = 5
+# An action often weighs one finding against another, so the first alone can mislead.
+FINDINGS_SHOWN = 2
 _CASCADE = {
     "roster": "No swarm could run",
     "digest": "The briefs could not be compared",
@@ -74,9 +76,9 @@ def _top(proposed: Sequence[Data], ranking: Data | None) -> Iterator[str]:
     unranked: list[Data] = [{"action": n + 1, "why": ""} for n in range(len(proposed))]
     for place, pick in enumerate((ranking["ranked"] if ranking else unranked)[:TOP], 1):
         action = proposed[pick["action"] - 1]
-        finding, swarm = action["findings"][0], escape(action["swarm"])
         yield f"{place}. **{escape(action['text'])}** {escape(pick['why'])}".rstrip()
-        yield f"   - {cited(finding)} Finding {finding['number']} of {swarm}."
+        for it in action["findings"][:FINDINGS_SHOWN]:
+            yield f"   - {cited(it)} Finding {it['number']} of {escape(action['swarm'])}."
 
 
 def _theme(theme: Data, briefs: Sequence[Data]) -> str:

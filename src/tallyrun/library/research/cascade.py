@@ -28,7 +28,7 @@ def _actions(brief: Data) -> list[dict[str, Any]]:
     actions = []
     for action in brief["synthesis"]["actions"] if brief["synthesis"] else ():
         findings = supporting(action, brief["findings"])
-        # The best-supported finding first: the ranker and the briefing show only that one.
+        # The best-supported finding first: the ranker sees only that one.
         findings.sort(key=lambda it: (it["speculation"], not it["verified"]))
         head = f"{action['text']}\nTopic: {brief['topic']}"
         because = [f"Because: {with_source(it)}" for it in findings]
