@@ -48,6 +48,14 @@ def test_a_long_agent_finishes_under_the_cap_that_its_pause_advises(api, tmp_pat
     assert tallyrun.resume(usd=advised(paused)).outcome == "complete"
 
 
+def test_a_long_agent_has_spent_most_of_the_cap_when_it_pauses(api, tmp_path):
+    api.script = agent = LongAgent(turns=100, tokens=280_000)
+    agent.prepare()
+    paused = tallyrun.run(flow(**agent.step(tmp_path / "outbox")), usd=3)
+    assert paused.reason == "budget"
+    assert 0.8 * 3 <= api.bill <= 3
+
+
 @pytest.mark.parametrize(
     ("pipeline", "needs"),
     [

@@ -159,6 +159,14 @@ def test_a_missing_key_pauses_the_run_before_anything_is_spent(apis, monkeypatch
     assert tallyrun.resume().outcome == "complete"
 
 
+def test_one_providers_quota_pauses_only_the_runs_that_use_it(apis):
+    limited = apis("deepseek", [HttpError(429, headers={"retry-after": 3600})])
+    apis("openrouter")
+    assert run(a=on("deepseek")).reason == "quota"
+    assert run(a=on("openrouter")).outcome == "complete"
+    assert (run(a=on("deepseek")).reason, len(limited.requests)) == ("quota", 1)
+
+
 def test_a_project_chooses_among_the_users_providers_and_defines_none(apis, monkeypatch):
     google = apis("google")
     monkeypatch.setenv("DEEPSEEK_API_KEY", "not-for-this-project")

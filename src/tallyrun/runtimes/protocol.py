@@ -322,6 +322,10 @@ class Runtime(ABC):
         Cancelling it stops all spending at once, and leaves no process behind.
         """
 
+    def payer_of(self, model: Model) -> str | None:
+        """Who pays for this model, if the runtime has several payers, each with its own quota."""
+        return None
+
     def check_tools(self, tools: tuple[str, ...]) -> None:
         """Raise UsageError unless it provides these tools. For WebSearch, see `can_search`.
 

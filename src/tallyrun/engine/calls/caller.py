@@ -173,13 +173,13 @@ class AgentCaller:
             try:
                 yield request, slot
             except Pause as pause:
-                raise self._pause(pause) from None
+                raise self._pause(call, pause) from None
             except Transient as error:
                 if error.throttled:
                     self._slots.throttle()
                 if (error.wait or 0) > LONGEST_WAIT:
                     until = time.time() + (error.wait or 0)
-                    raise self._pause(Pause("quota", str(error), until=until)) from None
+                    raise self._pause(call, Pause("quota", str(error), until=until)) from None
                 raise
         self._slots.recover()
 
@@ -187,7 +187,7 @@ class AgentCaller:
         """A slot is free: store the attempt, unless nothing more may start."""
         state, request = self._state, start.request
         state.check_halt()
-        if limited := spending.quota_pause(db, self._payer):
+        if limited := spending.quota_pause(db, self._payer_of(call)):
             state.pause(pause := Pause("quota", limited[1], until=limited[0]))
             raise pause
         record = CallRecord(
@@ -233,7 +233,7 @@ class AgentCaller:
             )
             meter.close()
             if meter.pause:
-                self._pause_payer(meter.pause)
+                self._pause_payer(call, meter.pause)
             # After any other outcome, the slot is kept until the run knows of it.
             leaving = record.outcome == "answered"
             state.journal.close_call(record, slot.ticket if leaving else None)
@@ -248,15 +248,19 @@ class AgentCaller:
         self._state.emit(Notice(f"{call.request.path}: {error} Trying again in {wait:.0f} s."))
         await asyncio.sleep(wait)
 
-    def _pause(self, pause: Pause) -> Pause:
+    def _pause(self, call: AgentCall, pause: Pause) -> Pause:
         self._state.pause(pause)
-        self._pause_payer(pause)
+        self._pause_payer(call, pause)
         return pause
 
-    def _pause_payer(self, pause: Pause) -> None:
+    def _pause_payer(self, call: AgentCall, pause: Pause) -> None:
         """Other runs on the same account wait for its quota too."""
         if pause.reason == "quota" and pause.until:
-            self._state.journal.pause_payer(self._payer, pause.until, str(pause))
+            self._state.journal.pause_payer(self._payer_of(call), pause.until, str(pause))
+
+    def _payer_of(self, call: AgentCall) -> str:
+        own = self.runtime.payer_of(call.request.model)
+        return f"{self._state.run.runtime}: {own}" if own else self._payer
 
 
 @asynccontextmanager

@@ -88,6 +88,9 @@ class ApiRuntime(Runtime):
         usable = (it.payer for it in endpoints if not (it.lacks_key or it.free))
         return " and ".join(dict.fromkeys(usable)) or "nobody"
 
+    def payer_of(self, model: Model) -> str:
+        return self._endpoint_of(model.id).payer
+
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
         endpoint = self._endpoint_of(request.model.id)
         client = await self._client_of(endpoint)

@@ -34,6 +34,7 @@ from tallyrun.runtimes.protocol import (
     ContextFull,
     Guard,
     Meter,
+    Pause,
     Request,
     ToolUse,
 )
@@ -67,6 +68,7 @@ class Call:
     _offered: int = 0  # at most this many tokens: the tools and the schema
     _attached: int = 0  # and the attachments
     _counted_with: ModelRequestParameters | None = None  # those that the last reply was given
+    _trimmed_for_cap: bool = False  # only once: more would lose much, and gain only a few turns
 
     def __post_init__(self) -> None:
         self._messages = Messages(self.request.conversation)
@@ -128,7 +130,7 @@ class Call:
     async def _ask_until_it_fits(self, parameters: ModelRequestParameters) -> ModelResponse:
         while True:
             try:
-                reply = await self._ask(parameters)
+                reply = await self._ask_within_cap(parameters)
             except ContextFull:
                 if not self._messages.trim():
                     raise
@@ -140,6 +142,23 @@ class Call:
                     self._messages.add(reply)
                     await self._messages.save()
                     return reply
+
+    async def _ask_within_cap(self, parameters: ModelRequestParameters) -> ModelResponse:
+        """A hold cannot count on the cache, so a shorter conversation may fit where this does not.
+
+        A trim is stored only with its reply. If it does not help, a resume has the whole of it.
+        """
+        try:
+            return await self._ask(parameters)
+        except Pause as pause:
+            may_trim = pause.reason == "budget" and not self._trimmed_for_cap
+            if not (may_trim and self._messages.trim(latest_too=False)):
+                raise
+            self._trimmed_for_cap = True
+            try:
+                return await self._ask(parameters)
+            except Pause as again:
+                raise (pause if again.reason == "budget" else again) from None
 
     async def _ask(self, parameters: ModelRequestParameters) -> ModelResponse:
         request, messages = self.request, list(self._messages.all)

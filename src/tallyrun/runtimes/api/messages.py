@@ -60,7 +60,7 @@ class Messages:
     def withdraw_reply(self) -> None:
         self._change({"withdraw": True})
 
-    def trim(self) -> bool:
+    def trim(self, *, latest_too: bool = True) -> bool:
         """Shorten old tool results and arguments, to half the size if that can be done.
 
         Trimming much at once keeps the prompt cache useful. False if nothing worthwhile can go.
@@ -73,6 +73,8 @@ class Messages:
             count += 1
         keep = KEPT
         if size > 0.9 * whole:  # it is the latest results that do not fit
+            if not latest_too:
+                return False
             count = len(self.all)
             keep = max(KEPT, max(_size(part) for part in self.all[-1].parts) // 2)
             size = size_of([_shortened(it, keep) for it in self.all])
