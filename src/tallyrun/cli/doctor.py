@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tallyrun.cli import terminal
-from tallyrun.cli.arguments import Json, Runtime, Script
+from tallyrun.cli.arguments import Inputs, Json, Runtime, Script, given_inputs
 from tallyrun.util.text import printable
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 def doctor(
     pipeline: Annotated[str | None, typer.Argument(help="Check what this one needs.")] = None,
+    inputs: Inputs = None,
     runtime: Runtime = None,
     script: Script = None,
     payer: Annotated[str | None, typer.Option(help="Fail unless this is who pays.")] = None,
@@ -23,9 +24,14 @@ def doctor(
     """Find what would stop a run. It makes one small paid call, to prove the login."""
     import asyncio
 
+    from tallyrun.service import forecasting, project
     from tallyrun.service.doctor import examine
 
-    checkup = asyncio.run(examine({"runtime": runtime, "script": script}, pipeline, payer))
+    given = {}
+    if pipeline and inputs:
+        loaded = project.load(pipeline).pipeline
+        given = forecasting.known_inputs(loaded, given_inputs(loaded, None, inputs))
+    checkup = asyncio.run(examine({"runtime": runtime, "script": script}, pipeline, payer, given))
     if as_json:
         terminal.show_json({"ok": checkup.ok, **asdict(checkup)})
     else:

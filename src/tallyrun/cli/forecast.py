@@ -22,6 +22,8 @@ _BASES = {
 def show(found: Forecast) -> None:
     terminal.show_table(("STEP", "AFTER", "AGENTS", "DOES"), _rows(found.ceilings, ""))
     lines = [("Most agents", _agents(found)), ("Most spend", _spend(found)), *_likely(found)]
+    if set(found.runtimes) - {found.runtime}:
+        lines.insert(0, ("Runtimes", ", ".join(found.runtimes)))
     terminal.show("".join(f"\n{head:13}{text}" for head, text in lines))
 
 

@@ -31,10 +31,11 @@ def check(
         raise UsageError("Give only one of --mermaid and --json.")
     loaded = project.load(pipeline)
     chosen = settings_for(Path.cwd(), {"runtime": runtime}, loaded.pipeline.project_settings)
-    preflight(loaded.pipeline, make_runtime(chosen), Path.cwd())
+    given = given_inputs(loaded.pipeline, text, inputs)
+    known = forecasting.known_inputs(loaded.pipeline, given)
+    preflight(loaded.pipeline, make_runtime(chosen), Path.cwd(), known)
     for warning in loaded.warnings:
         terminal.say(str(warning))
-    given = given_inputs(loaded.pipeline, text, inputs)
     found = forecasting.forecast(loaded, given, chosen.runtime)
     if mermaid:
         terminal.show(graph.mermaid(found.ceilings))

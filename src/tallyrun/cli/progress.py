@@ -19,6 +19,8 @@ from tallyrun.report import wording
 from tallyrun.report.result import step_result
 from tallyrun.util.text import counted
 
+ESTIMATED = " (spend is an estimate, and may pass it)"
+
 
 @dataclass
 class Lines:
@@ -34,7 +36,8 @@ class Lines:
         match event:
             case RunStarted(run):
                 self.run = run.id
-                say(f"{run.id}: started, with a cap of {wording.dollars(run.cap_usd)}{size(event)}")
+                cap = wording.dollars(run.cap_usd) + ESTIMATED * run.options.get("estimated", False)
+                say(f"{run.id}: started, with a cap of {cap}{size(event)}")
             case Notice(text):
                 say(text)
             case Charged(path, spend):

@@ -68,11 +68,11 @@ class CallRunner:
             if run in stopped and active.calls and not active.stopping:
                 active.stopping = asyncio.create_task(_stop(active))
             if not active.calls and time.monotonic() > active.used + IDLE_SECONDS:
-                await self._runs.pop((run, driver)).executor.agents.runtime.close()
+                await self._runs.pop((run, driver)).executor.agents.runtimes.close()
 
     async def close(self) -> None:
         for active in self._runs.values():
-            await active.executor.agents.runtime.close()
+            await active.executor.agents.runtimes.close()
 
     def _active(self, run: str, driver: str) -> _ActiveRun:
         def log(event: Event) -> None:

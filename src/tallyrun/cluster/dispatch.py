@@ -74,7 +74,7 @@ class Dispatch:
                 # Wait until inherited calls are taken over, or `concurrency` would be exceeded.
                 await self._settled.wait()
                 await held.enter_async_context(self._room)
-                self._state.check_halt()
+                self._state.check_halt(call.runtime)
                 self._enqueue(
                     workflow := f"{name}/{secrets.token_hex(4)}", messages.pack(self._state, call)
                 )

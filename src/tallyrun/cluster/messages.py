@@ -36,6 +36,7 @@ def pack(state: RunState, call: AgentCall) -> str:
             "used": [vars(replace(use, result="")) for use in call.guard.uses],
             "caps": [vars(cap) for cap in call.caps],
             "key": call.key,
+            "runtime": call.runtime,
             "why": call.why,
             "follows": call.follows and state.mask(vars(call.follows), shortest=LONG),
             "max_output": call.max_output,
@@ -46,10 +47,12 @@ def pack(state: RunState, call: AgentCall) -> str:
 def unpack(message: Mapping[str, Any], executor: Executor, folder: Path) -> AgentCall:
     """The same call, under the same limits, on this machine's runtime and in an empty folder."""
     sent, agents = message["request"], executor.agents
-    own = {"model": agents.runtime.model(sent["model"]), "workspace": folder}
+    name = agents.runtimes.name(message["runtime"])
+    runtime = agents.runtimes[name]
+    own = {"model": runtime.model(sent["model"]), "workspace": folder}
     lists = {name: tuple(it) for name, it in sent.items() if isinstance(it, list)}
     request = Request(**{**sent, **lists, **own})
-    if "WebSearch" in request.tools and not agents.runtime.can_search():
+    if "WebSearch" in request.tools and not runtime.can_search():
         raise CallFailed("It needs WebSearch, but no search back end is set. Set `search`.")
     limits, workspace = EffectiveLimits(**message["limits"]), Workspace(folder)
     guard = Guard(
@@ -63,7 +66,7 @@ def unpack(message: Mapping[str, Any], executor: Executor, folder: Path) -> Agen
     caps = tuple(Cap(**cap) for cap in message["caps"])
     key, why, most = message["key"], message["why"], message["max_output"]
     follows = message["follows"] and FollowUp(**message["follows"])
-    return AgentCall(request, guard, workspace, caps, key, why, most, follows=follows)
+    return AgentCall(request, guard, workspace, caps, key, why, most, follows=follows, runtime=name)
 
 
 def pack_error(error: Exception, machine: str | None) -> str:

@@ -187,6 +187,7 @@ def _reviewer(ctx: FileContext, at: Location, spec: ReviewerSpec) -> Reviewer:
         model=model_of(agent),
         tools=tool_names.read_only(tools),
         skills=read_skills(ctx, (*at, "skills"), [], file),
+        runtime=ctx.template((*at, "runtime"), spec.runtime, values.runtime),
     )
 
 

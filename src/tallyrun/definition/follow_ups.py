@@ -18,7 +18,8 @@ def with_inherited(
     if spec.continues not in specs or name in seen:
         return spec
     earlier = with_inherited(specs, spec.continues, (*seen, name))
-    keys = {"context", "attach", *(() if spec.agent else _OF_THE_AGENT)} - spec.model_fields_set
+    keys = {"context", "attach", "runtime", *(() if spec.agent else _OF_THE_AGENT)}
+    keys -= spec.model_fields_set
     return spec.model_copy(update={key: getattr(earlier, key) for key in keys})
 
 

@@ -116,6 +116,7 @@ def _pipeline(ctx: FileContext, spec: PipelineSpec) -> Pipeline | None:
         concurrency=at_once,
         worktree=worktree,
         branch=branch,
+        best_effort=tuple(spec.best_effort),
         project_settings=spec.project_settings,
         schedule=schedule,
         fingerprint=hashlib.sha256(content.encode()).hexdigest(),

@@ -104,6 +104,7 @@ class Reviewer:
     model: str  # the agent's, else "auto"
     tools: tuple[str, ...]
     skills: tuple[Skill, ...] = ()
+    runtime: Template[str] | None = None  # if empty, its step's
 
 
 @dataclass(frozen=True)
@@ -220,6 +221,7 @@ class Step:
     continues: str = ""  # the agent step in whose conversation it goes on
     folder: Template[str] | None = None
     script_default: Any = None
+    runtime: Template[str] | None = None  # if empty, that of the step around it, or the run's
 
 
 @dataclass(frozen=True)
@@ -257,15 +259,4 @@ class Pipeline:
     fingerprint: str  # changes when this file, or an agent, function or pipeline it uses, does
     uses_artifacts: bool = False  # it or a nested pipeline mentions `run.artifacts`
     revise: str = ""  # the step that gets the comment of a revision
-
-
-def agent_steps(
-    pipeline: Pipeline, stated: frozenset[str] = frozenset()
-) -> Iterator[tuple[Pipeline, Step, Ask, frozenset[str]]]:
-    """Each agent step, nested ones too, with the names of the limits that are stated for it."""
-    for step in pipeline.steps.values():
-        names = stated.union(pipeline.limits.source or (), step.limits.source or ())
-        if isinstance(step.action, Ask):
-            yield pipeline, step, step.action, names
-        elif isinstance(step.action, Nested):
-            yield from agent_steps(step.action.pipeline, names)
+    best_effort: tuple[str, ...] = ()  # its limits that a runtime need not be able to enforce

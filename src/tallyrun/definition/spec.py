@@ -118,6 +118,7 @@ class ReviewerSpec(_Spec):
     name: str = Field("", description="Its name in logs; with nothing else, an agent's name.")
     agent: str = Field("", description="The agent that reviews.")
     prompt: str = Field("", description="What to judge.")
+    runtime: str = Field("", description="The runtime that it runs on, if not its step's.")
 
 
 Member = Annotated[
@@ -185,6 +186,9 @@ class StepSpec(Runnable):
         "", description="An earlier agent step, in whose conversation this one goes on."
     )
     model: str = Field("", description="haiku, sonnet, opus, auto or a model's id.")
+    runtime: str = Field(
+        "", description="One of the user's runtimes for its agents, if not the run's."
+    )
     tools: Tools | None = Field(None, description="The agent's tools, in place of its file's.")
     skills: Names = Field([], description="Claude Code skills, beside those of its agent file.")
     slash_command: str = Field(
@@ -280,6 +284,9 @@ class PipelineSpec(_Spec):
     concurrency: Count = Field(None, description="How many agents run at once.")
     workspace: Literal["worktree"] | None = Field(
         None, description="The run works in a git worktree of its own."
+    )
+    best_effort: list[Literal["reads", "searches", "fetches", "turns"]] = Field(
+        [], description="Limits of this file that are only advice on a runtime that lacks them."
     )
     branch: str = Field("", description="The worktree's branch, if not tallyrun/RUN.")
     project_settings: bool = Field(

@@ -139,6 +139,10 @@ def model(value: Any) -> str:
     return as_text(value).strip() or "auto"
 
 
+def runtime(value: Any) -> str:
+    return as_text(value).strip()
+
+
 def save(value: Any) -> str:
     path = PurePosixPath(_file_name(value))
     if path.parts[0].lower() in RESERVED:

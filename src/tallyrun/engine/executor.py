@@ -5,12 +5,13 @@ A subclass may send work to other machines, by overriding these methods and no o
 
 from collections.abc import Awaitable, Callable
 
-from tallyrun.definition.model import Pipeline, agent_steps
+from tallyrun.definition.model import Pipeline
 from tallyrun.engine.calls.call import AgentCall
 from tallyrun.engine.calls.caller import AgentCaller
 from tallyrun.engine.context import Context
 from tallyrun.engine.events import Event
 from tallyrun.engine.functions.pool import FunctionPool
+from tallyrun.engine.placement import runtimes_of
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.runtimes.protocol import Answer, Runtime
@@ -29,8 +30,8 @@ class Executor:
         self, pipeline: Pipeline, steps: Callable[[], Awaitable[StepRecord]]
     ) -> StepRecord:
         """Run the pipeline's `steps`. Cancelling this stops its agents, wherever they are."""
-        if any(agent_steps(pipeline)):
-            await self.agents.find_payer()
+        for name in runtimes_of(pipeline, self.state.run.inputs, self.agents.runtimes.name("")):
+            await self.agents.find_payer(name)
         return await steps()
 
     def require_workspace(self, path: str) -> None:

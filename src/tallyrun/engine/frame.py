@@ -23,6 +23,7 @@ class Frame:
     optional: bool = False  # the run may go on if this fails: see `optional` and `quorum`
     groups: Groups | None = None  # in a fan-out with `per_call`
     origins: Origins = field(default_factory=Origins)
+    runtime: str = ""  # as a step named it; if empty, the run's
 
     def child(self, name: str) -> "Frame":
         return replace(self, groups=None, path=f"{self.path}/{name}" if self.path else name)

@@ -36,7 +36,7 @@ from tallyrun.engine.limits.file_access import is_private
 from tallyrun.engine.limits.ledger import Cap
 from tallyrun.engine.limits.origins import Origins, Untrusted
 from tallyrun.engine.open_worktree import open_worktree
-from tallyrun.engine.prepare import Scope, prepare
+from tallyrun.engine.prepare import Scope, prepare, runtime_for
 from tallyrun.engine.repeat import repeat
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import EmptyFolder
@@ -227,6 +227,7 @@ class Interpreter:
             frame = replace(frame, workspace=EmptyFolder(folder), after=digest(frame.after, folder))
         if step.folder and (name := step.folder.render(scope)):
             frame = replace(frame, workspace=self._own_folder(name))
+        frame = replace(frame, runtime=runtime_for(step.runtime, scope, frame))
         match action := step.action:
             case Ask() if step.script_default is not None and self._unscripted(frame):
                 said = f"The script has no answer for {frame.path}, so its default was used."
@@ -262,7 +263,7 @@ class Interpreter:
 
     def _unscripted(self, frame: Frame) -> bool:
         """Whether no answer can be had for the step, and it has none from before a resume."""
-        if frame.executor.agents.runtime.can_answer(frame.path):
+        if frame.executor.agents.runtimes[frame.runtime].can_answer(frame.path):
             return False
         stored = self.state.journal.step(frame.path)
         return not (stored and stored.key and stored.final)

@@ -1,15 +1,18 @@
 """What can be known to go wrong on this runtime, found before anything is spent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from tallyrun import sandbox
-from tallyrun.definition.model import Ask, Command, Nested, Pipeline, agent_steps
+from tallyrun.definition.model import Ask, Command, Nested, Pipeline
 from tallyrun.definition.tool_names import gives, server_of
 from tallyrun.documents import formats
 from tallyrun.engine.agent.task import route
 from tallyrun.engine.limits import protected
+from tallyrun.engine.placement import Placed, place
 from tallyrun.errors import FileError, Problem, UsageError
+from tallyrun.runtimes import Runtimes
 from tallyrun.runtimes.protocol import RUNTIME_LIMITS, Runtime
 from tallyrun.runtimes.tools.mcp_client import variables
 from tallyrun.util.installed import require_extra
@@ -48,40 +51,59 @@ def require_server_variables(pipeline: Pipeline) -> None:
             variables.require(server)
 
 
-def preflight(pipeline: Pipeline, runtime: Runtime, workspace: Path) -> None:
+def preflight(
+    pipeline: Pipeline, runtime: Runtime, workspace: Path, inputs: Mapping[str, Any] = {}
+) -> None:
+    """`runtime` is the run's own. The `inputs` may choose others for its steps."""
     problems = [*_sandbox_problems(pipeline, runtime, workspace), *_save_problems(pipeline)]
-    models: set[str] = set()
+    runtimes, models = Runtimes(runtime), set[tuple[str, str]]()
     exposed = protected.has_confined_writer(pipeline)
-    for owner, step, ask, stated in agent_steps(pipeline):
+    for it in place(pipeline, inputs, runtimes.name("")):
         try:
-            if ignored := sorted(stated & RUNTIME_LIMITS - runtime.capabilities.limits):
-                raise UsageError(
-                    f"This runtime cannot enforce `{ignored[0]}`. Drop it or use another runtime."
-                )
-            if stated & {"files", "writes"} and gives(ask.tools, "Bash"):
-                raise UsageError(
-                    "`files` and `writes` cannot be enforced on Bash. Drop the tool or the limit."
-                )
-            if stated & {"files", "writes"} and any(it.command for it in ask.servers):
-                raise UsageError(
-                    "`files` and `writes` cannot be enforced on an MCP server. Drop one of them."
-                )
-            for script in protected.scripts(ask.servers, workspace) if exposed else ():
-                if script.resolve().parent == workspace.resolve():
-                    raise UsageError(
-                        f"An MCP server runs outside the sandbox, and an agent could put modules "
-                        f"beside {script.name}. Move it to a folder of its own."
-                    )
-            _check_attach(ask, runtime)
-            own = tuple(tool for tool in ask.tools if not server_of(tool))
-            runtime.check_tools(own)
-            for model in sorted(_models(ask) - models):
-                models.add(model)
-                runtime.model(model)
+            _check_runtime(it, runtimes[it.runtime])
+            if not it.reviewer:
+                _check_step(it, workspace, exposed)
+            for model in sorted(_models(it)):
+                if (it.runtime, model) not in models:
+                    models.add((it.runtime, model))
+                    runtimes[it.runtime].model(model)
         except UsageError as error:
-            problems.append(Problem(owner.path, step.line, f"Step '{step.name}':", str(error)))
+            problem = Problem(it.pipeline.path, it.step.line, f"Step '{it.step.name}':", str(error))
+            problems += [problem] * (problem not in problems)
     if problems:
         raise FileError(problems)
+
+
+def _check_runtime(agent: Placed, runtime: Runtime) -> None:
+    if ignored := sorted(agent.limits & RUNTIME_LIMITS - runtime.capabilities.limits):
+        raise UsageError(
+            f"The runtime {agent.runtime} cannot enforce `{ignored[0]}`. Drop it or use another "
+            "runtime."
+        )
+    if agent.reviewer is None or agent.reviewer is not agent.ask.review.chair:
+        _check_attach(agent.ask, runtime)
+    tools = (agent.reviewer or agent.ask).tools
+    if not runtime.capabilities.mcp and any(map(server_of, tools)):
+        raise UsageError(f"The runtime {agent.runtime} cannot take `mcp`. Use another runtime.")
+    runtime.check_tools(tuple(tool for tool in tools if not server_of(tool)))
+
+
+def _check_step(agent: Placed, workspace: Path, exposed: bool) -> None:
+    ask, stated = agent.ask, agent.limits
+    if stated & {"files", "writes"} and gives(ask.tools, "Bash"):
+        raise UsageError(
+            "`files` and `writes` cannot be enforced on Bash. Drop the tool or the limit."
+        )
+    if stated & {"files", "writes"} and any(it.command for it in ask.servers):
+        raise UsageError(
+            "`files` and `writes` cannot be enforced on an MCP server. Drop one of them."
+        )
+    for script in protected.scripts(ask.servers, workspace) if exposed else ():
+        if script.resolve().parent == workspace.resolve():
+            raise UsageError(
+                f"An MCP server runs outside the sandbox, and an agent could put modules "
+                f"beside {script.name}. Move it to a folder of its own."
+            )
 
 
 def _check_attach(ask: Ask, runtime: Runtime) -> None:
@@ -124,14 +146,10 @@ def _sandbox_problems(
             yield Problem(pipeline.path, step.line, f"Step '{step.name}':", str(error))
 
 
-def _models(ask: Ask) -> set[str]:
-    """Every tier or model that the step may come to use, unless a template chooses it."""
-    reviewers = filter(None, (*ask.review.panel, ask.review.chair))
-    wanted = [(it.model, it.tools, True) for it in reviewers]
-    if not ask.model.names:
-        wanted.append((ask.model.render({}), ask.tools, False))
-    return {
-        route(model, tools, reviewing=reviewing, failed=failed)[0]
-        for model, tools, reviewing in wanted
-        for failed in (False, True)
-    }
+def _models(agent: Placed) -> set[str]:
+    """Every tier or model that the agent may come to use, unless a template chooses it."""
+    ask, reviewer = agent.ask, agent.reviewer
+    if not reviewer and ask.model.names:
+        return set()
+    model, tools = (reviewer.model if reviewer else ask.model.render({})), (reviewer or ask).tools
+    return {route(model, tools, reviewing=bool(reviewer), failed=it)[0] for it in (False, True)}

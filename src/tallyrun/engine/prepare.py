@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tallyrun.definition.model import Agent, Approve, Ask, Call, Command, Reviewer, Step
+from tallyrun.definition.templates.template import Template
 from tallyrun.engine.agent.loop import AgentJob, Requirement
 from tallyrun.engine.agent.panel import Panel
 from tallyrun.engine.agent.person import Person
@@ -28,6 +29,17 @@ def prepare(step: Step, action: Ask | Command | Call | Approve, scope: Scope, fr
     standard = isinstance(action, Call) and action.function.standard
     work = _work(action, scope, frame)
     return Effect(work, step.output, step.idempotent or standard, step.exit_codes, step.retries)
+
+
+def runtime_for(named: Template[str] | None, scope: Scope, frame: Frame) -> str:
+    """The runtime that a step or a reviewer names, or else the one that it inherits."""
+    name = named.render(scope) if named else ""
+    if named and name and not frame.origins.trusts(named):
+        raise StepFailed(
+            "Its `runtime` comes from an MCP client, which cannot choose who pays. Write it out, "
+            "or mark the input `user_only`."
+        )
+    return name or frame.runtime
 
 
 def _work(action: Command | Call, scope: Scope, frame: Frame) -> CommandJob | FunctionJob:
@@ -58,6 +70,7 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
         readable=ask.readable,
         attach=frame.origins.marked(ask.attach.render(scope), ask.attach, scope),
         env=ask.env.render(scope),
+        runtime=frame.runtime,
     )
     if not task.prompt.strip():  # providers refuse one
         raise StepFailed("Its prompt came out empty. Add words to it, or skip the step by `when`.")
@@ -67,9 +80,9 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
     if review.panel:
         panel = Panel(
             reviewers=tuple(
-                replace(_reviewer(it, scope), attach=task.attach) for it in review.panel
+                replace(_reviewer(it, scope, frame), attach=task.attach) for it in review.panel
             ),
-            chair=_reviewer(review.chair, scope) if review.chair else None,
+            chair=_reviewer(review.chair, scope, frame) if review.chair else None,
             pass_mark=review.pass_mark.render(scope),
             floor=review.floor.render(scope),
         )
@@ -83,7 +96,7 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
     return AgentJob(_played_by(ask.agent, task), checks, panel, rework, person=person)
 
 
-def _reviewer(reviewer: Reviewer, scope: Scope) -> AgentTask:
+def _reviewer(reviewer: Reviewer, scope: Scope, frame: Frame) -> AgentTask:
     task = AgentTask(
         name=reviewer.name,
         prompt=reviewer.prompt.render(scope),
@@ -91,6 +104,7 @@ def _reviewer(reviewer: Reviewer, scope: Scope) -> AgentTask:
         tools=reviewer.tools,
         reviewing=True,
         skills=reviewer.skills,
+        runtime=runtime_for(reviewer.runtime, scope, frame),
     )
     return _played_by(reviewer.agent, task)
 

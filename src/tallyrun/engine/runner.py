@@ -93,7 +93,7 @@ async def _run(executor: Executor, pipeline: Pipeline, finished: asyncio.Event) 
         try:
             await executor.functions.close()
         finally:
-            unused = await executor.agents.runtime.close()
+            unused = await executor.agents.runtimes.close()
     # A runtime that saw only a part of the run cannot tell which scripted answers went unused.
     whole = record.succeeded and executor.makes_every_call and not (state.resumed or state.ancestor)
     if whole:

@@ -70,8 +70,13 @@ class RunState:
         if pause not in self.pauses:
             self.pauses.append(pause)
 
-    def check_halt(self) -> None:
-        """Nothing more starts after a stop, or once agents cannot be paid for or reached."""
+    def check_halt(self, runtime: str | None = None) -> None:
+        """Nothing more starts after a stop, or once agents cannot be paid for or reached.
+
+        An agent gives its `runtime`, since the trouble of another runtime need not stop it.
+        """
         for pause in self.pauses:
-            if pause.reason in ("budget", "quota", "outage", "login", "interrupted"):
+            mine = runtime is None or pause.runtime in (None, runtime or self.run.runtime)
+            unavailable = mine and pause.reason in ("quota", "outage", "login")
+            if unavailable or pause.reason in ("budget", "interrupted"):
                 raise pause.with_traceback(None)

@@ -51,6 +51,7 @@ class Result:
     assumed_usd: float  # the part of the cost that was not reported, counted at its worst case
     cap_usd: float
     payer: str | None
+    estimated: bool  # a runtime could not see its requests, so `cost_usd` is an estimate
     seconds: float | None
     folder: Path
     steps: list[StepResult] = field(repr=False)
@@ -102,6 +103,7 @@ def result_of(store: Store, run: RunRecord) -> Result:
         assumed_usd=total.assumed_usd,
         cap_usd=run.cap_usd,
         payer=run.payer,
+        estimated=run.options.get("estimated", False),
         seconds=run.ended and run.ended - run.started,
         folder=folder_of(store, run),
         decisions=decisions.of_run(store, run.id),

@@ -24,6 +24,8 @@ def duration(seconds: float | None) -> str:
 def cost(result: Result) -> str:
     metered, assumed = dollars(result.cost_usd - result.assumed_usd), dollars(result.assumed_usd)
     parts = f" ({metered} metered, {assumed} assumed)" if result.assumed_usd else ""
+    if result.estimated:
+        return f"an estimated {dollars(result.cost_usd)} of {dollars(result.cap_usd)}"
     return f"{dollars(result.cost_usd)}{parts} of {dollars(result.cap_usd)}"
 
 

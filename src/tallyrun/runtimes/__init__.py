@@ -1,6 +1,7 @@
 """Finding a runtime by its name. No code outside this package compares such names."""
 
 import inspect
+from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -10,8 +11,37 @@ from tallyrun.settings import Settings
 from tallyrun.util.plugins import RUNTIMES
 
 
-def make_runtime(settings: Settings) -> Runtime:
+def make_runtime(settings: Settings, name: str | None = None) -> Runtime:
+    settings = settings.model_copy(update={"runtime": name}) if name else settings
     return _runtime_class(settings.runtime)(settings)
+
+
+class Runtimes:
+    """Those of one run, by name. The run's own has the empty name too, and a script has all."""
+
+    def __init__(self, default: Runtime) -> None:
+        self._default = default
+        self._made = {self.name(""): default}
+
+    def name(self, stated: str) -> str:
+        overridden = not stated or self._default.capabilities.scripted
+        return self._default.settings.runtime if overridden else stated
+
+    def __getitem__(self, stated: str) -> Runtime:
+        if (name := self.name(stated)) not in self._made:
+            if is_scripted(name):
+                raise UsageError(f"A step cannot choose '{name}'. Try a whole run with --script.")
+            self._made[name] = make_runtime(self._default.settings, name)
+        return self._made[name]
+
+    async def close(self) -> list[str]:
+        return [warning for it in self._made.values() for warning in await it.close()]
+
+
+def describe_payers(payers: Mapping[str, str], default: str) -> str:
+    """Who pays for a run, given each runtime's payer. The run's own goes without its name."""
+    names = sorted(payers, key=lambda name: (name != default, name))
+    return "; ".join(payers[it] if it == default else f"{payers[it]} on {it}" for it in names)
 
 
 def capabilities_of(name: str) -> Capabilities:

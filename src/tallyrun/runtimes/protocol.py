@@ -161,12 +161,19 @@ class Pause(Exception):
     """Nothing is wrong with the step, but it cannot go on now. The message says how to go on."""
 
     def __init__(
-        self, reason: Reason, detail: str, *, until: float | None = None, hold: float | None = None
+        self,
+        reason: Reason,
+        detail: str,
+        *,
+        until: float | None = None,
+        hold: float | None = None,
+        runtime: str | None = None,
     ) -> None:
         super().__init__(detail)
         self.reason = reason
         self.until = until  # when it is worth resuming, in seconds since the epoch
         self.hold = hold  # at the run's cap: the dollars that the next request would like to hold
+        self.runtime = runtime  # set by the engine: the one that met it
 
 
 @dataclass(frozen=True)
@@ -280,6 +287,8 @@ class Capabilities:
     verbatim_fetch: bool = False  # WebFetch returns the page's own text, not a model's summary
     continues: bool = False  # it saves to `Request.conversation`, and can go on from its entries
     attachments: bool = False  # the model is shown a request's images and PDFs
+    estimated_spend: bool = False  # it cannot see its requests, so a cap can be passed
+    mcp: bool = True  # it offers the tools of a step's MCP servers
     needs_login: bool = True  # `doctor` makes one small call to test the credentials
     tool_size: int = 400  # about how many characters it takes to describe a tool to the model
 

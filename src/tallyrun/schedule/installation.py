@@ -19,6 +19,7 @@ from tallyrun.definition import cron_times
 from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.inputs import bind_inputs, file_input
 from tallyrun.definition.model import Pipeline
+from tallyrun.engine.placement import runtimes_of
 from tallyrun.errors import UsageError, suggest
 from tallyrun.schedule import environment, timers, watching
 from tallyrun.schedule.listing import Listed, listed
@@ -145,7 +146,7 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
         folder, {"runtime": choices.get("runtime"), "script": choices.get("script")}
     )
     usd = choices.get("usd")
-    preflight(pipeline, make_runtime(chosen), Path.cwd())
+    preflight(pipeline, make_runtime(chosen), Path.cwd(), bound)
     builtin = pipeline.path.is_relative_to(project.search_path().builtins)
     name = choices.get("name") or pipeline.name
     if not name.isprintable():
@@ -160,7 +161,7 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
         since=now.timestamp() if (now := choices.get("now")) else time.time(),
         runtime=chosen.runtime,
         script=options.script_of(chosen),
-        payer=asyncio.run(payer_for(pipeline, chosen)),
+        payer=asyncio.run(payer_for(pipeline, chosen, bound)),
         usd=None if usd is None else money.cap(usd),
         for_real=choices.get("for_real", False),
         timer="none",
@@ -229,6 +230,17 @@ def _refuse_protected(schedule: ScheduleRecord, home: Path) -> None:
             )
 
 
+def _runtime_inputs(schedule: ScheduleRecord) -> list[str]:
+    """The inputs that choose a runtime. The others may be private, so no command line has them."""
+    pipeline, given = project.load(schedule.pipeline).pipeline, schedule.inputs
+    used = runtimes_of(pipeline, given, schedule.runtime)
+    return [
+        name
+        for name in given
+        if runtimes_of(pipeline, {**given, name: None}, schedule.runtime) != used
+    ]
+
+
 def _examine(schedule: ScheduleRecord, script: str, env: Mapping[str, str]) -> "list[Finding]":
     """Run `doctor` as the timer would run `tick`. Raises UsageError unless all is well there."""
     from tallyrun.runtimes.protocol import Finding
@@ -236,6 +248,7 @@ def _examine(schedule: ScheduleRecord, script: str, env: Mapping[str, str]) -> "
     words = ["doctor", "--json", "--runtime", schedule.runtime]
     words += ["--script", schedule.script] if schedule.script else []
     words += ["--payer", schedule.payer] if schedule.payer else []
+    words += [f"--input={name}={schedule.inputs[name]}" for name in _runtime_inputs(schedule)]
     done = subprocess.run(
         ["/bin/sh", "-c", script, "timer", *words, "--", schedule.pipeline],
         stdin=subprocess.DEVNULL,

@@ -4,14 +4,18 @@ import asyncio
 import os
 import signal
 import time
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from tallyrun import settings
+from tallyrun import library, settings
 from tallyrun.definition import cron_times
-from tallyrun.definition.model import Pipeline, agent_steps
+from tallyrun.definition.loader import restore
+from tallyrun.definition.model import Pipeline
 from tallyrun.engine import template_names
+from tallyrun.engine.placement import runtimes_of
 from tallyrun.errors import UsageError
 from tallyrun.schedule import occurrences
 from tallyrun.service import project
@@ -95,7 +99,7 @@ async def _start(store: Store, occurrence: Occurrence) -> None:
     loaded = project.load(schedule.pipeline)
     if any("rotate" in text for text in loaded.snapshot["files"].values()):
         options["rotation"] = template_names.day_number(day) if last is None else last + 1
-    found = await payer_for(loaded.pipeline, settings_for(folder, options))
+    found = await payer_for(loaded.pipeline, settings_for(folder, options), inputs)
     _require_payer(schedule.payer, found, "`tallyrun schedule install` again")
     await start_run(loaded, inputs, options)
 
@@ -107,14 +111,21 @@ async def _resume(store: Store, occurrence: Occurrence) -> None:
     folder = _change_folder(run.workspace)
     if agreed := run.payer or (schedule and schedule.payer):
         chosen = settings.load(folder, runtime=run.runtime, script=run.options["script"])
-        _require_payer(agreed, await payer_of(chosen), f"`tallyrun resume {run.id}`")
+        pipeline = restore(dict(run.definition), library.FUNCTIONS)
+        found = await payer_for(pipeline, chosen, run.inputs)
+        # A run that stopped early has not met each of its schedule's payers.
+        if not (schedule and found == schedule.payer and agreed in (found or "").split("; ")):
+            _require_payer(agreed, found, f"`tallyrun resume {run.id}`")
     if queries.find_run(store, run.id).resume_at:  # nobody has cancelled or resumed it meanwhile
         await resume_run(run.id, {})
 
 
-async def payer_for(pipeline: Pipeline, settings: Settings) -> str | None:
+async def payer_for(
+    pipeline: Pipeline, settings: Settings, inputs: Mapping[str, Any]
+) -> str | None:
     """None for a pipeline with no agents, which needs no account."""
-    return await payer_of(settings) if any(agent_steps(pipeline)) else None
+    names = runtimes_of(pipeline, inputs, settings.runtime)
+    return await payer_of(settings, names) if names else None
 
 
 def _require_payer(agreed: str | None, found: str | None, remedy: str) -> None:

@@ -129,7 +129,12 @@ async def _drive(store: Store, own: Settings, run: str, leaving: asyncio.Event) 
         os.chdir(record.workspace)  # where functions find their relative paths
     pipeline = restore(dict(record.definition), library.FUNCTIONS)
     driver = Driver(
-        pipeline, run_settings.settings_for(record, own), {}, Path(record.workspace), leaving
+        pipeline,
+        run_settings.settings_for(record, own),
+        {},
+        Path(record.workspace),
+        record.inputs,
+        leaving,
     )
     redo = here and stored.get("redo", False)
     with Lease(store) as lease:

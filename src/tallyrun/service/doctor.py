@@ -2,16 +2,18 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from tallyrun import sandbox, settings
-from tallyrun.definition.model import Pipeline, agent_steps
+from tallyrun.definition.model import Pipeline
 from tallyrun.definition.tiers import TIERS
 from tallyrun.engine.events import CallEnded, Event, RunStarted
 from tallyrun.engine.masking import mask_for
+from tallyrun.engine.placement import runtimes_of
 from tallyrun.engine.preflight import (
     preflight,
     require_secrets,
@@ -21,8 +23,8 @@ from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.library import delivery
 from tallyrun.report.result import Result
 from tallyrun.report.wording import dollars
-from tallyrun.runtimes import is_scripted, make_runtime
-from tallyrun.runtimes.protocol import Finding, Pause, Status
+from tallyrun.runtimes import Runtimes, describe_payers, is_scripted, make_runtime
+from tallyrun.runtimes.protocol import Finding, Pause, Runtime, Status
 from tallyrun.service import project
 from tallyrun.service.history import open_store
 from tallyrun.service.options import Options, settings_for
@@ -56,7 +58,10 @@ class Checkup:
 
 
 async def examine(
-    options: Options, pipeline: str | None = None, payer: str | None = None
+    options: Options,
+    pipeline: str | None = None,
+    payer: str | None = None,
+    inputs: Mapping[str, Any] = {},
 ) -> Checkup:
     """Check this environment: for one pipeline if it is named, and that `payer` is who pays."""
     checkup = Checkup()
@@ -70,65 +75,73 @@ async def examine(
     with checkup.checking("store"), open_store() as store, Lease(store):
         places = f"{store.home} and {store.postgres.name}" if store.postgres else store.home
         checkup.add("store", "ok", f"{places} can be written to")
-    needs_agents = True
+    names = [chosen.runtime]
     with checkup.checking("pipeline"):
         if pipeline:
             loaded = project.load(pipeline).pipeline
-            needs_agents = any(agent_steps(loaded))
-            _check_pipeline(checkup, loaded, chosen)
+            names = runtimes_of(loaded, inputs, chosen.runtime)
+            _check_pipeline(checkup, loaded, chosen, inputs)
     await _check_sandbox(checkup)
-    if needs_agents:
-        await _check_agents(checkup, chosen, payer)
+    if names:
+        await _check_agents(checkup, chosen, names, payer)
     await _check_delivery(checkup, chosen)
     mask = mask_for(chosen)  # a server's error may quote what it was sent
     checkup.checks = [replace(it, detail=mask(it.detail)) for it in checkup.checks]
     return checkup
 
 
-async def payer_of(chosen: Settings) -> str:
-    """Who would pay now. Asking costs nothing. Raises UsageError if nobody can."""
-    runtime = make_runtime(chosen)
+async def payer_of(chosen: Settings, names: Sequence[str]) -> str:
+    """Who would pay now on these runtimes. Asking is free. Raises UsageError if nobody can."""
+    runtimes = Runtimes(make_runtime(chosen))
     try:
-        return await runtime.payer()
+        return describe_payers({it: await runtimes[it].payer() for it in names}, chosen.runtime)
     except Pause as pause:
         raise UsageError(str(pause)) from None
     finally:
-        await runtime.close()
+        await runtimes.close()
 
 
-def _check_pipeline(checkup: Checkup, pipeline: Pipeline, chosen: Settings) -> None:
-    preflight(pipeline, make_runtime(chosen), Path.cwd())
+def _check_pipeline(
+    checkup: Checkup, pipeline: Pipeline, chosen: Settings, inputs: Mapping[str, Any]
+) -> None:
+    preflight(pipeline, make_runtime(chosen), Path.cwd(), inputs)
     require_secrets(pipeline)
     if not is_scripted(chosen.runtime):
         require_server_variables(pipeline)
     checkup.add("pipeline", "ok", f"{pipeline.name} has no mistakes")
 
 
-async def _check_agents(checkup: Checkup, chosen: Settings, expected: str | None) -> None:
-    own, runtime = Checkup(), None
-    with own.checking("runtime"):
-        runtime = make_runtime(chosen)
-        models = dict.fromkeys(runtime.model(tier).id for tier in TIERS)
-        own.add("runtime", "ok", f"{chosen.runtime}, with {', '.join(models)}")
-    with own.checking("runtime"):
-        own.checks += await runtime.diagnose() if runtime else []
+async def _check_agents(
+    checkup: Checkup, chosen: Settings, names: Sequence[str], expected: str | None
+) -> None:
+    own = Checkup()
+    runtimes: dict[str, Runtime] = {}
+    for name in names:
+        with own.checking("runtime"):
+            runtime = runtimes[name] = make_runtime(chosen, name)
+            models = dict.fromkeys(runtime.model(tier).id for tier in TIERS)
+            own.add("runtime", "ok", f"{name}, with {', '.join(models)}")
+        with own.checking("runtime"):
+            own.checks += await runtimes[name].diagnose() if name in runtimes else []
     checkup.checks += own.checks
     if own.ok:
         with checkup.checking("payer"):
-            checkup.payer = await payer_of(chosen)
+            checkup.payer = await payer_of(chosen, names)
             if expected not in (None, checkup.payer):
                 raise UsageError(
                     f"Here the payer is {checkup.payer}, not {expected}. Sign in with the CLI's "
                     "own login, or choose one with `billing` in your settings."
                 )
             checkup.add("payer", "ok", _payer_words(checkup.payer))
-    if runtime and not runtime.capabilities.needs_login:
-        checkup.add("login", "skipped", f"the {chosen.runtime} runtime needs none")
-    elif not checkup.ok:
-        checkup.add("login", "skipped", "no call is made until the failures above are fixed")
-    else:
-        with checkup.checking("login"):
-            await _check_login(checkup, chosen)
+    ready = checkup.ok
+    for name in names:
+        if name in runtimes and not runtimes[name].capabilities.needs_login:
+            checkup.add("login", "skipped", f"the {name} runtime needs none")
+        elif not ready:
+            checkup.add("login", "skipped", "no call is made until the failures above are fixed")
+        else:
+            with checkup.checking("login"):
+                await _check_login(checkup, runtimes[name].settings)
 
 
 async def _check_sandbox(checkup: Checkup) -> None:
@@ -149,7 +162,7 @@ def _payer_words(payer: str) -> str:
 async def _check_login(checkup: Checkup, chosen: Settings) -> None:
     """The CLI's own status command calls an expired login fine. Only a real call can tell."""
     result, failures = await _small_call(chosen)
-    checkup.cost_usd = result.cost_usd
+    checkup.cost_usd += result.cost_usd
     said = " ".join(note.message for note in result.typed_notes)
     if result.outcome == "complete":
         checkup.add("login", "ok", f"a real call was answered, for {dollars(result.cost_usd)}")

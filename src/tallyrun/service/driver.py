@@ -1,9 +1,11 @@
 """Driving a run that this process owns until it ends or pauses, and keeping its folder current."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tallyrun import library
 from tallyrun.definition.model import Pipeline
@@ -34,11 +36,12 @@ class Driver:
     settings: Settings
     options: Options
     workspace: Path
+    inputs: Mapping[str, Any]
     leaving: asyncio.Event = field(default_factory=asyncio.Event)  # hands a cluster's run on
 
     def __post_init__(self) -> None:
         self.runtime = make_runtime(self.settings)
-        preflight(self.pipeline, self.runtime, self.workspace)
+        preflight(self.pipeline, self.runtime, self.workspace, self.inputs)
 
     async def drive(self, journal: Journal, *, resumed: bool = False, redo: bool = False) -> Result:
         store = journal.lease.store

@@ -10,6 +10,7 @@ from tallyrun.definition.loader import Loaded
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine.events import RunStarted
 from tallyrun.engine.limits.effective import RUN_USD
+from tallyrun.engine.placement import runtimes_of
 from tallyrun.forecast import graph, ranges
 from tallyrun.forecast.ceilings import Ceilings, ceilings, or_infinity
 from tallyrun.forecast.history import History, history, version
@@ -22,6 +23,7 @@ from tallyrun.store.records import RunRecord
 class Forecast:
     ceilings: Ceilings
     runtime: str
+    runtimes: list[str]  # those that its agents run on
     past: History
     likely: ranges.Likely | None
     back_test: ranges.BackTest | None
@@ -42,6 +44,7 @@ class Forecast:
             "most_usd": _finite(self.most_usd),
             "cap_usd": _finite(self.cap_usd),
             "runtime": self.runtime,
+            "runtimes": self.runtimes,
             "earlier_runs": len(self.past.samples),
             "capped_runs": self.past.capped,
             "likely": self.likely and asdict(self.likely),
@@ -59,7 +62,8 @@ def forecast(loaded: Loaded, given: Mapping[str, Any], runtime: str) -> Forecast
         trouble = str(error)
     likely = ranges.likely(past.samples, version(loaded.snapshot), known)
     tested = ranges.back_test(past.samples)
-    return Forecast(ceilings(loaded.pipeline, known), runtime, past, likely, tested, trouble)
+    used = runtimes_of(loaded.pipeline, known, runtime)
+    return Forecast(ceilings(loaded.pipeline, known), runtime, used, past, likely, tested, trouble)
 
 
 def run_started(store: Store, run: RunRecord, pipeline: Pipeline) -> RunStarted:

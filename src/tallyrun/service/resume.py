@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 from tallyrun import library
 from tallyrun.definition.loader import restore
 from tallyrun.engine import outcomes
+from tallyrun.engine.placement import is_estimated
 from tallyrun.engine.preflight import require_secrets
 from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result
@@ -74,9 +75,11 @@ async def _continue(
         chosen = choices.settings_for(Path(record.workspace), options, project_file)
         runtime, kept["script"] = chosen.runtime, choices.script_of(chosen)
         kept["scripted_runtime"] = is_scripted(runtime)
+        if is_estimated(pipeline, record.inputs, runtime):
+            kept["estimated"] = True
         if here and not options.get("detach"):
             require_secrets(pipeline)
-            driver = Driver(pipeline, chosen, options, Path(record.workspace))
+            driver = Driver(pipeline, chosen, options, Path(record.workspace), record.inputs)
     if record.cluster:
         kept["order"] = cluster_runs.settings_for_resume(
             store, record, chosen, options, bool(driver)

@@ -14,6 +14,7 @@ from tallyrun.definition.run_files import LOG
 from tallyrun.engine import template_names
 from tallyrun.engine.events import Notice
 from tallyrun.engine.limits.effective import RUN_USD
+from tallyrun.engine.placement import is_estimated
 from tallyrun.engine.preflight import require_secrets, require_server_variables, secret_names
 from tallyrun.engine.workspace import branches
 from tallyrun.engine.workspace.git import GitFailed, repository
@@ -51,7 +52,9 @@ async def start_run(
         require_secrets(loaded.pipeline)
         if not (is_scripted(chosen.runtime) or options.get("cluster")):  # workers have their own
             require_server_variables(loaded.pipeline)
-    driver = Driver(loaded.pipeline, chosen, options, workspace)
+    driver = Driver(loaded.pipeline, chosen, options, workspace, record.inputs)
+    if is_estimated(loaded.pipeline, record.inputs, chosen.runtime):
+        record = replace(record, options={**record.options, "estimated": True})
     for warning in loaded.warnings:
         choices.tell(options, Notice(str(warning)))
     if loaded.pipeline.project_settings and (file := project_settings_file(workspace)):

@@ -54,6 +54,7 @@ class StoredOptions(TypedDict, total=False):
     rotation: int | None  # counts the runs of a schedule
     for_real: bool
     scripted: bool  # it took scripted answers before its last resume
+    estimated: bool  # it has used a runtime whose spend is an estimate
     scripted_runtime: bool  # its current runtime is a scripted one
     ancestor: dict[str, str]  # the fields of `Ancestor`, after `resume --from` or `revise`
     revision: StoredRevision  # see `Revision`

@@ -63,6 +63,10 @@ class AgentJob:
     comments: tuple[str, ...] = ()  # from `revise`, the oldest first
     person: Person | None = None
 
+    @property
+    def runtime(self) -> str:
+        return self.task.runtime
+
     def writes(self, workspace: Workspace) -> bool:
         """An MCP server's program may write too, and in a worktree that must be committed."""
         programs = any(server.command for server in self.task.servers)
@@ -111,7 +115,8 @@ class Loop:
         self.revised = self.earlier.details.get("revised")
         self.last_round = self.revised["rounds"][-1]["round"] if self.revised else 0
         self.comments = list(self.job.comments)
-        offered = self.agents.runtime.can_search
+        self.runtime = self.agents.runtimes[task.runtime]
+        offered = self.runtime.can_search
         self.tools = tuple(tool for tool in task.tools if tool != "WebSearch" or offered())
         self.base = frame.workspace.head if self.job.writes(frame.workspace) else None
         self.files = self.base  # the commit that the next round starts from
@@ -125,7 +130,7 @@ class Loop:
             readable=task.folders,
         )
         limits = frame.limits.with_turns(task.turns)
-        offline, agents = self.agents.runtime.capabilities.scripted, self.agents
+        offline, agents = self.runtime.capabilities.scripted, self.agents
         self.guard = Guard(
             self.tools, limits, access(limits), agents.searches, offline, agents.ledger.check_stop
         )
@@ -251,7 +256,7 @@ class Loop:
         task = self.job.task
         failed = any(draft.fault for draft in self.drafts)
         tier, why = route(task.model, task.tools, reviewing=task.reviewing, failed=failed)
-        model = self.agents.runtime.model(tier)
+        model = self.runtime.model(tier)
         request = Request(
             path=self.frame.path,
             round=round,
@@ -289,8 +294,9 @@ class Loop:
             bool(files),
             follows,
             self.unmasked,
+            runtime=self.agents.runtimes.name(task.runtime),
         )
-        scripted = self.agents.runtime.capabilities.scripted  # a script answers each item
+        scripted = self.runtime.capabilities.scripted  # a script answers each item
         if frame.groups and not (scripted or follows or round > 1 or self.agents.stored(call)):
             await frame.groups.join(call)
         answer = await frame.executor.call_agent(call)

@@ -37,6 +37,7 @@ class AgentTask:
     attach: tuple[str, ...] = ()
     skills: tuple[Skill, ...] = ()
     readable: tuple[str, ...] = ()  # folders outside the workspace that its instructions refer to
+    runtime: str = ""  # if empty, the run's
     # For Bash. It is no part of the stored key, as it may name the run's own worktree.
     env: Mapping[str, str] = field(default_factory=dict, compare=False)
 

@@ -34,6 +34,7 @@ class AgentCall:
     follows: FollowUp | None = None
     # Saved entries as they were before their secrets were masked, by attempt and number.
     unmasked: dict[tuple[str, int], Sequence[Entry]] = field(default_factory=dict)
+    runtime: str = field(kw_only=True)  # its name
 
     # These change while the call is made.
     min_output: int = MIN_OUTPUT

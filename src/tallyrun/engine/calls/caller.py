@@ -23,6 +23,7 @@ from tallyrun.engine.limits.ledger import Ledger, Meter
 from tallyrun.engine.limits.search_cache import SearchCache
 from tallyrun.engine.limits.slots import Slot, Slots
 from tallyrun.engine.state import RunState
+from tallyrun.runtimes import Runtimes, describe_payers
 from tallyrun.runtimes.protocol import (
     Answer,
     CallFailed,
@@ -43,29 +44,29 @@ class _OutputLimitTooLow(Transient):
 
 
 class AgentCaller:
-    """Holds what a run's calls share: the runtime, the slots, the ledger and two caches."""
+    """Holds what a run's calls share: the runtimes, the slots, the ledger and two caches."""
 
     def __init__(self, state: RunState, runtime: Runtime) -> None:
         lease, settings = state.journal.lease, state.settings
         scripted = runtime.capabilities.scripted
-        self.runtime = runtime
+        self.runtimes = Runtimes(runtime)
         self.searches = None if scripted else SearchCache()  # a script has a result for each
         self._state = state
         self._slots = Slots(lease, settings.concurrency, state.emit)
         self.ledger = Ledger(lease, self._slots, settings.day_usd, state.emit, scripted)
-        self._prompt_cache = PromptCache(runtime.capabilities.tool_size)
-        self._payer = ""
+        self._prompt_caches: dict[str, PromptCache] = {}
+        self._payers: dict[str, str] = {}  # by runtime
         self._finding_payer = asyncio.Lock()
 
-    async def find_payer(self) -> None:
-        """Find out who pays for this process's calls. Raises Pause if nobody can."""
-        state = self._state
+    async def find_payer(self, name: str) -> None:
+        """Find out who pays for this process's calls on a runtime. Raises Pause if nobody can."""
+        state, runtime = self._state, self.runtimes[name]
         async with self._finding_payer:
-            if not self._payer:
-                payer = await self.runtime.payer()
-                self._payer = f"{state.run.runtime}: {payer}"
-                state.journal.update(payer=payer)
-                state.emit(Notice(f"Runtime {state.run.runtime}, paid by {payer}."))
+            if name not in self._payers:
+                payer = self._payers[name] = await runtime.payer()
+                self._prompt_caches[name] = PromptCache(runtime.capabilities.tool_size)
+                state.journal.update(payer=describe_payers(self._payers, state.run.runtime))
+                state.emit(Notice(f"Runtime {name}, paid by {payer}."))
 
     def stored(self, call: AgentCall) -> list[CallRecord]:
         """Its earlier attempts, in this run or else in the one that this was made from."""
@@ -79,20 +80,24 @@ class AgentCaller:
         """The stored answer if there is one. Otherwise, attempts until one ends the call."""
         if stored := await self._replay(call):
             return stored
-        await self.find_payer()
-        return await self._attempts(call)
+        await self.find_payer(call.runtime)
+        try:
+            return await self._attempts(call)
+        except Pause as pause:
+            pause.runtime = pause.runtime or call.runtime
+            raise
 
     async def _attempts(self, call: AgentCall) -> Answer:
         guard = call.guard
         history, others = await recover(self._state, call)
         guard.recall(it.use for it in history.done(history.own))
         guard.turns = history.turns if history.under_way else 0
-        can_continue = self.runtime.capabilities.continues
+        can_continue = continues = self.runtimes[call.runtime].capabilities.continues
         failures: list[Transient] = []
         while True:
             done = len(guard.uses)
             start = plan(self._state, call, history, others, can_continue=can_continue)
-            can_continue = self.runtime.capabilities.continues
+            can_continue = continues
             try:
                 return await self._attempt(call, start, history)
             except CannotContinue as error:
@@ -137,7 +142,7 @@ class AgentCaller:
         ):
             request = replace(request, conversation=recorder)
             async with _committing(call), _time_limit(call.guard, meter):
-                answer = await self.runtime.call(request, call.guard, meter)
+                answer = await self.runtimes[call.runtime].call(request, call.guard, meter)
             if start.entries and not recorder.events:  # its answer was stored already
                 await recorder.save(complete=True)
             earlier = (it for each in history.own if start.entries for it in each.events)
@@ -162,7 +167,7 @@ class AgentCaller:
         """Hold a slot. A pause is made known before the slot is free, so nothing else starts."""
         request = start.request
         async with AsyncExitStack() as held:
-            shared_prefix = held.enter_context(self._prompt_cache.join(request))
+            shared_prefix = held.enter_context(self._prompt_caches[call.runtime].join(request))
             for gate in call.gates:
                 await held.enter_async_context(gate)
             opening = partial(self._open, call, start)
@@ -186,9 +191,9 @@ class AgentCaller:
     def _open(self, call: AgentCall, start: Start, db: Connection) -> CallRecord:
         """A slot is free: store the attempt, unless nothing more may start."""
         state, request = self._state, start.request
-        state.check_halt()
+        state.check_halt(call.runtime)
         if limited := spending.quota_pause(db, self._payer_of(call)):
-            state.pause(pause := Pause("quota", limited[1], until=limited[0]))
+            state.pause(pause := Pause("quota", limited[1], until=limited[0], runtime=call.runtime))
             raise pause
         record = CallRecord(
             path=request.path,
@@ -249,6 +254,7 @@ class AgentCaller:
         await asyncio.sleep(wait)
 
     def _pause(self, call: AgentCall, pause: Pause) -> Pause:
+        pause.runtime = call.runtime
         self._state.pause(pause)
         self._pause_payer(call, pause)
         return pause
@@ -259,8 +265,8 @@ class AgentCaller:
             self._state.journal.pause_payer(self._payer_of(call), pause.until, str(pause))
 
     def _payer_of(self, call: AgentCall) -> str:
-        own = self.runtime.payer_of(call.request.model)
-        return f"{self._state.run.runtime}: {own}" if own else self._payer
+        own = self.runtimes[call.runtime].payer_of(call.request.model)
+        return f"{call.runtime}: {own or self._payers[call.runtime]}"
 
 
 @asynccontextmanager

@@ -58,9 +58,9 @@ def plan(
 ) -> Start:
     """`others` has the step's attempts that are no part of this conversation."""
     done, own = history.done(history.attempts), history.done(history.own)
-    continuing = can_continue and _continues(state, call, history, done)
+    continuing = can_continue and _continues(call, history, done)
     request = _next_message(call, history) if continuing else _whole_task(call)
-    about = {"fresh": not continuing, "runtime": state.run.runtime, "setup": _setup(request)}
+    about = {"fresh": not continuing, "runtime": call.runtime, "setup": _setup(request)}
     start = Start(request, history.attempts[-1].attempt if history.attempts else None, about)
     if not call.commits:
         _find_stops(state, call, history, start)
@@ -81,11 +81,8 @@ def plan(
     return start
 
 
-def _continues(state: RunState, call: AgentCall, history: History, done: Sequence[Done]) -> bool:
-    if (
-        not history.conversation
-        or opening(history.conversation[-1])["runtime"] != state.run.runtime
-    ):
+def _continues(call: AgentCall, history: History, done: Sequence[Done]) -> bool:
+    if not history.conversation or opening(history.conversation[-1])["runtime"] != call.runtime:
         return False
     if history.under_way:
         return True

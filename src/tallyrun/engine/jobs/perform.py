@@ -93,7 +93,7 @@ async def _attempt(state: RunState, frame: Frame, job: Job, earlier: StepRecord)
             return inherited
         earlier = replace(earlier, details=inherited.details)
     if not getattr(job, "runs_while_halted", False):
-        state.check_halt()
+        state.check_halt(getattr(job, "runtime", None))
     state.emit(StepStarted(frame.path))
     return await job.run(state, frame, earlier)
 

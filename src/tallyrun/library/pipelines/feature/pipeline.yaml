@@ -32,10 +32,15 @@ inputs:
   branch: {description: "The new branch's name, if not tallyrun/RUN", default: ""}
   pr: {description: Push the branch and open a draft pull request, default: false, user_only: true}
   rework: {description: How often failures may go back to the builder, default: 3}
+  review_runtime:
+    description: "The runtime that reviews the change, if not the one that builds it"
+    default: ""
+    user_only: true
 
 workspace: worktree
 branch: "{{ branch }}"
 limits: {usd: 5}
+best_effort: [reads]
 
 steps:
   asked:
@@ -220,6 +225,7 @@ steps:
   review:
     after: built
     pipeline: review
+    runtime: "{{ review_runtime }}"
     with:
       base: "{{ ready.start }}"
       notes: "The change is meant to do this: {{ asked.text }}"
@@ -260,6 +266,7 @@ steps:
     when: fixed and fixed.tree != built.tree
     after: fixed
     pipeline: review
+    runtime: "{{ review_runtime }}"
     with:
       base: "{{ ready.start }}"
       notes: |-

@@ -13,6 +13,7 @@ inputs:
 project_settings: false
 
 limits: {usd: 5, reads: 8, turns: 12}
+best_effort: [reads]
 
 steps:
   diff:
