@@ -205,3 +205,12 @@ def test_the_loops_names_are_free_elsewhere_and_never_ambiguous():
     assert run(steps % "").result == "x"
     with pytest.raises(tallyrun.FileError, match="Rename that"):
         run(steps % ", repeat: {max: 2}")
+
+
+def test_a_run_pauses_at_its_timeout_and_keeps_its_work():
+    flow = "inputs: {t: }\ntimeout: '{{ t }}'\nsteps: {a: {prompt: x, repeat: {max: 2}}}"
+    paused = run(flow, {"a[1]": "One.", "a[2]": {"$seconds": 600}}, {"t": "2s"})
+    assert (paused.reason, paused.resume_at) == ("timeout", None)
+    assert resume({"a[2]": "Two."}).result == "Two."
+    with pytest.raises(tallyrun.TallyrunError, match="timeout"):
+        run(flow, {}, {"t": "soon"})

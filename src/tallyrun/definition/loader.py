@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tallyrun.definition import cron_times, follow_ups, inputs, names, schemas
+from tallyrun.definition import cron_times, follow_ups, inputs, names, schemas, values
 from tallyrun.definition.discovery import SearchPath, absolute, pipeline_name
 from tallyrun.definition.errors import DefinitionError, Location
 from tallyrun.definition.load_context import FileContext, LoadContext
@@ -65,6 +65,9 @@ def _read(load: LoadContext, chain: tuple[Path, ...]) -> Pipeline | None:
         load.pipelines[path] = pipeline = _pipeline(ctx, spec) if spec else None
         if pipeline and len(chain) == 1:
             _check_context(ctx, pipeline)
+        elif pipeline and pipeline.timeout:
+            remedy = "State it in the outermost pipeline, or use `limits.timeout` for each call."
+            ctx.warn(("timeout",), "A nested pipeline's `timeout` is ignored.", remedy)
         load.problems += document.problems
     return load.pipelines[path]
 
@@ -87,6 +90,9 @@ def _pipeline(ctx: FileContext, spec: PipelineSpec) -> Pipeline | None:
     )
     if spec.branch and not worktree:
         ctx.report(("branch",), "'branch' needs a worktree.", "Add `workspace: worktree`.")
+    timeout = (
+        None if spec.timeout is None else ctx.template(("timeout",), spec.timeout, values.seconds)
+    )
     schedule = _schedule(ctx, spec.schedule, declared) if spec.schedule else None
 
     names.check_order(document, needs)
@@ -121,6 +127,7 @@ def _pipeline(ctx: FileContext, spec: PipelineSpec) -> Pipeline | None:
         schedule=schedule,
         fingerprint=hashlib.sha256(content.encode()).hexdigest(),
         revise=spec.revise,
+        timeout=timeout,
         uses_artifacts=_uses_artifacts(ctx, sound),
     )
 

@@ -257,6 +257,7 @@ class Pipeline:
     project_settings: bool
     schedule: Schedule | None
     fingerprint: str  # changes when this file, or an agent, function or pipeline it uses, does
+    timeout: Template[float] | None = None  # seconds, for the whole run
     uses_artifacts: bool = False  # it or a nested pipeline mentions `run.artifacts`
     revise: str = ""  # the step that gets the comment of a revision
     best_effort: tuple[str, ...] = ()  # its limits that a runtime need not be able to enforce

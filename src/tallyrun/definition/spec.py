@@ -282,6 +282,7 @@ class PipelineSpec(_Spec):
         None, description="`usd` is for the whole pipeline; the others are defaults for its steps."
     )
     concurrency: Count = Field(None, description="How many agents run at once.")
+    timeout: Number = Field(None, description="The time for the whole run, after which it pauses.")
     workspace: Literal["worktree"] | None = Field(
         None, description="The run works in a git worktree of its own."
     )

@@ -1,9 +1,11 @@
 """A run from start to end: keep the lease alive, run the pipeline, store the outcome."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from tallyrun.definition.model import Pipeline
 from tallyrun.definition.run_files import ARTIFACTS
@@ -16,13 +18,14 @@ from tallyrun.engine.limits.advice import enough_to_finish
 from tallyrun.engine.limits.ledger import Cap
 from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
+from tallyrun.engine.template_names import builtins
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import StepFailed
 from tallyrun.notes import Paused, Shortfall
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.store import leases
 from tallyrun.store.journal import CANCELLED
-from tallyrun.store.records import StepRecord
+from tallyrun.store.records import RunRecord, StepRecord
 from tallyrun.util.processes import is_ctrl_c
 
 # How long requests in flight may take to end, unless a person is there to press Ctrl-C again.
@@ -41,10 +44,8 @@ async def drive(executor: Executor, pipeline: Pipeline) -> None:
     work = asyncio.create_task(gather_or_cancel(parts))
     stop = None
     try:
-        while not (work.done() or executor.state.journal.stop_asked()):
-            await asyncio.wait([work], timeout=1)
-        if not work.done():
-            await drain(executor, stop := Pause("interrupted", CANCELLED))
+        if stop := await _reason_to_stop(executor.state, pipeline, work):
+            await drain(executor, stop)
     except asyncio.CancelledError as cancelled:
         if not stop:
             stop = Pause("interrupted", "Interrupted. Finished work is kept.")
@@ -56,6 +57,29 @@ async def drive(executor: Executor, pipeline: Pipeline) -> None:
             await work
         if stop and not finished.is_set():
             _record(executor.state, pipeline, StepRecord("paused"))
+
+
+async def _reason_to_stop(
+    state: RunState, pipeline: Pipeline, work: asyncio.Task[Any]
+) -> Pause | None:
+    """Wait until the work ends, somebody cancels the run, or its time is up."""
+    seconds = run_timeout(pipeline, state.run)
+    deadline = time.monotonic() + seconds
+    while not work.done():
+        if state.journal.stop_asked():
+            return Pause("interrupted", CANCELLED)
+        if time.monotonic() >= deadline:
+            return Pause(
+                "timeout",
+                f"The run reached its `timeout` of {seconds:g} s. A resume gets as much again.",
+            )
+        await asyncio.wait([work], timeout=1)
+    return None
+
+
+def run_timeout(pipeline: Pipeline, run: RunRecord) -> float:
+    scope = {**run.inputs, **builtins(run.id, run.date, run.folder)}
+    return pipeline.timeout.render(scope) if pipeline.timeout else math.inf
 
 
 async def drain(executor: Executor, stop: Pause, seconds: float | None = DRAIN_SECONDS) -> None:

@@ -153,7 +153,15 @@ class Transient(Exception):
 
 
 Reason = Literal[
-    "budget", "quota", "outage", "login", "approval", "interrupted", "uncertain", "workspace"
+    "budget",
+    "quota",
+    "outage",
+    "login",
+    "approval",
+    "interrupted",
+    "uncertain",
+    "workspace",
+    "timeout",
 ]
 
 

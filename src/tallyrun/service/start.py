@@ -16,6 +16,7 @@ from tallyrun.engine.events import Notice
 from tallyrun.engine.limits.effective import RUN_USD
 from tallyrun.engine.placement import is_estimated
 from tallyrun.engine.preflight import require_secrets, require_server_variables, secret_names
+from tallyrun.engine.runner import run_timeout
 from tallyrun.engine.workspace import branches
 from tallyrun.engine.workspace.git import GitFailed, repository
 from tallyrun.engine.workspace.worktree import STARTING_REFS
@@ -48,6 +49,7 @@ async def start_run(
     workspace = Path(options.get("workspace") or ".").expanduser().resolve()
     chosen = choices.settings_for(workspace, options, loaded.pipeline.project_settings)
     record = _new_run(loaded, inputs, workspace, chosen, options)
+    run_timeout(loaded.pipeline, record)  # a bad input shows now, not in the run
     if not options.get("detach"):
         require_secrets(loaded.pipeline)
         if not (is_scripted(chosen.runtime) or options.get("cluster")):  # workers have their own
