@@ -1,4 +1,4 @@
-"""The triage and changelog examples, on scripted answers."""
+"""The examples, on scripted answers."""
 
 from pathlib import Path
 
@@ -77,3 +77,16 @@ def test_the_changelog_covers_seven_whole_days_and_cites_only_their_commits(monk
     assert f"commits: {', '.join(sorted(ids[::3]))}." in calls(result)[1].prompt
     quiet = example("changelog", {}, date="2030-04-01")
     assert quiet.outcome == "complete" and quiet.result.endswith("\n\nNothing to report.")
+
+
+def test_an_announcement_is_revised_until_it_is_approved_and_only_then_sent():
+    folder = EXAMPLES / "announce"
+    result = tallyrun.run(folder, {"news": "We move"}, script=folder / "answers.yaml")
+    result = tallyrun.reject(result.run, comment="Make it warmer.")
+    assert result.reason == "approval" and not (result.folder / "messages").exists()
+    result = tallyrun.approve(result.run)
+    assert result.outcome == "complete", result.notes
+    shown = [(it.text[:16], it.approved) for it in result.decisions]
+    assert shown == [("The office moves", False), ("Good news! We mo", True)]
+    [message] = result.folder.glob("messages/we-move-on-3-may-*.md")
+    assert result.result in message.read_text()

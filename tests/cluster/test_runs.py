@@ -141,13 +141,17 @@ def test_each_worker_pays_with_its_own_key_and_no_secret_is_stored(cluster):
     assert result.run in dump.decode() and "dummy-key" not in written and PASSWORD not in written
 
 
-def test_a_rework_on_a_worker_goes_on_with_the_stored_conversation(cluster):
+def test_a_rework_and_a_revision_on_a_worker_go_on_with_the_stored_conversation(cluster):
     fetch = Reply(tool("WebFetch", url=cluster.api.url))
     replies = {1: fetch, 3: Reply("Far too many words. " * 20), 5: Reply("Short.")}
     cluster.api.script = lambda request: replies[len(request.body["messages"])]
     step = {"prompt": "x", "tools": ["WebFetch"], "model": "sonnet", "limits": {"words": 5}}
     result = tallyrun.run(write("flow.yaml", {"steps": {"a": step}}), runtime="api", cluster=True)
     assert (result.result, [it.continued for it in calls(result)]) == ("Short.", [False, True])
+    replies[7] = Reply("Shorter.")
+    revised = tallyrun.revise(result.run, "Shorter, please.")
+    assert (revised.result, calls(revised)[-1].continued) == ("Shorter.", True)
+    assert f"{revised.run}: a: answered" in cluster.east.log + cluster.west.log
 
 
 def test_files_are_read_where_they_are_and_a_worker_keeps_the_steps_limits(cluster):

@@ -55,6 +55,19 @@ def test_without_a_conversation_the_exchange_is_quoted_item_by_item():
     )
 
 
+def test_a_continuing_step_is_the_same_agent_except_in_what_it_states():
+    flow = """
+    steps:
+      a: {prompt: Go, model: opus, tools: [Write, mcp__x__*], mcp: {x: {command: x}}}
+      b: {prompt: Go, continues: a, review: {checks: [{run: ls}]}}
+      c: {prompt: Go, continues: b, tools: [Read]}
+    """
+    loaded = project.load(write("flow.yaml", flow))
+    a, b, c = (it.action for it in loaded.pipeline.steps.values())
+    assert (b.tools, b.servers, b.review.checks[0].sandbox) == (a.tools, a.servers, True)
+    assert (c.model.source, c.tools, c.servers, loaded.warnings) == ("opus", ("Read",), (), [])
+
+
 def test_a_revision_that_starts_afresh_is_told_of_its_effects():
     flow = {"steps": {"work": {"prompt": "Do it.", "tools": ["Write"]}}}
     first = run(flow, {"work": writing(files={"sent.txt": "x"})})

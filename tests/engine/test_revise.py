@@ -1,6 +1,7 @@
 """`revise`: a new run in which one agent acts on a comment, and only what follows is redone."""
 
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -91,7 +92,26 @@ def test_a_failed_step_and_a_failed_revision_can_be_revised():
     third = revise(second, "Really.", {"draft": "good", "title": "T"})
     assert (first.outcome, second.outcome) == ("failed", "failed")
     assert third.result == "T: good (Be good., Really.)"
-    assert "<draft>\nbad\n</draft>" in calls(third, "draft")[-1].prompt
+    asked = calls(third, "draft")[-1].prompt
+    assert "<draft>\nbad\n</draft>\n\n<feedback>\nBe good.\n\nReally.\n</feedback>" in asked
+
+
+def test_a_failed_revision_keeps_the_earlier_run_from_being_pruned():
+    first = run(FLOW, ANSWERS)
+    between = time.time()
+    revise(first, "Shorter.", {"draft": {"$error": "No."}})
+    with open_store() as store, store.transaction() as db:
+        assert old_runs.old_runs(db, between, paused=False) == []
+
+
+def test_a_later_approval_is_asked_for_again_even_if_its_text_is_the_same():
+    flow = """
+    steps:
+      draft: {prompt: Write., output: {title: string, body: string}}
+      gate: {approve: "Send {{ draft.title }}?"}
+    """
+    first = tallyrun.approve(run(flow, {"draft": {"title": "T", "body": "one"}}).run)
+    assert revise(first, "Two.", {"draft": {"title": "T", "body": "two"}}).reason == "approval"
 
 
 def test_items_iterations_and_nested_steps():

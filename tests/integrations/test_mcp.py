@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -133,3 +134,43 @@ def test_a_broken_pipeline_is_listed_with_its_problem():
     listed = {it["name"]: it for it in call("list_pipelines").structured_content["pipelines"]}
     assert "prompt" in listed["broken"]["problem"]
     assert listed["lecture"]["inputs"][0]["name"] == "request"
+
+
+REVISABLE = """
+inputs:
+  shell: {default: "", user_only: true}
+  ask: {default: false}
+limits: {usd: 1}
+revise: draft
+steps:
+  plan: {prompt: Plan., review: {approve: "{{ ask }}"}}
+  draft: {prompt: "{{ plan }}", context: "{{ run.comments }}"}
+"""
+
+
+def revisable(inputs=None, **options):
+    script = write("answers.yaml", {"plan": "A plan.", "draft": ["one", "two"]})
+    return tallyrun.run(write("pipelines/text.yaml", REVISABLE), inputs, script=script, **options)
+
+
+def test_a_client_revises_under_the_usual_cap_and_its_comment_opens_no_file():
+    secret = write(Path.home() / "private.txt", "not for agents")
+    answer = call("revise_run", run=revisable(usd=50).run, comment=str(secret)).structured_content
+    assert answer["cap_usd"] == 1
+    status = call("get_run", run=answer["run"], wait=50).structured_content
+    assert (status["outcome"], status["cap_usd"]) == ("failed", 1)
+    assert "outside the workspace" in status["notes"][0]
+
+
+def test_a_revision_cannot_take_more_than_a_client_may_start():
+    def refusal(run, only=(), **more):
+        answer = call("revise_run", only, run=run, comment="Change it.", **more)
+        assert answer.is_error
+        return answer.content[0].text
+
+    plain = revisable(usd=0.5).run
+    assert "only the user can raise" in refusal(plain, usd=0.75)
+    assert "on offer" in refusal(plain, ["lecture"])
+    assert "its input 'shell'" in refusal(revisable({"shell": "make"}).run)
+    approved = tallyrun.approve(revisable({"ask": True}).run).run
+    assert "would not be asked again" in refusal(approved)

@@ -12,6 +12,7 @@ from support.pipelines import calls, outcomes, write
 from support.repos import files_on, git, repository
 
 import tallyrun
+from tallyrun.service.approvals import questions
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +55,35 @@ def test_paths_are_checked_the_plan_is_approved_and_old_failures_are_let_be(proj
     assert git("show", "--format=", "--name-status", branch(result)).splitlines() == [
         *("M\tmy app/app", "A\tmy app/tests/b", "D\tmy app/unused")
     ]
+
+
+def test_a_rejected_plan_is_redone_and_a_revision_adds_a_commit_to_the_same_branch():
+    repository(FILES)
+    plans = [coding.plan("app"), coding.plan("app") | {"title": "Queue the mail"}]
+    paused = feature({"plan": plans, "build": build(GOOD)}, approve=True, branch="mail")
+    paused = tallyrun.reject(paused.run, comment="Use a queue.")
+    assert questions(paused.run)[0].text.startswith("# Queue the mail\n")
+    first = tallyrun.approve(paused.run)
+    tip = git("rev-parse", "mail")
+
+    changes = [*coding.BUILT["changes"], "The mailer is a class."]
+    rounds = ["", build({"tests/b": "fail"}), build(GOOD | {"app": "class\n"}, changes=changes)]
+    script = write(Path.home() / "answers.yaml", {"build": rounds, "review/*": CLEAN})
+    second = tallyrun.revise(first.run, "use a class", script=script)
+
+    assert second.outcome == "complete", second.notes
+    assert "- tests/b" in calls(second, "build")[-1].prompt  # it was tested
+    assert "use a class" in calls(second, "review/types[0]")[0].prompt
+    assert git("rev-parse", "mail^") == tip
+    assert git("show", "--format=%B", "--name-only", "mail").split("\n\n") == [
+        *("Revise: use a class", "- The mailer is a class.", "\napp")
+    ]
+    assert git("branch", "--format=%(refname:short)").split() == ["mail", "main"]
+
+    write(script, {"build": coding.BUILT, "review/*": CLEAN})
+    third = tallyrun.revise(second.run, "be faster")
+    assert (third.outcome, git("rev-parse", "mail^")) == ("degraded", tip)
+    assert "changed no file" in third.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.fixed_path import tallyrun_at_root
+from support.coding import CLEAN, build
+from support.fixed_path import ROOT, tallyrun_at_root
+from support.pipelines import write
 from support.repos import files_on, git
 
 import tallyrun
@@ -61,6 +63,18 @@ def test_feature(name, pays, monkeypatch):
         "tests/mail.sh": '. ./tasks.sh\nassign bo | grep -q "mailed bo"',  # from round 1
     }
     assert git("status", "--porcelain") == ""
+
+
+def test_a_step_that_has_no_stored_conversation_is_revised(monkeypatch):
+    run = finish("feature-review", {"review/security[0]": 1})["run"]
+    files = {"tasks.sh": 'assign() { echo "assigned to $1"; echo "mailed $1"; } # revised\n'}
+    write("again.yaml", {"build": build(files), "review/*": CLEAN})
+    words = ["revise", run, "Add a comment", "--script", str(ROOT / "again.yaml")]
+    result = tallyrun_at_root(Path.cwd(), Path(tallyrun.__file__).parent, "feature-review", *words)
+    assert result["outcome"] == "complete", result["notes"]
+    monkeypatch.chdir("feature-review")
+    subjects = git("log", "--format=%s", f"main..tallyrun/{run}").splitlines()
+    assert subjects == ["Revise: Add a comment", "Email the assignee"]
 
 
 def test_review():

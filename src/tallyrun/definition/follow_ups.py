@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from tallyrun.definition.load_context import FileContext
 from tallyrun.definition.model import Ask, Nested, Pipeline, Step, Value
 from tallyrun.definition.spec import StepSpec
+from tallyrun.definition.tool_names import server_of
 from tallyrun.errors import suggest
 
 _OF_THE_AGENT = ("agent", "model", "tools", "skills", "mcp")
@@ -20,6 +21,8 @@ def with_inherited(
     earlier = with_inherited(specs, spec.continues, (*seen, name))
     keys = {"context", "attach", "runtime", *(() if spec.agent else _OF_THE_AGENT)}
     keys -= spec.model_fields_set
+    if spec.tools is not None and not any(map(server_of, spec.tools)):
+        keys.discard("mcp")
     return spec.model_copy(update={key: getattr(earlier, key) for key in keys})
 
 

@@ -18,7 +18,7 @@ class OldRun:
 
 
 def old_runs(db: Connection, before: float, paused: bool) -> list[OldRun]:
-    """Oldest first. Two kinds are kept: a run that an unfinished `--from` run may yet copy from,
+    """Oldest first. Two kinds are kept: a run that an unfinished run may yet copy from,
     and a schedule's last run, if it says where `rotate` stands.
     """
     over = ["complete", "degraded", "failed", *["paused"] * paused]
@@ -26,8 +26,10 @@ def old_runs(db: Connection, before: float, paused: bool) -> list[OldRun]:
     query = select(*runs.c["id", "outcome", "ended", "workspace", "folder"]).where(old)
     last = schedules.last_rotated(db)
     found = [OldRun(*row) for row in db.execute(query.order_by(runs.c.ended)) if row.id not in last]
+    # A revision that is resumed without its ancestor would repeat the effects of earlier steps.
+    revision = runs.c.options["revision", "first"].as_string().is_not(None)
     unfinished = select(runs.c.id, runs.c.options["ancestor", "run"].as_string()).where(
-        runs.c.outcome.in_(("running", "paused"))
+        runs.c.outcome.in_(("running", "paused")) | (revision & (runs.c.outcome != "complete"))
     )
     going = {it.id for it in found}
     needed = {ancestor for heir, ancestor in db.execute(unfinished) if heir not in going}

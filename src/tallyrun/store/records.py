@@ -76,6 +76,7 @@ class Revised(TypedDict):
 
     rounds: list[Round]  # the step's so far
     value: Any
+    answered: int  # how many of the step's comments it had acted on
     sound: bool  # it passed its checks
     conversation: str | None
     base: str | None  # with `commit`, the files of a draft that failed its checks

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from tallyrun.definition.templates.text import as_text
@@ -15,6 +14,7 @@ from tallyrun.engine.agent.drafts import Draft
 from tallyrun.engine.agent.files import attachments
 from tallyrun.engine.agent.panel import VERDICT, Panel, Verdict
 from tallyrun.engine.agent.person import MAX_DIFF, MOST_REJECTIONS, Person
+from tallyrun.engine.agent.revising import Revising
 from tallyrun.engine.agent.task import AgentTask, route
 from tallyrun.engine.calls import edits
 from tallyrun.engine.calls.call import AgentCall, FollowUp
@@ -41,7 +41,7 @@ from tallyrun.notes import (
 from tallyrun.runtimes.prices import FREE
 from tallyrun.runtimes.protocol import Answer, CallFailed, Entry, Model, Request, ToolUse
 from tallyrun.store import conversations
-from tallyrun.store.records import Revised, Round, StepRecord
+from tallyrun.store.records import Round, StepRecord
 from tallyrun.util.text import trim
 
 MEMBER_REWORK = 1  # how often a reviewer or a chair is asked again for an unusable answer
@@ -112,10 +112,11 @@ class Loop:
     def __post_init__(self) -> None:
         task, frame = self.job.task, self.frame
         self.agents = frame.executor.agents
-        self.revised = self.earlier.details.get("revised")
-        self.last_round = self.revised["rounds"][-1]["round"] if self.revised else 0
-        self.comments = list(self.job.comments)
         self.runtime = self.agents.runtimes[task.runtime]
+        revised = self.earlier.details.get("revised")
+        self.revising = Revising(revised, self.job.comments) if revised else None
+        said = (it.get("comment") for it in (revised["rounds"] if revised else ()))
+        self.comments = list(dict.fromkeys(filter(None, (*said, *self.job.comments))))
         offered = self.runtime.can_search
         self.tools = tuple(tool for tool in task.tools if tool != "WebSearch" or offered())
         self.base = frame.workspace.head if self.job.writes(frame.workspace) else None
@@ -183,8 +184,8 @@ class Loop:
                 return self.drafts[first:], [FailedRework(self.frame.path, str(error))]
 
     async def _first_draft(self) -> Draft:
-        if self.revised:
-            return await self._produce(self.last_round + 1, *await self._revise(self.revised))
+        if self.revising:
+            return await self._revise(self.revising)
         follows = self.job.follows
         if follows:
             follows = replace(
@@ -192,35 +193,22 @@ class Loop:
             )
         return await self._produce(1, self.prompt, follows)
 
-    async def _revise(self, revised: Revised) -> tuple[str, FollowUp | None]:
-        """Like `_send_back`, for the result that an earlier run ended with."""
-        workspace, conversation = self.frame.workspace, revised["conversation"]
-        if revised["commit"] and revised["base"] == self.base:
-            await workspace.restore(revised["commit"])
-            self.files = revised["commit"]
-        if revised["sound"]:
-            self.returned = revised["value"]
-        sent_back = feedback.sent_back(self.comments[-1], self.job.task.writes)
-        message = f"{feedback.quoted(revised['value'])}\n\n{sent_back}"
-        follow_up = message
-        if self.tools:
-            own = workspace.path != Path(self.state.run.workspace)
-            moved = feedback.whereabouts(workspace.path if own else None, self.state.artifacts)
-            follow_up = f"{moved}\n\n{message}"
-        follows = FollowUp(conversation, follow_up) if conversation else None
-        return f"{self.prompt}\n\n{message}", follows
+    async def _revise(self, revising: Revising) -> Draft:
+        earlier, workspace = revising.earlier, self.frame.workspace
+        if earlier["commit"] and earlier["base"] == self.base:
+            await workspace.restore(earlier["commit"])
+            self.files = earlier["commit"]
+        self.returned = earlier["value"] if earlier["sound"] else None
+        message, follows = revising.message(self.state, self.job.task, workspace.path)
+        return await self._produce(revising.last_round + 1, f"{self.prompt}\n\n{message}", follows)
 
     def _earlier_uses(self) -> list[ToolUse]:
         """What it looked up before this step or run. That is evidence, but uses up no limit."""
-        store, run = self.state.journal.lease.store, self.state.run.id
-        found = (
-            conversations.chain(store, run, self.job.follows.conversation)
-            if self.job.follows
-            else []
-        )
-        if self.revised:
+        store, run, follows = self.state.journal.lease.store, self.state.run.id, self.job.follows
+        found = conversations.chain(store, run, follows.conversation) if follows else []
+        if self.revising:
             own = conversations.others(store, run, self.frame.path, found)
-            found += (it for it in own if it.round <= self.last_round)
+            found += (it for it in own if it.round <= self.revising.last_round)
         return [ToolUse(**use) for call in found for use in call.tools]
 
     async def _system_prompt(self) -> str:
@@ -373,20 +361,16 @@ class Loop:
         with_draft = f"{draft.quoted()}\n\n{message}"
         if draft.answer.edits or draft.answer.shortened:  # so the agent has not seen it as it is
             message = with_draft
-        required = bool(self.job.follows or self.revised)  # the prompt lacks what came before
+        required = bool(self.job.follows or self.revising)  # the prompt lacks what came before
         follows = FollowUp(draft.conversation, message, required) if draft.conversation else None
         return f"{self.prompt}\n\n{with_draft}", follows
 
     def _rounds(self) -> list[Round]:
-        known = (self.revised or self.earlier.details).get("rounds", ())
-        rounds = [it for it in known if it["round"] < self.drafts[0].round]
-        rounds += [draft.summary() for draft in self.drafts]
-        if self.revised:
-            by_number = {it["round"]: it for it in rounds}
-            by_number[self.last_round]["comment"] = self.job.comments[-1]
-            if self.base:
-                by_number[self.last_round + 1]["base"] = self.base
-        return rounds
+        new = [draft.summary() for draft in self.drafts]
+        if self.revising:
+            return self.revising.rounds(new, self.base)
+        known = self.earlier.details.get("rounds", ())
+        return [it for it in known if it["round"] < self.drafts[0].round] + new
 
     async def _conclude(self, drafts: list[Draft], *notes: Note) -> StepRecord:
         """`drafts` are those since a person last sent the work back."""
@@ -408,8 +392,8 @@ class Loop:
         if self.job.task.schema is VERDICT:
             score = best.value["score"]
         record = success(best.value, notes, rounds=rounds, round=best.round, score=score)
-        if self.revised:  # for a resume, if this is degraded
-            record.details["revised"] = self.revised
+        if self.revising:  # for a resume, if this is degraded
+            record.details["revised"] = self.revising.earlier
         if best.conversation:
             record.details["conversation"] = best.conversation
         return record

@@ -28,6 +28,7 @@ class Approval:
     async def run(self, state: RunState, frame: Frame, earlier: StepRecord) -> StepRecord:
         run = state.run.id
         how = f"Read it and decide with `tallyrun approve {run}` or `tallyrun reject {run}`."
+        how += ' With `-m "COMMENT"`, a rejection brings a new draft.' * self.of_draft
         pause = Pause("approval", f"{frame.path} waits for approval. {how}")
         details: StepDetails = {**earlier.details, "question": state.mask(self.text)}
         waiting = replace(earlier, outcome="paused", error=str(pause), details=details)

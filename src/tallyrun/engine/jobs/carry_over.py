@@ -24,19 +24,16 @@ async def carry_over(state: RunState, frame: Frame, new: StepRecord, run: Run) -
     """The step's final record, or else `new` with what its job can go on from."""
     revision, path = state.revision, frame.path
     assert revision
-    # Checks and reviews are copied with the step that they judge.
-    if review_of(path) or not (old := earlier_step(state, path)):
+    if review_of(path):  # checks and reviews are copied with the step that they judge
+        return new
+    if not (old := earlier_step(state, path)):
+        if revision.keeps(path):  # an agent that was cut off has calls, but no record
+            _copy_rows(state, path)
         return new
     if path in revision.steps:
         _copy_rows(state, path)
-        return replace(new, details=_to_revise(old))
-    same = old.key == new.key
-    if revision.keeps(path):
-        own = state.journal.step(path)
-        # Its inputs have changed since it was carried over, or the earlier run did not use it.
-        if (own and own.key not in ("", new.key)) or ("instead" in old.details and not same):
-            return new
-    elif revision.writes or not (same and old.final and old.succeeded) or "commit" in old.details:
+        return replace(new, details=_to_revise(old, len(state.comments[path]) - 1))
+    if not _holds(state, old, new.key):
         return new
     old.details.pop("instead", None)
     _copy_rows(state, path)
@@ -49,6 +46,18 @@ async def carry_over(state: RunState, frame: Frame, new: StepRecord, run: Run) -
                 return replace(again, details={})
     details: StepDetails = {**old.details, "reused": revision.earlier}
     return replace(old, value=_moved(state, old.value), details=details, ended=None)
+
+
+def _holds(state: RunState, old: StepRecord, key: str) -> bool:
+    """Whether the earlier run's record stands in this one, where the step has this key."""
+    assert state.revision
+    if state.revision.keeps(old.path):
+        own = state.journal.step(old.path)
+        changed_since = own and own.key not in ("", key)  # a resume has redone one of its inputs
+        return not changed_since and (old.key == key or "instead" not in old.details)
+    # Work on files is redone. So is an approval, which covers more than the text that was shown.
+    redone = state.revision.writes or old.details.keys() & {"commit", "question", "comment"}
+    return old.key == key and old.final and old.succeeded and not redone
 
 
 def _moves(state: RunState) -> dict[str, str]:
@@ -68,7 +77,7 @@ def _moved(state: RunState, value: Any) -> Any:
     return value if text == original else json.loads(text)
 
 
-def _to_revise(old: StepRecord) -> StepDetails:
+def _to_revise(old: StepRecord, answered: int) -> StepDetails:
     """Nothing, if the agent gave no draft. It then starts again, with the comment in its prompt."""
     if not (rounds := old.details.get("rounds")):  # but a failed revision still has the one before
         return {"revised": old.details["revised"]} if "revised" in old.details else {}
@@ -76,6 +85,7 @@ def _to_revise(old: StepRecord) -> StepDetails:
     revised = Revised(
         rounds=rounds,
         value=old.value,
+        answered=answered,
         sound=old.succeeded,
         conversation=old.details.get("conversation") or unsound.get("conversation"),
         base=unsound.get("base"),

@@ -164,15 +164,25 @@ async def accept(delete: list[str], project: Project) -> Build:
 
 
 async def commit(plan: Mapping[str, Any], changes: list[str]) -> str:
-    """Replace the rounds by one commit."""
+    """Replace the rounds by one commit. A revision's follows those that the branch has."""
     here = context()
-    assert here.start
+    assert here.base
     git = Git(here.workspace)
+    title, why = one_line(plan["title"]), one_line(plan["approach"], 2000)
     points = [one_line(it, 1000) for it in changes]
+    if revises := here.base != here.start:
+        comment = queries.find_run(here.store, here.run).options["comments"][-1]["text"]
+        title, why = one_line(f"Revise: {comment}", 72), one_line(comment, 2000)
+        why = "" if why in title else why
+        log = " ".join((await git("log", "--format=%b", f"{here.start}..{here.base}")).split())
+        points = [it for it in points if it not in log]
     listed = [textwrap.fill(it, 72, initial_indent="- ", subsequent_indent="  ") for it in points]
-    why = textwrap.fill(one_line(plan["approach"], 2000), 72)
-    message = "\n\n".join((one_line(plan["title"]), why, "\n".join(listed))) + "\n"
-    squashed = await git.commit_tree("HEAD^{tree}", here.start, message)
+    message = "\n\n".join(filter(None, (title, textwrap.fill(why, 72), "\n".join(listed)))) + "\n"
+    if revises and await git.resolve("HEAD^{tree}") == await git.resolve(f"{here.base}^{{tree}}"):
+        here.degrade("The revision changed no file, so the branch is as it was.")
+        squashed = here.base
+    else:
+        squashed = await git.commit_tree("HEAD^{tree}", here.base, message)
     await git("update-ref", "--no-deref", "HEAD", squashed)
     return squashed
 

@@ -41,6 +41,7 @@ workspace: worktree
 branch: "{{ branch }}"
 limits: {usd: 5}
 best_effort: [reads]
+revise: build
 
 steps:
   asked:
@@ -160,16 +161,14 @@ steps:
       assumptions: *texts
     review:
       checks: [{call: "tallyrun.library.coding.planning:check_plan"}]
+      approve: "{{ approve }}"
+      show: tallyrun.library.coding.planning:write_plan
 
   plan_text:
     call: tallyrun.library.coding.planning:write_plan
     with: {plan: "{{ plan }}"}
     idempotent: true
     save: plan.md
-
-  approval:
-    when: approve
-    approve: "{{ plan_text }}"
 
   task:
     value: |-
@@ -184,9 +183,9 @@ steps:
       - `{{ it }}`
       {%- endfor %}
       {%- endif %}
-      {%- if approval %}
+      {%- if steps.plan.comment %}
 
-      The user approved the plan with this comment, which overrides it: {{ approval }}
+      The user approved the plan with this comment, which overrides it: {{ steps.plan.comment }}
       {%- endif %}
 
   build:
@@ -222,13 +221,19 @@ steps:
     after: build
     idempotent: true
 
+  revisions:
+    value: |-
+      {% for it in run.comments %}
+      The user has since asked for this, which overrides the above: {{ it }}
+      {%- endfor %}
+
   review:
     after: built
     pipeline: review
     runtime: "{{ review_runtime }}"
     with:
       base: "{{ ready.start }}"
-      notes: "The change is meant to do this: {{ asked.text }}"
+      notes: "The change is meant to do this: {{ asked.text }}{{ revisions }}"
       gate: false
       as_data: true
 
@@ -243,7 +248,7 @@ steps:
     optional: true  # a fix that breaks the tests is set aside, and the findings stay open
     agent: feature-builder
     prompt: |
-      {{ task }}
+      {{ task }}{{ revisions }}
 
       The plan is built, and breaks no test. Reviewers then found:{{ serious }}
 
@@ -270,7 +275,7 @@ steps:
     with:
       base: "{{ ready.start }}"
       notes: |-
-        The change is meant to do this: {{ asked.text }}
+        The change is meant to do this: {{ asked.text }}{{ revisions }}
         It was revised for these findings, so lines may have moved. Report again any in your subject that still holds:{{ serious }}
       gate: false
       as_data: true
