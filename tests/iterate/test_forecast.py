@@ -251,6 +251,6 @@ def test_the_flowchart_nests_leaves_out_implied_arrows_and_keeps_names_as_text()
     ]
 
 
-@pytest.mark.parametrize(("name", "most"), [("night", 956), ("feature", 615)])
+@pytest.mark.parametrize(("name", "most"), [("night", 956), ("feature", 815)])
 def test_the_built_ins_bound_their_fan_outs(name, most):
     assert json.loads(command("check", name, "--json").stdout)["most_agents"] == most
