@@ -383,3 +383,9 @@ def test_choosing_among_gguf_files(hub):
         with pytest.raises(CallFailed, match=r"Could not download test/other.*HF_TOKEN"):
             start("test/other")
     assert [name for name in fetched if "Q6" in name] == parts
+
+
+def test_a_tiny_model_is_not_offered_optional_fields():
+    fields = {"title": {"type": "string"}, "lunch": {"type": "string"}}
+    bounds = SchemaCaps({"type": "object", "properties": fields, "required": ["title"]})
+    assert list(bounds.schema["properties"]) == ["title"]

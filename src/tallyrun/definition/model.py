@@ -222,6 +222,7 @@ class Step:
     folder: Template[str] | None = None
     script_default: Any = None
     runtime: Template[str] | None = None  # if empty, that of the step around it, or the run's
+    input_files: Template[list[str]] | None = None
 
 
 @dataclass(frozen=True)

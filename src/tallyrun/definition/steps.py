@@ -40,7 +40,7 @@ _GOES_WITH = {
     "folder": ("prompt", "run", "call"),
     **dict.fromkeys(("quorum", "concurrency", "per_call"), ("for_each",)),
     "with": ("call", "pipeline"),
-    "by_hand": ("call", "run"),
+    **dict.fromkeys(("by_hand", "input_files"), ("call", "run")),
 }
 _ENFORCED_ON = {
     **dict.fromkeys(values.LIMITS, ("prompt", "pipeline")),
@@ -71,6 +71,7 @@ def read_step(
         "folder": ctx.template((*at, "folder"), spec.folder, as_text) if spec.folder else None,
         "runtime": ctx.template((*at, "runtime"), spec.runtime, values.runtime),
         "repeat": _repeat(ctx, (*at, "repeat"), spec),
+        "input_files": _input_files(ctx, (*at, "input_files"), spec),
         **_fan_out(ctx, at, spec),
         **_command_results(ctx, at, spec),
     }
@@ -219,10 +220,24 @@ def _output(ctx: FileContext, at: Location, written: dict[str, Any] | None) -> S
         ctx.report(at, "'output' must list the value's fields.", remedy)
         return {"type": "object"}
     fields: dict[str, Any] = {name: {} for name in written}
+    required = list(written)
     for name, each in written.items():
+        schema = dict(each) if isinstance(each, dict) else each
+        if isinstance(schema, dict) and isinstance(schema.get("optional"), bool):
+            required = [it for it in required if it != name or not schema["optional"]]
+            del schema["optional"]
         with ctx.collecting((*at, name)):
-            fields[name] = schemas.field_schema(name, each)
-    return schemas.object_of(fields)
+            fields[name] = schemas.field_schema(name, schema)
+    return schemas.object_of(fields) | {"required": required}
+
+
+def _input_files(ctx: FileContext, at: Location, spec: StepSpec) -> Template[list[str]] | None:
+    if spec.input_files is None:
+        return None
+    if not spec.idempotent:
+        cause = "A step with `input_files` runs again when they change."
+        ctx.report(at, cause, "If that is safe, add `idempotent: true`.")
+    return ctx.template(at, spec.input_files, partial(values.paths, "input_files"))
 
 
 def _save(ctx: FileContext, at: Location, spec: StepSpec) -> Template[str] | None:

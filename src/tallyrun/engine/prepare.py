@@ -28,7 +28,10 @@ def prepare(step: Step, action: Ask | Command | Call | Approve, scope: Scope, fr
         return _agent_job(step, action, scope, frame)
     standard = isinstance(action, Call) and action.function.standard
     work = _work(action, scope, frame)
-    return Effect(work, step.output, step.idempotent or standard, step.exit_codes, step.retries)
+    given = step.input_files
+    files = frame.origins.marked(given.render(scope), given, scope) if given else ()
+    idempotent = step.idempotent or standard
+    return Effect(work, step.output, idempotent, step.exit_codes, step.retries, files)
 
 
 def runtime_for(named: Template[str] | None, scope: Scope, frame: Frame) -> str:

@@ -72,7 +72,9 @@ class Folder:
         result.typed_notes.extend(moved)
         result.notes.extend(map(str, moved))
         self._write("report.html", pages.report(self._store, view))
-        self._write("pipeline_log.md", pipeline_log.render(self._run, result, view.all_calls))
+        advice = reviews.advice(self._store, self._run.id, result.steps)
+        log = pipeline_log.render(self._run, result, view.all_calls, advice)
+        self._write("pipeline_log.md", log)
 
     def _drafts(self, view: RunView) -> list[Note]:
         """Every draft of a step that was reviewed, reworked, or failed its checks."""

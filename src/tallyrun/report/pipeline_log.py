@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 
@@ -10,16 +10,20 @@ from tallyrun.definition.templates.text import as_text, heading
 from tallyrun.report import wording
 from tallyrun.report.result import Result, StepResult
 from tallyrun.store.records import CallRecord, Round, RunRecord
-from tallyrun.util.text import code_block, one_line
+from tallyrun.util.text import code_block, one_line, printable
+
+Advice = Mapping[str, Mapping[str, str]]  # by step and reviewer
 
 _ACTIVE = re.compile(r"[\\|<]|(?<=\])[(:]")
 
 
-def render(run: RunRecord, result: Result, calls: Sequence[CallRecord]) -> str:
-    return "\n\n".join(filter(None, _sections(run, result, calls))) + "\n"
+def render(run: RunRecord, result: Result, calls: Sequence[CallRecord], advice: Advice) -> str:
+    return "\n\n".join(filter(None, _sections(run, result, calls, advice))) + "\n"
 
 
-def _sections(run: RunRecord, result: Result, calls: Sequence[CallRecord]) -> Iterator[str]:
+def _sections(
+    run: RunRecord, result: Result, calls: Sequence[CallRecord], advice: Advice
+) -> Iterator[str]:
     reworks = sum(max(0, len(step.details.get("rounds", ())) - 1) for step in result.steps)
     started = datetime.fromtimestamp(run.started).astimezone().isoformat(" ", "seconds")
     yield f"# {_text(run.pipeline)}: {wording.outcome(result)}"
@@ -42,6 +46,7 @@ def _sections(run: RunRecord, result: Result, calls: Sequence[CallRecord]) -> It
     for step in result.steps:
         yield _items(step)
         yield _rounds(step)
+        yield _advice(step.path, advice.get(step.path, {}))
     yield _table("Steps", ("Step", "Outcome", "Time", "Cost", ""), map(_step, result.steps))
     routes = Counter((call.agent, call.model, call.why) for call in calls)
     yield _table("Models", ("Agent", "Model", "Why", "Calls"), ((*k, n) for k, n in routes.items()))
@@ -75,6 +80,13 @@ def _rounds(step: StepResult) -> str:
 
     heads = ("Round", *names, *(["Mean"] if names else []), "Draft")
     return _table(f"Rounds of {step.path}", heads, map(row, rounds))
+
+
+def _advice(path: str, said: Mapping[str, str]) -> str:
+    parts = [
+        f"{_text(name)}:\n\n{code_block(printable(it))}" for name, it in said.items() if it.strip()
+    ]
+    return "\n\n".join([f"## Remaining advice on {_text(path)}", *parts]) if parts else ""
 
 
 def _list(title: str, lines: Iterable[str]) -> str:

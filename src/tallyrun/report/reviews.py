@@ -62,6 +62,20 @@ def reviews(
         yield Review(step.path, list(names), rounds)
 
 
+def advice(store: Store, run: str, steps: Iterable[StepResult]) -> dict[str, dict[str, str]]:
+    """By step and reviewer, what was said of the draft that was kept. Nobody has acted on it."""
+    found = {}
+    for step in steps:
+        for round in step.details.get("rounds", ()):
+            if round["round"] == step.details["round"] and "scores" in round:
+                paths = {f"{step.path}/round{round['round']}/{it}": it for it in round["scores"]}
+                said = queries.values(store, run, list(paths))
+                found[step.path] = {
+                    name: _words(said[path]) for path, name in paths.items() if said.get(path)
+                }
+    return found
+
+
 def _rounds(
     store: Store, run: str, step: StepResult, members: Mapping[tuple[str, int], list[str]]
 ) -> Iterator[Round]:

@@ -96,7 +96,7 @@ class StepDetails(TypedDict, total=False):
     kept: dict[str, Any]  # the last draft of a failed step, which a resume continues from
     revised: Revised
     comment: str  # with which a person approved an agent's draft
-    contents: str  # a digest of the files that were attached
+    contents: str  # a digest of its `attach` or `input_files`
     passed: bool  # of a check
     begun: bool  # a command or function started, and may have had its effect
     usage: bool  # a function refused what it was given, so the run cannot go on

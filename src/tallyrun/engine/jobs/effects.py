@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,9 @@ from tallyrun.engine import context, json_values, masking
 from tallyrun.engine.events import Notice
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.functions import in_process, loading
+from tallyrun.engine.jobs.input_files import fingerprint
+from tallyrun.engine.limits.effective import EffectiveLimits
+from tallyrun.engine.limits.file_access import FileAccess
 from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
@@ -121,13 +124,29 @@ class Effect:
     idempotent: bool
     exit_codes: tuple[int, ...] = (0,)
     retries: int = field(default=0, compare=False)
+    input_files: tuple[str, ...] = ()
 
     def writes(self, workspace: Workspace) -> bool:
         """In a worktree, what it changes is committed. Elsewhere, nothing is gained by waiting."""
         standard = isinstance(self.work, FunctionJob) and self.work.function.standard
         return workspace.head is not None and not standard
 
+    async def contents(self, state: RunState, frame: Frame) -> str:
+        access = FileAccess(
+            frame.workspace, EffectiveLimits(), state.private, artifacts=state.artifacts
+        )
+        return await asyncio.to_thread(fingerprint, self.input_files, access)
+
     async def run(self, state: RunState, frame: Frame, earlier: StepRecord) -> StepRecord:
+        seen: StepDetails = {}
+        if self.input_files:
+            seen["contents"] = ""  # they are missing, which the step itself may report
+            with suppress(StepFailed):
+                seen["contents"] = await self.contents(state, frame)
+        record = await self._run(state, frame, earlier)
+        return replace(record, details={**record.details, **seen})
+
+    async def _run(self, state: RunState, frame: Frame, earlier: StepRecord) -> StepRecord:
         if not self.idempotent:
             if earlier.details.get("begun") and not state.redo:
                 raise _uncertain(state, f"{frame.path} was cut off and")

@@ -16,7 +16,10 @@ _HOLDS_SCHEMAS = ("anyOf", "oneOf", "prefixItems", "items", "additionalPropertie
 
 
 class SchemaCaps:
-    """A schema with a limit on each string and list. Strings that reach it get a clean ending."""
+    """A schema with a limit on each string and list. Strings that reach it get a clean ending.
+
+    Optional fields are left out, as a tiny model fills in whatever it is offered.
+    """
 
     def __init__(self, schema: Mapping[str, Any]) -> None:
         self._length = min(max(CHARACTERS // max(_strings(schema), 1), SHORTEST), LONGEST)
@@ -31,8 +34,10 @@ class SchemaCaps:
         if not isinstance(schema, Mapping):
             return schema
         bounded = dict(schema)
+        if "properties" in schema:
+            bounded["properties"] = _offered(schema)
         for key in bounded.keys() & {"properties", "$defs"}:
-            bounded[key] = {name: inner(each) for name, each in schema[key].items()}
+            bounded[key] = {name: inner(each) for name, each in bounded[key].items()}
         for key in bounded.keys() & _HOLDS_SCHEMAS:
             bounded[key] = inner(schema[key])
         if _is(schema, "array"):
@@ -73,6 +78,12 @@ def _is_free_text(schema: Mapping[str, Any]) -> bool:
     return _is(schema, "string") and not schema.keys() & {"enum", "const", "pattern", "format"}
 
 
+def _offered(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """An object's required fields, or all of them if it requires none."""
+    fields = schema.get("properties", {})
+    return {name: it for name, it in fields.items() if name in (schema.get("required") or fields)}
+
+
 def _most_items(schema: Mapping[str, Any]) -> int:
     return int(schema.get("maxItems", max(ITEMS, schema.get("minItems", 0))))
 
@@ -83,4 +94,4 @@ def _strings(schema: Any) -> int:
         return 0
     if _is(schema, "array"):
         return _most_items(schema) * _strings(schema.get("items") or {"type": "string"})
-    return _is_free_text(schema) + sum(map(_strings, schema.get("properties", {}).values()))
+    return _is_free_text(schema) + sum(map(_strings, _offered(schema).values()))
