@@ -30,7 +30,13 @@ DRAFT = {
     "sessions": [{"title": "Bowline", **SESSION}, {"title": "Hitch", **SESSION}],
     "sources": [],
 }
-VALUES = {"plan": PLAN, "draft": DRAFT, "evidence": {"urls": [], "pages": [], "files": []}}
+VALUES = {
+    "wanted": {"make": [], "office": False},
+    "plan": PLAN,
+    "facts": PLAN | {"language": "English", "minutes": 0},
+    "draft": DRAFT,
+    "evidence": {"urls": [], "pages": [], "files": []},
+}
 
 
 def filled(part):
@@ -51,8 +57,9 @@ def moves(flow):
 
     for section in flow.split("\n### ")[1:]:
         name = section.partition("\n")[0]
-        if "write `null`" in section:
-            yield [save(f"FOLDER/{name}.json", None)]
+        if "Only if" in section:
+            if "write `null`" in section:
+                yield [save(f"FOLDER/{name}.json", None)]
             continue
         ask = {"description": name, "prompt": "Knots", "run_in_background": False}
         agents = re.findall(r"^(?:Ask|Reviewer:|Chair:) `(.*?)`", section, re.MULTILINE)
@@ -84,7 +91,7 @@ def test_the_exported_lecture_runs_in_the_cli_with_its_hooks(session, monkeypatc
     )
     assert len(Path("CLAUDE.md").read_text().splitlines()) == 3
     agents = [read_agent(file) for file in Path(".claude/agents").iterdir()]
-    planned, asked = list(moves(Path("orchestrator.md").read_text())), []
+    planned, asked, printed = list(moves(Path("orchestrator.md").read_text())), [], []
 
     def model(request):
         for agent in agents:
@@ -93,9 +100,8 @@ def test_the_exported_lecture_runs_in_the_cli_with_its_hooks(session, monkeypatc
                 asked.append(agent.name)
                 return "An answer."
         assert request.mentions("read orchestrator.md")
-        return (
-            Reply(*planned[request.turn]) if planned[request.turn :] else request.tool_results[-1]
-        )
+        printed.extend(it for it in request.tool_results if it.startswith("# "))
+        return Reply(*planned[request.turn]) if planned[request.turn :] else printed[-1]
 
     said = session("Knots, two hours", model, PATH=bare_python())
 

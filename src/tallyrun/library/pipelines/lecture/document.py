@@ -1,18 +1,15 @@
-"""Writes the plan as Markdown. All that an agent wrote goes in as text, never as markup."""
+"""Writes the plan as Markdown. Nothing that an agent wrote becomes a link, an image or HTML."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from tallyrun.library.markdown import escape, link
+from tallyrun.library.markdown import bullets, escape, link, paragraphs, without_unknown_urls
 
 Data = Mapping[str, Any]
 Words = Mapping[str, str]
 
 MAX_NAMES = 12  # in one caution
-
-_URL = re.compile(r"https?://([\w.:@-]*\w)(?:[/?#][!#-'*-;=?-Z_a-z~]*[\w/])?/?", re.ASCII | re.I)
 
 
 def write(
@@ -26,7 +23,7 @@ def write(
 ) -> str:
     texts = translation["texts"] if translation else labels.values()
     words = dict(zip(labels, map(escape, texts), strict=True))
-    draft = _without_unknown_urls(draft, set(evidence["urls"]))
+    draft = without_unknown_urls(draft, set(evidence["urls"]))
     facts = {
         "audience": plan["audience"],
         "level": plan["level"],
@@ -37,6 +34,7 @@ def write(
         *_cautions(cautions, words),
         escape(draft["summary"]),
         "\n".join(f"- **{words[key]}**: {escape(fact)}" for key, fact in facts.items() if fact),
+        *_section(words["rules"], plan.get("rules", ())),
         *_section(words["assumptions"], plan["assumptions"]),
         *_section(words["objectives"], draft["objectives"]),
         f"## {words['timetable']}",
@@ -51,23 +49,8 @@ def write(
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _without_unknown_urls(value: Any, known: set[str]) -> Any:
-    """A URL that no source gave may be invented, so only its site's name is kept."""
-    if isinstance(value, str):
-        return _URL.sub(lambda url: url[0] if url[0] in known else url[1], value)
-    if isinstance(value, list):
-        return [_without_unknown_urls(each, known) for each in value]
-    if isinstance(value, dict):
-        return {key: _without_unknown_urls(each, known) for key, each in value.items()}
-    return value
-
-
-def _bullets(items: Iterable[str]) -> str:
-    return "\n".join(f"- {text}" for text in dict.fromkeys(map(escape, items)) if text)
-
-
 def _section(heading: str, items: Iterable[str]) -> list[str]:
-    return [f"## {heading}", bullets] if (bullets := _bullets(items)) else []
+    return [f"## {heading}", listed] if (listed := bullets(items)) else []
 
 
 def _cautions(cautions: Data, words: Words) -> Iterator[str]:
@@ -105,12 +88,15 @@ def _sessions(timetable: Sequence[Data], sessions: Sequence[Data], words: Words)
     for at, session in enumerate(sessions):
         minutes = sum(row["minutes"] for row in timetable if row["session"] == at)
         yield f"### {at + 1}. {escape(session['title'])}{duration(minutes)}"
-        yield _bullets(session["points"])
-        if exercise := escape(session["exercise"]):
+        yield bullets(session["points"])
+        if exercise := paragraphs(session["exercise"]):
             practice = session["practice"]
             if minutes != session["minutes"]:  # the exercise keeps its share of the session
                 practice = 5 * round(practice * minutes / session["minutes"] / 5)
-            yield f"**{words['exercise']}**{duration(min(practice, minutes))}: {exercise}"
+            label = f"**{words['exercise']}**{duration(min(practice, minutes))}:"
+            yield label + ("\n\n" if "\n" in exercise else " ") + exercise
+        if sheets := bullets(session.get("sheets", ())):
+            yield f"**{words['sheets']}**:\n\n{sheets}"
 
 
 def _sources(evidence: Data, cited: Sequence[int], words: Words) -> Iterator[str]:

@@ -7,6 +7,7 @@ TEXTS = {
     "audience": ("Audience", "대상"),
     "level": ("Level", "수준"),
     "constraints": ("Constraints", "조건"),
+    "rules": ("Rules from the teacher's materials", "강사 자료의 규칙"),
     "assumptions": ("Assumptions", "가정한 사항"),
     "objectives": ("Objectives", "학습 목표"),
     "timetable": ("Timetable", "시간표"),
@@ -21,6 +22,8 @@ TEXTS = {
     "total": ("Total", "합계"),
     "sessions": ("Sessions", "세부 내용"),
     "exercise": ("Exercise", "실습"),
+    "sheets": ("Sheets", "활동지"),
+    "answer_key": ("Answer key", "정답과 해설"),
     "materials": ("Materials", "준비물"),
     "assessment": ("Assessment", "평가"),
     "sources": ("Sources", "참고 자료"),
@@ -30,9 +33,21 @@ TEXTS = {
         "This plan did not pass review. Check it before you teach from it.",
         "이 계획안은 검토를 통과하지 못했습니다. 수업 전에 내용을 확인하세요.",
     ),
+    "not_kept": (
+        "The timetable could not keep these times: {}",
+        "시간표에 반영하지 못한 시간 조건: {}",
+    ),
+    "fitted": (
+        "These differ from the stated length, to fit the day: {}",
+        "일정에 맞추느라 정해진 길이와 달라진 시간: {}",
+    ),
     "ungrounded": (
         "No web search backs the research on: {}",
         "웹 검색 없이 조사한 주제: {}",
+    ),
+    "not_made": (
+        "Missing here, as they could not be made: sessions {}",
+        "자료를 만들지 못해 빠진 차시: {}",
     ),
     "not_researched": ("Research failed for: {}", "조사에 실패한 주제: {}"),
     "unread": (

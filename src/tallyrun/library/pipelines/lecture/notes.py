@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,12 +21,19 @@ from tallyrun.util.secret_files import is_secret
 
 FOR_PLANNER = 4000  # characters
 FOR_RESEARCHER = 8000
+FOR_RULES = 24_000
 PASSAGE = 800
 SHORTEST_OPENING = 100
 MOST_CAUSES = 10
 MAX_FILES = 10_000
 MAX_BYTES = 20_000_000  # of text
 TEXT = {".md", ".markdown", ".txt", ".text", ".rst", ".org", ".adoc", ".tex", ".csv", ".tsv"}
+# Words that mark a rule. They matter only in notes that are too long to read whole.
+RULE_WORDS = (
+    "rule policy must never always only cannot avoid forbidden prohibited banned allowed required "
+    "break lunch period 규칙 규정 지침 금지 반드시 필수 절대 불가 "
+    "없습 않는 않습 마세 말것 주의 휴식 점심 교시"
+)
 
 
 class Passage(NamedTuple):
@@ -45,6 +52,18 @@ def outline(materials: str, encoding: str = "") -> str:
     return "\n".join(f"{name}: {text}"[: room - 1] for name, text in texts.items())[:FOR_PLANNER]
 
 
+def for_rules(materials: str, encoding: str = "") -> str:
+    """The notes if they are short, else the passages most likely to state a rule."""
+    passages = _passages(_read(materials, encoding)[0])
+    best = _best(passages, [*_terms(RULE_WORDS), "do not", "don't", "no "], FOR_RULES)
+    if len(best) < len(passages):
+        context().remark(
+            f"The notes are long, so only {len(best)} of their {len(passages)} passages were read "
+            "for rules. The plan lists the rules that were found: put any other in the request."
+        )
+    return _joined(best)
+
+
 def share(materials: str, subtopics: Sequence[str], encoding: str = "") -> dict[str, Any]:
     """For each subtopic the passages that suit it best, and a list of what was left out."""
     texts, unread, gaps = _read(materials, encoding)
@@ -53,9 +72,8 @@ def share(materials: str, subtopics: Sequence[str], encoding: str = "") -> dict[
         context().degrade(f"{len(unread)} of the notes could not be read: {causes}")
     if gaps:
         context().degrade(" ".join(gaps[:MOST_CAUSES]))
-    pieces = [(name, piece) for name, text in texts.items() for piece in _pieces(text)]
-    passages = [Passage(position, *piece) for position, piece in enumerate(pieces)]
-    chosen = {subtopic: _best(passages, subtopic) for subtopic in subtopics}
+    passages = _passages(texts)
+    chosen = {it: _best(passages, _terms(it), FOR_RESEARCHER) for it in subtopics}
     used = {passage for best in chosen.values() for passage in best}
     return {
         "excerpts": {subtopic: _joined(best) for subtopic, best in chosen.items()},
@@ -136,6 +154,11 @@ def _is_text(path: Path) -> bool:
     return path.suffix.lower() in TEXT and path.is_file()
 
 
+def _passages(texts: Mapping[str, str]) -> list[Passage]:
+    pieces = [(name, piece) for name, text in texts.items() for piece in _pieces(text)]
+    return [Passage(position, *piece) for position, piece in enumerate(pieces)]
+
+
 def _pieces(text: str) -> list[str]:
     """Whole lines where they fit, packed into passages."""
     pieces = [""]
@@ -148,14 +171,13 @@ def _pieces(text: str) -> list[str]:
     return pieces
 
 
-def _best(passages: Sequence[Passage], subtopic: str) -> list[Passage]:
-    """As many passages as fit, in their own order. Rare terms of the subtopic count for most."""
-    terms = _terms(subtopic)
+def _best(passages: Sequence[Passage], terms: Sequence[str], room: int) -> list[Passage]:
+    """As many passages as fit, in their own order. Rare terms count for most."""
     folded = (f"{passage.file} {passage.text}".casefold() for passage in passages)
     found = [[term for term in terms if term in text] for text in folded]
     counts = Counter(term for each in found for term in each)
     scores = [sum(math.log(1 + len(passages) / counts[term]) for term in each) for each in found]
-    best, room = [], FOR_RESEARCHER
+    best = []
     for passage in sorted(passages, key=lambda passage: -scores[passage.position]):
         room -= len(passage.file) + len(passage.text)
         if room < 0:

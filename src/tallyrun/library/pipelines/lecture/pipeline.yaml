@@ -6,18 +6,53 @@ inputs:
   encoding: {description: "That of notes which are not UTF-8 text, such as cp949", default: ""}
   language: {description: "The plan's language, if not the request's", default: ""}
   minutes: {description: "The exact length of a one-day class, if not the request's", default: 0}
+  make: {description: "What to make beside the plan: all, or any of slides, handouts, exercises", default: ""}
   rework: {description: How often a draft may go back to the writer, type: integer, default: 2}
 
 limits: {usd: 3}
 
 steps:
+  wanted:
+    call: brief.py:wanted
+    with: {make: "{{ make }}"}
+    idempotent: true
+    by_hand: The value has `make` (a list of slides, handouts and exercises, as asked) and `office` (false).
+
   outline:
+    after: wanted
     call: notes.py:outline
     with: {materials: "{{ materials }}", encoding: "{{ encoding }}"}
+    input_files: "{{ materials }}"
     idempotent: true
     by_hand: >-
       With no materials, the value is "". Otherwise read the files there, and give each
       one's name and how it begins, 4,000 characters in all.
+
+  passages:
+    after: wanted
+    call: notes.py:for_rules
+    with: {materials: "{{ materials }}", encoding: "{{ encoding }}"}
+    input_files: "{{ materials }}"
+    idempotent: true
+    by_hand: >-
+      With no materials, the value is "". Otherwise copy up to 24,000 characters of them,
+      those that state a rule first.
+
+  rules:
+    when: passages
+    agent: rule-finder
+    prompt: |
+      <notes>
+      {{ passages }}
+      </notes>
+
+      The class: {{ request }}
+      {%- if language %}
+      Write in {{ language }}.
+      {%- endif %}
+    output:
+      rules: {type: array, items: {type: string, minLength: 1}}
+    script_default: {rules: []}
 
   plan:
     agent: lecture-planner
@@ -27,6 +62,9 @@ steps:
       </notes>
 
       {% endif %}Request: {{ request }}
+      {%- for rule in (rules.rules if rules else []) %}
+      Rule: {{ rule }}
+      {%- endfor %}
       {%- if minutes %}
       The class lasts {{ minutes }} minutes, on one day.
       {%- endif %}
@@ -38,31 +76,56 @@ steps:
       topic: string
       audience: string
       level: string
-      length:
+      length: &length
         type: object
         properties:
           days: {type: integer, minimum: 1, maximum: 30}
           minutes_per_day: {type: integer, minimum: 15, maximum: 720}
-          start: {type: string, pattern: "^([01][0-9]|2[0-3]):[0-5][0-9]$"}
+          start: &clock {type: string, pattern: "^([01][0-9]|2[0-3]):[0-5][0-9]$"}
           last_day_minutes: {type: integer, minimum: 15, maximum: 720}
+          period_minutes: {type: integer, minimum: 10, maximum: 720}
+          break_minutes: {type: integer, minimum: 0, maximum: 60}
+          lunch_start: *clock
+          lunch_minutes: {type: integer, minimum: 0, maximum: 240}
+          breaks:
+            type: array
+            items:
+              type: object
+              properties: {start: *clock, minutes: {type: integer, minimum: 1, maximum: 240}}
+              required: [start, minutes]
+              additionalProperties: false
+          not_kept: &texts {type: array, items: {type: string}}
         required: [days, minutes_per_day, start]
         additionalProperties: false
       constraints: {type: array, items: {type: string}}
       assumptions: {type: array, items: {type: string}}
       subtopics: {type: array, items: {type: string, minLength: 1}, minItems: 3, maxItems: 5}
+      make: {type: array, items: &kind {enum: [slides, handouts, exercises]}, optional: true}
+
+  agreed:
+    call: brief.py:settle
+    with: {plan: "{{ plan }}", rules: "{{ rules }}", language: "{{ language }}", minutes: "{{ minutes }}"}
+    idempotent: true
+    by_hand: >-
+      The value is the plan, with `rules` (their list, or an empty one), `minutes` and, if it is
+      given, `language`.
 
   brief:
     value: |-
       Request: {{ request }}
-      Language: {{ language or plan.language }}
-      Learners: {{ plan.audience }} ({{ plan.level }})
-      {%- for constraint in plan.constraints %}
+      Language: {{ agreed.language }}
+      Learners: {{ agreed.audience }} ({{ agreed.level }})
+      {%- for constraint in agreed.constraints %}
       Constraint: {{ constraint }}
+      {%- endfor %}
+      {%- for rule in agreed.rules %}
+      Rule: {{ rule }}
       {%- endfor %}
 
   notes:
     call: notes.py:share
     with: {materials: "{{ materials }}", subtopics: "{{ plan.subtopics }}", encoding: "{{ encoding }}"}
+    input_files: "{{ materials }}"
     idempotent: true
     by_hand: >-
       The value has `excerpts` (for each subtopic, up to 8,000 characters copied from the
@@ -121,7 +184,7 @@ steps:
       </research>
 
       {{ brief }}
-      {%- for assumption in plan.assumptions %}
+      {%- for assumption in agreed.assumptions %}
       Assumed: {{ assumption }}
       {%- endfor %}
       {{ blocks.text }}
@@ -142,22 +205,41 @@ steps:
             practice: {type: integer, minimum: 0, maximum: 720}
             points: {type: array, items: {type: string}, minItems: 1}
             exercise: {type: string, minLength: 1}
+            sheets: *texts
           required: [title, minutes, practice, points, exercise]
           additionalProperties: false
       materials: {type: array, items: {type: string, minLength: 1}, minItems: 1}
       assessment: {type: array, items: {type: string, minLength: 1}, minItems: 1}
       sources: {type: array, items: {type: integer}}
+      revised:
+        optional: true
+        description: Only after a comment from the user. What it changes in the brief.
+        type: object
+        properties:
+          length: *length
+          language: {type: string}
+          audience: {type: string}
+          level: {type: string}
+          constraints: *texts
+          assumptions: *texts
+          make: {type: array, items: *kind}
+        additionalProperties: false
     review:
+      checks:
+        - call: timetable.py:check_revised
+          with: {length: "{{ plan.length }}", wanted: "{{ run.comments | length > 0 and rework > 0 }}"}
       # All three reviewers use one agent, so they share the prompt cache for the task and draft.
       panel:
         - name: content-reviewer
           agent: lecture-reviewer
           prompt: >-
             Judge the content. Is every statement correct and current? Does it cover the subtopics
-            and keep every constraint? Is each objective taught, practised and assessed? Could
-            another teacher run each exercise from these words alone, with the listed materials?
-            Does it follow the research, and is all of it in the class's language? It is serious
-            if it teaches something false, breaks a constraint or misses the request.
+            and keep every constraint and rule? Is each objective taught, practised and assessed? Could
+            another teacher run each exercise from these words alone, with the listed materials
+            and sheets? Does it follow the research, and is all of it in the class's language? It is
+            serious if it teaches something false, breaks a constraint or misses the request.
+            {%- if run.previous.draft %} It is serious too if it changes more of this earlier draft
+            than the last comment calls for: <earlier>{{ run.previous.draft }}</earlier>{% endif %}
         - name: timing-reviewer
           agent: lecture-reviewer
           prompt: >-
@@ -183,14 +265,31 @@ steps:
       floor: 70
       rework: "{{ rework }}"
 
+  facts:
+    call: brief.py:revised
+    with: {agreed: "{{ agreed }}", draft: "{{ draft }}", earlier: "{{ run.previous.draft }}"}
+    idempotent: true
+    by_hand: The value is `agreed`.
+
+  periods:
+    call: timetable.py:divide
+    with: {length: "{{ facts.length }}", minutes: "{{ facts.minutes }}"}
+    idempotent: true
+
+  times_kept:
+    call: brief.py:report_times
+    with: {not_kept: "{{ periods.not_kept }}", fitted: "{{ periods.fitted }}"}
+    idempotent: true
+    by_hand: Tell the user of any such times.
+
   timetable:
     call: timetable.py:lay_out
-    with: {slots: "{{ blocks.slots }}", sessions: "{{ draft.sessions }}"}
+    with: {slots: "{{ periods.slots }}", sessions: "{{ draft.sessions }}"}
     idempotent: true
 
   labels:
     call: labels.py:choose
-    with: {language: "{{ language or plan.language }}"}
+    with: {language: "{{ facts.language }}"}
     idempotent: true
 
   translation:
@@ -198,7 +297,7 @@ steps:
     optional: true
     agent: label-translator
     prompt: |
-      Translate into {{ language or plan.language }}:
+      Translate into {{ facts.language }}:
       {{ labels.texts.values() | list }}
     output:
       texts: {type: array, items: {type: string, minLength: 1}}
@@ -209,7 +308,7 @@ steps:
   document:
     call: document.py:write
     with:
-      plan: "{{ plan }}"
+      plan: "{{ facts }}"
       draft: "{{ draft }}"
       timetable: "{{ timetable }}"
       evidence: "{{ evidence }}"
@@ -217,6 +316,8 @@ steps:
       translation: "{{ translation }}"
       cautions:
         not_passed: "{{ 'failed_review' in steps.draft.typed_notes | map(attribute='kind') | list }}"
+        not_kept: "{{ periods.not_kept }}"
+        fitted: "{{ periods.fitted }}"
         ungrounded: "{{ evidence.ungrounded }}"
         not_researched: "{{ evidence.missing }}"
         unread: "{{ notes.unread }}"
@@ -224,4 +325,79 @@ steps:
     idempotent: true
     save: lecture_plan.md
 
+  word:
+    when: wanted.office
+    value: "{{ document }}"
+    save: lecture_plan.docx
+
+  orders:
+    call: pages.py:order
+    with: {make: "{{ wanted.make }}", facts: "{{ facts }}", draft: "{{ draft }}", timetable: "{{ timetable }}"}
+    idempotent: true
+
+  # A prompt holds one session and not the others, so a revision remakes only those that changed.
+  pages:
+    when: orders
+    for_each: orders
+    quorum: 1
+    optional: true
+    agent: materials-writer
+    prompt: |
+      Topic: {{ facts.topic }}
+      Language: {{ facts.language }}
+      Learners: {{ facts.audience }} ({{ facts.level }})
+      {%- for constraint in facts.constraints %}
+      Constraint: {{ constraint }}
+      {%- endfor %}
+      {%- for rule in facts.rules %}
+      Rule: {{ rule }}
+      {%- endfor %}
+      Make: {{ item.make | join(", ") }}
+
+      <session>
+      {{ item.session }}
+      </session>
+    output:
+      exercises:
+        optional: true
+        type: array
+        items:
+          type: object
+          properties: {title: &text {type: string, minLength: 1}, body: *text, answers: *text}
+          required: [title, body, answers]
+          additionalProperties: false
+      handout: {type: string, optional: true}
+      slides:
+        optional: true
+        type: array
+        items:
+          type: object
+          properties: {title: *text, body: *text, notes: *text}
+          required: [title, body, notes]
+          additionalProperties: false
+    review:
+      checks: [{call: "pages.py:check", with: {order: "{{ item }}"}}]
+      panel: [materials-reviewer]
+      rework: "{{ rework }}"
+
+  files:
+    when: pages
+    call: pages.py:assemble
+    with:
+      made: "{{ steps.pages.done }}"
+      orders: "{{ orders }}"
+      draft: "{{ draft }}"
+      urls: "{{ evidence.urls }}"
+      labels: "{{ labels.texts }}"
+      translation: "{{ translation }}"
+      office: "{{ wanted.office }}"
+    idempotent: true
+
+  saved:
+    when: files
+    for_each: files
+    value: "{{ item.content }}"
+    save: "{{ item.name }}"
+
 result: document
+revise: draft

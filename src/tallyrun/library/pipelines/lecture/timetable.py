@@ -1,7 +1,7 @@
 """Builds a class's timetable. Models propose minutes; this makes them add up."""
 
-from collections.abc import Mapping, Sequence
-from itertools import accumulate, groupby, pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from tallyrun.errors import UsageError
@@ -9,7 +9,10 @@ from tallyrun.errors import UsageError
 BREAK = 10
 LUNCH = 60
 LONGEST_BLOCK = 90
+SHORTEST_BLOCK = 10
 NOON = 12 * 60
+
+Data = Mapping[str, Any]
 
 
 class Slot(NamedTuple):
@@ -18,20 +21,62 @@ class Slot(NamedTuple):
     minutes: int
     kind: str  # teaching, break or lunch
 
+    @property
+    def end(self) -> int:
+        return self.start + self.minutes
 
-def divide(length: Mapping[str, Any], minutes: int = 0) -> dict[str, Any]:
+    def __str__(self) -> str:
+        return f"{_clock(self.start)}–{_clock(self.end)}"
+
+
+def divide(length: Data, minutes: int = 0) -> dict[str, Any]:
     """Teaching blocks, breaks and lunch: as `slots`, and as `text` for the writer to fill.
 
-    `minutes`, if given, overrules the planner and makes it a one-day class.
+    `minutes`, if given, overrules the planner and makes it a one-day class. Of the stated times,
+    `not_kept` are missing from the slots, and `fitted` have another length.
     """
     if minutes and not 15 <= minutes <= 720:
         raise UsageError("Give `minutes` from 15 to 720, or say the length in the request.")
-    slots = _slots({**length, "days": 1, "minutes_per_day": minutes} if minutes else length)
-    lines = ["Teaching blocks, in minutes:"]
-    for day, of_day in groupby(slots, lambda slot: slot.day):
+    days = [minutes] if minutes else [int(length["minutes_per_day"])] * int(length["days"])
+    if len(days) > 1:
+        days[-1] = int(length.get("last_day_minutes") or days[-1])
+    slots: list[Slot] = []
+    lines, not_kept, fitted = ["Teaching blocks, in minutes:"], [*length.get("not_kept", ())], []
+    for number, total in enumerate(days, 1):
+        day = Slot(number, _minutes(length["start"]), total, "teaching")
+        pauses, clashes = _pauses(day, length)
+        around = list(_around(day, pauses, length))
+        of_day = sorted([*pauses, *around])
+        slots += of_day
+        not_kept += map(str, clashes)
+        stated = {"teaching": length.get("period_minutes"), "break": length.get("break_minutes")}
+        fitted += [str(it) for it in around if stated[it.kind] not in (None, it.minutes)]
         parts = [str(slot.minutes) if slot.kind == "teaching" else slot.kind for slot in of_day]
-        lines.append(f"Day {day}: {', '.join(parts)}")
-    return {"slots": [list(slot) for slot in slots], "text": "\n".join(lines)}
+        lines.append(f"Day {number}: {', '.join(parts)}")
+    return {
+        "slots": [list(slot) for slot in slots],
+        "text": "\n".join(lines),
+        "not_kept": list(dict.fromkeys(not_kept)),
+        "fitted": list(dict.fromkeys(fitted)),
+    }
+
+
+def check_revised(draft: Data, length: Data, wanted: bool) -> str | None:
+    """A writer who changes the class's length has not seen its new blocks, and is told them."""
+    revised = draft.get("revised", {})
+    if not (wanted and "length" in revised):
+        return None
+    blocks = divide({**length, **revised["length"]})
+    rows = lay_out(blocks["slots"], draft["sessions"])
+    given = [0] * len(draft["sessions"])
+    for row in rows:
+        if row["session"] is not None:
+            given[row["session"]] += row["minutes"]
+    if given != [session["minutes"] for session in draft["sessions"]]:
+        return f"The sessions must fill the blocks of the new length exactly.\n{blocks['text']}"
+    if "assumptions" not in revised:
+        return "Give `revised.assumptions` too: all that still hold, with the new times."
+    return None
 
 
 def lay_out(
@@ -46,7 +91,7 @@ def lay_out(
     rows = []
     for day, start, total, kind in slots:
         for session, minutes in next(contents) if kind == "teaching" else [(None, total)]:
-            time = f"{_clock(start)}–{_clock(start + minutes)}"
+            time = str(Slot(day, start, minutes, kind))
             rows.append(
                 {"day": day, "time": time, "minutes": minutes, "kind": kind, "session": session}
             )
@@ -54,33 +99,73 @@ def lay_out(
     return rows
 
 
-def _slots(length: Mapping[str, Any]) -> list[Slot]:
-    days = [int(length["minutes_per_day"])] * int(length["days"])
-    if len(days) > 1:
-        days[-1] = int(length.get("last_day_minutes") or days[-1])
-    hour, minute = map(int, length["start"].split(":"))
-    slots = []
-    for day, total in enumerate(days, 1):
-        start = hour * 60 + minute
-        for kind, minutes in _day(start, total):
-            slots.append(Slot(day, start, minutes, kind))
-            start += minutes
-    return slots
+def _pauses(day: Slot, length: Data) -> tuple[list[Slot], list[Slot]]:
+    """Lunch and the breaks at set times: those that fit into the day, and those that do not."""
+    stated = [
+        Slot(day.day, _minutes(it["start"]), int(it["minutes"]), "break")
+        for it in length.get("breaks", ())
+    ]
+    lunch = Slot(
+        day.day, max(NOON, day.start + 60), int(length.get("lunch_minutes", LUNCH)), "lunch"
+    )
+    if "lunch_start" in length:
+        stated.insert(0, lunch._replace(start=_minutes(length["lunch_start"])))
+    elif "lunch_minutes" in length and day.start <= NOON and lunch.end < day.end:
+        stated.append(lunch)
+    kept: list[Slot] = []
+    clashes: list[Slot] = []
+
+    def fits(pause: Slot) -> bool:
+        inside = day.start + SHORTEST_BLOCK <= pause.start and pause.end <= day.end
+        return inside and not any(_overlap(pause, it) for it in kept)
+
+    for pause in dict.fromkeys(stated):
+        if pause.minutes and _overlap(pause, day):  # a morning class keeps any afternoon break
+            (kept if fits(pause) else clashes).append(pause)
+    is_long = day.start < NOON and day.minutes > 240 and day.end - lunch.end >= 45
+    if length.keys().isdisjoint(("lunch_start", "lunch_minutes")) and is_long:
+        later = (lunch._replace(start=it.end) for it in sorted(kept) if it.end > lunch.start)
+        kept += list(filter(fits, (lunch, *later)))[:1]
+    return sorted(kept), clashes
 
 
-def _day(start: int, total: int) -> list[tuple[str, int]]:
-    morning = max(NOON - start, 60)
-    afternoon = total - morning - LUNCH
-    if start < NOON and total > 240 and afternoon >= 45:
-        return [*_stretch(morning), ("lunch", LUNCH), *_stretch(afternoon)]
-    return _stretch(total)
+def _overlap(one: Slot, other: Slot) -> bool:
+    return one.start < other.end and other.start < one.end
 
 
-def _stretch(total: int) -> list[tuple[str, int]]:
+def _around(day: Slot, pauses: Sequence[Slot], length: Data) -> Iterator[Slot]:
+    """The teaching, and the breaks in it, before, between and after the pauses."""
+    rest, period = int(length.get("break_minutes", BREAK)), int(length.get("period_minutes", 0))
+    starts, ends = [day.start, *(it.end for it in pauses)], [*(it.start for it in pauses), day.end]
+    for start, end in zip(starts, ends, strict=True):
+        at, total = start, end - start
+        if total < SHORTEST_BLOCK:
+            parts = [("break", total)]
+        else:
+            parts = _periods(total, period, rest) if period else _even(total, rest)
+        for kind, minutes in parts:
+            if minutes:
+                yield Slot(day.day, at, minutes, kind)
+            at += minutes
+
+
+def _periods(total: int, period: int, rest: int) -> list[tuple[str, int]]:
+    """Periods of a stated length. The last is shorter, or a break takes the few minutes left."""
+    parts = []
+    while total:
+        taught = min(period, total)
+        left = total - taught
+        pause = rest if left - rest >= SHORTEST_BLOCK else left
+        parts += [("teaching", taught), ("break", pause)]
+        total = left - pause
+    return parts
+
+
+def _even(total: int, rest: int) -> list[tuple[str, int]]:
     """Even blocks of teaching, with a break between each two."""
-    count = -(-(total + BREAK) // (LONGEST_BLOCK + BREAK))
-    blocks = _share(total - BREAK * (count - 1), [1] * count)
-    return [part for block in blocks for part in (("break", BREAK), ("teaching", block))][1:]
+    count = -(-(total + rest) // (LONGEST_BLOCK + rest))
+    blocks = _share(total - rest * (count - 1), [1] * count)
+    return [part for block in blocks for part in (("break", rest), ("teaching", block))][1:]
 
 
 def _fill(blocks: Sequence[int], wanted: Sequence[int]) -> list[list[tuple[int | None, int]]]:
@@ -117,6 +202,10 @@ def _share(total: int, weights: Sequence[int]) -> list[int]:
         shares[behind] += unit
     shares[-1] += total % unit
     return shares
+
+
+def _minutes(clock: str) -> int:
+    return int(clock[:2]) * 60 + int(clock[3:])
 
 
 def _clock(minutes: int) -> str:
