@@ -5,7 +5,6 @@ or to garbage collection. The worktree's HEAD is detached; the branch moves when
 """
 
 import asyncio
-import fcntl
 import glob
 import re
 import shutil
@@ -19,6 +18,12 @@ from tallyrun.definition.run_files import IGNORED
 from tallyrun.engine.workspace import branches, ignored
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.engine.workspace.git import INDEX, Git, GitFailed, repository
+from tallyrun.engine.workspace.setup import (
+    check_repository,
+    fill_submodules,
+    set_ref,
+    worktrees_lock,
+)
 from tallyrun.engine.workspace.untracked import leave_out, merge_base
 from tallyrun.store.records import RunRecord, StepRecord
 from tallyrun.util.text import listed
@@ -68,14 +73,14 @@ class Worktree(Workspace):
         if revises and not await origin.resolve(ref):
             for each in (_PUBLISHED, *reversed(STARTING_REFS)):
                 if target := await origin.resolve(f"refs/tallyrun/{revises}/{each}"):
-                    await _set_ref(origin, f"refs/tallyrun/{name}/{each}", target)
+                    await set_ref(origin, f"refs/tallyrun/{name}/{each}", target)
         if not (start := await origin.resolve(ref)):
-            await _check_fit(origin, folder)
+            await check_repository(origin, folder)
             tree, untracked = await origin.split_trees()
             if untracked:
-                await _set_ref(origin, untracked_ref, untracked)
+                await set_ref(origin, untracked_ref, untracked)
             start = await origin.commit_on_head(tree, UNCOMMITTED)
-            await _set_ref(origin, ref, start)
+            await set_ref(origin, ref, start)
         worktree = cls(origin, home, name, start, folder.relative_to(origin.folder), keep)
         worktree.untracked = await origin.resolve(untracked_ref)
         worktree.branch = worktree.default_branch
@@ -109,14 +114,14 @@ class Worktree(Workspace):
                 or await self.origin.resolve(f"refs/tallyrun/{earlier}/{_BASE}")
                 or self.start
             )
-            await _set_ref(self.origin, self._ref(_BASE), base)
+            await set_ref(self.origin, self._ref(_BASE), base)
         self.base = base
 
     async def fork(self, step: str, items: int) -> list["Worktree"]:
         """One for each item of a step, all starting from where this one was when that began."""
         ref = f"refs/tallyrun/{self.name}/{ref_name(step)}-start"
         if not (start := await self.origin.resolve(ref)):
-            await _set_ref(self.origin, ref, start := self.head)
+            await set_ref(self.origin, ref, start := self.head)
         names = (f"{self.name}.{ref_name(step)}-{index}" for index in range(items))
         home = self.git.folder.parent
         forks = [
@@ -172,7 +177,7 @@ class Worktree(Workspace):
         async with self.git.scratch_index() as scratch:  # the agent may be using the real one
             tree = await scratch.stage()
         snapshot = await self.git.commit_tree(tree, "HEAD", f"tallyrun: {step}, unfinished")
-        await _set_ref(self.origin, self._snapshot_ref(step), snapshot)
+        await set_ref(self.origin, self._snapshot_ref(step), snapshot)
         self._snapshotted.add(step)
         return snapshot
 
@@ -237,12 +242,12 @@ class Worktree(Workspace):
         if not self.branch or self.head in (self.start, tip):
             return
         if self.branch == self._wanted:
-            await _set_ref(self.origin, self._ref(_PUBLISHED), self.head)
+            await set_ref(self.origin, self._ref(_PUBLISHED), self.head)
         if tip:  # the user may have committed to it while the run went on
             await self._keep(tip)
         await self._keep(self.head)
         try:
-            async with _one_at_a_time(self.git.folder.parent):  # `branch` looks at every worktree
+            async with worktrees_lock(self.git.folder.parent):  # `branch` looks at every worktree
                 await self.origin("branch", "--force", "--no-track", self.branch, self.head)
         except GitFailed as error:
             raise GitFailed(f"{error}\nThe work is on {self.kept_as(self.head)}") from None
@@ -275,7 +280,7 @@ class Worktree(Workspace):
         if self._made or await self._reclaim():
             await self.commit("changes found at clean-up")
             await self._save_ignored()
-            async with _one_at_a_time(self.git.folder.parent):
+            async with worktrees_lock(self.git.folder.parent):
                 await self.origin("worktree", "remove", "--force", "--force", str(self.git.folder))
         self._made = False
 
@@ -311,7 +316,7 @@ class Worktree(Workspace):
 
     async def _keep(self, commit: str) -> None:
         if commit not in self._kept:
-            await _set_ref(self.origin, self.kept_as(commit), commit)
+            await set_ref(self.origin, self.kept_as(commit), commit)
             self._kept.add(commit)
 
     async def _make(self) -> None:
@@ -322,7 +327,7 @@ class Worktree(Workspace):
         else:
             self._set_aside()
             add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
-            async with _one_at_a_time(folder.parent):
+            async with worktrees_lock(folder.parent):
                 await self.origin(*add, str(folder), self.head)
             # git-crypt looks for its keys in each worktree's own git folder.
             if (keys := await self.origin.own_file("git-crypt")).is_dir():
@@ -334,7 +339,7 @@ class Worktree(Workspace):
             kept = self._keep_in / self.name  # an item that is resumed goes on with its files
             await asyncio.to_thread(ignored.move, kept, ignored.files_in(kept), folder)
         self.path.mkdir(parents=True, exist_ok=True)
-        self.frozen = tuple(await _fill_submodules(self.git, self.origin.folder))
+        self.frozen = tuple(await fill_submodules(self.git, self.origin.folder))
 
     async def _reclaim(self) -> bool:
         """Whether an earlier process left a usable worktree here."""
@@ -364,63 +369,5 @@ def _last_commit(steps: Sequence[StepRecord], worktree: str) -> str | None:
     return sorted(done, key=lambda it: it.ended or 0)[-1].details["commit"] if done else None
 
 
-async def _check_fit(origin: Git, folder: Path) -> None:
-    """What would spoil the branch, found before anything is spent on it."""
-    if await origin.resolve("MERGE_HEAD") or await origin("ls-files", "--unmerged"):
-        raise GitFailed(
-            f"{origin.folder} has an unfinished merge or unresolved conflicts. "
-            "Finish or abort that first: `git status` says how."
-        )
-    if await origin.resolve("refs/heads/tallyrun"):
-        raise GitFailed(
-            "Git cannot make branches under tallyrun/ while one is named `tallyrun`. "
-            "Rename it: `git branch -m tallyrun NEW`."
-        )
-    if folder != origin.folder and await origin.maybe("check-ignore", "--", str(folder)):
-        raise GitFailed(
-            f"{origin.folder} ignores {folder}, so no commit could hold work done there. "
-            "Run this in another folder, or give this one a repository with `git init`."
-        )
-
-
-async def _fill_submodules(git: Git, origin: Path) -> list[str]:
-    """From the user's own copies, so with no network. Gives their folders."""
-    if not (git.folder / ".gitmodules").exists():
-        return []
-    folders = []
-    listed = await git("ls-files", "-z", "--stage")
-    for commit, path in re.findall(r"(?:^|\0)160000 (\w+) \d\t([^\0]+)", listed):
-        source, target = origin / path, git.folder / path
-        folders.append(str(target))
-        if not (source / ".git").exists():
-            continue
-        if not (target / ".git/index").exists():  # there is none, or a crash left half of one
-            shutil.rmtree(target, ignore_errors=True)
-            await git("clone", "--quiet", "--shared", "--no-checkout", str(source), str(target))
-            await Git(target)("checkout", "--quiet", "--detach", commit)
-        await _fill_submodules(Git(target), source)
-    return folders
-
-
 def ref_name(path: str) -> str:
     return re.sub(r"\W+", "-", path).strip("-")
-
-
-async def _set_ref(git: Git, ref: str, commit: str) -> None:
-    if await git.maybe("update-ref", ref, commit) is None:  # it is ours alone: a crash locked it
-        common = git.folder / await git("rev-parse", "--git-common-dir")
-        (common / f"{ref}.lock").unlink(missing_ok=True)
-        await git("update-ref", ref, commit)
-
-
-@asynccontextmanager
-async def _one_at_a_time(home: Path) -> AsyncIterator[None]:
-    """Git fails on a worktree that another git is half way through adding or removing."""
-    with (home / "lock").open("w") as lock:
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                await asyncio.sleep(0.01)
-        yield
