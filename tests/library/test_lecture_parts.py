@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from itertools import groupby, pairwise
+from pathlib import Path
 
 import docx
 import pptx
@@ -181,7 +182,6 @@ def test_what_an_agent_wrote_stays_text(text):
             timetable(PLAN["length"], [20]),
             {"pages": [page], "files": [text], "urls": []},
             labels.choose("English")["texts"],
-            None,
             {"unread": [text]},
         )
         tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(written)
@@ -466,3 +466,24 @@ def test_a_revision_changes_the_length_and_keeps_the_stated_periods(run):
     assert "Until 11:30." in result.result and "14:00" not in result.result
     last = tallyrun.revise(result.run, "now make the slides")
     assert last.result == result.result and (last.folder / "slides.pptx").exists()
+
+
+def test_the_material_of_one_session_is_retried_and_revised_alone(run):
+    shorter = PAGES | {"handout": "Stay sharp."}
+    answers = {"pages[1]": [PAGES, shorter], "pages[0]": {"$error": "No luck."}}
+    first = run(answers | MADE, make="handouts")
+    script = json.loads(Path("script.json").read_text())
+    del script["pages[0]"]
+    Path("script.json").write_text(json.dumps(script))
+    whole = tallyrun.resume(first.run)
+    assert (whole.folder / "handouts/session-01.docx").exists()
+    result = tallyrun.revise(whole.run, "shorter", step="pages[1]")
+    assert paid(result, whole) == ["pages[1]"] and result.result == first.result
+    handout = docx.Document(result.folder / "handouts/session-02.docx")
+    assert handout.paragraphs[1].text == "Stay sharp."
+
+
+def test_a_translation_without_the_later_labels_still_serves(run):
+    texts = [f"«{english}»" for english, _ in labels.TEXTS.values()][:27]
+    result = run({"plan": PLAN | {"language": "French"}, "translation": {"texts": texts}})
+    assert result.outcome == "complete" and "## «Assessment»" in result.result

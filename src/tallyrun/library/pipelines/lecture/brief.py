@@ -51,11 +51,12 @@ def settle(plan: Data, rules: Data | None, language: str, minutes: int) -> dict[
     }
 
 
-def revised(agreed: Data, draft: Data, earlier: Data | None) -> Data:
-    """The brief as the teacher's comments changed it. Only a revision has an `earlier` draft."""
-    if not earlier:
+def revised(agreed: Data, draft: Data, comments: Sequence[str], earlier: Data | None) -> Data:
+    """The brief as the teacher's comments changed it. `earlier` is the revised run's draft."""
+    if not comments:
         return agreed
-    _report_changes(earlier, draft)
+    if earlier:
+        _report_changes(earlier, draft)
     changes = draft.get("revised", {})
     return {
         **agreed,

@@ -18,11 +18,9 @@ def write(
     timetable: Sequence[Data],
     evidence: Data,
     labels: Words,
-    translation: Data | None,
     cautions: Data,
 ) -> str:
-    texts = translation["texts"] if translation else labels.values()
-    words = dict(zip(labels, map(escape, texts), strict=True))
+    words = {key: escape(text) for key, text in labels.items()}
     draft = without_unknown_urls(draft, set(evidence["urls"]))
     facts = {
         "audience": plan["audience"],

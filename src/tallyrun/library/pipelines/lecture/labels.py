@@ -7,7 +7,6 @@ TEXTS = {
     "audience": ("Audience", "대상"),
     "level": ("Level", "수준"),
     "constraints": ("Constraints", "조건"),
-    "rules": ("Rules from the teacher's materials", "강사 자료의 규칙"),
     "assumptions": ("Assumptions", "가정한 사항"),
     "objectives": ("Objectives", "학습 목표"),
     "timetable": ("Timetable", "시간표"),
@@ -22,8 +21,6 @@ TEXTS = {
     "total": ("Total", "합계"),
     "sessions": ("Sessions", "세부 내용"),
     "exercise": ("Exercise", "실습"),
-    "sheets": ("Sheets", "활동지"),
-    "answer_key": ("Answer key", "정답과 해설"),
     "materials": ("Materials", "준비물"),
     "assessment": ("Assessment", "평가"),
     "sources": ("Sources", "참고 자료"),
@@ -33,21 +30,9 @@ TEXTS = {
         "This plan did not pass review. Check it before you teach from it.",
         "이 계획안은 검토를 통과하지 못했습니다. 수업 전에 내용을 확인하세요.",
     ),
-    "not_kept": (
-        "The timetable could not keep these times: {}",
-        "시간표에 반영하지 못한 시간 조건: {}",
-    ),
-    "fitted": (
-        "These differ from the stated length, to fit the day: {}",
-        "일정에 맞추느라 정해진 길이와 달라진 시간: {}",
-    ),
     "ungrounded": (
         "No web search backs the research on: {}",
         "웹 검색 없이 조사한 주제: {}",
-    ),
-    "not_made": (
-        "Missing here, as they could not be made: sessions {}",
-        "자료를 만들지 못해 빠진 차시: {}",
     ),
     "not_researched": ("Research failed for: {}", "조사에 실패한 주제: {}"),
     "unread": (
@@ -58,7 +43,24 @@ TEXTS = {
         "The notes were too long to use whole. Some or all of these were left out: {}",
         "자료가 길어 일부 또는 전체를 반영하지 못한 파일: {}",
     ),
+    "rules": ("Rules from the teacher's materials", "강사 자료의 규칙"),
+    "sheets": ("Sheets", "활동지"),
+    "answer_key": ("Answer key", "정답과 해설"),
+    "not_kept": (
+        "The timetable could not keep these times: {}",
+        "시간표에 반영하지 못한 시간 조건: {}",
+    ),
+    "fitted": (
+        "These differ from the stated length, to fit the day: {}",
+        "일정에 맞추느라 정해진 길이와 달라진 시간: {}",
+    ),
+    "not_made": (
+        "Missing here, as they could not be made: sessions {}",
+        "자료를 만들지 못해 빠진 차시: {}",
+    ),
 }
+# Scripts give translations by position, so new texts go last, and may be left in English.
+FEWEST_TRANSLATED = list(TEXTS).index("rules")
 COLUMNS = {"english": 0, "en": 0, "영어": 0, "korean": 1, "ko": 1, "한국어": 1}
 
 
@@ -69,11 +71,17 @@ def choose(language: str) -> dict[str, Any]:
     return {"texts": texts, "foreign": column is None}
 
 
+def translated(
+    texts: Mapping[str, str], translation: Mapping[str, list[str]] | None
+) -> dict[str, str]:
+    return {**texts, **dict(zip(texts, translation["texts"] if translation else (), strict=False))}
+
+
 def check(translation: Mapping[str, list[str]]) -> str | None:
     texts = translation["texts"]
-    if len(texts) != len(TEXTS):
+    if len(texts) not in (FEWEST_TRANSLATED, len(TEXTS)):
         return f"Give exactly {len(TEXTS)} texts, in the order given, not {len(texts)}."
-    for text, (english, _) in zip(texts, TEXTS.values(), strict=True):
+    for text, (english, _) in zip(texts, TEXTS.values(), strict=False):
         if text.count("{}") != english.count("{}"):
             return f"'{text}' is in the place of '{english}'. Keep the order, and every {{}}."
     return None

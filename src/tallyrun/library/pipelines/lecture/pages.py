@@ -41,20 +41,18 @@ def assemble(
     draft: Data,
     urls: Sequence[str],
     labels: Mapping[str, str],
-    translation: Data | None,
     office: bool,
 ) -> list[Data]:
     """Each file's name and content. `made` pairs the orders that succeeded with their material."""
-    words = dict(zip(labels, translation["texts"] if translation else labels.values(), strict=True))
     made, draft = without_unknown_urls([list(made), draft], set(urls))
     sessions = [(it["item"]["number"], it["item"]["title"], it["value"]) for it in made]
     done = {number for number, _, _ in sessions}
     missing = ", ".join(str(it["number"]) for it in orders if it["number"] not in done)
-    gap = missing and words["not_made"].replace("{}", missing)
+    gap = missing and labels["not_made"].replace("{}", missing)
     kinds, text = orders[0]["make"], "docx" if office else "md"
     files: dict[str, Any] = {}
     if "slides" in kinds:
-        slides = list(_slides(sessions, draft, words["objectives"], gap))
+        slides = list(_slides(sessions, draft, labels["objectives"], gap))
         files["slides.pptx" if office else "slides.md"] = slides if office else _as_text(slides)
     for number, title, pages in sessions:
         name, head = f"session-{number:02}.{text}", f"# {escape(f'{number}. {title}')}"
@@ -63,7 +61,7 @@ def assemble(
         if "exercises" in kinds:
             files[f"exercises/{name}"] = _joined(head, *_sheets(pages, "##", "body"))
     if "exercises" in kinds:
-        key = [f"# {escape(draft['title'])}: {escape(words['answer_key'])}", escape(gap)]
+        key = [f"# {escape(draft['title'])}: {escape(labels['answer_key'])}", escape(gap)]
         for number, title, pages in sessions:
             key += [f"## {number}. {escape(title)}", *_sheets(pages, "###", "answers")]
         files[f"answer_key.{text}"] = _joined(*key)

@@ -267,7 +267,11 @@ steps:
 
   facts:
     call: brief.py:revised
-    with: {agreed: "{{ agreed }}", draft: "{{ draft }}", earlier: "{{ run.previous.draft }}"}
+    with:
+      agreed: "{{ agreed }}"
+      draft: "{{ draft }}"
+      comments: "{{ run.comments }}"
+      earlier: "{{ run.previous.draft }}"
     idempotent: true
     by_hand: The value is `agreed`.
 
@@ -305,6 +309,11 @@ steps:
       checks: [{call: "labels.py:check"}]
       rework: 1
 
+  words:
+    call: labels.py:translated
+    with: {texts: "{{ labels.texts }}", translation: "{{ translation }}"}
+    idempotent: true
+
   document:
     call: document.py:write
     with:
@@ -312,8 +321,7 @@ steps:
       draft: "{{ draft }}"
       timetable: "{{ timetable }}"
       evidence: "{{ evidence }}"
-      labels: "{{ labels.texts }}"
-      translation: "{{ translation }}"
+      labels: "{{ words }}"
       cautions:
         not_passed: "{{ 'failed_review' in steps.draft.typed_notes | map(attribute='kind') | list }}"
         not_kept: "{{ periods.not_kept }}"
@@ -340,6 +348,7 @@ steps:
     when: orders
     for_each: orders
     quorum: 1
+    limits: {items: 200}
     optional: true
     agent: materials-writer
     prompt: |
@@ -388,8 +397,7 @@ steps:
       orders: "{{ orders }}"
       draft: "{{ draft }}"
       urls: "{{ evidence.urls }}"
-      labels: "{{ labels.texts }}"
-      translation: "{{ translation }}"
+      labels: "{{ words }}"
       office: "{{ wanted.office }}"
     idempotent: true
 
