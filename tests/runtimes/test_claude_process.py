@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -214,6 +215,18 @@ def test_nothing_outlives_kill_9(agent, sandbox):
     tools = ("Bash(touch:*)", "Bash(sleep:*)")
     with subprocess.Popen(host(tools=tools, **sandbox)) as process:
         wait_for(Path("started").exists)
+        process.kill()
+    wait_for(lambda: not working_here())
+    assert len(agent.api.requests) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a child with its parent")
+def test_no_request_follows_kill_9_however_late_the_watchdog_is(agent):
+    agent.api.script = [SLEEP]
+    with subprocess.Popen(host(tools=("Bash",), sandbox=None)) as process:
+        wait_for(Path("started").exists)
+        [cli] = (it for it in psutil.Process(process.pid).children() if it.name() == "claude")
+        os.kill(os.getpgid(cli.pid), signal.SIGKILL)
         process.kill()
     wait_for(lambda: not working_here())
     assert len(agent.api.requests) == 1

@@ -96,7 +96,7 @@ def test_a_pipelines_file_name_is_never_looked_up_as_a_name():
 
 
 def test_a_projects_agent_in_place_of_the_users_own_is_announced():
-    steps = {"a": {"agent": "writer", "prompt": "x"}}
+    steps = {"a": {"agent": "writer", "prompt": "x", "tools": []}}
     flow = write(Path.home() / "flow.yaml", {"steps": steps})
     write(Path.home() / ".claude/agents/writer.md", "Write.")
     assert projects.load(flow).warnings == []

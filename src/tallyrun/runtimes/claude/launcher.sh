@@ -7,6 +7,9 @@ _, cli, group, unset = (
     os.environ.pop("TALLYRUN_LAUNCH_" + name) for name in ("PYTHON", "CLI", "GROUP", "UNSET")
 )
 os.setpgid(0, int(group))
+if sys.platform == "linux":  # on a busy machine, the CLI can send a request before its group ends
+    import ctypes
+    ctypes.CDLL(None).prctl(1, _signal.SIGKILL)  # PR_SET_PDEATHSIG
 for name in unset.split("="):
     os.environ.pop(name, None)
 for ignored in (_signal.SIGPIPE, _signal.SIGXFSZ):  # by Python, and exec would pass that on
