@@ -47,6 +47,13 @@ ForReal = Annotated[
 ]
 Runtime = Annotated[str | None, typer.Option(help="claude, api, local, script or a plug-in.")]
 Script = Annotated[Path | None, typer.Option(help="Take agents' answers from this file.")]
+Batch = Annotated[
+    bool, typer.Option("--batch", help="Pay half, and wait for the provider's batch API.")
+]
+By = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="Use batches, but finish by then: 07:00, or 6h."),
+]
 Cluster = Annotated[bool, typer.Option("--cluster", help="Spread its agent calls over workers.")]
 
 

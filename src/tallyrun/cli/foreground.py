@@ -77,7 +77,7 @@ def summary(result: Result) -> str:
         lines.append(f"  and {len(result.notes) - MOST_NOTES} more, in pipeline_log.md")
     # For these pauses a plain resume is not enough, and the note already says what to run.
     at_run_cap = result.reason == "budget" and not result.resume_at
-    told = at_run_cap or result.reason in ("approval", "uncertain", "workspace")
+    told = at_run_cap or result.reason in ("approval", "uncertain", "workspace", "batch")
     if result.outcome in ("paused", "failed") and not told and result.exit_code != BAD_USAGE:
         aim = "go on" if result.outcome == "paused" else "retry what failed"
         lines.append(f"To {aim}: tallyrun resume {result.run}")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tallyrun.cli.arguments import (
+    Batch,
+    By,
     Cluster,
     FirstInput,
     ForReal,
@@ -26,7 +28,7 @@ from tallyrun.cli.terminal import say
 if TYPE_CHECKING:
     from tallyrun.service.options import ResumeOptions, ReviseOptions, RunOptions
 
-Wait = Annotated[bool, typer.Option("--wait", help="Wait out a quota or an outage, then go on.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Wait out a quota, an outage or a batch.")]
 Detach = Annotated[bool, typer.Option("--detach", help="On a cluster: print its id and exit.")]
 Waiting = Annotated[str | None, typer.Argument(help="The step, if several are waiting.")]
 Comment = Annotated[str, typer.Option("--comment", "-m", help="Passed on to the pipeline.")]
@@ -44,6 +46,8 @@ def run(
     out: Annotated[Path | None, typer.Option(help="The run's folder.")] = None,
     limit: Annotated[int | None, typer.Option(help="Try each fan-out on its first items.")] = None,
     wait: Wait = False,
+    batch: Batch = False,
+    by: By = None,
     cluster: Cluster = False,
     detach: Detach = False,
     as_json: Json = False,
@@ -57,7 +61,7 @@ def run(
     given = given_inputs(loaded.pipeline, text, inputs)
     options: RunOptions = {"usd": usd, "runtime": runtime, "script": script, "wait": wait}
     options |= {"date": date, "out": out, "limit": limit, "cluster": cluster, "detach": detach}
-    options["for_real"] = for_real
+    options |= {"for_real": for_real, "batch": batch or None, "by": by}
     run_in_foreground(partial(start_run, loaded, given), options, as_json)
 
 
@@ -76,6 +80,13 @@ def resume(
     script: Script = None,
     for_real: ForReal = False,
     wait: Wait = False,
+    batch: Annotated[
+        bool | None,
+        typer.Option(
+            "--batch/--no-batch", help="Start using batches, or cancel them and go direct."
+        ),
+    ] = None,
+    by: By = None,
     detach: Detach = False,
     as_json: Json = False,
 ) -> None:
@@ -86,6 +97,8 @@ def resume(
         {
             "usd": usd,
             "redo": redo,
+            "batch": batch,
+            "by": by,
             "from_step": from_step,
             "runtime": runtime,
             "script": script,

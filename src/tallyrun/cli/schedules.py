@@ -8,6 +8,8 @@ import typer
 
 from tallyrun.cli import terminal
 from tallyrun.cli.arguments import (
+    Batch,
+    By,
     Cluster,
     FirstInput,
     ForReal,
@@ -41,7 +43,7 @@ def tick(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Start what is due, and resume what a quota, an outage or a crash paused."""
+    """Start what is due, and resume what a quota, an outage, a batch or a crash paused."""
     from tallyrun import schedule
 
     done = schedule.tick(wait=not detach)
@@ -71,6 +73,8 @@ def install(
     name: Annotated[str | None, typer.Option(help="By default the pipeline's.")] = None,
     timer: Annotated[str | None, typer.Option(help="systemd, launchd, cron or none.")] = None,
     cluster: Cluster = False,
+    batch: Batch = False,
+    by: By = None,
 ) -> None:
     """Check a pipeline in the timer's own environment, then schedule it."""
     from tallyrun import schedule
@@ -90,6 +94,8 @@ def install(
         script=script,
         timer=timer,
         cluster=cluster,
+        batch=batch,
+        by=by,
     )
     for finding in done.findings:
         say(describe(finding))

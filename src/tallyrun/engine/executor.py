@@ -32,7 +32,10 @@ class Executor:
         """Run the pipeline's `steps`. Cancelling this stops its agents, wherever they are."""
         for name in runtimes_of(pipeline, self.state.run.inputs, self.agents.runtimes.name("")):
             await self.agents.find_payer(name)
-        return await steps()
+        await self.agents.batcher.collect()
+        record = await steps()
+        await self.agents.batcher.finish(paused=record.outcome == "paused")
+        return record
 
     def require_workspace(self, path: str) -> None:
         """Raise Pause if this machine lacks the run's workspace, which this step needs."""

@@ -74,6 +74,14 @@ def preflight(
         raise FileError(problems)
 
 
+def require_batches(pipeline: Pipeline, runtime: Runtime, inputs: Mapping[str, Any]) -> None:
+    """No agent may pay the full price unnoticed. A script answers at once, batch or not."""
+    runtimes = Runtimes(runtime)
+    for it in () if runtime.capabilities.scripted else place(pipeline, inputs, runtimes.name("")):
+        for model in sorted(_models(it)):
+            runtimes[it.runtime].check_batches(runtimes[it.runtime].model(model))
+
+
 def _check_runtime(agent: Placed, runtime: Runtime) -> None:
     if ignored := sorted(agent.limits & RUNTIME_LIMITS - runtime.capabilities.limits):
         raise UsageError(

@@ -37,6 +37,7 @@ class RunState:
     artifacts: Path | None = None  # the folder that agents may use beside the workspace
     began: float = field(default_factory=time.time)
     reading_context: dict[object, asyncio.Future[str]] = field(default_factory=dict)
+    batched_writers: dict[Path, Pause] = field(default_factory=dict)  # by their workspaces
     saved: set[Path] = field(default_factory=set)
 
     def __post_init__(self) -> None:

@@ -57,6 +57,14 @@ class Price:
         )
         return millionths / 1e6 + usage.searches * self.search + self.fixed
 
+    def times(self, factor: float) -> "Price":
+        """With each token at this part of its price."""
+        tiers = (
+            replace(it, **{name: usd * factor for name, usd in vars(it).items() if name != "above"})
+            for it in self.tiers
+        )
+        return replace(self, tiers=tuple(tiers))
+
     def worst_case(self, usage: Usage) -> Usage:
         """`usage`, with all its input written to the five-minute cache if that costs more."""
         return max(usage, replace(usage, input=0, cache_write=usage.input), key=self.of)

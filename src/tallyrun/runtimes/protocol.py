@@ -12,6 +12,7 @@ from tallyrun.definition.model import Server
 from tallyrun.definition.tool_names import TOOLS
 from tallyrun.documents.media import Attachment
 from tallyrun.errors import UsageError, suggest
+from tallyrun.runtimes.batching import BatchApi, BatchQueue
 from tallyrun.runtimes.prices import Price, Usage
 from tallyrun.sandbox import Policy
 from tallyrun.settings import Settings
@@ -76,6 +77,7 @@ class Request:
     servers: tuple[Server, ...] = ()  # `tools` names theirs as mcp__server__tool or mcp__server__*
     conversation: Conversation = field(default=Conversation(), compare=False)
     attachments: tuple[Attachment, ...] = ()  # `documents.media.prepare` makes them fit to send
+    batch: BatchQueue | None = field(default=None, compare=False)  # in a run with `--batch`
 
     @property
     def built_in_tools(self) -> list[str]:
@@ -162,6 +164,7 @@ Reason = Literal[
     "uncertain",
     "workspace",
     "timeout",
+    "batch",
 ]
 
 
@@ -313,6 +316,12 @@ class Finding:
     detail: str  # with the remedy, if there is trouble
 
 
+BATCH_REMEDY = (
+    "Use the runtime api with Anthropic or OpenAI. Or leave out --batch and --by, and resume a run "
+    "that had them with --no-batch."
+)
+
+
 class Runtime(ABC):
     """Creating one starts no process and imports nothing heavy; the first call does."""
 
@@ -351,6 +360,14 @@ class Runtime(ABC):
         for tool in tools:
             if tool not in TOOLS and not (tool.startswith("Bash(") and tool.endswith(")")):
                 raise UsageError(f"This runtime has no tool '{tool}'. {suggest(tool, TOOLS)}")
+
+    def check_batches(self, model: Model) -> None:
+        """Raise UsageError unless this model's requests can go in batches."""
+        raise UsageError(f"The runtime {self.settings.runtime} has no batches. {BATCH_REMEDY}")
+
+    async def batch_api(self, model: Model) -> BatchApi:
+        """Needed only by a runtime that passes `check_batches`."""
+        raise NotImplementedError
 
     def can_search(self) -> bool:
         """Whether WebSearch exists with these settings. If not, requests leave it out."""

@@ -48,6 +48,8 @@ class Choices(TypedDict, total=False):
     script: str | Path | None
     for_real: bool
     cluster: bool
+    batch: bool
+    by: str | None  # each run's deadline: a time of day, or a duration
     timer: str | None  # systemd, launchd, cron or none; by default this machine's
     now: datetime | None  # only later times are due
 
@@ -132,10 +134,10 @@ def upcoming(
 
 def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleRecord:
     # A tick that finds nothing to do should not pay for importing the engine.
-    from tallyrun.engine.preflight import preflight
+    from tallyrun.engine.preflight import preflight, require_batches
     from tallyrun.runtimes import make_runtime
     from tallyrun.schedule.scheduled_runs import payer_for
-    from tallyrun.service import options
+    from tallyrun.service import batches, options
 
     folder, pipeline = Path.cwd(), project.load(target).pipeline
     given = {**(pipeline.schedule.inputs if pipeline.schedule else {}), **inputs}
@@ -147,6 +149,11 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
     )
     usd = choices.get("usd")
     preflight(pipeline, make_runtime(chosen), Path.cwd(), bound)
+    if by := choices.get("by"):
+        batches.deadline(by, datetime.now(), repeating=True)
+    if batch := bool(by or choices.get("batch")):
+        batches.refuse_cluster(choices.get("cluster", False))
+        require_batches(pipeline, make_runtime(chosen), bound)
     builtin = pipeline.path.is_relative_to(project.search_path().builtins)
     name = choices.get("name") or pipeline.name
     if not name.isprintable():
@@ -165,6 +172,8 @@ def _plan(target: str, inputs: Mapping[str, Any], choices: Choices) -> ScheduleR
         usd=None if usd is None else money.cap(usd),
         for_real=choices.get("for_real", False),
         timer="none",
+        batch=batch,
+        by=by,
         inputs={name: bound[name] for name in given},
     )
 

@@ -44,10 +44,11 @@ def send(store: Store, occurrence: Occurrence) -> list[str]:
 
 
 def _is_trouble(occurrence: Occurrence) -> bool:
-    """Not a run that a person stopped, nor a crash while we are still retrying it."""
+    """Not a run that a person stopped or that waits for a batch, nor a crash that we retry."""
     if occurrence.status == "paused":
         retrying = occurrence.reason == "interrupted" and not occurrence.problem
-        return not (occurrence.stop or retrying)
+        waiting = occurrence.reason == "batch" and occurrence.resume_at
+        return not (occurrence.stop or retrying or waiting)
     return occurrence.status in ("failed", "refused")
 
 

@@ -18,7 +18,7 @@ from tallyrun.engine import template_names
 from tallyrun.engine.placement import runtimes_of
 from tallyrun.errors import UsageError
 from tallyrun.schedule import occurrences
-from tallyrun.service import project
+from tallyrun.service import batches, project
 from tallyrun.service.doctor import payer_of
 from tallyrun.service.history import open_store
 from tallyrun.service.options import RunOptions, settings_for
@@ -95,6 +95,10 @@ async def _start(store: Store, occurrence: Occurrence) -> None:
         "for_real": schedule.for_real,
         "cluster": schedule.cluster,
     }
+    if schedule.by:
+        due = datetime.fromtimestamp(occurrence.at, ZoneInfo(schedule.zone))
+        options["by"] = batches.deadline(schedule.by, due)
+    options["batch"] = schedule.batch or None
     folder = _change_folder(schedule.project)
     loaded = project.load(schedule.pipeline)
     if any("rotate" in text for text in loaded.snapshot["files"].values()):
@@ -116,6 +120,8 @@ async def _resume(store: Store, occurrence: Occurrence) -> None:
         # A run that stopped early has not met each of its schedule's payers.
         if not (schedule and found == schedule.payer and agreed in (found or "").split("; ")):
             _require_payer(agreed, found, f"`tallyrun resume {run.id}`")
+    if await batches.still_waiting(store, run.id):
+        return
     if queries.find_run(store, run.id).resume_at:  # nobody has cancelled or resumed it meanwhile
         await resume_run(run.id, {})
 

@@ -1,5 +1,6 @@
 """One tick: claim the times that are due, start a process for each, and send notifications."""
 
+import asyncio
 import os
 import signal
 import subprocess
@@ -16,7 +17,7 @@ from tallyrun.schedule import notices, occurrences, watching
 from tallyrun.schedule.listing import Entry, entry
 from tallyrun.service import detached
 from tallyrun.service.history import open_store
-from tallyrun.store import leases, schedules
+from tallyrun.store import batches, leases, schedules
 from tallyrun.store.database import Store
 
 MAX_LOG = 4 * 2**20
@@ -35,7 +36,7 @@ class Tick:
 
 
 def tick(now: datetime | None = None, *, wait: bool = True) -> Tick:
-    """Start what is due, and resume what a quota, an outage, the day's cap or a crash paused.
+    """Start what is due, and resume what a quota, an outage, a batch, the day or a crash paused.
 
     Each schedule's run has a process of its own, which continues if this one ends.
     Without `wait`, a later tick reports how it ended.
@@ -49,6 +50,7 @@ def tick(now: datetime | None = None, *, wait: bool = True) -> Tick:
         occurrences.adopt(store, moment)
         queues = occurrences.queues(store, moment)
         children = [_launch(store, queue, moment) for queue in queues]
+        _collect_unattended(store)
         problems = _wait(store, children, queues) if wait else []
         reported, undelivered = _report(store, [run for queue in queues for run in queue if wait])
     entries = [entry(it, installed.get(it.schedule or "")) for it in reported]
@@ -57,6 +59,16 @@ def tick(now: datetime | None = None, *, wait: bool = True) -> Tick:
 
 def log_file(home: Path) -> Path:
     return home / "schedules.log"
+
+
+def _collect_unattended(store: Store) -> None:
+    with store.transaction() as db:
+        runs = batches.unattended(db, store.machine)
+    for run in runs:
+        from tallyrun.service.batches import collect
+
+        with suppress(TallyrunError):  # whoever resumes it is told
+            asyncio.run(collect(store, run))
 
 
 def _launch(store: Store, runs: list[str], now: float) -> subprocess.Popen[bytes]:
@@ -123,4 +135,5 @@ def _report(store: Store, own: Collection[str]) -> tuple[list[schedules.Occurren
 def _exit_code(entry: Entry) -> int:
     if entry.problem:
         return 1
-    return 0 if entry.status == "running" else EXIT_CODES.get(entry.status, 0)
+    waits = entry.reason == "batch" and entry.resume_at
+    return 0 if waits or entry.status == "running" else EXIT_CODES.get(entry.status, 0)

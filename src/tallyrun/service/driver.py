@@ -10,15 +10,17 @@ from typing import Any
 from tallyrun import library
 from tallyrun.definition.model import Pipeline
 from tallyrun.engine import runner
+from tallyrun.engine.batches.timing import is_direct
 from tallyrun.engine.events import Event, RunStarted
 from tallyrun.engine.executor import Executor
 from tallyrun.engine.limits.imports import no_new_modules
-from tallyrun.engine.preflight import preflight
+from tallyrun.engine.preflight import preflight, require_batches
 from tallyrun.engine.state import RunState
 from tallyrun.library.portable import portable
 from tallyrun.report.folder import Folder
 from tallyrun.report.result import Result, result_of
 from tallyrun.runtimes import make_runtime
+from tallyrun.service.batches import refuse_cluster
 from tallyrun.service.forecasting import run_started
 from tallyrun.service.options import Options, tell
 from tallyrun.service.tracing import traced
@@ -26,6 +28,7 @@ from tallyrun.settings import Settings
 from tallyrun.store import decisions, queries
 from tallyrun.store.database import Store
 from tallyrun.store.journal import NOT_CANCELLED, PAUSED, Journal, Taken
+from tallyrun.store.records import BatchPlan
 
 
 @dataclass
@@ -43,6 +46,12 @@ class Driver:
         self.runtime = make_runtime(self.settings)
         preflight(self.pipeline, self.runtime, self.workspace, self.inputs)
 
+    def check_batches(self, plan: BatchPlan | None, cluster: bool) -> None:
+        if plan:
+            refuse_cluster(cluster)
+        if not is_direct(plan):
+            require_batches(self.pipeline, self.runtime, self.inputs)
+
     async def drive(self, journal: Journal, *, resumed: bool = False, redo: bool = False) -> Result:
         store = journal.lease.store
         record = queries.find_run(store, journal.run)
@@ -56,8 +65,8 @@ class Driver:
             tell(self.options, event)
 
         def conclude() -> Result:
-            if state.ancestor or not executor.makes_every_call:
-                folder.open()  # for the calls that were copied from it, or made elsewhere
+            if state.ancestor or executor.agents.batcher.plan or not executor.makes_every_call:
+                folder.open()  # for the calls that were copied, charged late, or made elsewhere
             result = result_of(store, queries.find_run(store, record.id))
             folder.close(result)
             return result
@@ -85,7 +94,8 @@ class Driver:
             result = conclude()
         # A decision may have come while other steps were running. This is checked after the run
         # has paused, so whoever decides later sees the pause, and resumes the run themselves.
-        if result.outcome != "paused" or not _newly_decided(store, record.id, known):
+        hurry = executor.agents.batcher.go_direct_now
+        if result.outcome != "paused" or not (hurry or _newly_decided(store, record.id, known)):
             return result
         journal = Journal(journal.lease, record.id)
         try:

@@ -1,7 +1,9 @@
 """Looking at stored runs."""
 
+import asyncio
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 from tallyrun import settings
 from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result, result_of
-from tallyrun.store import leases, queries
+from tallyrun.store import batches, leases, queries
 from tallyrun.store.database import Store, folder_of
 from tallyrun.store.journal import ask_to_stop, calling
 from tallyrun.store.records import RunRecord
@@ -58,7 +60,7 @@ def write_folder(store: Store, run: RunRecord) -> Result:
 
 
 def cancel(run: str = "last", wait: float = 30) -> Result:
-    """Pause a run that any process is running, and keep `tick` from resuming it."""
+    """Pause a run that any process is running, cancel its batches, and keep `tick` away."""
     with open_store() as store:
         id = queries.find_run(store, run).id
         ask_to_stop(store, id)
@@ -68,4 +70,11 @@ def cancel(run: str = "last", wait: float = 30) -> Result:
                 break
             time.sleep(0.1)
             leases.reap(store, urgent=True)
+        with store.transaction() as db:
+            has_batches = bool(batches.of_run(db, id))
+        if has_batches:
+            from tallyrun.service.batches import cancel as cancel_batches
+
+            with ThreadPoolExecutor(1) as thread:  # the caller may be running an event loop
+                thread.submit(asyncio.run, cancel_batches(store, id, deadline)).result()
         return result_of(store, record)

@@ -12,7 +12,7 @@ from tallyrun.settings import Settings
 from tallyrun.util import money
 
 # The pauses that the option `wait` waits out, if they have an end.
-WAITED = {"quota": "the quota to reset", "outage": "the outage to end"}
+WAITED = {"quota": "the quota to reset", "outage": "the outage to end", "batch": "a batch"}
 
 
 class Options(TypedDict, total=False):
@@ -20,7 +20,9 @@ class Options(TypedDict, total=False):
     runtime: str | None
     script: str | Path | None  # a file of answers; implies the script runtime
     for_real: bool  # send and remember even though answers are scripted
-    wait: bool  # wait during a pause for quota or an outage, then resume
+    wait: bool  # wait during a pause for quota, an outage or a batch, then resume
+    batch: bool | None  # use the provider's half-price batch API: see docs/batch.md
+    by: datetime.datetime | str | None  # implies `batch`; what is left goes direct in time for it
     detach: bool  # on a cluster, return as soon as the run is left to workers
     on_event: Watcher | None
     decide: Decider | None  # answers `approve` steps; without it they pause the run

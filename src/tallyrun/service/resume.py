@@ -12,7 +12,7 @@ from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result
 from tallyrun.report.wording import dollars
 from tallyrun.runtimes import is_scripted
-from tallyrun.service import cluster_runs, project
+from tallyrun.service import batches, cluster_runs, project
 from tallyrun.service import options as choices
 from tallyrun.service.driver import Driver
 from tallyrun.service.history import open_store, write_folder
@@ -70,6 +70,8 @@ async def _continue(
     runtime, kept = record.runtime, {**record.options, "scripted": record.scripted}
     if options.get("for_real"):
         kept["for_real"] = True
+    plan = batches.plan(options.get("batch"), options.get("by"), record.options.get("batch"))
+    kept["batch"] = None if record.cluster else plan
     if here or options.get("runtime") or options.get("script"):
         project_file = here and pipeline.project_settings
         chosen = choices.settings_for(Path(record.workspace), options, project_file)
@@ -80,6 +82,7 @@ async def _continue(
         if here and not options.get("detach"):
             require_secrets(pipeline)
             driver = Driver(pipeline, chosen, options, Path(record.workspace), record.inputs)
+            driver.check_batches(plan, record.cluster)
     if record.cluster:
         kept["order"] = cluster_runs.settings_for_resume(
             store, record, chosen, options, bool(driver)
@@ -150,6 +153,6 @@ def options_like(record: RunRecord, options: Options) -> RunOptions:
         "untrusted": record.options.get("untrusted", []),
     }
     same["usd"] = choices.cap(options, record.cap_usd)
-    for name in ("runtime", "script", "for_real", "detach", "on_event", "decide"):
+    for name in ("runtime", "script", "for_real", "batch", "by", "detach", "on_event", "decide"):
         same[name] = options.get(name)  # type: ignore[typeddict-item]
     return same

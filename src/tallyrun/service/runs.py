@@ -10,7 +10,7 @@ from typing import Any, Unpack
 from tallyrun.engine.events import Decision, Notice
 from tallyrun.errors import TallyrunError, UsageError, suggest
 from tallyrun.report.result import Result
-from tallyrun.service import approvals, cluster_runs, history, project
+from tallyrun.service import approvals, batches, cluster_runs, history, project
 from tallyrun.service.options import WAITED, Options, ResumeOptions, ReviseOptions, RunOptions, tell
 from tallyrun.service.resume import resume_run
 from tallyrun.service.revise import revise_run
@@ -96,7 +96,7 @@ async def resume_after_decision(run: str, **options: Unpack[ResumeOptions]) -> R
 
 
 async def wait_for_quota(result: Result, options: Options) -> Result:
-    """With the option `wait`, resume the run each time its quota or an outage allows."""
+    """With the option `wait`, resume the run each time its quota, an outage or a batch allows."""
     while options.get("wait") and result.reason in WAITED and (until := result.resume_at):
         tell(options, Notice(f"Waiting for {WAITED[result.reason]}, until {time.ctime(until)}."))
         if followed := await cluster_runs.follow_if_on_cluster(result.run, options):
@@ -106,6 +106,10 @@ async def wait_for_quota(result: Result, options: Options) -> Result:
             await asyncio.sleep(min(left, 10))
             if (now := history.show(result.run)).resume_at != until:  # cancelled or resumed
                 return now
+        with history.open_store() as store:
+            if await batches.still_waiting(store, result.run):
+                result = history.show(result.run)
+                continue
         again: ResumeOptions = {
             "on_event": options.get("on_event"),
             "decide": options.get("decide"),

@@ -23,7 +23,7 @@ from tallyrun.engine.workspace.worktree import STARTING_REFS
 from tallyrun.errors import UsageError
 from tallyrun.report.result import Result
 from tallyrun.runtimes import is_scripted
-from tallyrun.service import cluster_runs
+from tallyrun.service import batches, cluster_runs
 from tallyrun.service import options as choices
 from tallyrun.service.driver import Driver
 from tallyrun.service.options import RunOptions
@@ -55,6 +55,7 @@ async def start_run(
         if not (is_scripted(chosen.runtime) or options.get("cluster")):  # workers have their own
             require_server_variables(loaded.pipeline)
     driver = Driver(loaded.pipeline, chosen, options, workspace, record.inputs)
+    driver.check_batches(record.options["batch"], bool(options.get("cluster")))
     if is_estimated(loaded.pipeline, record.inputs, chosen.runtime):
         record = replace(record, options={**record.options, "estimated": True})
     for warning in loaded.warnings:
@@ -116,6 +117,7 @@ def _new_run(
             "script": choices.script_of(chosen),
             "scripted_runtime": is_scripted(chosen.runtime),
             "limit": limit,
+            "batch": batches.plan(options.get("batch"), options.get("by")),
             "given": list(inputs),
             "for_real": bool(options.get("for_real")),
             "untrusted": options.get("untrusted", []),

@@ -36,6 +36,7 @@ def ask_to_stop(store: Store, run: str) -> None:
         db.execute(this, {"stop": True, "resume_at": None})
         queued = this.where(runs.c.outcome == "running", runs.c.lease.is_(None))  # for a worker
         db.execute(queued, {**paused, "ended": time.time()})
+        db.execute(this.where(runs.c.reason == "batch"), paused)
 
 
 @retried
@@ -103,6 +104,13 @@ class Journal:
         same = calls.c.path == path, calls.c.round == round, calls.c.key == key
         with self.lease.store.transaction() as db:
             return conversations.read(db, self.run, *same)
+
+    @retried
+    def keys(self, path: str, round: int) -> list[str]:
+        """Of the attempts there, oldest first."""
+        query = select(calls.c.key).filter_by(run=self.run, path=path, round=round)
+        with self.lease.store.transaction() as db:
+            return list(db.scalars(query.order_by(calls.c.id)))
 
     def spend(self, call: int) -> Spend:
         return spend_of_call(self.lease.store, self.run, call)

@@ -45,8 +45,14 @@ class StoredRevision(TypedDict):
     writes: bool
 
 
+class BatchPlan(TypedDict):
+    by: float | None  # the deadline
+    direct_at: float | None  # from then on, requests go direct
+
+
 class StoredOptions(TypedDict, total=False):
     script: str | None
+    batch: BatchPlan | None
     limit: int | None
     given: list[str]  # the inputs that were not left at their default
     untrusted: list[str]  # the inputs that came from a model

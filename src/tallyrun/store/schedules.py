@@ -42,6 +42,8 @@ class ScheduleRecord:
     cluster: bool = False
     for_real: bool = False
     watch: Watch | None = None
+    batch: bool = False
+    by: str | None = None  # each run's deadline: a time of day, or a duration
 
 
 @dataclass(frozen=True)

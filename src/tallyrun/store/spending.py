@@ -11,8 +11,9 @@ from sqlalchemy import Connection, func, select
 
 from tallyrun.store.database import Store, lock_writers, upsert
 from tallyrun.store.records import Spend
-from tallyrun.store.tables import accounts, calls, charges, quota_pauses, tickets
+from tallyrun.store.tables import accounts, batches, calls, charges, quota_pauses, tickets
 
+BATCH_SECONDS = 25 * 3600  # by then a batch has ended, and is no risk to a later day's cap
 _EXTRA_USAGE = "{}:/extra usage"  # an account of a run; no step's path starts with a slash
 
 
@@ -23,6 +24,7 @@ class Balance:
     spent: float
     held: float  # by other calls
     may_return: bool  # one of those is running, and so may release part of its reservation
+    batched: float = 0  # the part of `held` that waits in batches
 
 
 def today(store: Store, *, pretend: bool = False) -> str:
@@ -49,14 +51,19 @@ def balances(db: Connection, ticket: int, names: Sequence[str]) -> list[Balance]
     others = db.execute(select(tickets).where(tickets.c.held > 0, tickets.c.id != ticket)).all()
     rows = db.execute(select(accounts).where(accounts.c.name.in_(names)))
     spent = {row.name: row.spent for row in rows}
+    sent = db.execute(select(*batches.c["submitted", "held", "holds"])).all()
 
     def balance(name: str) -> Balance:
         if name == names[-1]:  # money held before midnight may be spent after it
             holders = [row for row in others if _pretend(row.accounts[-1]) == _pretend(name)]
+            recent = (row.held for row in sent if row.submitted > time.time() - BATCH_SECONDS)
+            batched = 0 if _pretend(name) else sum(recent)
         else:
             holders = [row for row in others if name in row.accounts]
+            batched = sum(row.holds.get(name, 0) for row in sent)
         running = any(not row.waiting for row in holders)
-        return Balance(spent.get(name, 0), sum(row.held for row in holders), running)
+        held = batched + sum(row.held for row in holders)
+        return Balance(spent.get(name, 0), held, running, batched)
 
     return [balance(name) for name in names]
 

@@ -19,7 +19,7 @@ from sqlalchemy import Text as AnyText
 
 from tallyrun import notes
 
-REVISION = "0006"
+REVISION = "0007"
 
 metadata = MetaData()
 
@@ -169,6 +169,41 @@ tickets = Table(
     Column("waiting", Boolean, nullable=False),
     Column("call", Integer),
     Column("accounts", JSON, nullable=False),
+)
+
+# Batches that a provider is working on. A row also carries its requests' reservations.
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run", Text, nullable=False),
+    Column("runtime", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("group", Text, nullable=False),
+    Column("submitted", Double, nullable=False),
+    Column("missed", Double),
+    Column("cancelled", Double),
+    Column("held", Double, nullable=False),
+    Column("holds", JSON, nullable=False),
+    Column("handle", JSON(none_as_null=True)),
+)
+
+batch_requests = Table(
+    "batch_requests",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run", Text, nullable=False, index=True),
+    Column("batch", Text, nullable=False),
+    Column("call", Integer, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("round", Integer, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("held", Double, nullable=False),
+    Column("output_limit", Integer, nullable=False),
+    Column("turns", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("accounts", JSON, nullable=False),
+    Column("reply", JSON, nullable=False),
 )
 
 charges = Table(
@@ -328,6 +363,8 @@ schedules = Table(
     Column("inputs", JSON, nullable=False),
     Column("for_real", Boolean, nullable=False, server_default=false()),
     Column("watch", JSON(none_as_null=True)),  # with it, `cron` is empty
+    Column("batch", Boolean, nullable=False, server_default=false()),
+    Column("by", Text),
 )
 
 # What each watching schedule last saw of each file.

@@ -10,6 +10,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from tallyrun.engine.batches.batcher import Batcher, Queue
 from tallyrun.engine.calls import edits, retries
 from tallyrun.engine.calls.call import AgentCall, FollowUp
 from tallyrun.engine.calls.history import History, with_text_before_last_call
@@ -54,6 +55,7 @@ class AgentCaller:
         self._state = state
         self._slots = Slots(lease, settings.concurrency, state.emit)
         self.ledger = Ledger(lease, self._slots, settings.day_usd, state.emit, scripted)
+        self.batcher = Batcher(state, self.ledger)
         self._prompt_caches: dict[str, PromptCache] = {}
         self._payers: dict[str, str] = {}  # by runtime
         self._finding_payer = asyncio.Lock()
@@ -80,6 +82,7 @@ class AgentCaller:
         """The stored answer if there is one. Otherwise, attempts until one ends the call."""
         if stored := await self._replay(call):
             return stored
+        self.batcher.check_waiting(call.identity)
         await self.find_payer(call.runtime)
         try:
             return await self._attempts(call)
@@ -140,7 +143,8 @@ class AgentCaller:
             self._slot(call, start) as (request, slot),
             self._recording(call, start, slot) as (meter, recorder),
         ):
-            request = replace(request, conversation=recorder)
+            queue = self._batch_queue(call, slot.use, meter, history)
+            request = replace(request, conversation=recorder, batch=queue)
             async with _committing(call), _time_limit(call.guard, meter):
                 answer = await self.runtimes[call.runtime].call(request, call.guard, meter)
             if start.entries and not recorder.events:  # its answer was stored already
@@ -160,6 +164,16 @@ class AgentCaller:
             slot.use = replace(slot.use, answer=vars(answer))
         return answer
 
+    def _batch_queue(
+        self, call: AgentCall, record: CallRecord, meter: Meter, history: History
+    ) -> Queue | None:
+        if not self.batcher.plan:
+            return None
+        cut_off = (it.output_limit or 0 for it in history.own if (it.answer or {}).get("cut_off"))
+        least = max(call.min_output, min(call.max_output, 4 * max(cut_off, default=0)))
+        runtime, output = self.runtimes[call.runtime], range(least, call.max_output + 1)
+        return Queue(self.batcher, runtime, call.request, record, call.caps, meter, output)
+
     @asynccontextmanager
     async def _slot(
         self, call: AgentCall, start: Start
@@ -172,7 +186,9 @@ class AgentCaller:
                 await held.enter_async_context(gate)
             opening = partial(self._open, call, start)
             slot = await held.enter_async_context(self._slots.take(opening))
-            if not start.entries and (shared := shared_prefix()):
+            # A first request that an earlier batch had no room for is stored already.
+            first = not start.entries or (self.batcher.plan and not request.tools)
+            if first and (shared := shared_prefix()):
                 held.callback(shared.cached)  # nobody waits for a call that has failed
                 request = replace(request, shared=shared)
             try:

@@ -25,12 +25,15 @@ from tallyrun.runtimes.protocol import Answer, CallFailed
 from tallyrun.store.records import GROUP_ROUND, CallRecord
 
 GATHER_SECONDS = 0.05  # a group that is not full goes when no item has joined for this long
+REGATHER_SECONDS = 10  # the same, for a group that was asked for before a resume
 _PLACE = "<<ITEM>>"
 _TEXT: Schema = {"type": "string", "pattern": r"\S"}
 
 
 @dataclass
 class _Group:
+    size: int
+    patience: float
     calls: dict[str, AgentCall] = field(default_factory=dict)  # by the item's index
     ended: asyncio.Future[Exception | None] = field(default_factory=asyncio.Future)
 
@@ -44,14 +47,25 @@ class Groups:
     size: int
     ask: Callable[[AgentCall], Awaitable[Answer]]
     check_stop: Callable[[], None]
-    _open: dict[tuple[str, str], _Group] = field(default_factory=dict)
+    _open: dict[object, _Group] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """The same groups must form again, to find their stored answers or their batches."""
+        keys = self.state.journal.keys(self.path, GROUP_ROUND) if self.state.resumed else []
+        groups = (tuple(key.split()[1:]) for key in keys)
+        self._earlier = {id: ids for ids in groups for id in ids}
 
     async def join(self, call: AgentCall) -> None:
         """Return once the group that this call joins has been answered."""
-        kind = call.request.model.id, call.request.system
-        group = self._open.setdefault(kind, _Group())
-        group.calls[call.request.path[len(self.path) :].strip("[]")] = call
-        if len(group.calls) == self.size:
+        id = call.request.path[len(self.path) :].strip("[]")
+        earlier = self._earlier.get(id)
+        kind = call.request.model.id, call.request.system, earlier
+        new = (
+            _Group(len(earlier), REGATHER_SECONDS) if earlier else _Group(self.size, GATHER_SECONDS)
+        )
+        group = self._open.setdefault(kind, new)
+        group.calls[id] = call
+        if len(group.calls) == group.size:
             del self._open[kind]
         if len(group.calls) > 1:
             if error := await asyncio.shield(group.ended):
@@ -62,17 +76,18 @@ class Groups:
             if self._open.get(kind) is group:
                 del self._open[kind]
             if len(group.calls) > 1:
-                await self._answer(group.calls)
+                await self._answer({id: group.calls[id] for id in sorted(group.calls, key=int)})
         except Exception as error:
             group.ended.set_result(error)
             raise
         group.ended.set_result(None)
 
     async def _gather(self, group: _Group) -> None:
-        joined = 0
-        while joined < len(group.calls) < self.size:
+        idle = 0.0
+        while len(group.calls) < group.size and idle < group.patience:
             joined = len(group.calls)
             await asyncio.sleep(GATHER_SECONDS)
+            idle = idle + GATHER_SECONDS if joined == len(group.calls) else 0
 
     async def _answer(self, calls: dict[str, AgentCall]) -> None:
         first = next(iter(calls.values()))
@@ -85,6 +100,7 @@ class Groups:
         )
         guard = Guard((), first.guard.limits, first.guard.access, check_stop=self.check_stop)
         key = hashlib.sha256(str([(id, it.key) for id, it in calls.items()]).encode()).hexdigest()
+        key = " ".join([key, *calls])
         try:
             answer = await self.ask(replace(first, request=request, guard=guard, key=key))
         except CallFailed:  # perhaps because of one item

@@ -74,7 +74,8 @@ async def perform(state: RunState, frame: Frame, job: Job) -> StepRecord:
     writes = job.writes(frame.workspace)
     async with frame.workspace.writer if writes else nullcontext():
         earlier = replace(earlier, started=time.time())
-        record = await _outcome(state, earlier, _attempt(state, frame, job, earlier))
+        attempt = _attempt_to_write if writes else _attempt
+        record = await _outcome(state, earlier, attempt(state, frame, job, earlier))
         if writes:
             record = await _outcome(state, record, frame.workspace.settle(frame.path, record))
         record = replace(record, key=key, final=record.outcome != "paused", started=earlier.started)
@@ -96,6 +97,20 @@ async def _attempt(state: RunState, frame: Frame, job: Job, earlier: StepRecord)
         state.check_halt(getattr(job, "runtime", None))
     state.emit(StepStarted(frame.path))
     return await job.run(state, frame, earlier)
+
+
+async def _attempt_to_write(
+    state: RunState, frame: Frame, job: Job, earlier: StepRecord
+) -> StepRecord:
+    """A writer that waits for a batch keeps the workspace, or its next turn would be in vain."""
+    if pause := state.batched_writers.get(frame.workspace.path):
+        raise pause.with_traceback(None)
+    try:
+        return await _attempt(state, frame, job, earlier)
+    except Pause as pause:
+        if pause.reason == "batch":
+            state.batched_writers[frame.workspace.path] = pause
+        raise
 
 
 async def _outdated(state: RunState, frame: Frame, job: Job, record: StepRecord) -> bool:

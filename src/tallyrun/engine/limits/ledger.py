@@ -28,6 +28,8 @@ DEFAULT_OUTPUT, LOW_OUTPUT, MIN_OUTPUT = 16_000, 4_000, 256
 # The part of a cap that stays free while a search runs, in case it is larger than was held for.
 SEARCH_SPARE = 0.1
 
+BATCH_WAIT = 300  # seconds until a run tries again for money that a batch has reserved
+
 
 @dataclass(frozen=True)
 class Cap:
@@ -212,7 +214,10 @@ class Meter:
             if not (short := self._try(usd, waiting=True, searches=searches)):
                 return None
             if never_fits := [(cap, it) for cap, it in short if not it.may_return]:
-                return never_fits[0]
+                if all(it.batched for _, it in never_fits):  # little of that is usually spent
+                    detail = "It waits for money that is reserved for a batch."
+                    raise Pause("batch", detail, until=time.time() + BATCH_WAIT)
+                return next((cap, it) for cap, it in never_fits if not it.batched)
             await self.untimed(self._ledger.slots.change())
 
     async def untimed(self, wait: Awaitable[object]) -> None:

@@ -11,7 +11,9 @@ from tallyrun.documents import media
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.api.endpoint import Endpoint
 from tallyrun.runtimes.api.providers import PROVIDERS
+from tallyrun.runtimes.batching import BatchApi
 from tallyrun.runtimes.protocol import (
+    BATCH_REMEDY,
     RUNTIME_LIMITS,
     Answer,
     Capabilities,
@@ -107,6 +109,18 @@ class ApiRuntime(Runtime):
                 request, guard, meter, client, search, self._max_result, served, self.sees_images
             )
             return await call.run(await media.prepare(request.attachments))
+
+    def check_batches(self, model: Model) -> None:
+        endpoint = self._endpoint_of(model.id)
+        if not (endpoint.first_party and endpoint.provider.batches):
+            raise UsageError(f"{model.id} cannot be batched at {endpoint.host}. {BATCH_REMEDY}")
+
+    async def batch_api(self, model: Model) -> BatchApi:
+        self.check_batches(model)
+        client = await self._client_of(self._endpoint_of(model.id))
+        from tallyrun.runtimes.api.batches import Batches
+
+        return Batches(client, model)
 
     async def close(self) -> list[str]:
         while self._clients:

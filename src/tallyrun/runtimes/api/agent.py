@@ -25,9 +25,10 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_core import from_json
 
 from tallyrun.documents.media import Media
+from tallyrun.runtimes.api.batched_turns import batched_reply
 from tallyrun.runtimes.api.client import Client, Question, native_output, text_in
 from tallyrun.runtimes.api.errors import unfinished
-from tallyrun.runtimes.api.messages import Messages, is_cut_off, size_of
+from tallyrun.runtimes.api.messages import Messages, has_masked_arguments, is_cut_off, size_of
 from tallyrun.runtimes.protocol import (
     Answer,
     CallFailed,
@@ -48,7 +49,6 @@ from tallyrun.runtimes.tools.execute import (
 )
 from tallyrun.runtimes.tools.files import FILE_TOOLS, use_file_tool
 from tallyrun.runtimes.tools.web import WebFetch, WebSearch, fetch
-from tallyrun.util.secrets import MARKER
 
 REQUEST_TOKENS = 1000  # the most that a server adds: a chat template, and how to call tools
 
@@ -88,6 +88,8 @@ class Call:
         reply = self._stored_reply()
         if request.shared:
             await request.shared.wait()
+        if self._messages.batched:  # that turn is counted already
+            reply = await self._ask_until_it_fits(parameters)
         while True:
             if reply and reply.tool_calls and not is_cut_off(reply):
                 self._messages.add(ModelRequest([await self._use(it) for it in reply.tool_calls]))
@@ -111,7 +113,7 @@ class Call:
         reply = self._messages.last_reply
         if reply and (
             (is_cut_off(reply) and not self.request.prompt)  # there may be more room now
-            or (self.request.conversation.altered and _has_masked_arguments(reply))
+            or (self.request.conversation.altered and has_masked_arguments(reply))
         ):
             self._messages.withdraw_reply()
             return None
@@ -169,7 +171,9 @@ class Call:
         question = Question(
             request.model, messages, parameters, at_most, request.effort, shared=request.shared
         )
-        reply, _ = await self.client.ask(question, self.meter)
+        reply = await batched_reply(request, question, self._messages, self.client, self.meter)
+        if not reply:
+            reply, _ = await self.client.ask(question, self.meter)
         self._counted_with = parameters
         return reply
 
@@ -222,11 +226,6 @@ def _prompt(request: Request, told: Mapping[str, Any] | None, mark: bool) -> lis
 
 def _filled_context(reply: ModelResponse) -> bool:
     return (reply.provider_details or {}).get("finish_reason") == "model_context_window_exceeded"
-
-
-def _has_masked_arguments(reply: ModelResponse) -> bool:
-    """Such a call would write the mask in place of the secret."""
-    return any(MARKER in it.args_as_json_str() for it in reply.tool_calls)
 
 
 def _attachment(media: Media) -> UserPromptPart:

@@ -1,6 +1,6 @@
 """Anthropic's Messages API."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any, cast
 
 from anthropic import AsyncAnthropic
@@ -22,14 +22,14 @@ class Anthropic(Client):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self.may_shorten = not endpoint.first_party  # Ollama speaks this protocol too
-        client = AsyncAnthropic(
+        self._sdk = AsyncAnthropic(
             api_key=endpoint.key or NO_KEY,
             base_url=endpoint.url,
             http_client=self.http,
             timeout=self.http.timeout,
             max_retries=0,
         )
-        self._provider = AnthropicProvider(anthropic_client=client)
+        self._provider = AnthropicProvider(anthropic_client=self._sdk)
 
     def connect(self, name: str) -> AnthropicModel:
         # The filtering search runs code in a loop on the server, which no hold could cover.
@@ -39,7 +39,8 @@ class Anthropic(Client):
     def settings(self, question: Question) -> AnthropicModelSettings:
         settings = AnthropicModelSettings()
         if question.parameters.function_tools:  # an agent without tools would never read it back
-            settings["cache"] = True
+            # Turns in batches are more than five minutes apart.
+            settings["cache"] = "1h" if question.batched else True
         if question.shared and not question.shared.text:
             settings["anthropic_cache_instructions"] = True
         profile = self.adapter(question.model.id).profile
@@ -48,6 +49,14 @@ class Anthropic(Client):
             known = not top or profile.get(f"anthropic_supports_{question.effort}_effort")
             settings["anthropic_effort"] = cast(Any, question.effort if known else "high")
         return settings
+
+    async def batches_since(self, moment: float) -> AsyncIterator[tuple[str, int]]:
+        async for batch in self._sdk.messages.batches.list(limit=100):
+            if batch.created_at.timestamp() < moment:  # the newest come first
+                return
+            counts = batch.request_counts
+            ended = counts.succeeded + counts.errored + counts.canceled + counts.expired
+            yield batch.id, counts.processing + ended
 
     def enforces(self, model: str, schema: Mapping[str, Any]) -> bool:
         if not is_plain(schema):

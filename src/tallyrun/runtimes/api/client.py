@@ -3,7 +3,7 @@
 import asyncio
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -44,6 +44,7 @@ class Question:
     effort: str | None = None
     max_output: int | None = None
     shared: Prefix | None = None
+    batched: bool = False
 
     @property
     def searches(self) -> int:
@@ -121,6 +122,10 @@ class Client(ABC):
         """The dollars that the provider itself says it charged."""
         return None
 
+    def batches_since(self, moment: float) -> AsyncIterator[tuple[str, int]]:
+        """The id of each of the account's batches, and its number of requests."""
+        raise NotImplementedError
+
     async def ask(self, question: Question, meter: Meter) -> tuple[ModelResponse, Usage]:
         """Hold the worst case, send, and charge. If no usage is reported, the hold stays."""
         outgoing = await self.reserve(question, meter)
@@ -157,7 +162,7 @@ class Client(ABC):
 
     def settle(self, outgoing: Outgoing, response: ModelResponse, meter: Meter) -> Usage:
         """Charge for a reply, and raise if it cannot be used."""
-        question, endpoint, reported = outgoing.question, self.endpoint, _reported(response)
+        question, endpoint, reported = outgoing.question, self.endpoint, reported_usage(response)
         stopped_at_prompt = response.finish_reason == "content_filter" and not response.parts
         usage = reported or question.at_most(0 if stopped_at_prompt else outgoing.limit)
         asked = replace(question.model, id=outgoing.adapter.model_name)
@@ -215,7 +220,7 @@ async def _stream(outgoing: Outgoing, meter: Meter) -> ModelResponse:
             question.shared.cached()
         events = aiter(stream)
         await anext(events, None)
-        _lower_hold(question, outgoing.limit, _reported(stream.get()), meter)
+        _lower_hold(question, outgoing.limit, reported_usage(stream.get()), meter)
         async for _ in events:
             pass
     return stream.get()
@@ -256,7 +261,7 @@ def _ended(response: ModelResponse) -> bool:
     return bool(response.finish_reason or (response.provider_details or {}).get("finish_reason"))
 
 
-def _reported(response: ModelResponse) -> Usage | None:
+def reported_usage(response: ModelResponse) -> Usage | None:
     used = response.usage
     cached = used.cache_read_tokens + used.cache_write_tokens
     if used.unmeasured_requests or not used.input_tokens:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_ai import (
     BinaryContent,
@@ -20,19 +20,23 @@ from pydantic_ai import (
 
 from tallyrun.runtimes.api.client import text_in
 from tallyrun.runtimes.protocol import CannotContinue, Conversation, Entry
+from tallyrun.util.secrets import MARKER
 
 PART_TOKENS = 50  # roles, and the ids of tool calls
 IMAGE_TOKENS = 6000  # providers scale a larger image down
 KEPT = 200  # characters that stay of an old tool result or argument
 
+Message = TypeVar("Message", bound=ModelMessage)
+
 
 class Messages:
-    """Its entries are a message, a trim, or the withdrawal of the last reply."""
+    """Its entries are a message, a trim, the withdrawal of the last reply, or a batch's mark."""
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self._unsaved: list[Entry] = []
         self.all: list[ModelMessage] = []
+        self.batched: str | None = None  # the id under which these messages were last queued
         try:
             for entry in conversation.entries:
                 self._apply(entry)
@@ -41,7 +45,7 @@ class Messages:
                 f"Its stored conversation cannot be read: {error!r:.200}"
             ) from None
         if conversation.altered:
-            self.all = [_without_thinking(it) for it in self.all]
+            self.all = [without_thinking(it) for it in self.all]
 
     @property
     def last_reply(self) -> ModelResponse | None:
@@ -56,6 +60,10 @@ class Messages:
         [data] = ModelMessagesTypeAdapter.dump_python([message], mode="json", exclude_none=True)
         self._unsaved.append({"message": data})
         self._append(message)
+        self.batched = None
+
+    def mark_batched(self, id: str) -> None:
+        self._change({"batch": id})
 
     def withdraw_reply(self) -> None:
         self._change({"withdraw": True})
@@ -97,12 +105,15 @@ class Messages:
         self._apply(entry)
 
     def _apply(self, entry: Entry) -> None:
+        self.batched = entry.get("batch")
+        if self.batched:
+            return
         if "withdraw" in entry:
             self.all.pop()
         elif "trim" in entry:
             count = entry["trim"]
             old = [_shortened(it, entry["keep"]) for it in self.all[:count]]
-            self.all = [_without_thinking(it) for it in (*old, *self.all[count:])]
+            self.all = [without_thinking(it) for it in (*old, *self.all[count:])]
         else:
             self._append(*ModelMessagesTypeAdapter.validate_python([entry["message"]]))
 
@@ -119,6 +130,11 @@ class Messages:
 
 def is_cut_off(reply: ModelResponse) -> bool:
     return reply.finish_reason == "length"
+
+
+def has_masked_arguments(reply: ModelResponse) -> bool:
+    """Such a call would write the mask in place of the secret."""
+    return any(MARKER in it.args_as_json_str() for it in reply.tool_calls)
 
 
 def _is_empty(reply: ModelResponse) -> bool:
@@ -174,7 +190,7 @@ def _shortened(message: ModelMessage, keep: int) -> ModelMessage:
     return replace(message, parts=[call(it) for it in message.parts if not _is_thinking(it)])
 
 
-def _without_thinking(message: ModelMessage) -> ModelMessage:
+def without_thinking(message: Message) -> Message:
     """Thinking is signed together with all that came before it, so a change voids it."""
     if isinstance(message, ModelRequest):
         return message

@@ -1,6 +1,6 @@
 """OpenAI, and the providers and servers that speak its protocol."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any, cast
 from urllib.parse import urlsplit
 
@@ -56,12 +56,19 @@ class OpenAI(_OnOpenAISdk):
         return OpenAIResponsesModel(name, provider=OpenAIProvider(openai_client=self._sdk))
 
     def settings(self, question: Question) -> ModelSettings:
-        # An account's default tier may cost more than the list price.
-        settings = OpenAIResponsesModelSettings(openai_store=False, service_tier="default")
+        settings = OpenAIResponsesModelSettings(openai_store=False)
+        if not question.batched:  # an account's default tier may cost more than the list price
+            settings["service_tier"] = "default"
         if question.searches:
             settings["extra_body"] = {"max_tool_calls": question.searches}
             settings["openai_include_web_search_sources"] = True
         return super().settings(question) | settings
+
+    async def batches_since(self, moment: float) -> AsyncIterator[tuple[str, int]]:
+        async for batch in self._sdk.batches.list(limit=100):
+            if batch.created_at < moment:  # the newest come first
+                return
+            yield batch.id, batch.request_counts.total if batch.request_counts else 0
 
 
 class Azure(_OnOpenAISdk):

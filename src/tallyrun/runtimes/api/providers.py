@@ -16,6 +16,7 @@ class Provider:
     key_variables: tuple[str, ...]
     tiers: Mapping[str, str] = field(default_factory=dict)
     searches: bool = False  # it has a search that can be limited to one query
+    batches: bool = False  # it has a batch API, at half price
     self_hosted: bool = False  # anywhere but on `hosts`, it is free and needs no key
     priced_by_hour: bool = False
 
@@ -30,6 +31,7 @@ PROVIDERS: dict[ProviderName, Provider] = {
         url_variable="ANTHROPIC_BASE_URL",
         key_variables=("ANTHROPIC_API_KEY",),
         tiers=CLAUDE_MODELS,
+        batches=True,
         searches=True,
     ),
     "openai": Provider(
@@ -39,6 +41,7 @@ PROVIDERS: dict[ProviderName, Provider] = {
         url_variable="OPENAI_BASE_URL",
         key_variables=("OPENAI_API_KEY",),
         tiers=_GPT,
+        batches=True,
         searches=True,
     ),
     "azure": Provider(

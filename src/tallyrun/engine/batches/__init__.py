@@ -1,0 +1,1 @@
+"""Running at half price, through a provider's batch API."""
