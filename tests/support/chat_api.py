@@ -187,7 +187,7 @@ def _item_events(index, item):
     yield {"type": "response.output_item.done", **at, "item": item}
 
 
-def _response_events(message, with_usage):
+def response_events(message, with_usage):
     blocks = [block for block in message["content"] if block["type"] != "server_tool_use"]
     items = [_item(f"{message['id']}_{index}", block) for index, block in enumerate(blocks)]
     response = {"id": message["id"], "object": "response", "created_at": 1, "output": []}
@@ -220,7 +220,7 @@ class ChatHandler(Handler):
         return {"error": {"message": error.message, "type": kind, "param": None, "code": code}}
 
     def events(self, request, message, fault):
-        make = chat_events if "messages" in request.body["sent"] else _response_events
+        make = chat_events if "messages" in request.body["sent"] else response_events
         events = list(make(message, self.server.api.usage))
         if fault:
             events = events[: max(1, len(events) - 2)]

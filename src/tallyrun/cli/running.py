@@ -82,9 +82,7 @@ def resume(
     wait: Wait = False,
     batch: Annotated[
         bool | None,
-        typer.Option(
-            "--batch/--no-batch", help="Start using batches, or cancel them and go direct."
-        ),
+        typer.Option("--batch/--no-batch", help="Use batches, or cancel them and go direct."),
     ] = None,
     by: By = None,
     detach: Detach = False,

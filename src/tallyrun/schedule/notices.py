@@ -47,7 +47,7 @@ def _is_trouble(occurrence: Occurrence) -> bool:
     """Not a run that a person stopped or that waits for a batch, nor a crash that we retry."""
     if occurrence.status == "paused":
         retrying = occurrence.reason == "interrupted" and not occurrence.problem
-        waiting = occurrence.reason == "batch" and occurrence.resume_at
+        waiting = occurrence.reason == "batch" and not occurrence.problem
         return not (occurrence.stop or retrying or waiting)
     return occurrence.status in ("failed", "refused")
 

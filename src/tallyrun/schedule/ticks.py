@@ -135,5 +135,5 @@ def _report(store: Store, own: Collection[str]) -> tuple[list[schedules.Occurren
 def _exit_code(entry: Entry) -> int:
     if entry.problem:
         return 1
-    waits = entry.reason == "batch" and entry.resume_at
-    return 0 if waits or entry.status == "running" else EXIT_CODES.get(entry.status, 0)
+    going_on = entry.status == "running" or entry.reason == "batch"
+    return 0 if going_on else EXIT_CODES.get(entry.status, 0)

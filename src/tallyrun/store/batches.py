@@ -69,7 +69,7 @@ def request(db: Connection, run: str, id: str) -> RequestRecord | None:
     return RequestRecord(**row._asdict()) if row else None
 
 
-def unattended(db: Connection, machine: str) -> list[str]:
+def unattended(db: Connection, machine: str | None) -> list[str]:
     """This machine's runs that have a batch, and that nothing will resume."""
     idle = runs.c.lease.is_(None), runs.c.resume_at.is_(None), runs.c.machine == machine
     return list(db.scalars(select(runs.c.id).where(runs.c.id.in_(select(batches.c.run)), *idle)))

@@ -87,7 +87,7 @@ class Batcher:
                 self._collector.problems.append(self.state.mask(f"A batch was refused. {error}"))
             except Pause as pause:
                 pause.args = self.state.mask(pause.args)
-                self.state.pauses.insert(0, pause)
+                self.state.pause(pause)
 
     async def _submit(
         self, api: BatchApi, part: list[Encoded], asked: list[tuple[Queued, int]], day: Cap
@@ -125,15 +125,15 @@ class Batcher:
         state, pause, waiting = self.state, self.pause, self._collector.waiting()
         if problems := self._collector.problems:
             remedy = f"To go on at the full price: `tallyrun resume {state.run.id} --no-batch`."
-            pause.args = (f"{problems[0]} {remedy}",)
-        else:
-            pause.until = timing.next_look(self.plan, sent)
-            pause.args = (self._describe(sent, waiting),)
+            others = (it for it in state.pauses if it is not pause)
+            state.pauses[:] = [Pause("login", f"{problems[0]} {remedy}"), *others]
+            return
+        pause.until = timing.next_look(self.plan, sent)
+        pause.args = (self._describe(sent, waiting),)
         # The first pause decides when the run resumes. A question must not be answered by that.
-        others = [it for it in state.pauses if it is not pause]
-        first = [it for it in others if it.reason == "uncertain" or not (sent or problems)]
-        first = [it for it in first if it.reason not in ("batch", "approval")]
-        state.pauses[:] = [*first, pause, *(it for it in others if it not in first)]
+        before = ("uncertain",) if sent else ("uncertain", "budget", "quota", "outage", "login")
+        first = [it for it in state.pauses if it.reason in before]
+        state.pauses[:] = dict.fromkeys([*first, pause, *state.pauses])
 
     def _describe(self, sent: Sequence[BatchRecord], waiting: Sequence[RequestRecord]) -> str:
         ids, usd = {it.id for it in waiting}, sum(it.held for it in sent)

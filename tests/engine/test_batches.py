@@ -1,0 +1,302 @@
+"""Runs that wait for a provider's batch API."""
+
+import asyncio
+import json
+import os
+import random
+import re
+import time
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from support import forked
+from support.batch_apis import AnthropicBatches, OpenAIBatches
+from support.messages_api import HttpError, Reply, thinking, tool
+from support.pipelines import calls, log, write
+
+import tallyrun
+from tallyrun import schedule
+from tallyrun.engine.batches import collector, timing
+from tallyrun.errors import UsageError
+from tallyrun.schedule import scheduled_runs, ticks
+from tallyrun.service import batches, history
+from tallyrun.store import spending
+
+ITEMS = ["a", "bb", "c\u2028c", "dddd"]
+ECHOES = [f"echo {it}" for it in ITEMS]
+both = pytest.mark.parametrize("api", [AnthropicBatches, OpenAIBatches], indirect=True)
+
+
+def echo(request):
+    if items := [json.loads(it) for it in re.findall(r'(?m)^\{"id".*', request.prompt)]:
+        answers = [{"id": it["id"], "answer": f"echo {it['text']}"} for it in items]
+        return json.dumps({"answers": answers})
+    word = re.search(r"Say (.*?) now", request.prompt)[1]
+    if request.tools and not request.turn:
+        return Reply(thinking(), tool("Read", file_path="note.txt"))
+    return Reply(f"echo {word}")
+
+
+@pytest.fixture
+def api(request, monkeypatch):
+    with getattr(request, "param", AnthropicBatches)(echo) as server:
+        monkeypatch.setenv(server.variable, server.url)
+        monkeypatch.setenv("TALLYRUN_API__PROVIDER", server.variable.partition("_")[0].lower())
+        monkeypatch.setattr(collector, "APPEAR_SECONDS", 0)
+        write("note.txt", "A note.")
+        yield server
+
+
+def flow(items=ITEMS, **step):
+    say = {"for_each": items, "prompt": "Say {{ item }} now", "model": "sonnet", **step}
+    return write("flow.yaml", {"steps": {"say": say}})
+
+
+def start(file=None, **options):
+    return tallyrun.run(file or flow(), **{"runtime": "api", "batch": True, **options})
+
+
+def to_the_end(api, result):
+    for _ in range(12):
+        if result.reason != "batch":
+            break
+        api.finish()
+        result = tallyrun.resume(result.run)
+    return result
+
+
+def held(result):
+    """Against the run's cap, and against the day's."""
+    with history.open_store() as store, store.transaction() as db:
+        assert spending.ahead(db, 10**9) == 0  # no slot is taken
+        return [it.held for it in spending.balances(db, 0, [result.run, spending.today(store)])]
+
+
+def sizes(api):
+    return [len(it.bodies) for it in api.batches]
+
+
+def paid_once(api):
+    turns = Counter((it.prompt, it.turn) for it in api.requests if it.usd)
+    return set(turns.values()) == {1}
+
+
+@both
+def test_what_is_due_goes_in_one_batch_at_half_price(api):
+    waiting = start()
+    assert (waiting.outcome, waiting.reason, waiting.cost_usd) == ("paused", "batch", 0)
+    assert waiting.resume_at > time.time()
+    for_run, for_day = held(waiting)
+    assert for_run == for_day == pytest.approx(4 * 16_000 * 5e-6, rel=0.05)
+    assert tallyrun.resume().reason == "batch"  # too early, which adds nothing
+    assert (sizes(api), len(calls(waiting))) == ([4], 4)
+    done = to_the_end(api, waiting)
+    assert (done.outcome, done.result, api.direct, held(done)) == ("complete", ECHOES, [], [0, 0])
+    assert done.cost_usd == pytest.approx(api.bill)
+    assert sum(float(it["cost"] or 0) for it in log(done.folder)) > 0
+    assert start(batch=False).cost_usd == pytest.approx(2 * done.cost_usd)
+
+
+@both
+def test_agents_with_tools_go_a_turn_at_a_time(api):
+    done = to_the_end(api, start(flow(tools=["Read"], limits={"turns": 2})))
+    assert (done.result, sizes(api), api.direct) == (ECHOES, [4, 4], [])
+    assert all("A note." in it.tool_results[0] for it in api.requests[4:])
+    assert done.cost_usd == pytest.approx(api.bill)
+
+
+def test_a_long_agent_goes_direct_once_batches_outlast_its_cache(api):
+    api.script = [*[Reply(tool("Read", file_path="note.txt"))] * 3, "Done."]
+    result = start(flow(["many words " * 6000], tools=["Read"]))
+    while result.reason == "batch":
+        api.clock.advance(2 * 3600)
+        api.finish()
+        result = tallyrun.resume()
+    assert (result.result, sizes(api), len(api.direct)) == (["Done."], [1, 1], 2)
+
+
+def test_writers_take_turns_in_a_workspace(api):
+    def writer(request):
+        word = re.search(r"Say (.*?) now", request.prompt)[1]
+        return "Done." if request.turn else Reply(tool("Write", file_path=word, content=word))
+
+    api.script = writer
+    done = to_the_end(api, start(flow(["x", "y"], tools=["Write"])))
+    assert (done.outcome, Path("x").read_text(), Path("y").read_text()) == ("complete", "x", "y")
+    assert [it.turn for it in api.requests] == [0, 1, 0, 1]
+
+
+@both
+def test_failed_and_expired_requests_go_again_alone(api):
+    api.script = lambda request: HttpError(500) if request.number == 0 else echo(request)
+    start()
+    api.finish(expire=1)
+    done = tallyrun.resume()
+    assert (done.result, sizes(api), len(api.direct)) == (ECHOES, [4], 2)
+    assert done.cost_usd == pytest.approx(api.bill)
+
+
+def test_groups_of_items_form_again_and_a_missing_item_is_asked_for_alone(api):
+    api.script = lambda it: (
+        reply.replace('"1"', '"x"') if isinstance(reply := echo(it), str) else reply
+    )
+    words = [f"w{n}" for n in range(8)]
+    done = to_the_end(api, start(flow(words, per_call=3)))
+    assert (done.result, sizes(api)) == ([f"echo {it}" for it in words], [3, 1])
+    assert done.cost_usd == pytest.approx(api.bill)
+
+
+def test_what_the_cap_has_no_room_for_waits_for_the_next_batch(api):
+    api.script = lambda request: Reply(*echo(request).blocks, output_tokens=1000)
+    waiting = start(usd=0.06)
+    assert held(waiting)[0] <= 0.06
+    assert tallyrun.resume().reason == "batch"  # not the cap: that money will return
+    done = to_the_end(api, waiting)
+    assert (done.result, sizes(api)) == (ECHOES, [2, 2])
+    assert start(usd=0.001).reason == "budget"
+
+
+def test_another_run_cannot_spend_what_a_batch_holds_of_the_day(api, monkeypatch):
+    monkeypatch.setenv("TALLYRUN_DAY_USD", "0.1")
+    first, second = start(), start(batch=False)
+    assert (second.reason, api.direct) == ("batch", [])
+    to_the_end(api, first)
+    assert tallyrun.resume(second.run).result == ECHOES
+
+
+@both
+@pytest.mark.parametrize("lost", ["create", "created"])
+def test_a_batch_that_was_never_confirmed_is_looked_for(api, lost):
+    api.on_call = lambda what: what == lost and "drop"
+    waiting = start()
+    api.on_call = lambda what: None
+    for _ in range(3):  # somebody else's, of the same size
+        api.add({}).results = dict.fromkeys("wxyz", "canceled")
+        api.batches[-1].bodies, api.batches[-1].cancelling = dict.fromkeys("wxyz"), True
+        api.batches[-1].input_file = "file_gone"
+    done = to_the_end(api, waiting)
+    assert (done.result, len(api.batches), len(api.requests)) == (ECHOES, 4, 4)
+    assert done.cost_usd == pytest.approx(api.bill)
+
+
+@both
+def test_cancelling_cancels_the_batch_and_keeps_what_it_had_finished(api):
+    waiting = start()
+    api.work(api.batches[0], 1)
+    stopped = history.cancel(waiting.run, wait=0)
+    assert (stopped.reason, stopped.resume_at) == ("interrupted", None)
+    assert api.batches[0].cancelling
+    api.finish()
+    schedule.tick()
+    assert (held(stopped), history.show().cost_usd) == ([0, 0], pytest.approx(api.bill))
+    done = to_the_end(api, tallyrun.resume())
+    assert (done.result, sizes(api)) == (ECHOES, [4, 3])
+
+
+@both
+def test_near_its_deadline_what_is_left_goes_direct(api, monkeypatch):
+    waiting = start(by="1h")
+    api.work(api.batches[0], 1)
+    real = time.time
+    monkeypatch.setattr(time, "time", lambda: real() + 31 * 60)
+    assert tallyrun.resume().reason == "batch"
+    assert api.batches[0].cancelling
+    done = to_the_end(api, waiting)
+    assert (done.result, sizes(api), len(api.direct)) == (ECHOES, [4], 3)
+    assert done.cost_usd == pytest.approx(api.bill)
+
+
+def test_a_deadline_that_is_too_near_for_the_work_means_no_batch(api):
+    done = start(flow(tools=["Read"]), by="31m")
+    assert (done.result, api.batches, paid_once(api)) == (ECHOES, [], True)
+
+
+def test_a_batch_that_never_ends_does_not_cost_the_deadline(api, monkeypatch):
+    reserved = held(start())[0]
+    monkeypatch.setattr(timing, "CANCEL_SECONDS", 0)
+    done = tallyrun.resume(batch=False)
+    assert (done.result, held(done)) == (ECHOES, [0, 0])
+    assert done.cost_usd == pytest.approx(api.bill + reserved)
+
+
+def test_wait_collects_without_walking_the_pipeline_at_each_look(api, monkeypatch):
+    monkeypatch.setattr(timing, "SHORTEST_WAIT", -1)
+    monkeypatch.setattr(timing, "LONGEST_WAIT", -1)
+    looks, events = [], []
+    api.on_call = lambda what: looks.append(what) or (len(looks) == 6 and api.finish())
+    assert start(wait=True, on_event=events.append).result == ECHOES
+    assert sum(type(it).__name__ == "RunStarted" for it in events) == 2
+
+
+def test_a_schedule_submits_and_a_later_tick_collects(api, monkeypatch):
+    def here(store, runs, now):
+        asyncio.run(scheduled_runs.drive(str(now), *runs))
+
+    monkeypatch.setattr(ticks, "_launch", here)
+    monkeypatch.setattr(ticks, "_wait", lambda *_: [])
+    now = datetime.now(UTC)
+    due = now + timedelta(minutes=1)
+    cron = f"{due.minute} {due.hour} * * *"
+    schedule.install(flow(), cron=cron, zone="UTC", runtime="api", by="6h", timer="none", now=now)
+    first = schedule.tick(due)
+    assert (first.entries[0].reason, first.exit_code, sizes(api)) == ("batch", 0, [4])
+    api.finish()
+    assert schedule.tick(due + timedelta(minutes=2)).entries[0].status == "complete"
+
+
+def test_a_refused_batch_holds_nothing_and_says_how_to_go_on(api):
+    api.on_call = lambda what: HttpError(404)
+    refused = start()
+    assert (refused.resume_at, held(refused)) == (None, [0, 0])
+    assert "--no-batch" in refused.notes[0]
+    assert tallyrun.resume(batch=False).result == ECHOES
+
+
+def test_without_batches_it_is_an_error_before_anything_starts(api, monkeypatch):
+    with pytest.raises(UsageError, match="claude has no batches"):
+        start(runtime="claude")
+    monkeypatch.setenv("TALLYRUN_API__PROVIDER", "google")
+    with pytest.raises(UsageError, match="cannot be batched"):
+        start()
+    assert start(runtime=None, script=write("answers.yaml", {"say": "x"})).outcome == "complete"
+
+
+def test_deadlines():
+    night = datetime(2030, 1, 1, 23, 0)
+    assert batches.deadline("7:00", night) == datetime(2030, 1, 2, 7, 0)
+    assert batches.deadline("1h30m", night) == datetime(2030, 1, 2, 0, 30)
+    assert batches.deadline("2030-02-01 08:00", night) == datetime(2030, 2, 1, 8, 0)
+    for bad in ("", "soon", "25:00", "7", "2029-01-01"):
+        with pytest.raises(UsageError, match="Give --by"):
+            batches.deadline(bad, night)
+
+
+def test_kills_neither_lose_a_batch_nor_pay_for_it_twice(api, tmp_path):
+    chance, process = random.Random(1), None
+    moments = ["create", "created", "retrieve", "results", "created"]
+
+    def kill(what):
+        if process and what == moment:
+            time.sleep(chance.uniform(0, 0.01))
+            process.kill()
+            process.join()
+            return what == "create" and "drop"
+        return None
+
+    api.on_call = kill
+    words = ["run", str(flow(tools=["Read"])), "--runtime", "api", "--batch"]
+    for moment in moments:  # noqa: B007
+        process = forked.start(words, tmp_path, dict(os.environ), os.devnull, tmp_path / "err")
+        process.join(120)
+        assert process.exitcode == -9, (tmp_path / "err").read_text()
+        words, process = ["resume"], None
+        api.finish()
+        if not api.batches:  # it takes two looks to be sure that there is none
+            with history.open_store() as store:
+                for _ in range(2):
+                    asyncio.run(batches.collect(store, history.show().run))
+    done = to_the_end(api, tallyrun.resume())
+    assert (done.result, sizes(api), paid_once(api)) == (ECHOES, [4, 4], True)
+    assert done.cost_usd == pytest.approx(api.bill)
