@@ -260,7 +260,7 @@ def test_without_batches_it_is_an_error_before_anything_starts(api, monkeypatch)
     monkeypatch.setenv("TALLYRUN_API__PROVIDER", "google")
     with pytest.raises(UsageError, match="cannot be batched"):
         start()
-    assert start(runtime=None, script=write("answers.yaml", {"say": "x"})).outcome == "complete"
+    assert start(runtime=None, script=write("answers.yaml", {"say[*]": "x"})).outcome == "complete"
 
 
 def test_deadlines():
