@@ -46,7 +46,7 @@ class Batcher:
 
     async def finish(self, *, paused: bool) -> None:
         """When no step can go on: send what is queued, and say what the run waits for."""
-        if not self.plan or any(it.reason == "interrupted" for it in self.state.pauses):
+        if not self.plan or self._ledger.stop:
             return
         if not paused:
             await self._drop_unneeded()
