@@ -23,6 +23,8 @@ def tree():
         "src/deep/c.md": "two\ntwo\n",
         ".github/d.md": "nothing\n",
         "node_modules/e.md": "two\n",
+        ".mypy_cache/CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n",
+        ".mypy_cache/3.11/f.md": "two\n",
         "image.png": "two\0",
     }
     for name, text in files.items():
@@ -83,6 +85,7 @@ def test_what_cannot_be_read_is_an_error_for_the_model(tree, name, path, cause):
         ({"pattern": "*/*.py"}, ["src/b.py"]),
         ({"pattern": "*", "path": "src"}, ["src/b.py"]),
         ({"pattern": "node_modules/*"}, ["node_modules/e.md"]),
+        ({"pattern": "**/*.md", "path": ".mypy_cache"}, [".mypy_cache/3.11/f.md"]),
         ({"pattern": "*.none"}, ["Nothing found."]),
         ({"pattern": "."}, ["Nothing found."]),
     ],

@@ -348,6 +348,12 @@ def test_bash_outside_the_sandbox_shows_no_secrets(harness, monkeypatch):
 
 
 @on_mocked
+def test_bash_output_has_no_colour_codes(harness):
+    [use] = bash(harness, r"printf '\033[1m\033[32m25 passed\033[39m\033[22m'", sandbox=None)
+    assert use.result == "25 passed"
+
+
+@on_mocked
 def test_a_command_that_hangs_is_stopped_and_its_output_is_shown(harness):
     hang = {"command": "echo begun; sleep 600", "timeout": 1000}
     harness.will_answer("Done.", after=[("Bash", hang)])

@@ -13,7 +13,7 @@ from tallyrun.runtimes.tools.mcp_client import variables
 from tallyrun.sandbox import Sandbox
 from tallyrun.util import processes
 from tallyrun.util.secrets import Mask
-from tallyrun.util.text import trim
+from tallyrun.util.text import trim, without_colour
 
 SECONDS, MOST_SECONDS = 120, 600  # for one command: by default, and when the agent asks for more
 MAX_SHOWN = 16_000  # characters of a command's output
@@ -70,7 +70,7 @@ class Shell:
             raise CallFailed(str(error)) from None
         except OSError as error:
             raise ToolError(f"Cannot start bash: {error.strerror}.") from None
-        output = trim(self._mask(done.output).strip(), MAX_SHOWN)
+        output = trim(self._mask(without_colour(done.output)).strip(), MAX_SHOWN)
         if done.timed_out:
             raise ToolError(f"Stopped after {seconds:g} s.\n{output}".strip())
         if done.status:

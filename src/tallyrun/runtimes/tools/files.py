@@ -68,7 +68,7 @@ class _Job:
         deeper = "/" in rest or "**" in rest
         for here, folders, names in os.walk(top):
             self.check_time()
-            folders[:] = sorted(set(folders) - _NOT_SEARCHED) if deeper else []
+            folders[:] = sorted(it for it in folders if deeper and _is_searched(Path(here, it)))
             for path in (Path(here, name) for name in sorted(names)):
                 self.check_time()
                 if wanted.match(path.relative_to(top)) and self.guard.readable(path):
@@ -254,6 +254,11 @@ def _first(lines: Iterable[str], most: int, limit: int) -> _Kept:
         kept.append(line if len(line) <= room else f"{line[:room]} [line cut]")
         room -= len(line) + 1
     return _Kept(kept, more=False)
+
+
+def _is_searched(folder: Path) -> bool:
+    """pytest, mypy, Ruff and Cargo, among others, mark their caches with this file."""
+    return folder.name not in _NOT_SEARCHED and not os.path.lexists(folder / "CACHEDIR.TAG")
 
 
 def _is_literal(part: str) -> bool:

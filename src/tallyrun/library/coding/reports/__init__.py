@@ -12,11 +12,11 @@ from pathlib import Path
 from tallyrun.library.coding.reports import formats
 from tallyrun.library.coding.reports.formats import Failure, Report
 from tallyrun.util.processes import MAX_OUTPUT
+from tallyrun.util.text import without_colour
 
 __all__ = ["Collector", "Failure", "Report", "collecting", "plain", "read_files"]
 
 _HERE = Path(__file__).parent
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _LONGEST_LINE = 500
 # Every failure by name, even where the project stops at the first.
 _PYTEST = "--tb=short --maxfail=0 --continue-on-collection-errors -o junit_family=xunit1"
@@ -28,7 +28,7 @@ def plain(output: str) -> str:
     def printed(line: re.Match[str]) -> str:
         return "".join(str(it.get("Output", "")) for it in formats.go_events(line[0]))
 
-    lines = _COLOUR.sub("", re.sub(r'(?m)^\{"(Time|ImportPath)":.*"Action".*\n?', printed, output))
+    lines = without_colour(re.sub(r'(?m)^\{"(Time|ImportPath)":.*"Action".*\n?', printed, output))
     return "\n".join(line[:_LONGEST_LINE].rstrip() for line in lines.splitlines())
 
 
@@ -58,7 +58,7 @@ class Collector:
         """None if no runner that we know came to its end."""
         self.drain()
         documents = re.split(r"<\?xml .*?\?>", self._piped.decode(errors="replace"))
-        text = _COLOUR.sub("", output).replace("\r\n", "\n")
+        text = without_colour(output).replace("\r\n", "\n")
         printed = (formats.go, formats.tap, formats.unittest, formats.cargo)
         return _sum(
             [
