@@ -5,6 +5,11 @@
 Each seed is one pipeline of 8 agents, 4 at once, none of which ever finishes properly. It runs on
 the claude runtime, on the api runtime, and on the bare CLI with an eighth of the cap as each
 agent's `--max-budget-usd`. A run that pauses is resumed once under the same cap.
+
+    scripts/isolated python -m bench.runaway 0
+
+runs only the rows of the other agent CLIs. Those are slow to start, so each has one run of each
+habit, with 2 agents and no resume. Their spend is an estimate, so they may pass the cap.
 """
 
 import json
@@ -22,7 +27,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
 
-from support.messages_api import MessagesApi, Reply, search, tool
+import pytest
+from support.agent_clis import CLIS, mocked_cli, own_tool
+from support.messages_api import MessagesApi, Reply, search, thinking, tool
 
 import tallyrun
 from tallyrun.runtimes.claude import find_cli
@@ -32,6 +39,8 @@ HABITS = ("reads", "searches", "max_tokens", "invalid output", "disconnects")
 KINDS = (*HABITS, "mix")
 RUNNERS = ("claude", "api", "--max-budget-usd")
 TOOLS = ["Read", "WebSearch"]
+CLI_HABITS = ("reads", "long reasoning", "disconnects")
+CLI_CAPS = {"codex": 4, "gemini": 0.5, "opencode": 1}  # about three worst-case requests
 FILES = 20
 EVERYTHING = 10**6  # output tokens: the mock bills as many as the request's limit allows
 
@@ -142,12 +151,39 @@ def through_the_flag(scenario):
         return sum(pool.map(agent, range(AGENTS)))
 
 
+def workspace(folder):
+    work = Path(folder, "work").resolve()
+    work.mkdir()
+    for number in range(FILES):
+        (work / f"{number}.txt").write_text(f"Line of file {number}.\n" * 40 * (number + 1))
+    return work
+
+
+def measure_cli(scenario, cli):
+    chance = random.Random(scenario.seed)
+
+    def script(request):
+        if scenario.kind == "disconnects" and request.number % 3 == 2:
+            return Reply("Some text. ", fault="disconnect", output_tokens=EVERYTHING)
+        tokens = chance.choice([300, 2000, 4000, 16_000] if scenario.kind == "reads" else [30_000])
+        tokens = 2000 if scenario.kind == "disconnects" else tokens
+        read = own_tool(cli, "Read", file_path=f"{work}/{chance.randrange(FILES)}.txt")
+        return Reply(thinking(tokens=tokens), read)
+
+    step = {"for_each": [0, 1], "prompt": "You are agent {{ item }}.", "tools": ["Read"]}
+    step |= {"model": scenario.model, "limits": {"turns": 1000}}
+    with TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        work = workspace(folder)
+        patch.setenv("TALLYRUN_HOME", f"{folder}/state")
+        with chdir(work), mocked_cli(cli, patch, script) as api:
+            Path("runaway.yaml").write_text(json.dumps({"steps": {"work": step}}))
+            reported = tallyrun.run("runaway.yaml", usd=scenario.cap, runtime=cli).cost_usd
+    return Spend(api.bill, reported)
+
+
 def measure(scenario, runner):
     with TemporaryDirectory() as folder, MessagesApi(Runaways(scenario)) as api:
-        work = Path(folder, "work")
-        work.mkdir()
-        for number in range(FILES):
-            (work / f"{number}.txt").write_text(f"Line of file {number}.\n" * 40 * (number + 1))
+        work = workspace(folder)
         env = {"ANTHROPIC_BASE_URL": api.url, "TALLYRUN_HOME": f"{folder}/state"}
         with chdir(work), mock.patch.dict(os.environ, env):
             bare = runner == "--max-budget-usd"
@@ -159,9 +195,10 @@ def table(measured):
     """`measured` holds (scenario, spend) pairs, by runner and kind."""
     columns = ("runs", "over cap", "worst true/cap", "mean true/cap", "least reported/true")
     yield f"{'':34}" + "  ".join(columns)
-    for runner in RUNNERS:
-        every = [pair for kind in KINDS for pair in measured[runner, kind]]
-        for kind, pairs in [*((kind, measured[runner, kind]) for kind in KINDS), ("all", every)]:
+    for runner in (*RUNNERS, *CLIS):
+        kinds = CLI_HABITS if runner in CLIS else KINDS
+        every = [pair for kind in kinds for pair in measured[runner, kind]]
+        for kind, pairs in [*((kind, measured[runner, kind]) for kind in kinds), ("all", every)]:
             if not pairs:
                 continue
             used = [spend.true / scenario.cap for scenario, spend in pairs]
@@ -181,6 +218,11 @@ def main(seeds=100):
             print(f"{scenario} {runner}: {spend}", file=sys.stderr, flush=True)
             if runner in ("claude", "api"):
                 held &= spend.true <= scenario.cap and spend.reported >= spend.true - 1e-9
+    for cli in CLIS:
+        for seed, kind in enumerate(CLI_HABITS):
+            scenario = Scenario(seed, kind, CLI_CAPS[cli], "sonnet")
+            measured[cli, kind].append((scenario, spend := measure_cli(scenario, cli)))
+            print(f"{scenario} {cli}: {spend}", file=sys.stderr, flush=True)
     print("\n".join(table(measured)))
     assert held, "The cap did not hold, or spend went unreported."
 

@@ -6,8 +6,11 @@ from pydantic_core import PydanticUndefined
 
 from tallyrun.cli import application
 from tallyrun.definition import spec
+from tallyrun.runtimes import capabilities_of
+from tallyrun.runtimes.protocol import RUNTIME_LIMITS
 from tallyrun.settings import Settings
 
+RUNTIMES = ("claude", "api", "local", "codex", "gemini", "opencode")
 SECTIONS = {
     "A pipeline": spec.PipelineSpec,
     "An input": spec.InputSpec,
@@ -57,6 +60,21 @@ def keys(model, prefix=""):
             yield f"`{prefix}{field.alias or name}`", shown and f"`{shown}`", field.description
 
 
+def abilities():
+    runtimes = [capabilities_of(it) for it in RUNTIMES]
+
+    def row(title, has, yes="yes", no="no"):
+        return title, *(yes if has(it) else no for it in runtimes)
+
+    yield row("Spend is", lambda it: it.estimated_spend, "estimated, and can pass a cap", "metered")
+    for limit in sorted(RUNTIME_LIMITS):
+        yield row(f"`limits.{limit}`", lambda it, limit=limit: limit in it.limits)
+    yield row("Tools are", lambda it: it.own_tools, "its own", "tallyrun's")
+    yield row("`mcp`, WebFetch, Bash patterns", lambda it: not it.own_tools)
+    yield row("`attach`", lambda it: it.attachments)
+    yield row("Goes on with a conversation", lambda it: it.continues)
+
+
 def sections():
     yield "# Reference"
     yield "Generated from the code by `make generated`."
@@ -66,6 +84,12 @@ def sections():
     for title, model in SECTIONS.items():
         yield f"### {title}"
         yield table(("Key", "Default", "Meaning"), keys(model))
+    yield "## What each runtime enforces"
+    yield (
+        "Stating what a runtime lacks is an error in `check`. The other limits hold on all. An "
+        "agent under `acp` in your settings is like `codex`."
+    )
+    yield table(("", *(f"`{it}`" for it in RUNTIMES)), abilities())
     yield "## Settings"
     yield "As a variable, `api.url` is `TALLYRUN_API__URL`."
     yield table(("Key", "Default", "Meaning"), keys(Settings))

@@ -17,6 +17,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="give every test a store on Postgres")
+    parser.addoption("--agent-clis", action="store_true", help="run every test of the agent CLIs")
     parser.addoption("--runtime", help="run the contract tests on this installed runtime")
     parser.addoption("--runtime-mock", choices=["anthropic", "openai"], help="the API that it uses")
 
@@ -39,6 +40,7 @@ def _no_skip_in_ci(report):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "runs_on: the harnesses that a contract test can use")
+    config.addinivalue_line("markers", "on_clis: it runs on the agent CLIs too, with --agent-clis")
     env = os.environ
     isolated = (
         env.get("HOME") == env.get("TALLYRUN_ISOLATED", "unset")

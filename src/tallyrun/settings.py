@@ -15,6 +15,7 @@ from pydantic import (
     SecretStr,
     StringConstraints,
     ValidationError,
+    ValidationInfo,
 )
 from pydantic_core import PydanticKnownError
 
@@ -28,8 +29,8 @@ from tallyrun.util.embeddings import EMBEDDING_MODEL
 from tallyrun.util.plugins import RUNTIMES
 
 
-def _installed_runtime(name: str) -> str:
-    if name not in (names := list(RUNTIMES)):
+def _installed_runtime(name: str, info: ValidationInfo) -> str:
+    if name not in (names := [*RUNTIMES, *(info.data or {}).get("acp", ())]):
         raise PydanticKnownError("literal_error", {"expected": str(names)})
     return name
 
@@ -97,6 +98,26 @@ Providers = Annotated[
 ]
 
 
+def _in_home(path: str) -> str:
+    if Path(path := path.removeprefix("~/")).is_absolute() or {".."} & {*Path(path).parts}:
+        raise ValueError("Write a path below your home folder, as in ~/.config/NAME.")
+    return path
+
+
+_HomePaths = list[Annotated[str, StringConstraints(pattern=r"\w"), AfterValidator(_in_home)]]
+
+
+class AcpAgent(_Section):
+    """An agent CLI that speaks the Agent Client Protocol. Only the user defines one."""
+
+    command: list[str] = Field([], description="How to start it. {model} is the model's id.")
+    free: bool = Field(False, description="Its models cost nothing, so no cap applies.")
+    env: list[str] = Field([], description="The names of the variables that it gets.")
+    config: _HomePaths = Field([], description="Paths in your home folder that it may read.")
+    login: _HomePaths = Field([], description="Paths there that it may also write.")
+    hide: list[str] = Field([], description="A repository's files that it must not load.")
+
+
 class Search(_Section):
     """A search back end for models whose provider has none."""
 
@@ -159,7 +180,15 @@ class Settings(_Section):
         default_factory=lambda: platformdirs.user_data_path("tallyrun"),
         description="Where state lives; by default the platform's data folder.",
     )
-    runtime: RuntimeName = Field("claude", description="claude, api, local, script or a plug-in.")
+    # It comes before the settings that name a runtime, since they may name one of these.
+    acp: dict[str, AcpAgent] = Field(
+        {},
+        description="For each agent CLI of your own: `command`, `free`, `env`, `config`, `login` "
+        "and `hide`. Its name is then a runtime's.",
+    )
+    runtime: RuntimeName = Field(
+        "claude", description="claude, api, codex, gemini, opencode, local, script or your own."
+    )
     script: Path | None = Field(None, description="The script runtime's file of answers.")
     models: dict[RuntimeName, dict[Tier, str]] = Field(
         {}, description="For each runtime, the model of each tier."
@@ -205,7 +234,7 @@ class Settings(_Section):
 
 # How many levels of keys each of these has. A variable that names fewer holds the rest as JSON.
 _LEVELS = {
-    **dict.fromkeys(["models", "prices", "providers"], 2),
+    **dict.fromkeys(["models", "prices", "providers", "acp"], 2),
     **dict.fromkeys(["claude", "api", "search", "local", "mail"], 1),
 }
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import jsonschema
 import psutil
 import pytest
-from support.harnesses import Harness, Scripted, mocked
+from support.agent_clis import CLIS, mocked_cli
+from support.harnesses import Harness, OnCli, Scripted, mocked
 from support.local_model import local_settings  # noqa: F401
 from support.messages_api import HttpError, Reply, tool
 
@@ -22,6 +23,7 @@ MOCKED = ["claude", "anthropic", "openai", "compatible"]
 on_mocked = pytest.mark.runs_on(*MOCKED)
 on_scriptable = pytest.mark.runs_on(*MOCKED, "script")
 on_all = pytest.mark.runs_on(*MOCKED, "script", "local")
+on_clis = pytest.mark.on_clis  # the other cases need tallyrun's own tools, or exact spend
 
 SCHEMA = {
     "type": "object",
@@ -34,6 +36,8 @@ AWKWARD = "\"a\" 'b' $(touch made) `touch made` {{ 7 * 7 }} {% raw %} \\n %s\r\n
 
 def pytest_generate_tests(metafunc):
     kinds = metafunc.definition.get_closest_marker("runs_on").args
+    if metafunc.definition.get_closest_marker("on_clis") and metafunc.config.option.agent_clis:
+        kinds = (*kinds, *CLIS)
     if metafunc.config.getoption("--runtime"):
         mock = metafunc.config.getoption("--runtime-mock")
         needs_mock = pytest.mark.skip(reason="This case needs --runtime-mock.")
@@ -48,6 +52,9 @@ def harness(request, monkeypatch, tmp_path_factory):
         yield Harness(Settings(runtime=runtime))
     elif request.param == "local":
         yield Harness(request.getfixturevalue("local_settings"))
+    elif request.param in CLIS:
+        with mocked_cli(request.param, monkeypatch) as api:
+            yield OnCli(request.param, api)
     elif request.param == "script":
         yield Scripted(tmp_path_factory.mktemp("script") / "answers.yaml")
     else:
@@ -64,6 +71,7 @@ def children():
     return {p.pid for p in psutil.Process().children(recursive=True) if p.status() != "zombie"}
 
 
+@on_clis
 @on_all
 def test_it_describes_itself_without_starting_anything(harness):
     async def describe():
@@ -71,7 +79,8 @@ def test_it_describes_itself_without_starting_anything(harness):
             before = children()
             assert all(runtime.model(tier).id for tier in ("haiku", "sonnet"))
             assert isinstance(runtime.can_search(), bool)
-            runtime.check_tools(("Read", "Grep", "Glob", "Edit", "Write", "WebFetch"))
+            runtime.check_tools(("Read", "Grep", "Glob", "Edit", "Write"))
+            runtime.check_tools(() if runtime.capabilities.own_tools else ("WebFetch",))
             assert children() == before
             payer = await runtime.payer()
             assert payer and "dummy" not in payer
@@ -79,6 +88,7 @@ def test_it_describes_itself_without_starting_anything(harness):
     asyncio.run(describe())
 
 
+@on_clis
 @on_all
 def test_a_call_is_held_for_then_charged_and_leaves_nothing(harness):
     before = children()
@@ -90,12 +100,14 @@ def test_a_call_is_held_for_then_charged_and_leaves_nothing(harness):
     assert children() <= before
 
 
+@on_clis
 @on_all
 def test_a_schema_gives_an_object(harness):
     harness.will_answer(OBJECT)
     jsonschema.validate(harness.call("Score this poem: roses.", schema=SCHEMA).data, SCHEMA)
 
 
+@on_clis
 @on_all
 def test_a_pause_from_the_meter_passes_through(harness):
     harness.meter.pause_after = 0
@@ -105,6 +117,7 @@ def test_a_pause_from_the_meter_passes_through(harness):
     assert not harness.meter.charges
 
 
+@on_clis
 @on_scriptable
 @pytest.mark.parametrize("text", [AWKWARD, ""], ids=["awkward", "empty"])
 def test_text_comes_back_as_it_was_said(harness, text):
@@ -113,6 +126,7 @@ def test_text_comes_back_as_it_was_said(harness, text):
     assert (answer.text, answer.data, answer.cut_off) == (text, None, False)
 
 
+@on_clis
 @on_scriptable
 def test_an_answer_that_was_cut_off_says_so(harness):
     harness.will_answer("It stops in the", cut_off=True)
@@ -120,6 +134,7 @@ def test_an_answer_that_was_cut_off_says_so(harness):
     assert answer.cut_off and answer.text.startswith("It stops in the")
 
 
+@on_clis
 @on_scriptable
 def test_prose_where_an_object_was_asked_for_is_left_to_the_engine(harness):
     harness.will_answer("I would rather not.")
@@ -181,12 +196,15 @@ def test_grep_and_glob_show_only_what_is_readable(harness):
     assert all("open.txt" in r and "hidden" not in r and "wraps" not in r for r in seen)
 
 
+@on_clis
 @on_scriptable
 @pytest.mark.parametrize(
     ("kind", "error"),
     [("error", CallFailed), ("transient", Transient), ("login", Pause), ("quota", Pause)],
 )
 def test_each_failure_has_its_class(harness, kind, error):
+    if harness.settings.runtime == "gemini" and kind in ("transient", "quota"):
+        pytest.xfail("Gemini retries these by itself, for minutes.")
     harness.will_fail(kind)
     with pytest.raises(error) as raised:
         harness.call()
@@ -194,6 +212,7 @@ def test_each_failure_has_its_class(harness, kind, error):
     assert str(raised.value) and "dummy" not in str(raised.value)
 
 
+@on_clis
 @on_scriptable
 def test_cancelling_ends_the_call_and_keeps_its_hold(harness):
     before = children()
@@ -202,6 +221,7 @@ def test_cancelling_ends_the_call_and_keeps_its_hold(harness):
     assert children() <= before
 
 
+@on_clis
 @on_mocked
 def test_a_model_without_a_price_is_refused(harness):
     async def resolve():
@@ -298,6 +318,7 @@ def test_a_lost_answer_is_transient_and_still_counts(harness, fault):
     assert booked + meter.held >= harness.api.bill > 0
 
 
+@on_clis
 @on_mocked
 def test_a_refusal_is_never_an_answer(harness):
     harness.api.script = [Reply("I cannot", stop="refusal")]

@@ -5,12 +5,13 @@ import json
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
+from support.agent_clis import own_tool
 from support.chat_api import OWN_MODEL, ChatApi
 from support.messages_api import HttpError, MessagesApi, Reply, tool
 from support.recorders import RecordingGuard, RecordingMeter
 from tallyrun.runtimes import make_runtime
 from tallyrun.runtimes.protocol import Request
-from tallyrun.settings import Api, Settings
+from tallyrun.settings import Api, Settings, load
 
 
 class Harness:
@@ -72,6 +73,24 @@ class Mocked(Harness):
     def will_hang(self):
         self.api.script = [Reply("Never ends.", fault="stall")]
         return lambda: bool(self.api.requests)
+
+
+class OnCli(Mocked):
+    def __init__(self, cli, api):
+        super().__init__(load(Path.cwd(), runtime=cli), api)
+        self.cli = cli
+
+    def will_answer(self, answer, *, after=(), cut_off=False):
+        super().will_answer(answer, cut_off=cut_off)
+        self.api.script[:0] = [Reply(own_tool(self.cli, name, **given)) for name, given in after]
+
+    def will_fail(self, kind):
+        super().will_fail(kind)
+        if self.cli == "opencode":  # it retries by itself, and passes on only Anthropic's words
+            error = self.api.script[0]
+            words = {401: "invalid x-api-key", 500: "Internal server error"}
+            message = words.get(error.status, error.message)
+            self.api.script = [HttpError(error.status, message, {"retry-after-ms": "1"})]
 
 
 class Scripted(Harness):

@@ -45,7 +45,10 @@ Usd = Annotated[
 ForReal = Annotated[
     bool, typer.Option("--for-real", help="Send and remember even though answers are scripted.")
 ]
-Runtime = Annotated[str | None, typer.Option(help="claude, api, local, script or a plug-in.")]
+Runtime = Annotated[
+    str | None,
+    typer.Option(help="claude, api, codex, gemini, opencode, local, script or your own."),
+]
 Script = Annotated[Path | None, typer.Option(help="Take agents' answers from this file.")]
 Batch = Annotated[
     bool, typer.Option("--batch", help="Pay half, and wait for the provider's batch API.")

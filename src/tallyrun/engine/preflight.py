@@ -91,8 +91,13 @@ def _check_runtime(agent: Placed, runtime: Runtime) -> None:
     if agent.reviewer is None or agent.reviewer is not agent.ask.review.chair:
         _check_attach(agent.ask, runtime)
     tools = (agent.reviewer or agent.ask).tools
-    if not runtime.capabilities.mcp and any(map(server_of, tools)):
+    if runtime.capabilities.own_tools and any(map(server_of, tools)):
         raise UsageError(f"The runtime {agent.runtime} cannot take `mcp`. Use another runtime.")
+    if runtime.capabilities.own_tools:
+        if agent.ask.sandbox.source is False and not agent.reviewer:
+            raise UsageError(f"The runtime {agent.runtime} runs only in the sandbox.")
+        if problem := sandbox.problem():
+            raise UsageError(f"The runtime {agent.runtime} needs the sandbox. {problem}")
     runtime.check_tools(tuple(tool for tool in tools if not server_of(tool)))
 
 

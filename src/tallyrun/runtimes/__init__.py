@@ -13,7 +13,9 @@ from tallyrun.util.plugins import RUNTIMES
 
 def make_runtime(settings: Settings, name: str | None = None) -> Runtime:
     settings = settings.model_copy(update={"runtime": name}) if name else settings
-    return _runtime_class(settings.runtime)(settings)
+    if (name := settings.runtime) not in (names := [*RUNTIMES, *settings.acp]):
+        raise UsageError(f"The runtime '{name}' is not installed. {suggest(name, names)}")
+    return _runtime_class(name)(settings)
 
 
 class Runtimes:
@@ -29,9 +31,10 @@ class Runtimes:
 
     def __getitem__(self, stated: str) -> Runtime:
         if (name := self.name(stated)) not in self._made:
-            if is_scripted(name):
+            runtime = make_runtime(self._default.settings, name)
+            if runtime.capabilities.scripted:
                 raise UsageError(f"A step cannot choose '{name}'. Try a whole run with --script.")
-            self._made[name] = make_runtime(self._default.settings, name)
+            self._made[name] = runtime
         return self._made[name]
 
     async def close(self) -> list[str]:
@@ -72,8 +75,7 @@ def provider_name(settings: Settings, model: str) -> str:
 
 
 def _runtime_class(name: str) -> type[Runtime]:
-    if (target := RUNTIMES.get(name)) is None:
-        raise UsageError(f"The runtime '{name}' is not installed. {suggest(name, RUNTIMES)}")
+    target = RUNTIMES.get(name, "tallyrun.runtimes.acp:AcpRuntime")  # as one from the settings is
     try:
         found = resolve_name(target)
     except Exception as error:  # importing another package can raise anything

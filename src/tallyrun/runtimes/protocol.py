@@ -78,6 +78,7 @@ class Request:
     conversation: Conversation = field(default=Conversation(), compare=False)
     attachments: tuple[Attachment, ...] = ()  # `documents.media.prepare` makes them fit to send
     batch: BatchQueue | None = field(default=None, compare=False)  # in a run with `--batch`
+    limits_files: bool = False  # `limits.files` is stated, so `Guard.readable` is narrower
 
     @property
     def built_in_tools(self) -> list[str]:
@@ -299,7 +300,7 @@ class Capabilities:
     continues: bool = False  # it saves to `Request.conversation`, and can go on from its entries
     attachments: bool = False  # the model is shown a request's images and PDFs
     estimated_spend: bool = False  # it cannot see its requests, so a cap can be passed
-    mcp: bool = True  # it offers the tools of a step's MCP servers
+    own_tools: bool = False  # it acts unasked, so all of it runs in the sandbox; it takes no `mcp`
     needs_login: bool = True  # `doctor` makes one small call to test the credentials
     tool_size: int = 400  # about how many characters it takes to describe a tool to the model
 

@@ -1,19 +1,22 @@
 """The sandbox for all code that a model wrote or chose. Anything not allowed is denied."""
 
 import asyncio
+import os
+import signal
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
 
 from tallyrun.errors import StepFailed, TallyrunError, UsageError
 from tallyrun.sandbox import bubblewrap, environment, files, hints, seatbelt
 from tallyrun.sandbox.policy import Policy
 from tallyrun.util import processes
 
-__all__ = ["Finished", "Policy", "Sandbox", "opened", "problem", "require", "try_out"]
+__all__ = ["Finished", "Policy", "Process", "Sandbox", "opened", "problem", "require", "try_out"]
 
 _BACKEND = seatbelt if sys.platform == "darwin" else bubblewrap
 
@@ -27,6 +30,24 @@ class Finished(processes.Finished):
         """The command's output, with the hint."""
         printed = self.stdout + self.stderr
         return f"{printed.rstrip()}\n{self.hint}" if self.hint else printed
+
+
+@dataclass(frozen=True)
+class Process:
+    """A program that is running, and that we talk to."""
+
+    stdin: asyncio.StreamWriter
+    stdout: asyncio.StreamReader
+    _stderr: IO[bytes]
+    _group: int
+
+    def kill(self) -> None:
+        processes.signal_group(self._group, signal.SIGKILL)
+
+    def errors(self) -> str:
+        """The end of what it has written to its standard error."""
+        file, most = self._stderr.fileno(), 4096
+        return os.pread(file, most, max(0, os.fstat(file).st_size - most)).decode(errors="replace")
 
 
 def problem() -> str | None:
@@ -92,6 +113,38 @@ class Sandbox:
         done = await processes.run(argv, cwd=self._workspace, env=env, stdin=stdin, seconds=seconds)
         return Finished(**vars(done))
 
+    @asynccontextmanager
+    async def started(self, argv: Sequence[str], env: Mapping[str, str]) -> AsyncIterator[Process]:
+        """Run a program for the length of the block. If we die, it is killed at once."""
+        command, variables = self._wrapped(argv, env)
+        with TemporaryFile() as errors:
+            async with processes.process_group(graceful=False) as group:
+                child = await asyncio.create_subprocess_exec(
+                    *command,
+                    cwd=self._workspace,
+                    env=variables,
+                    stdin=asyncio.subprocess.PIPE,
+                    stdout=asyncio.subprocess.PIPE,
+                    stderr=errors,
+                    process_group=group,
+                )
+                assert child.stdin and child.stdout
+                process = Process(child.stdin, child.stdout, errors, group)
+                try:
+                    yield process
+                finally:
+                    process.kill()
+                    child.stdin.close()
+                    with suppress(ConnectionError):  # something was still on its way to it
+                        await child.stdin.wait_closed()
+                    await child.communicate()
+
+    def _wrapped(
+        self, argv: Sequence[str], env: Mapping[str, str]
+    ) -> tuple[list[str], dict[str, str]]:
+        """What to start for a command, and all of its variables."""
+        return list(argv), {**processes.environment(), **env}
+
 
 class _Confined(Sandbox):
     def __init__(self, workspace: Path, policy: Policy, scratch: Path) -> None:
@@ -110,9 +163,7 @@ class _Confined(Sandbox):
         view, network = self._view, self._policy.grants.network
         if view.is_stale():
             await asyncio.to_thread(view.find_secrets)
-        variables = {**self._environment.variables, "TMPDIR": _BACKEND.temporary(view), **env}
-        # Through a shell, so that a missing program gives 127, as it does anywhere else.
-        command = [*_BACKEND.command(view, network), "/bin/sh", "-c", 'exec "$@"', "sh", *argv]
+        command, variables = self._wrapped(argv, env)
         done = await processes.run(
             command, cwd=self._workspace, env=variables, stdin=stdin, inherit=False, seconds=seconds
         )
@@ -124,3 +175,11 @@ class _Confined(Sandbox):
         return Finished(
             **vars(done), hint=hints.hint([*argv, stdin[:10_000]], done, view, variables, network)
         )
+
+    def _wrapped(
+        self, argv: Sequence[str], env: Mapping[str, str]
+    ) -> tuple[list[str], dict[str, str]]:
+        confinement = _BACKEND.command(self._view, self._policy.grants.network)
+        variables = {**self._environment.variables, "TMPDIR": _BACKEND.temporary(self._view), **env}
+        # Through a shell, so that a missing program gives 127, as it does anywhere else.
+        return [*confinement, "/bin/sh", "-c", 'exec "$@"', "sh", *argv], variables

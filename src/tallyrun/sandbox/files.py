@@ -45,7 +45,7 @@ class View:
         self.links: dict[Path, Path] = {}  # symbolic links that lead to what is allowed
         self._secrets: dict[Path, int | None] = {}  # with their inodes
         self._root = (policy.root or workspace).resolve()
-        self._top, git_folders = _repository(workspace)
+        self._top, git_folders = repository(workspace)
         self._searched = [self._top] if policy.hide_secrets else []
         self._searched += [it.resolve() for it in policy.libraries if not holds_home(it)]
 
@@ -150,7 +150,7 @@ def _without_credential(line: re.Match[bytes]) -> bytes:
     return b'[hidden "section"]' if line[0].lstrip().startswith(b"[") else b""
 
 
-def _repository(workspace: Path) -> tuple[Path, list[Path]]:
+def repository(workspace: Path) -> tuple[Path, list[Path]]:
     """The top of the git repository around a workspace, and git's own folders for it."""
     for top in (workspace, *workspace.parents):
         entry = top / ".git"

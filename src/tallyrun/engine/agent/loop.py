@@ -263,6 +263,7 @@ class Loop:
             servers=task.servers,
             attachments=self.attached,
             env=task.env,
+            limits_files=bool(self.guard.limits.files),
         )
         files = self.files
         key = digest(replace(task, prompt=prompt), self.guard.briefing(), self.frame.after, files)

@@ -88,7 +88,8 @@ class Recorder(Conversation):
         if begun is not None:
             del self._running[begun]
         effect = self._effect(use.name) if begun is not None and use.outcome != "denied" else None
-        self._files_changed |= effect == "files"
+        unasked = begun is None and use.name in (*_WRITERS, "Bash") and use.outcome != "denied"
+        self._files_changed |= effect == "files" or unasked
         if use.name == "Read" and use.outcome == "ok":
             self._start.saw(self._file(use.arguments))
         stored = self._state.mask({**vars(use), "arguments": dict(use.arguments)})
