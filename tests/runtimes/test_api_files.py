@@ -136,6 +136,27 @@ def test_a_pattern_that_would_backtrack_for_ever_is_answered(name, pattern):
     assert use(name, pattern=pattern).result == "Nothing found."
 
 
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=100)
+@given(
+    st.lists(st.sampled_from([b"a", b"b", b"\n", b"\r\n", b"\r", b"\xe9", b"\xef\xbb\xbf"])),
+    st.lists(
+        st.sampled_from(["a", ".", "^", "$", r"\A", r"\z", r"\b", r"\s", "(?-m)"]), max_size=3
+    ),
+)
+def test_a_file_has_the_same_hits_in_its_folder_as_by_its_name(pieces, parts):
+    Path("in").mkdir(exist_ok=True)
+    Path("in/a").write_bytes(b"".join(pieces))
+    asked = {"pattern": "".join(parts), "output_mode": "content"}
+    assert use("Grep", path="in", **asked).result == use("Grep", path="in/a", **asked).result
+
+
+def test_the_guard_is_asked_about_each_hit_and_no_other_file(tree):
+    asked = []
+    guard = RecordingGuard(hide=lambda path: asked.append(path.name) or path.name == "b.py")
+    assert use("Grep", guard, pattern="two").result == "src/deep/c.md"
+    assert asked == ["b.py", "c.md"]
+
+
 def test_a_name_that_is_not_unicode_can_still_be_sent():
     Path(os.fsdecode(b"caf\xe9")).touch()
     assert use("Glob", pattern="*").result == "caf?"

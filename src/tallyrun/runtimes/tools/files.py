@@ -17,7 +17,6 @@ from typing import Any, Literal
 from uuid import uuid4
 
 from pydantic import BaseModel, Field
-from pydantic_core import SchemaError, SchemaValidator, core_schema
 from wcmatch import glob
 from wcmatch._wcparse import PatternLimitException
 
@@ -33,6 +32,7 @@ from tallyrun.runtimes.tools.file_text import (
     refuse_special,
     text_of,
 )
+from tallyrun.runtimes.tools.patterns import finder, may_match
 
 MAX_SECONDS = 20  # for one Grep or Glob
 MAX_MATCH = 500  # characters shown of a line that Grep found
@@ -59,8 +59,14 @@ class _Job:
     def shown(self, path: Path) -> str:
         return str(path.relative_to(self.workspace) if self.workspace in path.parents else path)
 
-    def files(self, folder: Path, pattern: str) -> Iterator[Path]:
-        """The readable files that match, in order. Links to folders are not followed."""
+    def files(
+        self, folder: Path, pattern: str, keep: Callable[[str], bool] = bool
+    ) -> Iterator[Path]:
+        """The readable files that match, in order. Links to folders are not followed.
+
+        `keep` sees each path first, as text: a Path and the guard's check cost more than reading
+        a small file.
+        """
         parts = PurePath(pattern).parts
         fixed = list(takewhile(_is_literal, parts[:-1]))
         top, rest = folder.joinpath(*fixed), "/".join(parts[len(fixed) :])
@@ -69,9 +75,11 @@ class _Job:
         for here, folders, names in os.walk(top):
             self.check_time()
             folders[:] = sorted(it for it in folders if deeper and _is_searched(Path(here, it)))
-            for path in (Path(here, name) for name in sorted(names)):
+            below = "".join(f"{it}/" for it in Path(here).relative_to(top).parts)
+            for name in sorted(names):
                 self.check_time()
-                if wanted.match(path.relative_to(top)) and self.guard.readable(path):
+                kept = wanted.match(below + name) and keep(f"{here}/{name}")
+                if kept and self.guard.readable(path := Path(here, name)):
                     yield path
 
     def listing(self, lines: Iterable[str], most: int) -> str:
@@ -126,11 +134,13 @@ class Grep(FileTool):
     head_limit: int = Field(200, ge=0)
 
     def run(self, job: _Job) -> str:
-        wanted = _finder(f"(?i){self.pattern}" if self.ignore_case else self.pattern)
+        pattern = f"(?i){self.pattern}" if self.ignore_case else self.pattern
+        wanted = finder(pattern)
         top = job.find(self.path)
         files: Iterable[Path]
         if top.is_dir():
-            found = job.files(top, self.glob if "/" in self.glob else f"**/{self.glob or '*'}")
+            named = self.glob if "/" in self.glob else f"**/{self.glob or '*'}"
+            found = job.files(top, named, may_match(pattern))
             files = filterfalse(kinds.is_document, found)  # too slow to open, unless named
         elif job.guard.readable(top):
             text_of(top)  # a file that was named gets its error; others are skipped
@@ -263,14 +273,6 @@ def _is_searched(folder: Path) -> bool:
 
 def _is_literal(part: str) -> bool:
     return not glob.is_magic(part, flags=_GLOB)
-
-
-def _finder(pattern: str) -> Callable[[str], bool]:
-    """Rust's regex, by way of pydantic: ripgrep's syntax, and linear time for any pattern."""
-    try:
-        return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
-    except SchemaError as error:
-        raise ToolError(str(error).rpartition("SchemaError: ")[2]) from None
 
 
 def _unix(text: str) -> str:

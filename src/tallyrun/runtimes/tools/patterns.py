@@ -1,0 +1,44 @@
+"""Grep's regular expressions."""
+
+import os
+import re
+import stat
+from collections.abc import Callable
+
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from tallyrun.runtimes.tools.execute import ToolError
+from tallyrun.runtimes.tools.file_text import MAX_FILE
+
+# These can match a line by itself, and yet not match the same line inside a longer text.
+_NEEDS_ONE_LINE = re.compile(r"\\[Az]|\(\?[a-zA-Z]*[-R]")
+
+
+def finder(pattern: str) -> Callable[[str], bool]:
+    """Rust's regex, by way of pydantic: ripgrep's syntax, and linear time for any pattern."""
+    try:
+        return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
+    except SchemaError as error:
+        raise ToolError(str(error).rpartition("SchemaError: ")[2]) from None
+
+
+def may_match(pattern: str) -> Callable[[str], bool]:
+    """A quick test of the file at a path, in one piece. If it fails, none of its lines match."""
+    if _NEEDS_ONE_LINE.search(pattern):
+        return bool
+    found_in = finder(f"(?m){pattern}")
+
+    def test(path: str) -> bool:
+        try:
+            about = os.stat(path)  # noqa: PTH116 - this runs for each file, and a Path is slow
+            if not stat.S_ISREG(about.st_mode) or about.st_size > MAX_FILE:
+                return False
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+                data = file.read()
+        except OSError:
+            return False
+        if b"\0" in data:
+            return False
+        return found_in(data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n"))
+
+    return test
