@@ -119,9 +119,21 @@ class AcpAgent(_Section):
 
 
 class Search(_Section):
-    """A search back end for models whose provider has none."""
+    """What WebSearch uses. Only the user chooses this, never a project."""
 
+    provider: Literal["brave", "tavily", "searxng"] | None = Field(
+        None, description="brave, tavily or searxng, in place of the model provider's search."
+    )
+    key: SecretStr | None = Field(
+        None, description="By default BRAVE_SEARCH_API_KEY or TAVILY_API_KEY."
+    )
+    url: str | None = Field(None, description="Another server that speaks Brave's or Tavily's API.")
+    usd: Dollars | None = Field(None, description="What one search costs, if not the list price.")
     searxng: str | None = Field(None, description="The address of a SearXNG server.")
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.provider or self.searxng)
 
 
 class Local(_Section):

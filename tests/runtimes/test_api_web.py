@@ -7,10 +7,11 @@ from support.harnesses import mocked
 from support.messages_api import Reply, search, tool
 from support.web_server import WebServer
 
-from tallyrun.runtimes.api import ApiRuntime, web
+from tallyrun.runtimes.api import ApiRuntime
 from tallyrun.runtimes.protocol import Pause
 from tallyrun.runtimes.tools import web as shared
 from tallyrun.runtimes.tools.execute import ToolError
+from tallyrun.runtimes.tools.search_apis import SearchApi
 from tallyrun.settings import Search
 from tallyrun.util import network
 
@@ -91,7 +92,7 @@ def test_another_server_searches_only_through_the_users_back_end(compatible, ser
 def test_a_broken_back_end_is_a_tool_error(server, page):
     server.pages["/search"] = page
     with pytest.raises(ToolError, match=r"search\.searxng"):
-        asyncio.run(web.search_searxng(web.WebSearch(query="q"), server.url))
+        asyncio.run(SearchApi(Search(searxng=server.url), None)(shared.WebSearch(query="q")))
 
 
 def test_fetch_refuses_a_private_address_even_if_the_guard_does_not(compatible, server):

@@ -14,6 +14,7 @@ def mask_for(settings: Settings, variables: Iterable[str] = ()) -> Mask:
     stated = [
         ("api.key", settings.api.key),
         *((f"providers.{name}.key", it.key) for name, it in settings.providers.items()),
+        ("search.key", settings.search.key),
         ("mail.password", settings.mail.password if settings.mail else None),
         ("hook_token", settings.hook_token),
         ("database", settings.database),

@@ -25,6 +25,7 @@ from tallyrun.runtimes.protocol import (
 )
 from tallyrun.runtimes.tools.execute import MAX_RESULT, Result
 from tallyrun.runtimes.tools.hosted import hosted_tools
+from tallyrun.runtimes.tools.search_apis import SearchApi, check_search
 from tallyrun.runtimes.tools.web import WebSearch
 from tallyrun.settings import Settings, user_file
 from tallyrun.util.installed import require_extra
@@ -78,9 +79,13 @@ class ApiRuntime(Runtime):
         self._named.add(endpoint)
         return endpoint.model(endpoint.model_name(name))
 
+    def check_tools(self, tools: tuple[str, ...]) -> None:
+        super().check_tools(tools)
+        check_search(self.settings.search, tools)
+
     def can_search(self) -> bool:
         searches = any(it.searches for it in self._endpoints.values())
-        return searches or self.settings.search.searxng is not None
+        return searches or self.settings.search.is_set
 
     async def payer(self) -> str:
         """Every provider is named, so that the words do not depend on the pipeline."""
@@ -98,11 +103,13 @@ class ApiRuntime(Runtime):
         client = await self._client_of(endpoint)
         from tallyrun.runtimes.api import agent, web
 
+        search_api = SearchApi(self.settings.search, meter)
+
         async def search(query: WebSearch) -> Result:
             if searcher := self._searcher(endpoint):
                 through, model = await self._client_of(searcher), self._search_model(searcher)
                 return await web.search_provider(query, through, model, meter)
-            return await web.search_searxng(query, self.settings.search.searxng or "")
+            return await search_api(query)
 
         async with hosted_tools(request, guard) as served:
             call = agent.Call(
@@ -133,7 +140,9 @@ class ApiRuntime(Runtime):
         return self._endpoints.get(prefix if colon else "", self._endpoints[""])
 
     def _searcher(self, own: Endpoint) -> Endpoint | None:
-        """The agent's own provider, else none if there is a SearXNG, else another provider."""
+        """The provider that searches for this one's agents, or None for the user's search API."""
+        if self.settings.search.provider:
+            return None
         if own.searches or self.settings.search.searxng:
             return own if own.searches else None
         others = [it for it in self._endpoints.values() if it.searches]

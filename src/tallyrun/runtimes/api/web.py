@@ -1,55 +1,21 @@
-"""WebSearch through the provider or the user's SearXNG."""
+"""WebSearch through the model provider's own search."""
 
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import urlencode
 
-from pydantic import BaseModel, ValidationError
 from pydantic_ai import ModelRequest, ModelResponse, NativeToolReturnPart, TextPart
 from pydantic_ai.models import ModelRequestParameters
 
 from tallyrun.runtimes.api.client import Client, Question, text_in
 from tallyrun.runtimes.protocol import Meter, Model
-from tallyrun.runtimes.tools.execute import Result, ToolError
+from tallyrun.runtimes.tools.execute import Result
 from tallyrun.runtimes.tools.web import (
     SEARCH_TOKENS,
     SUMMARY_TOKENS,
     WebSearch,
-    get_page,
     search_prompt,
     search_result,
 )
-
-MAX_HITS = 10
-
-
-class _Hit(BaseModel):
-    url: str
-    title: str | None = None
-    content: str | None = None
-
-    def __str__(self) -> str:
-        return "\n".join(filter(None, (self.title, self.url, (self.content or "")[:500])))
-
-
-class _Hits(BaseModel):
-    results: list[_Hit]
-
-
-async def search_searxng(asked: WebSearch, server: str) -> Result:
-    query = urlencode({"q": asked.query, "format": "json"})
-    try:
-        page = await get_page(
-            f"{server.rstrip('/').removesuffix('/search')}/search?{query}", private=True
-        )
-        hits = _Hits.model_validate_json(page.body).results[:MAX_HITS]
-    except (ToolError, ValidationError):
-        # Without the cause, which names the server and perhaps its password.
-        raise ToolError(
-            "The search server gave no results. Its owner should check `search.searxng`, and "
-            "that the server's `search.formats` has json."
-        ) from None
-    return Result("\n\n".join(map(str, hits)) or "Nothing found.", tuple(hit.url for hit in hits))
 
 
 async def search_provider(asked: WebSearch, client: Client, model: Model, meter: Meter) -> Result:

@@ -22,6 +22,7 @@ from tallyrun.runtimes.protocol import (
 )
 from tallyrun.runtimes.provider_errors import CacheMarksRefused
 from tallyrun.runtimes.tools.hosted import hosted_tools
+from tallyrun.runtimes.tools.search_apis import SearchApi, check_search
 from tallyrun.settings import Settings
 
 
@@ -47,6 +48,10 @@ class ClaudeRuntime(Runtime):
         model, set_long, _ = self._tiers.get(name, name).partition(LONG_CONTEXT)
         return Model(model + (long or set_long), price_of(model, "anthropic", self.settings.prices))
 
+    def check_tools(self, tools: tuple[str, ...]) -> None:
+        super().check_tools(tools)
+        check_search(self.settings.search, tools)
+
     def can_search(self) -> bool:
         return True
 
@@ -57,12 +62,18 @@ class ClaudeRuntime(Runtime):
         # The SDK takes a second to import.
         from tallyrun.runtimes.claude.agent import Agent
         from tallyrun.runtimes.claude.launch import Launch
+        from tallyrun.runtimes.claude.search import Searches
 
         self._quota.check()
         launch = Launch(request, await self._connect(), self.settings.claude.silence)
         mark = len(request.shared.text) if request.shared and self._may_mark else 0
+        search = (
+            SearchApi(self.settings.search, meter)
+            if self.settings.search.provider
+            else Searches(launch, self.model("haiku"), guard, meter, self._quota)
+        )
         async with hosted_tools(request, guard) as served:
-            agent = Agent(launch, self.model("haiku"), served, guard, meter, self._quota)
+            agent = Agent(launch, search, served, guard, meter, self._quota)
             try:
                 return await agent.run(mark)
             except CacheMarksRefused as error:

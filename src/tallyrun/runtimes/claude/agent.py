@@ -4,7 +4,7 @@ A process makes many requests while money is ample, and one near the cap. When i
 one goes on from the transcript.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from tallyrun.definition.tool_names import WEB
 from tallyrun.documents import media
@@ -13,7 +13,6 @@ from tallyrun.runtimes.claude.launch import Launch
 from tallyrun.runtimes.claude.process import run_process
 from tallyrun.runtimes.claude.quota import Quota
 from tallyrun.runtimes.claude.reservations import Reservations
-from tallyrun.runtimes.claude.search import Searches
 from tallyrun.runtimes.claude.stream import MessageStream
 from tallyrun.runtimes.claude.tools import OUTPUT_TOOL, Tools
 from tallyrun.runtimes.claude.transcript import Block, Entry, Transcript, calls_in, size_of
@@ -23,11 +22,11 @@ from tallyrun.runtimes.protocol import (
     ContextFull,
     Guard,
     Meter,
-    Model,
     Pause,
 )
 from tallyrun.runtimes.provider_errors import UNFINISHED
-from tallyrun.runtimes.tools.execute import MAX_RESULT, HostedTool, sendable
+from tallyrun.runtimes.tools.execute import MAX_RESULT, HostedTool, Result, sendable
+from tallyrun.runtimes.tools.web import WebSearch
 
 PREAMBLE = 1000  # tokens that the CLI and the API add to the system prompt and the tools
 CONTINUATIONS = 3  # of a text that is cut off
@@ -42,7 +41,7 @@ class Agent:
     def __init__(
         self,
         launch: Launch,
-        helper: Model,
+        search: Callable[[WebSearch], Awaitable[Result]],
         served: Mapping[str, HostedTool],
         guard: Guard,
         meter: Meter,
@@ -50,8 +49,7 @@ class Agent:
     ) -> None:
         self._launch, self._request = launch, launch.request
         self._guard, self._meter, self._quota = guard, meter, quota
-        searches = Searches(launch, helper, guard, meter, quota)
-        self._tools = Tools(self._request, guard, meter, served, searches)
+        self._tools = Tools(self._request, guard, meter, served, search)
         self._transcript = Transcript(self._request.conversation)
         described = [[name, vars(offer)] for name, offer in self._tools.offered.items()]
         self._setup = PREAMBLE + size_of(self._request.system) + size_of(described)

@@ -24,6 +24,7 @@ from tallyrun.runtimes.protocol import (
     Runtime,
     Transient,
 )
+from tallyrun.runtimes.tools.search_apis import check_search
 from tallyrun.settings import Api, Settings
 from tallyrun.util.installed import require_extra
 
@@ -49,8 +50,12 @@ class LocalRuntime(Runtime):
         locate(name)
         return Model(name, FREE)
 
+    def check_tools(self, tools: tuple[str, ...]) -> None:
+        super().check_tools(tools)
+        check_search(self.settings.search, tools)
+
     def can_search(self) -> bool:
-        return self.settings.search.searxng is not None
+        return self.settings.search.is_set
 
     async def payer(self) -> str:
         return "nobody"
