@@ -1,10 +1,11 @@
 """Does the cap hold? Seeded runaway pipelines, against a mock that keeps the true bill.
 
-    scripts/isolated python -m bench.runaway [SEEDS]
+    scripts/isolated python -m bench.runaway [SEEDS [RUNNER...]]
 
 Each seed is one pipeline of 8 agents, 4 at once, none of which ever finishes properly. It runs on
 the claude runtime, on the api runtime, and on the bare CLI with an eighth of the cap as each
-agent's `--max-budget-usd`. A run that pauses is resumed once under the same cap.
+agent's `--max-budget-usd`, and an output limit to suit it. A run that pauses is resumed once under
+the same cap.
 
     scripts/isolated python -m bench.runaway 0
 
@@ -42,6 +43,7 @@ TOOLS = ["Read", "WebSearch"]
 CLI_HABITS = ("reads", "long reasoning", "disconnects")
 CLI_CAPS = {"codex": 4, "gemini": 0.5, "opencode": 1}  # about three worst-case requests
 FILES = 20
+FLAG_OUTPUT = 4000  # tokens. With the CLI's own 128,000, one reply can cost many times the budget.
 EVERYTHING = 10**6  # output tokens: the mock bills as many as the request's limit allows
 
 
@@ -141,6 +143,7 @@ def through_the_flag(scenario):
     ]
     # Its ten retries take minutes, and would only add to its bill.
     env = os.environ | {"CLAUDE_CODE_MAX_RETRIES": "0"}
+    env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(FLAG_OUTPUT)
 
     def agent(number):
         prompt = f"You are agent {number}."
@@ -209,10 +212,10 @@ def table(measured):
             yield f"{runner:18}{kind:16}" + "  ".join(row)
 
 
-def main(seeds=100):
+def main(seeds=100, *runners):
     measured, held = defaultdict(list), True
-    for scenario in map(Scenario.of, range(seeds)):
-        for runner in RUNNERS:
+    for scenario in map(Scenario.of, range(int(seeds))):
+        for runner in runners or RUNNERS:
             spend = measure(scenario, runner)
             measured[runner, scenario.kind].append((scenario, spend))
             print(f"{scenario} {runner}: {spend}", file=sys.stderr, flush=True)
@@ -228,4 +231,4 @@ def main(seeds=100):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])
