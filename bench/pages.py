@@ -90,6 +90,8 @@ def measure() -> None:
         "The large run": f"runs/{large.run}",
         "One of its calls": f"runs/{large.run}/call?id={calls(large)[-1].id}",
         "One of its steps": f"runs/{large.run}/step?path=note[999]",
+        "The form for a lecture": "new/lecture",
+        "Spend, today": "spend?days=1",
         "Spend, 30 days": "spend",
         "Spend, 90 days": "spend?days=90",
         "Schedules, none installed": "schedules",

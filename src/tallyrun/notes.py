@@ -68,6 +68,8 @@ class Remark(Note, kind="remark", degrades=False):
 
 class Paused(Note, kind="paused", degrades=False):
     text: str  # why the run waits, and how to continue
+    cause: str = ""  # if the text names a command: the same without it
+    enough_usd: float | None = None  # a cap with which the run is likely to finish
     wording = "{text}"
 
 

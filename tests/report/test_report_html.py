@@ -46,6 +46,7 @@ def test_it_tells_the_whole_run():
     assert texts(page, "#notes h2, #notes li") == [
         "What is missing",
         "facts[1] failed: No dogs today.",
+        "facts[0]: limits.files kept it from .env",
     ]
     assert texts(page, "#result .prose > *") == ["Pets", "Cats purr softly."]
     assert texts(page, "#costs p") == ["$1.25 spent $2.00 cap", "draft $1.00", "facts $0.25"]

@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx2
 
@@ -40,6 +41,26 @@ class Server:
         self.client.close()
         self.process.terminate()
         self.log = "".join(self.process.communicate())
+
+
+@contextmanager
+def in_process():
+    """A client that is signed in to the app itself, with no server between them."""
+    from starlette.testclient import TestClient
+
+    from tallyrun import settings
+    from tallyrun.service.history import open_store
+    from tallyrun.web.access import Access
+    from tallyrun.web.app import App
+    from tallyrun.web.hooks import Hooks
+
+    access, origin = Access(), "http://localhost"
+    with open_store() as store:
+        app = App(store, access, Hooks(store, settings.load(Path.cwd()), ()))
+        with TestClient(app, origin, headers={"Origin": origin}) as client:
+            client.post("/", data={"token": access.token})
+            client.base_url = f"{origin}{access.root}/"
+            yield client
 
 
 @contextmanager

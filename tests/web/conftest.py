@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from support.serving import CHROMIUM, Server, chromium
+from support.serving import CHROMIUM, Server, chromium, in_process
 
 from tallyrun.service.history import open_store
 from tallyrun.store import tables
@@ -27,6 +27,12 @@ def server(_shared, project):
         for table in tables.metadata.sorted_tables:
             db.execute(table.delete())
     return shared
+
+
+@pytest.fixture
+def client(project):
+    with in_process() as signed_in:
+        yield signed_in
 
 
 # Playwright runs an event loop in this thread, beside which `tallyrun.run` refuses to start.

@@ -78,6 +78,7 @@ def test_following_a_live_run_and_approving_it(page, gated):
     expect(comment).to_have_value("Ship it")
     page.get_by_role("button", name="Approve").press("Enter")
     expect(page.locator("#result")).to_contain_text("Sent, with the comment: Ship it")
+    expect(page.locator("main")).to_be_focused()
     expect(page).to_have_title("flow: complete · tallyrun")
     assert page.evaluate("window.sameDocument")
 
@@ -159,7 +160,8 @@ def test_every_page_fits_a_phone_and_follows_dark_mode(page, server):
     long = "long" * 30
     aside(run, f"steps: {{{long}: {{prompt: x}}, ok: {{approve: {long}}}}}", {long: long})
     page.set_viewport_size({"width": 360, "height": 640})
-    for path in ("", "runs/last", f"runs/last/step?path={long}", "spend", "schedules", "knowledge"):
+    paths = ["", "runs/last", f"runs/last/step?path={long}", "runs/last/files", "new/lecture"]
+    for path in (*paths, "spend", "schedules", "knowledge"):
         page.goto(server.url + path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
     page.emulate_media(color_scheme="dark")

@@ -148,6 +148,7 @@ def test_spend_by_day(server):
     assert "Nothing was spent" in text(get(server, "spend"))
     with open_store() as store, store.transaction() as db:  # as if it had been real money
         db.execute(tables.charges.update(), {"day": date.today().isoformat()})
+        db.execute(tables.accounts.insert(), {"name": date.today().isoformat(), "spent": 1.5})
     page = get(server, "spend?days=7")
     assert texts(page, ".tiles dd")[:2] == ["$1.50 of $25.00", "$1.50"]
     assert [it["height"] for it in page.select(".chart rect")] == ["0.00%"] * 6 + ["100.00%"]

@@ -152,8 +152,9 @@ def upcoming(
 def _heading(it: "Listed") -> str:
     cap = "" if it.usd is None else f", at most ${it.usd:g} a run"
     when = f"watches {it.watch}" if it.watch else it.cron
+    coming = "paused until it is installed again" if it.paused else _next(it.next)
     return (
-        f"{it.name}: {when} ({it.zone}), {_next(it.next)}\n"
+        f"{it.name}: {when} ({it.zone}), {coming}\n"
         f"  in {it.project}, on {it.runtime}, paid by {it.payer or 'nobody'}{cap}, "
         f"timer: {it.timer}"
     )

@@ -150,7 +150,9 @@ def _input(ctx: FileContext, name: str, spec: InputSpec) -> Input | None:
         kind = spec.type or inputs.type_of(spec.default)
         kind = kind if kind == inputs.ANY else schemas.type_name(kind)
         required = "default" not in spec.model_fields_set
-        declared = Input(name, spec.description, kind, required, None, spec.user_only)
+        if spec.upload and kind != "string":
+            raise DefinitionError("An upload's value is a path.", "Use `type: string`.")
+        declared = Input(name, spec.description, kind, required, None, spec.user_only, spec.upload)
         if spec.default is None:
             return declared
         with ctx.collecting((*at, "default")):

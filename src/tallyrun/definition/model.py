@@ -233,6 +233,12 @@ class Input:
     required: bool
     default: Any
     user_only: bool = False
+    upload: Literal["file", "folder"] | None = None
+
+    @property
+    def for_clients(self) -> bool:
+        """Whether an MCP client or a webhook may give it."""
+        return not (self.user_only or self.upload)
 
 
 @dataclass(frozen=True)

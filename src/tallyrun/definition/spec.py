@@ -63,7 +63,14 @@ class InputSpec(_Spec):
         "By default the type of `default`, else string.",
     )
     default: Any = Field(None, description="Used when none is given. null makes it optional.")
-    user_only: bool = Field(False, description="An MCP client may not give it, as for a command.")
+    user_only: bool = Field(
+        False, description="No MCP client or form may give it, as for a command."
+    )
+    upload: Literal["file", "folder"] | None = Field(
+        None,
+        description="The web form takes a file, or several as a folder, and this is their path. "
+        "An MCP client may not give it.",
+    )
 
 
 class SandboxSpec(_Spec):

@@ -36,6 +36,7 @@ def of_items(items: Sequence[Any], records: Sequence[StepRecord], quorum: Quorum
     value = Sections([value for _, value in done], details["done"])
     notes = [note for record in records for note in shortfalls(record)]
     if any(record.outcome == "paused" for record in records):
+        details["total"] = sum(record.outcome != "skipped" for record in records)
         return StepRecord("paused", value, notes=notes, details=details)
     tried = len(done) + len(missing)
     if len(done) < quorum.of(tried):

@@ -100,7 +100,7 @@ async def drain(executor: Executor, stop: Pause, seconds: float | None = DRAIN_S
 async def _run(executor: Executor, pipeline: Pipeline, finished: asyncio.Event) -> None:
     state, run = executor.state, executor.state.run
     frame = Frame(executor, "", Workspace(Path(run.workspace)), (Cap("run", run.id, run.cap_usd),))
-    if pipeline.uses_artifacts:
+    if pipeline.uses_artifacts or state.run.options.get("uploads"):
         state.artifacts = state.folder / ARTIFACTS
         state.artifacts.mkdir(parents=True, exist_ok=True)
     state.protected.add(pipeline, frame.workspace.path, run.definition.get("files", ()))
@@ -140,7 +140,7 @@ def _record(state: RunState, pipeline: Pipeline, record: StepRecord) -> None:
     first = pauses[0] if pauses else None
     # One line for each reason: five agents that meet the same cap have one thing to say.
     why = {pause.reason: pause for pause in reversed(pauses)}
-    told = [Paused("", _explained(it, state, pipeline)) for it in reversed(why.values())]
+    told = [_explained(it, state, pipeline) for it in reversed(why.values())]
     state.journal.update(
         outcome=record.outcome,
         reason=first and first.reason,
@@ -152,12 +152,13 @@ def _record(state: RunState, pipeline: Pipeline, record: StepRecord) -> None:
     )
 
 
-def _explained(pause: Pause, state: RunState, pipeline: Pipeline) -> str:
+def _explained(pause: Pause, state: RunState, pipeline: Pipeline) -> Paused:
     """Only now, with every step ended or paused, is it known how much work is left."""
     if pause.hold is None:
-        return str(pause)
+        return Paused("", str(pause), pause.cause)
     usd = enough_to_finish(state.journal.lease.store, state.run, pipeline, pause.hold)
-    return (
+    text = (
         f"{pause} Judging by its work so far, this is enough to finish: "
         f"`tallyrun resume {state.run.id} --usd {usd:.2f}`."
     )
+    return Paused("", text, str(pause), usd)

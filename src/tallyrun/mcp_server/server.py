@@ -147,7 +147,7 @@ class _Tools:
                 "default": None if it.default is None else one_line(as_text(it.default)),
             }
             for it in list(pipeline.inputs.values())[: 2 * MOST_LINES]
-            if not it.user_only
+            if it.for_clients
         ]
         about, cap = one_line(pipeline.description, LINE), permission.default_cap(pipeline)
         return {"name": name, "description": about, "cap_usd": cap, "inputs": inputs}

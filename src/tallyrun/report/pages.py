@@ -67,7 +67,7 @@ def environment(*more: Path) -> Environment:
     policy = f"default-src 'none'; style-src {permit(style)}; img-src data:; base-uri 'none'"
     made.globals.update(style=Markup(style), policy=policy, most_text=MOST_TEXT, live=False)
     made.filters.update(
-        dollars=wording.dollars,
+        dollars=wording.cents,
         duration=wording.duration,
         remark=wording.remark,
         one_line=one_line,

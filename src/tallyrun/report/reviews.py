@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 from tallyrun.definition.templates.text import outline
 from tallyrun.engine.json_values import find_json
 from tallyrun.report.changes import Piece, abridged, changes
 from tallyrun.report.result import StepResult
-from tallyrun.store import queries
+from tallyrun.store import queries, records
 from tallyrun.store.database import Store
-from tallyrun.store.records import review_of
+from tallyrun.store.records import StepOutcome, review_of
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,29 @@ def reviewed(steps: Iterable[StepResult]) -> list[StepResult]:
             for it in step.details.get("rounds", ())
         )
     ]
+
+
+def with_rounds_so_far(steps: Sequence[StepResult], unfinished: StepOutcome) -> list[StepResult]:
+    """A step stores its rounds when it ends. Until then, its reviewers and checks tell them."""
+    known = {it.path: it for it in steps}
+    found: dict[str, dict[int, records.Round]] = defaultdict(dict)
+    for member in steps:
+        score, failed = member.details.get("score"), member.details.get("passed") is False
+        if (review := review_of(member.path)) and (score is not None or failed):
+            path, number = review
+            round = found[path].setdefault(number, {"round": number, "fault": None})
+            if score is None:
+                round["fault"] = f"It fails {member.path}."
+            else:
+                scores = {**round.get("scores", {}), member.path.rpartition("/")[2]: int(score)}
+                round["scores"] = scores
+                round["mean"] = fmean(it for it in scores.values() if it is not None)
+    for path, rounds in found.items():
+        step = known.get(path) or StepResult(path, unfinished, 0, None, None, {})
+        if "rounds" not in step.details:
+            in_order = [rounds[number] for number in sorted(rounds)]
+            known[path] = replace(step, details={**step.details, "rounds": in_order, "round": 0})
+    return list(known.values())
 
 
 def draft_of(answer: Mapping[str, Any]) -> Any:

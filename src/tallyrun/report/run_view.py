@@ -10,7 +10,7 @@ from tallyrun.report import reviews
 from tallyrun.report.paging import Page, page_of
 from tallyrun.report.repeats import Repeats
 from tallyrun.report.result import Result
-from tallyrun.report.timeline import group_of, timeline
+from tallyrun.report.timeline import group_of, idle_seconds, timeline
 from tallyrun.store import decisions, queries
 from tallyrun.store.database import Store
 from tallyrun.store.records import RunRecord, Spend
@@ -37,7 +37,6 @@ class RunView:
     ) -> None:
         self._store, self._pages = store, pages
         self.run, self.result = run, result
-        self.seconds = (run.ended or time.time()) - run.started
         records = queries.steps_of(store, run.id)
         self.all_calls = calls = list(queries.calls_of(store, run.id, texts=pages is None))
         spend = queries.spend_by(store, "call", run=run.id)
@@ -45,6 +44,8 @@ class RunView:
         self.calls = len(made)
         self.total = sum(spend.values(), Spend())
         self.timeline = timeline(run, records, calls, spend)
+        self.idle = idle_seconds(run, records, calls)
+        self.seconds = max(0, (run.ended or time.time()) - run.started - self.idle)
         self.costs = _costs(result)
         groups = dict.fromkeys(group_of(call.path) for call in calls)
         self.hues = {group: n % _COLOURS for n, group in enumerate(groups)}
@@ -55,8 +56,9 @@ class RunView:
         self.decisions = self._page("decisions", result.decisions[::-1])
         self.rows = self._page("calls", self.timeline.rows)
         self.steps = self._page("steps", result.steps)
-        self.notes = self._page("notes", result.notes)
-        self.reviewed = self._page("reviews", reviews.reviewed(result.steps))
+        self.notes = self._page("notes", result.typed_notes)
+        so_far = reviews.with_rounds_so_far(result.steps, run.outcome)
+        self.reviewed = self._page("reviews", reviews.reviewed(so_far))
         self.refusals = self._page("refusals", queries.refusals(store, run.id))
         self.repeats: Repeats[int] = Repeats()  # by the id of the call that shows it
 

@@ -79,6 +79,25 @@ def timeline(
     return _without_pauses(sorted(rows, key=lambda it: it.started), run.started)
 
 
+def idle_seconds(run: RunRecord, steps: Iterable[StepRecord], calls: Iterable[CallRecord]) -> float:
+    """The time in which nothing ran, as while the run waited for a person or a quota."""
+    end, calls = run.ended or time.time(), list(calls)
+    agents = {it.path for it in calls}
+    others = (it for it in steps if it.key and it.path not in agents)
+    work: list[StepRecord | CallRecord] = [
+        *calls,
+        *(it for it in others if "question" not in it.details),
+    ]
+    unfinished = end if run.outcome == "running" else 0
+    spans = sorted((it.started, it.ended or max(it.started, unfinished)) for it in work)
+    idle, busy_until = 0.0, run.started
+    for started, ended in (*spans, (end, end)):
+        if started >= run.started:  # or else it was reused
+            idle += gap if (gap := started - busy_until) > _IDLE else 0
+            busy_until = max(busy_until, ended)
+    return idle
+
+
 def _without_pauses(rows: list[Row], since: float) -> Timeline:
     origin = busy_until = rows[0].started if rows else 0
     paused = 0.0

@@ -12,6 +12,11 @@ def dollars(usd: float) -> str:
     return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:.2f}"
 
 
+def cents(usd: float) -> str:
+    """For pages, where amounts stand beside each other and so need the same form."""
+    return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
@@ -47,7 +52,8 @@ def remark(step: StepResult) -> str:
     if details.get("passed") is False:
         return "sent the draft back"
     if "done" in details:
-        return f"{len(details['done'])} of {len(details['done']) + len(details['missing'])} items"
+        total = details.get("total", len(details["done"]) + len(details["missing"]))
+        return f"{len(details['done'])} of {total} items"
     parts = [
         "reused" in details and "reused",
         "iterations" in details and counted(len(details["iterations"]), "iteration"),

@@ -180,8 +180,10 @@ class Pause(Exception):
         until: float | None = None,
         hold: float | None = None,
         runtime: str | None = None,
+        cause: str = "",
     ) -> None:
         super().__init__(detail)
+        self.cause = cause  # if the message names a command: the same without it
         self.reason = reason
         self.until = until  # when it is worth resuming, in seconds since the epoch
         self.hold = hold  # at the run's cap: the dollars that the next request would like to hold

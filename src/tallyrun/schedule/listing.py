@@ -52,6 +52,7 @@ class Listed:
     next: datetime | None  # in the past, if no tick has come since
     recent: list[Entry]  # newest first
     watch: str | None = None  # a glob, in place of `cron`
+    paused: bool = False
 
 
 def schedules(recent: int = 5) -> list[Listed]:
@@ -76,7 +77,8 @@ def listed(schedule: ScheduleRecord, occurrences: list[Occurrence]) -> Listed:
         payer=schedule.payer,
         usd=schedule.usd,
         timer=schedule.timer,
-        next=next(coming, None),
+        next=None if schedule.paused else next(coming, None),
+        paused=schedule.paused,
         watch=schedule.watch["glob"] if schedule.watch else None,
         recent=[entry(occurrence, schedule) for occurrence in occurrences],
     )

@@ -45,11 +45,11 @@ def tick(now: datetime | None = None, *, wait: bool = True) -> Tick:
     with open_store() as store:
         with store.transaction() as db:
             installed = schedules.installed(db)
-        for schedule in installed.values():
+        for schedule in (it for it in installed.values() if not it.paused):
             (watching if schedule.watch else occurrences).claim(store, schedule, moment)
         occurrences.adopt(store, moment)
         queues = occurrences.queues(store, moment)
-        children = [_launch(store, queue, moment) for queue in queues]
+        children = [launch(store, queue, moment) for queue in queues]
         _collect_unattended(store)
         problems = _wait(store, children, queues) if wait else []
         reported, undelivered = _report(store, [run for queue in queues for run in queue if wait])
@@ -71,7 +71,7 @@ def _collect_unattended(store: Store) -> None:
             asyncio.run(collect(store, run))
 
 
-def _launch(store: Store, runs: list[str], now: float) -> subprocess.Popen[bytes]:
+def launch(store: Store, runs: list[str], now: float) -> subprocess.Popen[bytes]:
     log = log_file(store.home)
     try:
         with suppress(FileNotFoundError):

@@ -1,11 +1,12 @@
 """What a reader does with the knowledge base and the swarms: search, forget and steer."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tallyrun import settings
-from tallyrun.errors import UsageError, suggest
-from tallyrun.library.research import swarms
+from tallyrun.errors import FileError, UsageError, suggest
+from tallyrun.library.research import swarm_file, swarms
 from tallyrun.library.research.reader import LONGEST_REQUEST
 from tallyrun.store import knowledge, steering
 from tallyrun.store.database import Store
@@ -83,6 +84,15 @@ def clear_requests(store: Store, project: Path, swarm: str | None = None) -> lis
     dropped = requests(store, project, swarm)
     steering.close(store, [it.id for it in dropped])
     return dropped
+
+
+def swarm_topics(project: Path) -> dict[str, str]:
+    """The topic of each swarm that can be steered, by its name."""
+    topics = {}
+    for file in swarms.files(project):
+        with suppress(FileError):
+            topics[swarms.name_of(file)] = one_line(swarm_file.load(file).topic)
+    return topics
 
 
 def _model() -> str:

@@ -36,6 +36,7 @@ class RunOptions(Options, total=False):
     id: str | None  # by default a new one
     rotation: int | None  # the position of `rotate`; by default it follows the date
     untrusted: list[str]  # the inputs that a model or a stranger gave: see docs/limits.md
+    uploads: dict[str, str]  # for inputs with `upload`, the file or folder to copy into the run
     cluster: bool  # have workers make its agent calls, and finish it if this process dies
 
 

@@ -47,7 +47,7 @@ def default_cap(pipeline: Pipeline) -> float:
 def allowed_cap(pipeline: Pipeline, inputs: Mapping[str, Any], usd: float | None) -> float:
     """The run's cap. Raises UsageError if `usd` or an input exceeds the pipeline's defaults."""
     for name, declared in pipeline.inputs.items():
-        if declared.user_only and name in inputs:
+        if not declared.for_clients and name in inputs:
             raise UsageError(f"Only the user can give the input '{name}'. {_ASK}")
     usual = ceilings(pipeline, known_inputs(pipeline, {}))
     asked = ceilings(pipeline, bind_inputs(pipeline, inputs))
@@ -76,7 +76,7 @@ def allowed_revision(
     if str(find(record.pipeline, only).path) != record.definition["root"]:
         raise UsageError(f"The pipeline of {record.id} is not on offer. {_USER}")
     for name in record.options["given"]:
-        if pipeline.inputs[name].user_only:
+        if not pipeline.inputs[name].for_clients:
             raise UsageError(f"Only the user can give its input '{name}'. {_USER}")
     # An approval that comes later is asked for again, but one that came before would be stretched.
     for path in approved:

@@ -151,6 +151,7 @@ def options_like(record: RunRecord, options: Options) -> RunOptions:
         "rotation": record.options.get("rotation"),
         "cluster": record.cluster,
         "untrusted": record.options.get("untrusted", []),
+        "uploads": {name: record.inputs[name] for name in record.options.get("uploads", ())},
     }
     same["usd"] = choices.cap(options, record.cap_usd)
     for name in ("runtime", "script", "for_real", "batch", "by", "detach", "on_event", "decide"):

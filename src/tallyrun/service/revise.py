@@ -67,9 +67,8 @@ async def revise_run(run: str, comment: str, options: ReviseOptions) -> Result:
     return await start_run(loaded, inputs, same, Ancestor(record.id, step), stored, fill)
 
 
-def revisable(store: Store, run: RunRecord) -> tuple[list[str], str | None]:
+def revisable(store: Store, run: RunRecord, pipeline: Pipeline) -> tuple[list[str], str | None]:
     """The agent steps of a run that can take a comment, and the one that gets it by default."""
-    pipeline = restore(dict(run.definition), library.FUNCTIONS)
     ended = _revisable_records(store, run, pipeline)
     names = list(dict.fromkeys(without_items(it.path) for it in ended if _has_ended(it)))
     default = _default(run, pipeline)

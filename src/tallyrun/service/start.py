@@ -23,7 +23,7 @@ from tallyrun.engine.workspace.worktree import STARTING_REFS
 from tallyrun.errors import UsageError
 from tallyrun.report.result import Result
 from tallyrun.runtimes import is_scripted
-from tallyrun.service import batches, cluster_runs
+from tallyrun.service import batches, cluster_runs, uploads
 from tallyrun.service import options as choices
 from tallyrun.service.driver import Driver
 from tallyrun.service.options import RunOptions
@@ -73,6 +73,7 @@ async def start_run(
         _claim_folder(Path(record.folder))
         if fill:
             fill(Path(record.folder))
+        uploads.copy(options.get("uploads", {}), record.inputs)
         with Lease(store) as lease:
             journal = Journal(lease, record.id)
             journal.create(record)
@@ -92,6 +93,8 @@ def _new_run(
     name = slug(pipeline.name)
     id = options.get("id") or f"{name}-{time.strftime('%Y%m%d')}-{secrets.token_hex(4)}"
     folder = Path(options.get("out") or chosen.home / "runs" / id).expanduser().resolve()
+    copies = uploads.places(pipeline, options.get("uploads", {}), folder)
+    inputs = {**inputs, **copies}
     day, bound = choices.date(options), bind_inputs(pipeline, inputs)
     scope = {
         **bound,
@@ -121,6 +124,7 @@ def _new_run(
             "given": list(inputs),
             "for_real": bool(options.get("for_real")),
             "untrusted": options.get("untrusted", []),
+            "uploads": list(copies),
             "secrets": secret_names(pipeline),
             "rotation": options.get("rotation"),
         },

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from tallyrun.errors import UsageError
 from tallyrun.store import word_index
@@ -89,10 +89,11 @@ def search(
     topic: str | None = None,
     trial: bool = False,
     encoder: Encoder | None = None,
+    skip: int = 0,
 ) -> list[Finding]:
     """The findings that fit the query best, the newest first among equals.
 
-    An empty query gives the newest. Trials and real runs each see only their own findings.
+    An empty query gives the newest, after `skip`. Trials and real runs each see only their own.
     """
     query, limit = query[:QUERY_CHARACTERS].strip(), max(0, min(limit, MOST_RESULTS))
     among = (findings.c.trial == trial) & ~findings.c.forgotten
@@ -100,7 +101,7 @@ def search(
         among &= findings.c.topic == _topic(topic)
     if not query:
         with store.transaction() as db:
-            newest = select(*_SHOWN).where(among).order_by(*_NEWEST).limit(limit)
+            newest = select(*_SHOWN).where(among).order_by(*_NEWEST).offset(skip).limit(limit)
             return [Finding(*row) for row in db.execute(newest)]
     scores = _word_scores(store, query, among, trial, max(limit, 100))
     if encoder:
@@ -116,6 +117,13 @@ def everything(store: Store) -> Iterator[Finding]:
     with store.transaction() as db:
         for row in db.execute(kept.order_by(findings.c.topic, *_NEWEST)):
             yield Finding(*row)
+
+
+def topics(store: Store) -> dict[str, int]:
+    """How many findings of real runs each topic has."""
+    kept = select(findings.c.topic, func.count()).where(~findings.c.trial, ~findings.c.forgotten)
+    with store.transaction() as db:
+        return dict(db.execute(kept.group_by(findings.c.topic).order_by(findings.c.topic)).all())
 
 
 def is_empty(store: Store, trial: bool = False) -> bool:

@@ -1,7 +1,9 @@
 """Reading the store. None of this needs a lease."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +12,15 @@ from sqlalchemy import ColumnElement, Text, case, cast, func, or_, select
 from tallyrun.errors import UsageError, suggest
 from tallyrun.store import conversations, texts
 from tallyrun.store.database import Store, batches, retried
-from tallyrun.store.records import CallRecord, RunOutcome, RunRecord, Spend, StepRecord, within
+from tallyrun.store.records import (
+    CallRecord,
+    RunOutcome,
+    RunRecord,
+    Spend,
+    StepRecord,
+    is_on_script,
+    within,
+)
 from tallyrun.store.spending import today
 from tallyrun.store.tables import accounts, call_events, calls, charges, runs, steps
 
@@ -58,7 +68,13 @@ def count_runs(store: Store, *conditions: Any) -> dict[RunOutcome, int]:
 
 def runs_like(text: str, outcome: str = "") -> list[Any]:
     """Conditions for `count_runs` and `recent_runs`. What is left empty matches every run."""
-    named = or_(*(it.icontains(text, autoescape=True) for it in runs.c["id", "pipeline"]))
+    # Inputs are stored as JSON, in which most letters are escaped and so have no case.
+    cases = dict.fromkeys((text, text.lower(), text.capitalize(), text.title(), text.upper()))
+    escaped = {json.dumps(it)[1:-1].lower() for it in cases}
+    named = or_(
+        *(it.icontains(text, autoescape=True) for it in runs.c["id", "pipeline"]),
+        *(cast(runs.c.inputs, Text).icontains(it, autoescape=True) for it in escaped),
+    )
     return [*([named] if text else []), *([runs.c.outcome == outcome] if outcome else [])]
 
 
@@ -68,6 +84,14 @@ def short_inputs(store: Store, ids: Sequence[str]) -> dict[str, Mapping[str, Any
     query = select(runs.c.id, runs.c.inputs).where(runs.c.id.in_(ids), short)
     with store.transaction() as db:
         return dict(db.execute(query).all())
+
+
+@retried
+def scripted_runs(store: Store, ids: Sequence[str]) -> set[str]:
+    """Those on a scripted runtime, whose dollars are not real."""
+    query = select(*runs.c["id", "runtime", "options"]).where(runs.c.id.in_(ids))
+    with store.transaction() as db:
+        return {id for id, name, options in db.execute(query) if is_on_script(name, options)}
 
 
 @retried
@@ -193,6 +217,21 @@ def spend_within(store: Store, run: str, step: str) -> float:
 def spend_by_step(store: Store, *, run: str | None, since: str) -> dict[tuple[Any, ...], Spend]:
     """By pipeline and path."""
     return _spend(store, [runs.c.pipeline, charges.c.path], run, since)
+
+
+def spend_in_days(
+    store: Store, group: Literal["run", "model", "step"], first: date, last: date
+) -> dict[tuple[Any, ...], Spend]:
+    """Real spend. A step is a pipeline and a path."""
+    columns = [runs.c.pipeline, charges.c.path] if group == "step" else [charges.c[group]]
+    return _spend(store, columns, None, str(first), charges.c.day <= str(last))
+
+
+@retried
+def count_charges(store: Store, first: date, last: date) -> int:
+    query = select(func.count()).where(in_range(charges.c.day, str(first), str(last)))
+    with store.transaction() as db:
+        return db.execute(query).scalar_one()
 
 
 def spend_of_call(store: Store, run: str, call: int) -> Spend:

@@ -56,6 +56,7 @@ class StoredOptions(TypedDict, total=False):
     limit: int | None
     given: list[str]  # the inputs that were not left at their default
     untrusted: list[str]  # the inputs that came from a model
+    uploads: list[str]  # the inputs whose files were copied into its folder
     secrets: Sequence[str]  # the variables whose values are masked
     rotation: int | None  # counts the runs of a schedule
     for_real: bool
@@ -113,6 +114,7 @@ class StepDetails(TypedDict, total=False):
     rejections: int
     done: list[Any]  # the items of a fan-out that succeeded
     missing: list[dict[str, Any]]  # those that failed, as `item` and `error`
+    total: int  # the items of a paused fan-out, with those that have not ended
     worktree: str
     base: str  # the commit before the step
     commit: str  # the commit after it
@@ -150,8 +152,7 @@ class RunRecord:
 
     @property
     def on_scripted_runtime(self) -> bool:
-        # Runs stored by 0.2.0 have only the runtime's name to show it.
-        return self.options.get("scripted_runtime", self.runtime == "script")
+        return is_on_script(self.runtime, self.options)
 
     @property
     def scripted(self) -> bool:
@@ -274,6 +275,11 @@ class Spend:
         return Spend(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
+
+
+def is_on_script(runtime: str, options: StoredOptions) -> bool:
+    # Runs stored by 0.2.0 have only the runtime's name to show it.
+    return options.get("scripted_runtime", runtime == "script")
 
 
 def without_items(path: str) -> str:

@@ -44,6 +44,7 @@ class ScheduleRecord:
     watch: Watch | None = None
     batch: bool = False
     by: str | None = None  # each run's deadline: a time of day, or a duration
+    paused: bool = False
 
 
 @dataclass(frozen=True)

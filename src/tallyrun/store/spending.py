@@ -6,6 +6,7 @@ The rules that use these rows are in `engine/limits/`.
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from sqlalchemy import Connection, func, select
 
@@ -98,6 +99,14 @@ def charge(
     }
     db.execute(charges.insert(), row)
     _add(db, names, spend.usd)
+
+
+def by_day(store: Store, days: Sequence[date]) -> dict[date, float]:
+    """Real dollars. Unlike its charges, a day's account outlasts `prune`."""
+    query = select(accounts).where(accounts.c.name.in_([str(it) for it in days]))
+    with store.transaction() as db:
+        spent = {row.name: row.spent for row in db.execute(query)}
+    return {day: spent.get(str(day), 0.0) for day in days}
 
 
 def by_call(store: Store, run: str) -> list[tuple[str, str, float, int]]:

@@ -19,7 +19,7 @@ from sqlalchemy import Text as AnyText
 
 from tallyrun import notes
 
-REVISION = "0007"
+REVISION = "0008"
 
 metadata = MetaData()
 
@@ -365,6 +365,7 @@ schedules = Table(
     Column("watch", JSON(none_as_null=True)),  # with it, `cron` is empty
     Column("batch", Boolean, nullable=False, server_default=false()),
     Column("by", Text),
+    Column("paused", Boolean, nullable=False, server_default=false()),
 )
 
 # What each watching schedule last saw of each file.

@@ -33,6 +33,11 @@ def parse(given: object) -> float:
     raise ValueError("Give a number of dollars, such as 5 or 2.50.")
 
 
+def exact(usd: float) -> str:
+    """With cents, and with further digits only if it has them."""
+    return f"${usd:.2f}" if round(usd, 2) == usd else f"${usd:g}"
+
+
 def cap(given: object) -> float:
     """A run's cap, from an option or a form."""
     try:

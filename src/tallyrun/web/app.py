@@ -1,10 +1,8 @@
 """The routes, and the access check that every request passes."""
 
-from collections.abc import Callable, Mapping
-from urllib.parse import quote
+from functools import partial
 
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
@@ -13,10 +11,13 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
 
 from tallyrun.errors import TallyrunError, UsageError
-from tallyrun.service import detached, history
 from tallyrun.store.database import Store
+from tallyrun.web import forms, knowledge_page
 from tallyrun.web.access import Access
+from tallyrun.web.actions import Actions
+from tallyrun.web.files import Files
 from tallyrun.web.hooks import PREFIX, Hooks
+from tallyrun.web.new_run import NewRun
 from tallyrun.web.site import Site
 
 _HEADERS = {
@@ -29,22 +30,29 @@ _HEADERS = {
 }
 
 
-Form = Mapping[str, str]
-
-
 class App(Starlette):
-    def __init__(self, store: Store, access: Access, day_usd: float, hooks: Hooks) -> None:
+    def __init__(self, store: Store, access: Access, hooks: Hooks) -> None:
         self._access = access
-        self._site = site = Site(store, access.root, day_usd)
+        self._site = site = Site(store, access.root)
+        new, files, actions = NewRun(site), Files(store, site), Actions(store, site)
         pages = [
             Route("/", site.runs),
+            Route("/new", new.choose),
+            Route("/new/{pipeline}", new.form),
+            Route("/new/{pipeline}", new.start, methods=["POST"]),
+            Route("/new/{pipeline}/forecast", new.forecast, methods=["POST"]),
             Route("/runs/{run}", site.run),
             Route("/runs/{run}/call", site.call),
             Route("/runs/{run}/step", site.step),
-            Route("/runs/{run}/{action}", self._act, methods=["POST"]),
+            Route("/runs/{run}/files", files.listing),
+            Route("/runs/{run}/file", files.show),
+            Route("/runs/{run}/download", files.download),
+            Route("/runs/{run}/{action}", actions.on_run, methods=["POST"]),
             Route("/spend", site.spend),
             Route("/schedules", site.schedules),
-            Route("/knowledge", site.knowledge),
+            Route("/schedules/{action}", actions.on_schedule, methods=["POST"]),
+            Route("/knowledge", partial(knowledge_page.show, store, site)),
+            Route("/knowledge/{action}", actions.on_knowledge, methods=["POST"]),
         ]
         super().__init__(
             routes=[
@@ -66,23 +74,17 @@ class App(Starlette):
             response = await page(request)
         except HTTPException as error:
             response = self._explain(request, error)
-        response.headers.update({**_HEADERS, "Content-Security-Policy": self._site.policy})
+        response.headers.update(_HEADERS)
+        response.headers.setdefault("Content-Security-Policy", self._site.policy)
         return response
 
     async def _sign_in(self, request: Request) -> Response:
         if request.method != "POST":
             return self._site.render(request, "sign_in.html", message="", root="")
-        token = (await _form(request)).get("token", "").strip().rpartition("#")[2]
+        token = (await forms.read(request)).get("token", "").strip().rpartition("#")[2]
         response = RedirectResponse(f"{self._access.root}/", 303)
         self._access.sign_in(request, token, response)
         return response
-
-    async def _act(self, request: Request) -> Response:
-        run, action = request.path_params["run"], ACTIONS.get(request.path_params["action"])
-        if not action:
-            raise HTTPException(404)
-        await run_in_threadpool(action, run, await _form(request))
-        return RedirectResponse(f"{self._access.root}/runs/{quote(run)}", 303)
 
     def _explain(self, request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
@@ -93,27 +95,3 @@ class App(Starlette):
         # The secret path is shown only to a browser that has signed in.
         hidden = {} if self._access.is_signed_in(request) and status != 403 else {"root": ""}
         return self._site.render(request, name, status, message=message, **hidden)
-
-
-async def _form(request: Request) -> Form:
-    async with request.form(max_files=0, max_fields=10) as form:
-        return {name: str(value) for name, value in form.items()}
-
-
-def _decide(approved: bool) -> Callable[[str, Form], object]:
-    def decide(run: str, form: Form) -> None:
-        comment = form.get("comment", "").replace("\r\n", "\n")  # as a browser sends line breaks
-        detached.decide(run, form.get("path", ""), form.get("key", ""), approved, comment)
-
-    return decide
-
-
-def _resume(run: str, form: Form) -> None:
-    detached.resume(run, form.get("usd", "").strip() or None, redo="redo" in form)
-
-
-def _cancel(run: str, form: Form) -> None:
-    history.cancel(run, wait=5)
-
-
-ACTIONS = {"approve": _decide(True), "reject": _decide(False), "resume": _resume, "cancel": _cancel}

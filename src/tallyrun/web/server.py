@@ -26,8 +26,7 @@ def serve(
     """Serve until interrupted. `ready` gets the link that signs in, and whether it is loopback."""
     access = Access([host, *names])
     with open_store() as store, _listen(host, port) as listener:
-        chosen = settings.load(Path.cwd())
-        app = App(store, access, chosen.day_usd, Hooks(store, chosen, hooks))
+        app = App(store, access, Hooks(store, settings.load(Path.cwd()), hooks))
         config = uvicorn.Config(
             app, log_level="error", server_header=False, lifespan="off", ws="none"
         )

@@ -77,12 +77,12 @@ def _settle(
             found = True
     if unasked:
         resume = f"tallyrun resume {state.run.id}"
-        raise Pause(
-            "uncertain",
+        cause = (
             f"{call.request.path} was cut off during {' and '.join(unasked)}, which may have had "
-            f"its effect. To repeat it: `{resume} --redo`. "
-            f"To go on without repeating it: `{resume}`.",
+            "its effect."
         )
+        how = f"To repeat it: `{resume} --redo`. To go on without repeating it: `{resume}`."
+        raise Pause("uncertain", f"{cause} {how}", cause=cause)
     return found
 
 

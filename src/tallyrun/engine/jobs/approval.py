@@ -29,7 +29,8 @@ class Approval:
         run = state.run.id
         how = f"Read it and decide with `tallyrun approve {run}` or `tallyrun reject {run}`."
         how += ' With `-m "COMMENT"`, a rejection brings a new draft.' * self.of_draft
-        pause = Pause("approval", f"{frame.path} waits for approval. {how}")
+        cause = f"{frame.path} waits for approval."
+        pause = Pause("approval", f"{cause} {how}", cause=cause)
         details: StepDetails = {**earlier.details, "question": state.mask(self.text)}
         waiting = replace(earlier, outcome="paused", error=str(pause), details=details)
         question = decisions.question_of(waiting)

@@ -236,11 +236,9 @@ class Check:
 
 
 def _uncertain(state: RunState, subject: str) -> Pause:
-    return Pause(
-        "uncertain",
-        f"{subject} may have had its effect. If it is safe to repeat: "
-        f"`tallyrun resume {state.run.id} --redo`.",
-    )
+    cause = f"{subject} may have had its effect."
+    how = f"If it is safe to repeat: `tallyrun resume {state.run.id} --redo`."
+    return Pause("uncertain", f"{cause} {how}", cause=cause)
 
 
 def check_output(record: StepRecord, schema: Schema | None) -> StepRecord:

@@ -20,6 +20,7 @@ from tallyrun.store.database import lock_writers, retried
 from tallyrun.store.leases import Lease
 from tallyrun.store.records import CallRecord, Spend
 from tallyrun.store.spending import Balance
+from tallyrun.util import money
 
 # Output limits, in tokens. A call gets the first if its share of the money allows, waits for
 # siblings rather than go under the second, and does not start under the third.
@@ -249,15 +250,15 @@ def _refusal(
     more = f"It needs at least ${max(0.01, needed - cap.usd):.2f} more"
     if cap.kind == "step":
         return CallFailed(
-            f"It reached its own limit of ${cap.usd:g}: {facts}. Raise `limits.usd` to "
+            f"It reached its own limit of {money.exact(cap.usd)}: {facts}. Raise `limits.usd` to "
             f"{needed:.2f} or more, or narrow the task."
         )
     if cap.kind == "run":
-        detail = f"The run reached its cap of ${cap.usd:g}: {facts}. {more}."
+        detail = f"The run reached its cap of {money.exact(cap.usd)}: {facts}. {more}."
         return Pause("budget", detail, hold=ample)
     return Pause(
         "budget",
-        f"Today's runs reached the day's cap of ${cap.usd:g}: {facts}. {more}: resume tomorrow, "
-        "or raise `day_usd` in your settings.",
+        f"Today's runs reached the day's cap of {money.exact(cap.usd)}: {facts}. {more}: "
+        "resume tomorrow, or raise `day_usd` in your settings.",
         until=ledger.midnight(),
     )

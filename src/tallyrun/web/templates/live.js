@@ -9,6 +9,7 @@ const say = (id, text) => {
   if (place.textContent !== text) place.textContent = text;
 };
 const OFFLINE = "Not live: the server does not answer.";
+const NO_ANSWER = "The server does not answer.";
 
 function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -57,7 +58,9 @@ function show(page) {
   live.dataset.version = page.querySelector("meta[name=live]").dataset.version;
   const focused = document.activeElement;
   morph(document.querySelector("main"), page.querySelector("main"));
-  if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // it was moved
+  // It was moved. Or it is gone, like a button that has done its work: go on from the content.
+  const next = focused.isConnected ? focused : document.querySelector("main");
+  if (focused !== document.activeElement) next.focus({ preventScroll: true });
   fillOpenCalls();
 }
 
@@ -83,6 +86,7 @@ async function look() {
     const page = parse(await reply.text());
     if (mine !== looks) return; // a newer request is in progress
     if (reply.ok) show(page);
+    if (document.getElementById("problem").textContent === NO_ANSWER) say("problem", "");
     const problem = reply.status === 401 ? "the server restarted. Open its new link." : message(page);
     say("offline", reply.status < 400 ? "" : `Not live: ${problem}`);
   } catch {
@@ -112,19 +116,37 @@ async function act(event) {
   say("problem", "");
   try {
     const address = event.submitter?.getAttribute("formaction") ?? form.action;
-    const body = new URLSearchParams(new FormData(form));
-    const reply = await fetch(address, { method: "POST", body, redirect: "manual" });
+    const body = form.enctype === "multipart/form-data" ? new FormData(form) : texts(form);
+    const redirect = "go" in form.dataset ? "follow" : "manual";
+    const reply = await fetch(address, { method: "POST", body, redirect });
     if (reply.status >= 400) say("problem", message(parse(await reply.text())));
+    else if (reply.redirected) location.assign(reply.url);
   } catch {
-    say("problem", "The server does not answer.");
+    say("problem", NO_ANSWER);
   }
   form.ariaBusy = null;
-  await look();
+  if (!("go" in form.dataset)) await look();
+}
+
+const texts = (form) => new URLSearchParams([...new FormData(form)].filter(([, it]) => !(it instanceof File)));
+
+// On the form for a new run: refuses too much before it is sent, and keeps the forecast current.
+async function changed({ currentTarget: form }) {
+  const fields = [...form.querySelectorAll("[type=file]")];
+  const bytes = fields.flatMap((it) => [...it.files]).reduce((sum, it) => sum + it.size, 0);
+  const most = form.dataset.megabytes;
+  for (const it of fields) it.setCustomValidity(bytes > most * 1e6 ? `The files are over ${most} MB in all.` : "");
+  const mine = ++looks;
+  const reply = await fetch(`${location.pathname}/forecast`, { method: "POST", body: texts(form) }).catch(() => null);
+  const page = reply && parse(await reply.text());
+  if (!page || mine !== looks) return;
+  say("problem", reply.ok ? "" : message(page));
+  if (reply.ok) morph(document.getElementById("forecast"), page.getElementById("forecast"));
 }
 
 async function signIn(form) {
   const token = location.hash.slice(1);
-  if (!token) {
+  if (!token || token === "main") { // the skip link's target
     const root = localStorage.getItem("root"); // kept for this port alone, unlike a cookie
     if (root && (await fetch(`${root}/`, { method: "HEAD" })).ok) location.replace(`${root}/`);
     return;
@@ -145,4 +167,5 @@ if (live.dataset.root) localStorage.setItem("root", live.dataset.root);
 if (Number(live.content)) follow(1000 * live.content);
 document.addEventListener("toggle", fillOpenCalls, true);
 document.addEventListener("submit", act);
+document.getElementById("start")?.addEventListener("change", changed);
 document.getElementById("problem").addEventListener("click", () => say("problem", ""));

@@ -3,6 +3,7 @@ description: A lecture plan from one sentence
 inputs:
   request: {description: "What to teach, to whom and for how long"}
   materials: {description: A folder of your own notes, default: "", user_only: true}
+  uploads: {description: "Your own notes, as text, PDF or Office files", default: "", upload: folder}
   encoding: {description: "That of notes which are not UTF-8 text, such as cp949", default: ""}
   language: {description: "The plan's language, if not the request's", default: ""}
   minutes: {description: "The exact length of a one-day class, if not the request's", default: 0}
@@ -21,8 +22,8 @@ steps:
   outline:
     after: wanted
     call: notes.py:outline
-    with: {materials: "{{ materials }}", encoding: "{{ encoding }}"}
-    input_files: "{{ materials }}"
+    with: {materials: "{{ materials or uploads }}", encoding: "{{ encoding }}"}
+    input_files: "{{ materials or uploads }}"
     idempotent: true
     by_hand: >-
       With no materials, the value is "". Otherwise read the files there, and give each
@@ -31,8 +32,8 @@ steps:
   passages:
     after: wanted
     call: notes.py:for_rules
-    with: {materials: "{{ materials }}", encoding: "{{ encoding }}"}
-    input_files: "{{ materials }}"
+    with: {materials: "{{ materials or uploads }}", encoding: "{{ encoding }}"}
+    input_files: "{{ materials or uploads }}"
     idempotent: true
     by_hand: >-
       With no materials, the value is "". Otherwise copy up to 24,000 characters of them,
@@ -124,8 +125,8 @@ steps:
 
   notes:
     call: notes.py:share
-    with: {materials: "{{ materials }}", subtopics: "{{ plan.subtopics }}", encoding: "{{ encoding }}"}
-    input_files: "{{ materials }}"
+    with: {materials: "{{ materials or uploads }}", subtopics: "{{ plan.subtopics }}", encoding: "{{ encoding }}"}
+    input_files: "{{ materials or uploads }}"
     idempotent: true
     by_hand: >-
       The value has `excerpts` (for each subtopic, up to 8,000 characters copied from the

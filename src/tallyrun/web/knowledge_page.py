@@ -1,0 +1,48 @@
+"""The knowledge base: searching it, and what a reader can do with a finding."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tallyrun.errors import UsageError
+from tallyrun.report.paging import Page, page_of, to_skip
+from tallyrun.service import knowledge
+from tallyrun.store import knowledge as stored
+from tallyrun.store.database import Store
+from tallyrun.web.site import Site, number_in, text_in
+
+FINDINGS_A_PAGE = 20
+
+
+def show(store: Store, site: Site, request: Request) -> Response:
+    text, topic, number = (
+        text_in(request, "q"),
+        text_in(request, "topic"),
+        number_in(request, "page"),
+    )
+    topics = stored.topics(store)
+    if text:
+        found = knowledge.search(store, text, stored.MOST_RESULTS, topic or None)
+        page = page_of(found, number, FINDINGS_A_PAGE)
+    else:
+        total = topics.get(topic, 0) if topic else sum(topics.values())
+        skip = to_skip(number, FINDINGS_A_PAGE, total)
+        found = stored.search(store, "", FINDINGS_A_PAGE, topic or None, skip=skip)
+        page = Page(found, skip, total, FINDINGS_A_PAGE)
+    swarms: dict[str, str] = {}
+    with suppress(UsageError):  # the findings can be read without them
+        swarms = knowledge.swarm_topics(Path.cwd())
+    return site.render(
+        request,
+        "knowledge.html",
+        page=page,
+        text=text,
+        topic=topic,
+        topics=topics,
+        is_cut=bool(text) and page.total == stored.MOST_RESULTS,
+        swarms=swarms,
+        requests=knowledge.requests(store, Path.cwd()),
+        forgot=number_in(request, "forgot") if "forgot" in request.query_params else None,
+    )
