@@ -15,6 +15,7 @@ from support import forked
 from support.batch_apis import AnthropicBatches, OpenAIBatches
 from support.messages_api import HttpError, Reply, thinking, tool
 from support.pipelines import calls, log, write
+from support.repos import files_on, repository
 
 import tallyrun
 from tallyrun import schedule
@@ -22,7 +23,7 @@ from tallyrun.engine.batches import collector, timing
 from tallyrun.errors import UsageError
 from tallyrun.schedule import scheduled_runs, ticks
 from tallyrun.service import batches, history
-from tallyrun.store import spending
+from tallyrun.store import schedules, spending
 
 ITEMS = ["a", "bb", "c\u2028c", "dddd"]
 ECHOES = [f"echo {it}" for it in ITEMS]
@@ -117,14 +118,21 @@ def test_a_long_agent_goes_direct_once_batches_outlast_its_cache(api):
     assert (result.result, sizes(api), len(api.direct)) == (["Done."], [1, 1], 2)
 
 
-def test_writers_take_turns_in_a_workspace(api):
+@pytest.mark.parametrize("worktree", [False, True])
+def test_writers_take_turns_in_a_workspace(api, worktree):
     def writer(request):
         word = re.search(r"Say (.*?) now", request.prompt)[1]
         return "Done." if request.turn else Reply(tool("Write", file_path=word, content=word))
 
     api.script = writer
-    done = to_the_end(api, start(flow(["x", "y"], tools=["Write"])))
-    assert (done.outcome, Path("x").read_text(), Path("y").read_text()) == ("complete", "x", "y")
+    file = flow(["x", "y"], tools=["Write"])
+    if worktree:
+        repository({file.name: {**json.loads(file.read_text()), "workspace": "worktree"}})
+    done = to_the_end(api, start(file))
+    files = (
+        files_on(f"tallyrun/{done.run}") if worktree else {it: Path(it).read_text() for it in "xy"}
+    )
+    assert (done.outcome, files["x"], files["y"]) == ("complete", "x", "y")
     assert [it.turn for it in api.requests] == [0, 1, 0, 1]
 
 
@@ -228,6 +236,35 @@ def test_wait_collects_without_walking_the_pipeline_at_each_look(api, monkeypatc
     api.on_call = lambda what: looks.append(what) or (len(looks) == 6 and api.finish())
     assert start(wait=True, on_event=events.append).result == ECHOES
     assert sum(type(it).__name__ == "RunStarted" for it in events) == 2
+
+
+def test_wait_stays_when_a_tick_puts_the_run_off(api, monkeypatch):
+    monkeypatch.setattr(timing, "SHORTEST_WAIT", -0.9)
+    monkeypatch.setattr(timing, "LONGEST_WAIT", -0.9)
+
+    def watch(event):
+        if "Waiting for a batch" in str(event) and not api.batches[0].ended:
+            api.finish()
+            run = history.show().run
+            with history.open_store() as store, store.transaction() as db:
+                schedules.resume_from(db, run, time.time() - 1)
+
+    assert start(wait=True, on_event=watch).result == ECHOES
+
+
+def test_instructions_of_600_tokens_are_cached_in_a_batch(api):
+    prompt = "Be careful with each word.\n" * 90 + "Say {{ item }} now"
+    to_the_end(api, start(flow([f"w{n}" for n in range(8)], prompt=prompt)))
+    assert sum(it.usage["cache_read_input_tokens"] > 512 for it in api.requests) == 7
+
+
+@both
+def test_a_choice_among_texts_is_enforced_and_not_spelt_out_in_each_prompt(api):
+    api.script = ['{"kind": "bug"}']
+    done = to_the_end(api, start(flow(["a"], output={"kind": {"enum": ["bug", "wish"]}})))
+    assert done.result == [{"kind": "bug"}]
+    assert api.requests[0].schema["properties"]["kind"]["enum"] == ["bug", "wish"]
+    assert "wish" not in api.requests[0].prompt
 
 
 def test_a_schedule_submits_and_a_later_tick_collects(api, monkeypatch):

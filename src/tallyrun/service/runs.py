@@ -101,20 +101,38 @@ async def wait_for_quota(result: Result, options: Options) -> Result:
         tell(options, Notice(f"Waiting for {WAITED[result.reason]}, until {time.ctime(until)}."))
         if followed := await cluster_runs.follow_if_on_cluster(result.run, options):
             return followed
-        # Wall-clock time, which passes while a laptop sleeps. The provider's clock may be slower.
-        while (left := until + 1 - time.time()) > 0:
-            await asyncio.sleep(min(left, 10))
-            if (now := history.show(result.run)).resume_at != until:  # cancelled or resumed
-                return now
-        with history.open_store() as store:
-            if await batches.still_waiting(store, result.run):
-                result = history.show(result.run)
-                continue
+        now = await _sleep_until(result, until)
+        if (
+            result.reason == "batch"
+            and (now := await _look_at_batch(now, until)).resume_at != until
+        ):
+            result = now
+            continue
+        if now.resume_at != until:  # cancelled or resumed
+            return now
         again: ResumeOptions = {
             "on_event": options.get("on_event"),
             "decide": options.get("decide"),
         }
         result = await resume_run(result.run, again)
+    return result
+
+
+async def _sleep_until(result: Result, until: float) -> Result:
+    """Wall-clock time, which passes while a laptop sleeps. The provider's clock may be slower."""
+    while result.resume_at == until and (left := until + 1 - time.time()) > 0:
+        await asyncio.sleep(min(left, 10))
+        result = history.show(result.run)
+    return result
+
+
+async def _look_at_batch(result: Result, until: float) -> Result:
+    """The run keeps its `resume_at` only if it is ours to resume. `tick` may be looking too."""
+    if result.resume_at == until:
+        with history.open_store() as store:
+            await batches.still_waiting(store, result.run)
+    while (result := history.show(result.run)).outcome == "running":  # noqa: ASYNC110
+        await asyncio.sleep(1)
     return result
 
 

@@ -14,7 +14,7 @@ from itertools import takewhile
 from tallyrun.runtimes.prices import Rates
 from tallyrun.runtimes.protocol import Request
 
-SHORTEST = 4096  # characters: about 1,024 tokens, under which providers cache nothing
+SHORTEST = 2048  # characters: about 512 tokens, under which no model caches; marks are then free
 WORTH = 0.005  # dollars; siblings wait only if together they save this much
 HEAD_START = 5  # seconds, at most
 LIFETIME = 270  # seconds; the cache forgets after 300

@@ -227,7 +227,7 @@ async def _stream(outgoing: Outgoing, meter: Meter) -> ModelResponse:
 
 
 def native_output(schema: Mapping[str, Any]) -> models.ModelRequestParameters:
-    output = OutputObjectDefinition(deepcopy(dict(schema)), name="answer")
+    output = OutputObjectDefinition(_with_types(deepcopy(dict(schema))), name="answer")
     return models.ModelRequestParameters(output_mode="native", output_object=output)
 
 
@@ -236,7 +236,21 @@ def is_plain(schema: Mapping[str, Any]) -> bool:
 
     Providers refuse other schemas, or close an open object so that only `{}` can be answered.
     """
-    return schema.get("type") == "object" and _is_plain(schema)
+    return schema.get("type") == "object" and _is_plain(_with_types(schema))
+
+
+def _with_types(schema: Any) -> Any:
+    """A choice among texts needs no `type` in JSON Schema, but providers want one."""
+    if not isinstance(schema, Mapping):
+        return schema
+    typed = dict(schema)
+    if (choices := schema.get("enum")) and all(isinstance(it, str) for it in choices):
+        typed.setdefault("type", "string")
+    if "items" in schema:
+        typed["items"] = _with_types(schema["items"])
+    if "properties" in schema:
+        typed["properties"] = {name: _with_types(it) for name, it in schema["properties"].items()}
+    return typed
 
 
 def _is_plain(schema: Any) -> bool:
