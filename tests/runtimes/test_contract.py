@@ -321,6 +321,8 @@ def test_a_lost_answer_is_transient_and_still_counts(harness, fault):
 @on_clis
 @on_mocked
 def test_a_refusal_is_never_an_answer(harness):
+    if harness.settings.runtime == "gemini":
+        pytest.xfail("Gemini ends a blocked reply as it ends any other.")
     harness.api.script = [Reply("I cannot", stop="refusal")]
     with pytest.raises(CallFailed):
         harness.call()

@@ -86,6 +86,8 @@ def _losses(pipeline: Pipeline) -> Iterator[str]:
                 f"The step '{step.name}' does not run {what}. A model imitates it, so nothing "
                 "that its code ensures is ensured."
             )
+        if step.runtime and step.runtime.source and not step.runtime.names:
+            yield f"The step '{step.name}' runs on Claude Code, not on {step.runtime.source}."
         if step.continues:
             yield f"The step '{step.name}' is told of '{step.continues}' in a new conversation."
         reviewed = isinstance(step.action, Ask) and step.action.review.approve.source
