@@ -271,7 +271,7 @@ def test_a_schedule_submits_and_a_later_tick_collects(api, monkeypatch):
     def here(store, runs, now):
         asyncio.run(scheduled_runs.drive(str(now), *runs))
 
-    monkeypatch.setattr(ticks, "_launch", here)
+    monkeypatch.setattr(ticks, "launch", here)
     monkeypatch.setattr(ticks, "_wait", lambda *_: [])
     now = datetime.now(UTC)
     due = now + timedelta(minutes=1)
