@@ -1,24 +1,24 @@
 """The manual's examples work, and its links lead somewhere.
 
-A block that begins with a file's name in a comment is that file. `console` blocks are commands with
-their output, and other `python` blocks are programs.
+A block that begins with `# NAME` is that file, and one with `# add to NAME` goes at its end. A
+`console` block is a shell session with its stdout, where a line of `...` stands for any lines.
+Other `python` blocks are programs.
 """
 
 import re
-import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support.pipelines import write
 
 from tallyrun.definition.spec import PipelineSpec
 from tallyrun.definition.yaml_file import Document
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-RUNNABLE = ["README.md", "docs/pipelines.md", "docs/runs.md"]
+RUNNABLE = ["README.md", *(f"docs/{it}.md" for it in ("tutorial", "recipes", "pipelines", "runs"))]
 
 
 def blocks(page):
@@ -31,18 +31,30 @@ def printed(words):
     return done.stdout
 
 
+def check_session(text):
+    lines = text.splitlines()
+    commands = [it.removeprefix("$ ") for it in lines if it.startswith("$ ")]
+    shown = [it for it in lines if not it.startswith("$ ")]
+    pattern = "".join(r"(?:.*\n)*" if it == "..." else re.escape(it) + r"\n" for it in shown)
+    output = printed(["sh", "-ec", "\n".join(commands)])
+    assert re.fullmatch(pattern, output), f"{text}\nprinted:\n{output}"
+
+
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_the_examples_run(page):
+    shutil.copytree(ROOT / "examples/lecture", "examples/lecture")
     ran = 0
     for language, text in blocks(ROOT / page):
-        if named := re.match(r"# (\S+\.\w+)\n", text):
-            write(named[1], text)
+        if named := re.match(r"# (add to )?(\S+\.\w+)\n", text):
+            file = Path(named[2])
+            file.parent.mkdir(exist_ok=True)
+            with file.open("a" if named[1] else "w", encoding="utf-8") as opened:
+                opened.write(text[named.end() :])
         elif language == "python":
             ran += printed([sys.executable, "-c", text]) == ""
         elif language == "console":
-            for command, output in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
-                assert printed(shlex.split(command)) == output
-                ran += 1
+            check_session(text)
+            ran += 1
     assert ran
 
 
