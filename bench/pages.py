@@ -16,6 +16,7 @@ from datetime import date
 from tempfile import TemporaryDirectory
 from unittest import mock
 
+import psutil
 from support.pipelines import calls, run
 from support.serving import Server
 
@@ -70,13 +71,16 @@ def add_findings(count: int) -> None:
         knowledge.add(store, found, "bench")
 
 
-def timed(name: str, draw: Callable[[], str]) -> None:
-    times = []
+def timed(name: str, draw: Callable[[], str], process: psutil.Process) -> None:
+    """The drawing process's CPU time is given too, since a busy machine changes it less."""
+    times, cpu = [], []
     for _ in range(5):
-        began = time.perf_counter()
+        began, used = time.perf_counter(), sum(process.cpu_times()[:2])
         html = draw()
         times.append(1000 * (time.perf_counter() - began))
-    print(f"| {name} | {statistics.median(times):.0f} | {times[0]:.0f} | {len(html) / 1000:,.0f} |")
+        cpu.append(1000 * (sum(process.cpu_times()[:2]) - used))
+    figures = (statistics.median(times), times[0], statistics.median(cpu), cpu[0], len(html) / 1000)
+    print(f"| {name} | {' | '.join(f'{it:,.0f}' for it in figures)} |")
 
 
 def measure() -> None:
@@ -97,15 +101,17 @@ def measure() -> None:
         "Schedules, none installed": "schedules",
         f"Knowledge, {FINDINGS:,} findings": "knowledge?q=batteries+topic7",
     }
-    print("| Page | Median, ms | First, ms | kB |\n|---|---|---|---|")
+    print("| Page | Median, ms | First, ms | CPU, ms | First, CPU | kB |\n" + "|---" * 6 + "|")
     with Server() as server:
+        process = psutil.Process(server.process.pid)
         for name, path in paths.items():
-            timed(name, lambda path=path: server.client.get(path).raise_for_status().text)
+            timed(name, lambda path=path: server.client.get(path).raise_for_status().text, process)
     with open_store() as store:
         record = queries.find_run(store, large.run)
         timed(
             "The large run's report.html",
             lambda: pages.report(store, RunView(store, record, large)),
+            psutil.Process(),
         )
 
 

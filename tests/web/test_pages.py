@@ -78,15 +78,21 @@ def test_a_running_run_shows_its_graph_and_what_its_agents_do(client):
         tables.leases.insert().values(id="live", expires=2**40),
         tables.runs.update().values(outcome="running", ended=None, lease="live"),
         tables.steps.delete().where(tables.steps.c.path != "a"),
-        tables.calls.update().where(tables.calls.c.id == call.id).values(outcome="running"),
+        tables.calls.update()
+        .where(tables.calls.c.id == call.id)
+        .values(outcome="running", lease="live"),
+        tables.tickets.insert().values(lease="live", held=0, accounts=[], waiting=False),
         tables.call_events.delete().where(tables.call_events.c.kind == "said"),
     )
     page = get(client, "runs/last")
     assert texts(page, "#graph li") == ["a complete", "b running", "c waiting"]
     assert len(page.select("#graph path")) == 2 and not page.select("#revise")
     assert texts(page, "#now p") == ['Last used Read {"file_path": "flow.yaml"}']
-    ticket = tables.tickets.insert().values(lease="live", held=0, accounts=[])
-    change(ticket.values(waiting=True, call=call.id), ticket.values(waiting=False))
+    assert not page.select("#queued")
+    change(
+        tables.tickets.update().values(waiting=True, call=call.id),
+        tables.tickets.insert().values(lease="live", held=0, accounts=[], waiting=False),
+    )
     waiting, queued = texts(get(client, "runs/last"), "#now li")
     assert "the day's cap" in waiting and "In the queue: 1 agent." in queued
 

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from tallyrun.store import texts
 from tallyrun.store.database import Store, retried
 from tallyrun.store.records import CallEvent, CallRecord
-from tallyrun.store.tables import call_events, tickets
+from tallyrun.store.tables import call_events, calls, tickets
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,13 @@ class Activity:
 
 
 @retried
-def of_calls(store: Store, run: str, calls: Sequence[CallRecord]) -> list[Activity]:
+def of_calls(store: Store, run: str, running: Sequence[CallRecord]) -> list[Activity]:
     events, found = call_events.c, []
     shown = events.run == run, events.kind.in_(("said", "begun", "used"))
     newest = select(*events["kind", "data", "time"]).where(*shown).order_by(events.number.desc())
     with store.transaction() as db:
         waiting = set(db.scalars(select(tickets.c.call).where(tickets.c.waiting)))
-        for call in calls:
+        for call in running:
             row = db.execute(newest.where(events.attempt == call.attempt).limit(1)).first()
             data = texts.unpack(db, run, [row.data])[0] if row else {}
             latest = CallEvent(row.kind, data, row.time) if row else None
@@ -36,6 +36,8 @@ def of_calls(store: Store, run: str, calls: Sequence[CallRecord]) -> list[Activi
 @retried
 def queued(store: Store, lease: str) -> int:
     """How many of a process's agents have a place in the queue, and have not started."""
-    query = select(func.count()).where(tickets.c.lease == lease, tickets.c.call.is_(None))
+    places = select(func.count()).where(tickets.c.lease == lease)
+    started = select(func.count()).where(calls.c.lease == lease, calls.c.outcome == "running")
+    query = select(places.scalar_subquery() - started.scalar_subquery())
     with store.transaction() as db:
-        return db.execute(query).scalar_one()
+        return max(0, db.execute(query).scalar_one())
