@@ -299,7 +299,7 @@ def test_a_notice_that_reached_nobody_is_tried_again(inbox):
     install(DATED)
     Path("flow.yaml").unlink()
     inbox.refuse = {"me@example.com"}
-    assert "Could not tell you" in schedule.tick(night(1)).problems[0]
+    assert "Could not notify you" in schedule.tick(night(1)).problems[0]
     inbox.refuse = set()
     for _ in range(2):
         assert not schedule.tick(night(1)).problems
