@@ -76,8 +76,6 @@ def test_a_refused_file_is_tried_again_after_a_new_install():
 
 
 def test_the_invoices_example():
-    from python_calamine import CalamineWorkbook
-
     row = {"supplier": "=1+1", "number": "7", "date": "2027-01-02", "total": 9.5, "currency": "EUR"}
     example = Path(__file__).parents[2] / "examples/invoices"
     schedule.install(example, script=write("answers.yaml", {"row": row}), timer="none")
@@ -85,10 +83,8 @@ def test_the_invoices_example():
     for name in ("-a [1].pdf", "청구서.PDF"):
         Path("inbox", name).write_bytes(documents.pdf("Invoice 7, for the sum of 9.50 euros"))
     assert [it.status for it in schedule.tick(later()).entries] == ["complete"] * 2
-    sheet = CalamineWorkbook.from_path("invoices.xlsx", load_merged_cells=False).get_sheet_by_index(
-        0
-    )
-    assert sheet.to_python() == [[*row], *[[*row.values()]] * 2]
+    table = run("steps: {a: {call: load, with: {path: invoices.xlsx}}}").result
+    assert table == [row | {"total": "9.5"}] * 2
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,7 @@
 """The loop of an agent step: produce, check, rework."""
 
 import asyncio
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -10,22 +9,20 @@ from typing import Any
 from tallyrun.definition.templates.text import as_text
 from tallyrun.documents.media import Attachment
 from tallyrun.engine.agent import answers, evidence, feedback
+from tallyrun.engine.agent.author import Author, contents_of
 from tallyrun.engine.agent.drafts import Draft
 from tallyrun.engine.agent.files import attachments
 from tallyrun.engine.agent.panel import VERDICT, Panel, Verdict
 from tallyrun.engine.agent.person import MAX_DIFF, MOST_REJECTIONS, Person
 from tallyrun.engine.agent.revising import Revising
-from tallyrun.engine.agent.task import AgentTask, route
-from tallyrun.engine.calls import edits
-from tallyrun.engine.calls.call import AgentCall, FollowUp
+from tallyrun.engine.agent.task import AgentTask
+from tallyrun.engine.calls.call import FollowUp
 from tallyrun.engine.frame import Frame
 from tallyrun.engine.jobs.effects import Check, CommandJob, FunctionJob
-from tallyrun.engine.jobs.perform import digest, gather_or_cancel, perform
+from tallyrun.engine.jobs.perform import gather_or_cancel, perform
 from tallyrun.engine.json_values import value_of
 from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.file_access import FileAccess
-from tallyrun.engine.limits.guard import Guard
-from tallyrun.engine.limits.ledger import DEFAULT_OUTPUT
 from tallyrun.engine.outcomes import success
 from tallyrun.engine.state import RunState
 from tallyrun.engine.workspace.folder import Workspace
@@ -38,8 +35,7 @@ from tallyrun.notes import (
     ReviewShortened,
     Shortened,
 )
-from tallyrun.runtimes.prices import FREE
-from tallyrun.runtimes.protocol import Answer, CallFailed, Entry, Model, Request, ToolUse
+from tallyrun.runtimes.protocol import Answer, CallFailed, ToolUse
 from tallyrun.store import conversations
 from tallyrun.store.records import Round, StepRecord
 from tallyrun.util.text import trim
@@ -77,19 +73,15 @@ class AgentJob:
             return await Loop(self, state, frame, earlier).run()
         attached = await self._attachments(state, frame)
         record = await Loop(self, state, frame, earlier, attached).run()
-        return replace(record, details={**record.details, "contents": _contents(attached)})
+        return replace(record, details={**record.details, "contents": contents_of(attached)})
 
     async def contents(self, state: RunState, frame: Frame) -> str:
-        return _contents(await self._attachments(state, frame))
+        return contents_of(await self._attachments(state, frame))
 
     async def _attachments(self, state: RunState, frame: Frame) -> tuple[Attachment, ...]:
         named = EffectiveLimits(files=(("**", *self.task.attach),))
         access = FileAccess(frame.workspace, named, state.private, artifacts=state.artifacts)
         return await asyncio.to_thread(attachments, self.task.attach, access)
-
-
-def _contents(attached: Iterable[Attachment]) -> str:
-    return digest(*((it.name, it.digest) for it in attached))
 
 
 def _best(drafts: Iterable[Draft]) -> Draft | None:
@@ -105,41 +97,23 @@ class Loop:
     attached: tuple[Attachment, ...] = ()
     drafts: list[Draft] = field(default_factory=list)
     shortened: set[str] = field(default_factory=set)  # the panel's members whose answers were
-    unmasked: dict[tuple[str, int], Sequence[Entry]] = field(default_factory=dict)  # see AgentCall
     returned: Any = None  # the draft that was last sent back, if it was well formed
     member_notes: list[Note] = field(default_factory=list)  # default limits that they reached
 
     def __post_init__(self) -> None:
         task, frame = self.job.task, self.frame
-        self.agents = frame.executor.agents
-        self.runtime = self.agents.runtimes[task.runtime]
+        self.author = Author(task, self.state, frame, self.attached, self.job.follows)
+        self.guard, self.tools = self.author.guard, self.author.tools
         revised = self.earlier.details.get("revised")
         self.revising = Revising(revised, self.job.comments) if revised else None
         said = (it.get("comment") for it in (revised["rounds"] if revised else ()))
         self.comments = list(dict.fromkeys(filter(None, (*said, *self.job.comments))))
-        offered = self.runtime.can_search
-        self.tools = tuple(tool for tool in task.tools if tool != "WebSearch" or offered())
         self.base = frame.workspace.head if self.job.writes(frame.workspace) else None
         self.files = self.base  # the commit that the next round starts from
-        own = self.state.protected.inside(frame.workspace.path) if task.sandbox else ()
-        access = partial(
-            FileAccess,
-            frame.workspace,
-            private=self.state.private,
-            protected=own,
-            artifacts=self.state.artifacts,
-            readable=task.folders,
-        )
-        limits = frame.limits.with_turns(task.turns)
-        offline, agents = self.runtime.capabilities.scripted, self.agents
-        self.guard = Guard(
-            self.tools, limits, access(limits), agents.searches, offline, agents.ledger.check_stop
-        )
-        self._context_access = access(EffectiveLimits(files=(("**", *task.context),)))
 
     async def run(self) -> StepRecord:
-        self.system = await self._system_prompt()
-        self.given = f"{self.system}\n{self.prompt}"
+        await self.author.read_context()
+        self.given = f"{self.author.system}\n{self.prompt}"
         self.recalled = self._earlier_uses()
         kept = await self._kept_draft()
         drafts, notes = await self._improve(kept or await self._first_draft(), bool(kept))
@@ -211,23 +185,6 @@ class Loop:
             found += (it for it in own if it.round <= self.revising.last_round)
         return [ToolUse(**use) for call in found for use in call.tools]
 
-    async def _system_prompt(self) -> str:
-        """A document may take seconds to read, so that is done in a thread.
-
-        Siblings wait for the same read. They then start together, and can share a prompt cache.
-        """
-        task, reading = self.job.task, self.state.reading_context
-        system = partial(task.system, self.guard, self._context_access)
-        if not task.context:
-            return system()
-        files = tuple((it, type(it)) for it in task.context)  # the type says if it is trusted
-        step = re.sub(r"\[\d+\]$", "", self.frame.path)  # another step may need a newer version
-        key = step, self.frame.workspace, task.body, files, self.guard.briefing()
-        if key not in reading:
-            reading[key] = asyncio.ensure_future(asyncio.to_thread(system))
-            reading[key].add_done_callback(lambda _: reading.pop(key))
-        return await asyncio.shield(reading[key])
-
     async def _kept_draft(self) -> Draft | None:
         """The last draft of a step that failed its checks, from which a resume goes on."""
         kept = self.earlier.details.get("kept")
@@ -241,60 +198,9 @@ class Loop:
         )
 
     async def _produce(self, round: int, prompt: str, follows: FollowUp | None) -> Draft:
-        task = self.job.task
-        failed = any(draft.fault for draft in self.drafts)
-        tier, why = route(task.model, task.tools, reviewing=task.reviewing, failed=failed)
-        model = self.runtime.model(tier)
-        request = Request(
-            path=self.frame.path,
-            round=round,
-            agent=task.name,
-            system=self.system,
-            prompt=prompt,
-            model=model,
-            workspace=self.frame.workspace.path,
-            tools=self.tools,
-            schema=task.schema,
-            effort=task.effort,
-            sandbox=replace(self.state.policy(self.frame.workspace), libraries=task.folders).stated(
-                task.sandbox
-            ),
-            draft=self._editable(prompt, model),
-            servers=task.servers,
-            attachments=self.attached,
-            env=task.env,
-            limits_files=bool(self.guard.limits.files),
-        )
-        files = self.files
-        key = digest(replace(task, prompt=prompt), self.guard.briefing(), self.frame.after, files)
-        key = digest(key, _contents(self.attached)) if self.attached else key
-        key = digest(key, self.job.follows) if self.job.follows else key
-        output = DEFAULT_OUTPUT * 2 ** min(2, sum(draft.answer.cut_off for draft in self.drafts))
-        frame = self.frame
-        call = AgentCall(
-            request,
-            self.guard,
-            frame.workspace,
-            frame.caps,
-            key,
-            why,
-            output,
-            frame.gates,
-            bool(files),
-            follows,
-            self.unmasked,
-            runtime=self.agents.runtimes.name(task.runtime),
-        )
-        scripted = self.runtime.capabilities.scripted  # a script answers each item
-        if frame.groups and not (scripted or follows or round > 1 or self.agents.stored(call)):
-            await frame.groups.join(call)
-        answer = await frame.executor.call_agent(call)
+        call = self.author.call(round, prompt, follows, self.drafts, self.files, self.returned)
+        answer = await self.author.answer(call)
         return self._draft(round, answer, call.commit, call.attempt)
-
-    def _editable(self, prompt: str, model: Model) -> str | None:
-        """A model that costs nothing saves nothing by edits, and is often too small for them."""
-        pays = model.price != FREE or self.agents.ledger.pretend
-        return edits.editable(self.returned, prompt) if pays and self.returned else None
 
     def _draft(
         self, round: int, answer: Answer, commit: str | None, conversation: str | None
