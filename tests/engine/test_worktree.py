@@ -172,7 +172,7 @@ def test_submodules_are_there_to_read_but_not_to_change(project, monkeypatch):
     git("commit", "-qm", "Add")
     pipeline = BUILD.replace("touch litter", "grep library lib/lib.txt || exit 1")
     result = run(pipeline, {"build": writing(files={"a.txt": "good", "lib/lib.txt": "x"})})
-    assert result.outcome == "complete"
+    assert result.outcome == "degraded" and "lib/lib.txt" in result.notes[0]
     assert "is in a submodule" in calls(result)[0].tools[1]["result"]
 
 
