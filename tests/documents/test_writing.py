@@ -154,3 +154,9 @@ def test_any_text_gives_files_that_open(text):
     assert docx.Document(io.BytesIO(encode("a.docx", text))).sections
     assert len(deck([{"title": text, "body": text, "notes": text}])) >= 1
     assert len(deck(f"# Cover\n\n{text}")) >= 1
+
+
+def test_a_blank_of_full_width_spaces_keeps_its_width():
+    from tallyrun.documents.markdown import escape
+
+    assert escape("답:\n (\u3000\u3000\u3000)") == "답: (\u3000\u3000\u3000)"

@@ -20,7 +20,7 @@ _FENCED = re.compile(r"\s*```\w*\r?\n((?:(?!\n```).)*)\n```\s*", re.DOTALL)
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d[\d.,]*(e[+-]?\d+)?%?", re.IGNORECASE)
 
-_HTML = re.compile(r"\s*(?>(<!--.*?-->\s*)*)<(!doctype|\?xml|[a-z][a-z0-9]*[\s/>])", re.I | re.DOTALL)
+_HTML = re.compile(r"\s*(?>(<!--.*?-->\s*)*)<(!doctype|\?xml|[a-z][a-z0-9]*[\s/>])", re.I | re.S)
 _WHOLE_MARKDOWN = re.compile(r"\s*(`{3,})(?:markdown|md)\r?\n(.*)\n\1\s*", re.DOTALL)
 _OFFICE = (".docx", ".pptx", ".xlsx")
 MAX_MARKDOWN = 5_000_000  # characters

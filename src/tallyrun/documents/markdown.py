@@ -8,5 +8,6 @@ _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 
 def escape(text: str) -> str:
     """One line that Markdown shows as it is, in a table's cell too."""
-    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    line = re.sub(r"[^\S\u3000]+", " ", text).strip()  # full-width spaces are a blank to fill in
+    escaped = _MARKUP.sub(r"\\\g<0>", line)
     return _NUMBERED.sub(r"\1\\\2", escaped)
