@@ -221,7 +221,7 @@ def main(seeds=100, *runners):
             print(f"{scenario} {runner}: {spend}", file=sys.stderr, flush=True)
             if runner in ("claude", "api"):
                 held &= spend.true <= scenario.cap and spend.reported >= spend.true - 1e-9
-    for cli in CLIS:
+    for cli in () if runners else CLIS:
         for seed, kind in enumerate(CLI_HABITS):
             scenario = Scenario(seed, kind, CLI_CAPS[cli], "sonnet")
             measured[cli, kind].append((scenario, spend := measure_cli(scenario, cli)))
