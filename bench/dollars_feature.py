@@ -1,4 +1,7 @@
-"""One feature, whose first build fails a test: by tallyrun, and by a /feature prompt."""
+"""One feature, whose first build fails a test: by tallyrun, and by a /feature prompt.
+
+On both sides the builder has a shell, runs the tests itself, and mends what fails.
+"""
 
 import re
 
@@ -11,7 +14,6 @@ REQUEST = "email the assignee when a task is assigned"
 TEST = "python -m pytest -q -p no:cacheprovider"
 REVIEWERS = tuple(f"{it}-reviewer" for it in ("correctness", "types", "tests", "security"))
 DIFF = "review.diff"
-CALLS = 8  # an explorer, a planner, two builds and four reviewers
 
 
 def functions(name, count):
@@ -92,9 +94,7 @@ def agents(request):
     if "You build" not in system:
         return main_agent(request)
     carried(request, PLAN["approach"])
-    if "<feedback>" in request.prompt:  # a new conversation, so it must read the file again
-        return play(request, reads("app/notify.py"), MEND, BUILT)
-    return play(request, STUDY, BUILD, BUILT)
+    return play(request, STUDY, BUILD, bash(TEST), MEND, bash(TEST), BUILT)
 
 
 COMMAND = f"""Build this feature: $ARGUMENTS

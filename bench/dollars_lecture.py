@@ -11,7 +11,6 @@ from tallyrun.definition.templates.text import as_text, outline
 REQUEST = "AI tools for office workers who don't code, one day, beginners"
 SUBTOPICS = ["Prompts", "Email", "Meeting notes", "Spreadsheets", "Slides"]
 SEARCHES = 3
-CALLS = 15  # a planner, five researchers, two drafts with three reviews each, and the chair
 
 PLAN = {
     "language": "English",
@@ -134,7 +133,7 @@ def check(plan):
     assert all(new in plan and old not in plan for old, new in CHANGES)
 
 
-def by_tallyrun(routed, edits):
-    with stage(Agents(edits)) as here:
-        check(here.tallyrun("lecture", REQUEST, routed=routed)["result"])
+def by_tallyrun(routed, search=None):
+    with stage(Agents(edits=True)) as here:
+        check(here.tallyrun("lecture", REQUEST, routed=routed, search=search)["result"])
         return here.bill()

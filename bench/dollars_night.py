@@ -3,7 +3,6 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from support.messages_api import tool
 from support.swarms import feed, point
@@ -14,15 +13,16 @@ from tallyrun.library.research.swarm_file import load
 from tallyrun.library.research.swarms import SHIPPED
 
 AGENTS = 31
+SEARCHES = 2  # for each explorer
 
 
-def explore(request, searches):
+def explore(request):
     angle = re.search(r"Your angle: (.*)", request.prompt)[1]
     urls = re.findall(r"https://news\S+", request.prompt)[:4]
     found = [{"text": prose(angle + url, 45), "url": url} for url in urls]
-    looking = [tool("WebSearch", query=f"{angle} {n}") for n in range(searches)]
+    looking = [tool("WebSearch", query=f"{angle} {n}") for n in range(SEARCHES)]
     report = {"findings": found, "suggestion": prose(angle, 15)}
-    return play(request, *filter(None, [looking]), report)
+    return play(request, looking, report)
 
 
 def synthesis(topic):
@@ -33,9 +33,9 @@ def synthesis(topic):
     return {"headline": "Trials beat plans", "summary": point(prose(topic, 60), 1, 5, 9), **points}
 
 
-def agents(searches, request):
+def agents(request):
     if request.mentions("You explore a topic"):
-        return explore(request, searches)
+        return explore(request)
     if request.mentions("You are the editor"):
         return play(request, synthesis(re.search(r"Topic: (.*)", request.prompt)[1]))
     if request.mentions("You choose what one busy person"):
@@ -59,18 +59,20 @@ def swarm_files(web):
         yield f"swarms/{file.name}", json.dumps(load(file).model_dump() | {"sources": sources})
 
 
-def both(searches):
-    """The bills of the script and of tallyrun, with so many searches for each explorer."""
-    cast = partial(agents, searches)
-    with WebServer() as web, stage(cast) as here:
+def by_tallyrun(search=None):
+    """The bill, and each agent's first request."""
+    with WebServer() as web, stage(agents) as here:
         here.write(dict(swarm_files(web)))
         here.env["TALLYRUN_PRIVATE_HOSTS"] = "127.0.0.1"
-        # It is degraded if no explorer searched, and has nobody to deliver to.
-        here.tallyrun("night", "-i", "all=true", routed=True, statuses=(0, 3))
-        ours = here.bill()
+        # It is degraded, since it has nobody to deliver to.
+        here.tallyrun("night", "-i", "all=true", routed=True, search=search, statuses=(0, 3))
         firsts = [it for it in here.api.requests if it.turn == 0 and not it.can_search]
-    assert len(firsts) == AGENTS, [it.prompt.partition("<feedback>")[2] for it in firsts]
-    with stage(cast) as here, ThreadPoolExecutor(4) as pool:
+        assert len(firsts) == AGENTS, [it.prompt.partition("<feedback>")[2] for it in firsts]
+        return here.bill(), firsts
+
+
+def by_script(firsts):
+    with stage(agents) as here, ThreadPoolExecutor(4) as pool:
         prompts = (f"{it.body['system'][-1]['text']}\n\n{it.prompt}" for it in firsts)
         list(pool.map(here.claude, prompts, (it.model for it in firsts)))
-        return here.bill(), ours
+        return here.bill()

@@ -133,16 +133,16 @@ def retyped(routed):
 FILE_TOOLS = {"lecture-writer": ["Read", "Write", "Edit"], "lecture-reviewer": ["Read"]}
 
 
-def through_files(routed, edits):
+def through_files(routed):
     def prepare(here):
         more = {"lecture-researcher": ["Write"], "final-reviewer": ["Read"]}
         _export(here, routed, FILE_TOOLS | more)
         _split_reviewer(here)
 
-    return _run(passing_files(), edits, prepare)
+    return _run(passing_files(), True, prepare)
 
 
-def workflow(routed, edits, in_file):
+def workflow(routed, in_file):
     """A script cannot write files: the writer keeps its draft in one, or the session saves it."""
     schemas = {name: STEPS[name].output for name in ("plan", "research", "draft")}
     settings = {"file": in_file and PLAN_FILE, "schemas": schemas | {"verdict": VERDICT}}
@@ -157,4 +157,4 @@ def workflow(routed, edits, in_file):
 
     start = [tool("Workflow", name="lecture", args=work.REQUEST)]
     save = [] if in_file else [[tool("Write", file_path=PLAN_FILE, content=outline(work.SECOND))]]
-    return _run([start, "Started.", *save, SUMMARY], edits, prepare, f"/lecture {work.REQUEST}")
+    return _run([start, "Started.", *save, SUMMARY], in_file, prepare, f"/lecture {work.REQUEST}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from support.messages_api import MessagesApi, Reply, search, tool
+from support.search_apis import SearchServer
 
 from tallyrun.runtimes.prices import CLAUDE_MODELS
 
@@ -72,6 +73,7 @@ class Stage:
     folder: Path
     env: dict
     api: MessagesApi
+    search_api: SearchServer
 
     def write(self, files):
         for name, text in files.items():
@@ -86,13 +88,15 @@ class Stage:
         assert done.returncode in statuses, f"{words[:3]}: {done.stdout}{done.stderr}"
         return done.stdout
 
-    def tallyrun(self, *words, routed, statuses=(0,)):
+    def tallyrun(self, *words, routed, search=None, statuses=(0,)):
         """Without routing, the small tier is Sonnet too, for searches as well."""
+        if search:
+            self.env["TALLYRUN_SEARCH"] = json.dumps(self.search_api.settings(search))
         if not routed:
             self.env["TALLYRUN_MODELS__CLAUDE__HAIKU"] = CLAUDE_MODELS["sonnet"]
         words = ("tallyrun", "run", *words, "--usd", 20, "--json")
         run = json.loads(self.command(*words, statuses=statuses))
-        assert abs(run["cost_usd"] - self.api.bill) < 1e-4
+        assert abs(run["cost_usd"] - self.bill().usd) < 1e-4
         return run
 
     def claude(self, prompt, model="sonnet"):
@@ -106,7 +110,8 @@ class Stage:
         kinds = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
         sent = sum(request.usage[kind] for request in requests for kind in kinds)
         search_usd = sum(request.usd for request in searches)
-        return Bill(self.api.bill, search_usd, sent - SEARCH_TOKENS * len(searches))
+        fees = sum(self.search_api.fees)
+        return Bill(self.api.bill + fees, search_usd + fees, sent - SEARCH_TOKENS * len(searches))
 
 
 @contextmanager
@@ -123,11 +128,16 @@ def stage(agents):
         reply.delay = FIRST_TOKEN
         return reply
 
-    with TemporaryDirectory() as name, MessagesApi(script) as api:
+    with TemporaryDirectory() as name, MessagesApi(script) as api, SearchServer(_pages) as found:
         home, folder = Path(name, "home"), Path(name, "project")
         home.mkdir(), folder.mkdir()
         own = {"HOME": str(home), "TALLYRUN_HOME": str(home / "state")}
-        yield Stage(folder, os.environ | own | {"ANTHROPIC_BASE_URL": api.url}, api)
+        yield Stage(folder, os.environ | own | {"ANTHROPIC_BASE_URL": api.url}, api, found)
+
+
+def _pages(query):
+    """Longer than a search API is asked for, so that each answer is as large as it may be."""
+    return {url: prose(query + url, 600) for url in (FOUND, *(f"{FOUND}/{n}" for n in range(19)))}
 
 
 def _no_tool_failed(request):
