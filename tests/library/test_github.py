@@ -14,7 +14,7 @@ from support.repos import git, repository
 import tallyrun
 from tallyrun.engine.workspace.git import Git
 from tallyrun.library.coding.github import signed_in
-from tallyrun.mcp_server import permission
+from tallyrun.service import permission
 
 pytestmark = pytest.mark.skipif(not shutil.which("gh"), reason="gh is not installed")
 
