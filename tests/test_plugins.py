@@ -129,7 +129,7 @@ def test_only_the_runtimes_package_compares_runtime_names():
             case ast.MatchValue(value=value):
                 return bool(names(value))
             case ast.Dict() | ast.Tuple() | ast.Set() | ast.List():
-                return len(names(node)) > 1 and "settings.py" not in name
+                return len(names(node)) > 1 and not name.startswith("settings/")
 
     found = set()
     for file in (source := ROOT / "src/tallyrun").rglob("*.py"):
@@ -137,4 +137,4 @@ def test_only_the_runtimes_package_compares_runtime_names():
         if not name.startswith(("runtimes/", "store/migrations/", "util/installed.py")):
             nodes = ast.walk(ast.parse(file.read_text()))
             found |= {(name, ast.unparse(node)) for node in nodes if compares(node)}
-    assert found == {("store/records.py", "self.runtime == 'script'")}  # for runs stored by 0.2.0
+    assert found == {("store/records.py", "runtime == 'script'")}  # for runs stored by 0.2.0
