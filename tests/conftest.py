@@ -9,8 +9,11 @@ import pytest
 from hypothesis import settings
 from support import postgres as server
 
+from tallyrun.util.garbage import collect_rarely
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+collect_rarely()
 # A shell starts a background job with Ctrl-C ignored, and our children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -10,6 +10,7 @@ import typer
 
 from tallyrun.cli.terminal import say
 from tallyrun.errors import TallyrunError, UsageError
+from tallyrun.util.garbage import collect_rarely
 from tallyrun.util.installed import require_posix
 from tallyrun.util.text import one_line
 
@@ -91,6 +92,7 @@ def _require_text() -> None:
 
 
 def main() -> None:
+    collect_rarely()
     _ready_streams()
     try:
         require_posix()

@@ -20,6 +20,7 @@ from tallyrun.errors import TallyrunError, UsageError
 from tallyrun.service.history import open_store
 from tallyrun.store import queries
 from tallyrun.util import processes
+from tallyrun.util.garbage import collect_rarely
 
 
 def command(function: str, *arguments: str) -> list[str]:
@@ -107,6 +108,7 @@ def _reply(**reply: str) -> None:
 
 
 if __name__ == "__main__":
+    collect_rarely()
     try:
         asyncio.run(resolve_name(sys.argv[1])(*sys.argv[2:]))
     except TallyrunError as error:
