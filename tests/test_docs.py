@@ -17,7 +17,7 @@ from tallyrun.definition.spec import PipelineSpec
 from tallyrun.definition.yaml_file import Document
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 RUNNABLE = ["README.md", *(f"docs/{it}.md" for it in ("tutorial", "recipes", "pipelines", "runs"))]
 
 
