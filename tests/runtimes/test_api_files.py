@@ -150,11 +150,16 @@ def test_a_file_has_the_same_hits_in_its_folder_as_by_its_name(pieces, parts):
     assert use("Grep", path="in", **asked).result == use("Grep", path="in/a", **asked).result
 
 
-def test_the_guard_is_asked_about_each_hit_and_no_other_file(tree):
-    asked = []
-    guard = RecordingGuard(hide=lambda path: asked.append(path.name) or path.name == "b.py")
+def test_grep_does_not_open_a_file_that_the_guard_hides(tree, monkeypatch):
+    opened, usual = [], Path.open
+    monkeypatch.setattr(
+        Path,
+        "open",
+        lambda path, *how, **more: opened.append(path.name) or usual(path, *how, **more),
+    )
+    guard = RecordingGuard(hide=lambda path: path.name == "b.py")
     assert use("Grep", guard, pattern="two").result == "src/deep/c.md"
-    assert asked == ["b.py", "c.md"]
+    assert "c.md" in opened and "b.py" not in opened
 
 
 def test_a_name_that_is_not_unicode_can_still_be_sent():

@@ -59,14 +59,8 @@ class _Job:
     def shown(self, path: Path) -> str:
         return str(path.relative_to(self.workspace) if self.workspace in path.parents else path)
 
-    def files(
-        self, folder: Path, pattern: str, keep: Callable[[str], bool] = bool
-    ) -> Iterator[Path]:
-        """The readable files that match, in order. Links to folders are not followed.
-
-        `keep` sees each path first, as text: a Path and the guard's check cost more than reading
-        a small file.
-        """
+    def files(self, folder: Path, pattern: str) -> Iterator[Path]:
+        """The readable files that match, in order. Links to folders are not followed."""
         parts = PurePath(pattern).parts
         fixed = list(takewhile(_is_literal, parts[:-1]))
         top, rest = folder.joinpath(*fixed), "/".join(parts[len(fixed) :])
@@ -78,8 +72,7 @@ class _Job:
             below = "".join(f"{it}/" for it in Path(here).relative_to(top).parts)
             for name in sorted(names):
                 self.check_time()
-                kept = wanted.match(below + name) and keep(f"{here}/{name}")
-                if kept and self.guard.readable(path := Path(here, name)):
+                if wanted.match(below + name) and self.guard.readable(path := Path(here, name)):
                     yield path
 
     def listing(self, lines: Iterable[str], most: int) -> str:
@@ -140,7 +133,7 @@ class Grep(FileTool):
         files: Iterable[Path]
         if top.is_dir():
             named = self.glob if "/" in self.glob else f"**/{self.glob or '*'}"
-            found = job.files(top, named, may_match(pattern))
+            found = filter(may_match(pattern), job.files(top, named))
             files = filterfalse(kinds.is_document, found)  # too slow to open, unless named
         elif job.guard.readable(top):
             text_of(top)  # a file that was named gets its error; others are skipped

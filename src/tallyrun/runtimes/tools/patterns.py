@@ -1,9 +1,9 @@
 """Grep's regular expressions."""
 
-import os
 import re
 import stat
 from collections.abc import Callable
+from pathlib import Path
 
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
@@ -22,19 +22,18 @@ def finder(pattern: str) -> Callable[[str], bool]:
         raise ToolError(str(error).rpartition("SchemaError: ")[2]) from None
 
 
-def may_match(pattern: str) -> Callable[[str], bool]:
+def may_match(pattern: str) -> Callable[[Path], bool]:
     """A quick test of the file at a path, in one piece. If it fails, none of its lines match."""
     if _NEEDS_ONE_LINE.search(pattern):
         return bool
     found_in = finder(f"(?m){pattern}")
 
-    def test(path: str) -> bool:
+    def test(path: Path) -> bool:
         try:
-            about = os.stat(path)  # noqa: PTH116 - this runs for each file, and a Path is slow
+            about = path.stat()
             if not stat.S_ISREG(about.st_mode) or about.st_size > MAX_FILE:
                 return False
-            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-                data = file.read()
+            data = path.read_bytes()
         except OSError:
             return False
         if b"\0" in data:
