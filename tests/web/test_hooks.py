@@ -32,7 +32,7 @@ def client(project, monkeypatch):
     write("pipelines/echo.yaml", FLOW), write("pipelines/other.yaml", FLOW)
     with open_store() as store:
         listed = hooks.Hooks(store, settings.load(project), ["echo"])
-        yield TestClient(App(store, Access(["testserver"]), 25, listed))
+        yield TestClient(App(store, Access(["testserver"]), listed))
 
 
 def result_of(answer):

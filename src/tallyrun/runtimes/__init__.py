@@ -13,8 +13,10 @@ from tallyrun.util.plugins import RUNTIMES
 
 def make_runtime(settings: Settings, name: str | None = None) -> Runtime:
     settings = settings.model_copy(update={"runtime": name}) if name else settings
-    if (name := settings.runtime) not in (names := [*RUNTIMES, *settings.acp]):
-        raise UsageError(f"The runtime '{name}' is not installed. {suggest(name, names)}")
+    name = settings.runtime
+    if name not in RUNTIMES and name not in settings.acp:
+        hint = suggest(name, [*RUNTIMES, *settings.acp])
+        raise UsageError(f"The runtime '{name}' is not installed. {hint}")
     return _runtime_class(name)(settings)
 
 
@@ -31,10 +33,9 @@ class Runtimes:
 
     def __getitem__(self, stated: str) -> Runtime:
         if (name := self.name(stated)) not in self._made:
-            runtime = make_runtime(self._default.settings, name)
-            if runtime.capabilities.scripted:
+            if is_scripted(name):
                 raise UsageError(f"A step cannot choose '{name}'. Try a whole run with --script.")
-            self._made[name] = runtime
+            self._made[name] = make_runtime(self._default.settings, name)
         return self._made[name]
 
     async def close(self) -> list[str]:
