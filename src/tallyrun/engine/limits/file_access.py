@@ -96,7 +96,7 @@ class FileAccess:
         folder = next(filter(target.is_relative_to, self._readable), None)
         if folder and not is_secret(target.relative_to(folder)):
             return None
-        return self._objection(path, self._files)
+        return self._objection(path, target, self._files)
 
     def refusal(self, path: str | Path) -> str | None:
         """As `cannot_read`, for text that may be no path at all."""
@@ -113,7 +113,7 @@ class FileAccess:
             target, self._writes
         ):
             return "belongs to the pipeline itself. The user can name it in `limits.writes`"
-        return self._objection(path, self._writes)
+        return self._objection(path, target, self._writes)
 
     def excluded_from_writes(self, target: Path) -> bool:
         """Whether globs that the pipeline states rule it out, as opposed to a default."""
@@ -126,13 +126,12 @@ class FileAccess:
         if not target.is_dir():
             return self.cannot_read(path)
         if any(map(target.is_relative_to, self._roots)):
-            return self._objection(target / "file", ())
+            return self._objection("file", self.resolve(target / "file"), ())
         if target.name and any(pattern.startswith(f"{target}/") for pattern in named):
             return None
         return self.cannot_read(target / "file")
 
-    def _objection(self, path: str | Path, allowed: Globs) -> str | None:
-        target = self.resolve(path)
+    def _objection(self, path: str | Path, target: Path, allowed: Globs) -> str | None:
         inside = next(filter(target.is_relative_to, self._roots), None)
         for state in self._private:  # a worktree and the artifacts lie inside the state folder
             own = any(target.is_relative_to(it) and it.is_relative_to(state) for it in self._own)
