@@ -7,8 +7,10 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support.recorders import RecordingGuard
-
+from tallyrun.engine.limits.effective import EffectiveLimits
+from tallyrun.engine.limits.file_access import FileAccess
+from tallyrun.engine.limits.guard import Guard
+from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.runtimes.tools import files
 
 FILES = 200_000
@@ -34,7 +36,10 @@ def main():
             else:
                 os.link(f"{name}/0/{number % 100}.py", path)
         pattern = f"work_{FILES - 1}"
-        grep = files.use_file_tool("Grep", {"pattern": pattern}, Path(name), RecordingGuard())
+        limits = EffectiveLimits()
+        access = FileAccess(Workspace(Path(name)), limits, [Path(name, ".tallyrun")])
+        guard = Guard(["Grep"], limits, access)
+        grep = files.use_file_tool("Grep", {"pattern": pattern}, Path(name), guard)
         timed("Grep", lambda: asyncio.run(grep).result)
         if ripgrep := shutil.which("rg"):
             command = [ripgrep, "-l", pattern, "."]
