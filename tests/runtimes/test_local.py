@@ -27,12 +27,14 @@ import tallyrun
 from tallyrun.errors import UsageError
 from tallyrun.notes import ReviewShortened, Shortened
 from tallyrun.runtimes import make_runtime
+from tallyrun.runtimes.api.endpoint import Endpoint
+from tallyrun.runtimes.api.openai import Compatible
 from tallyrun.runtimes.local import DEFAULT_MODEL, LocalRuntime
 from tallyrun.runtimes.local.hub import obtain
 from tallyrun.runtimes.local.schema_caps import SchemaCaps
 from tallyrun.runtimes.local.server import serving
 from tallyrun.runtimes.protocol import Answer, CallFailed, Request
-from tallyrun.settings import Local, Settings
+from tallyrun.settings import Api, Local, Settings
 
 WORD = {"type": "object", "properties": {"word": {"enum": ["yes", "no"]}}, "required": ["word"]}
 
@@ -108,6 +110,26 @@ def test_calls_that_overflow_the_context_together_all_succeed_and_too_long_a_one
             await ask(runtime, "word " * 600)
 
     with_runtime(on(gguf, context=512), use)
+
+
+def test_no_request_goes_on_a_connection_that_llama_cpp_may_be_closing():
+    connections = []
+
+    async def serve(reader, writer):
+        connections.append(writer)
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\nKeep-Alive: timeout=5\r\nContent-Length: 0\r\n\r\n")
+        await reader.read(1)
+        writer.close()
+
+    async def twice():
+        async with await asyncio.start_server(serve, "127.0.0.1") as server:
+            url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+            client = Compatible(Endpoint.of(Api(provider="openai", url=url, free=True), {}))
+            async with client.http as http:
+                return [(await http.get(url)).status_code for _ in range(2)]
+
+    assert asyncio.run(twice()) == [200, 200] and len(connections) == 2
 
 
 def test_a_tiny_model_is_made_to_finish(gguf, local_settings):

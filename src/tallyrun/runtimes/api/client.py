@@ -89,7 +89,8 @@ class Client(ABC):
         self.http = httpx2.AsyncClient(
             # A server of the user's own may be silent for long, as it works through a queue.
             timeout=httpx2.Timeout(None if endpoint.free else STALL_SECONDS, connect=10),
-            limits=httpx2.Limits(max_connections=None),
+            # llama.cpp offers to keep a connection, then closes it just after a streamed answer.
+            limits=httpx2.Limits(max_keepalive_connections=0 if endpoint.free else None),
             follow_redirects=False,  # a redirect would take the key with it
             trust_env=not endpoint.on_this_machine,
             event_hooks={"request": [] if trusted else [self._drop_headers]},
