@@ -46,7 +46,7 @@ def iterations(count):
         "prompt": "After {{ previous }}",
         "repeat": {"until": f"iteration == {count}", "max": count},
     }
-    write("flow.yaml", {"steps": {"loop": step}})
+    write("flow.yaml", {"steps": {"draft": step}})
     script = write("answers.yaml", {"*": "Some more. " * 400})
     return {"run": ["tallyrun", "run", "flow.yaml", "--script", script]}
 
