@@ -11,7 +11,7 @@ from tallyrun.engine.limits.effective import EffectiveLimits
 from tallyrun.engine.limits.file_access import FileAccess
 from tallyrun.engine.limits.guard import Guard
 from tallyrun.engine.workspace.folder import Workspace
-from tallyrun.runtimes.tools import files
+from tallyrun.runtimes.tools import file_tool, files
 
 FILES = 200_000
 
@@ -24,7 +24,7 @@ def timed(name, work):
 
 
 def main():
-    files.MAX_SECONDS = 600  # so that a busy machine gives a figure too
+    file_tool.MAX_SECONDS = 600  # so that a busy machine gives a figure too
     with TemporaryDirectory() as name:
         # Most are hard links, since writing so many files takes minutes on a slow disk.
         for number in range(FILES):

@@ -235,6 +235,30 @@ def test_whatever_is_allowed_really_lies_inside(project, parts):
         assert not (workspace / path).is_file() or (workspace / path).read_text() == "inside"
 
 
+@pytest.mark.parametrize(
+    "files", [(), (("in/**",),), (("*", "in"), ("!in/a",)), ((".env", "../a"),), ((),)]
+)
+def test_a_folder_at_once_gets_the_same_answers_as_each_of_its_files(project, files):
+    top = project / "ws"
+    for folder in ("..", ".", "in", "in/.ssh", "state", "state/made", "skill"):
+        for name in ("a", "file", ".env", "KEY.PEM", ".git", "Settings.yaml"):
+            write(top / folder / name, "text")
+    links = {"out": "..", "loop": "loop", "in/up": "../../a", "in/b": "../.env", "in/c": "../a"}
+    for name, target in (links | {"alias": "in", "skill/b": "../../a", "b": "state/a"}).items():
+        (top / name).symlink_to(target)
+    private = [top / "state", top / "in/settings.yaml"]
+    limits = EffectiveLimits(files=files)
+    access = FileAccess(Workspace(top), limits, private, (), top / "state/made", [top / "skill"])
+
+    answers = set()
+    for folder in [top / "..", top, top / "alias/.ssh", top / "in/..", *top.rglob("*")]:
+        names = next(os.walk(folder))[2] if folder.is_dir() else ["a"]
+        expected = [it for it in names if not access.refusal(folder / it)]
+        assert list(access.readable_in(folder, names)) == expected, folder
+        answers |= {it in expected for it in names}
+    assert answers == {True, False}
+
+
 def test_an_exclusion_holds_in_any_letter_case():
     uses = read("private/a.txt"), read("PRIVATE/a.txt"), read("public/a.txt")
     assert allowed(*uses, files=["!private"]) == [False, False, True]

@@ -30,6 +30,9 @@ class RecordingGuard:
     def readable(self, path):
         return not self.hide(path)
 
+    def readable_in(self, folder, names):
+        return [it for it in names if self.readable(folder / it)]
+
     def record(self, use):
         self.uses.append(use)
 

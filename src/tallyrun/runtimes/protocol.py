@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
@@ -226,6 +226,9 @@ class Guard(Protocol):
 
     def readable(self, path: Path) -> bool:
         """Whether a file may appear in what Grep or Glob returns."""
+
+    def readable_in(self, folder: Path, names: Iterable[str]) -> Iterable[str]:
+        """Those of a folder's files that are `readable`. Much quicker than asking for each."""
 
     def record(self, use: ToolUse) -> None:
         """Report each tool call that the guard allowed, and each that never reached it."""

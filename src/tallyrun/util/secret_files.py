@@ -27,7 +27,11 @@ _VENDORED = {"node_modules", ".venv", "venv", "site-packages", "dist-packages", 
 def is_secret(path: Path) -> bool:
     """Whether a path's names mark it as holding keys or credentials, or as git's own."""
     in_folder = not _FOLDERS.isdisjoint(part.lower() for part in path.parts)
-    return in_folder or bool(_FILE.fullmatch(path.name[:255]))  # no name is longer
+    return in_folder or is_secret_name(path.name)
+
+
+def is_secret_name(name: str) -> bool:
+    return name.lower() in _FOLDERS or bool(_FILE.fullmatch(name[:255]))  # no name is longer
 
 
 def under(top: Path) -> list[Path]:

@@ -1,7 +1,8 @@
 """Which files an agent may touch. Every answer is about the path that symlinks and `..` lead to."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from tallyrun.engine.limits.effective import EffectiveLimits, Globs
 from tallyrun.engine.limits.origins import Untrusted
 from tallyrun.engine.workspace.folder import Workspace
 from tallyrun.errors import StepFailed
-from tallyrun.util.secret_files import is_secret
+from tallyrun.util.secret_files import is_secret, is_secret_name
 from tallyrun.util.text import one_line
 
 CONFINED = (
@@ -104,6 +105,30 @@ class FileAccess:
             return self.cannot_read(path)
         except (OSError, RuntimeError, ValueError):
             return "is not a usable path"
+
+    def readable_in(self, folder: Path, names: Iterable[str]) -> Iterator[str]:
+        """Those of a folder's files that may be read, without resolving each one's path."""
+        ordinary = self._ordinary_files(folder)
+        real = self.resolve(folder) if ordinary else folder
+        for name in names:
+            if name in ordinary:
+                if all(self._matcher(globs)(real / name) for globs in self._files):
+                    yield name
+            elif not self.refusal(folder / name):
+                yield name
+
+    def _ordinary_files(self, folder: Path) -> set[str]:
+        """The files there for which `limits.files` alone decides: no link, secret or state."""
+        private = {it.name.casefold() for it in self._private}
+        with suppress(OSError, RuntimeError, ValueError):
+            real = self.resolve(folder)
+            granted = any(map(real.is_relative_to, self._readable))
+            if not (granted or self._objection("file", real / "file", ())):
+                with os.scandir(real) as entries:
+                    names = (it.name for it in entries if not it.is_symlink())
+                    names = (it for it in names if it.casefold() not in private)
+                    return {it for it in names if not is_secret_name(it)}
+        return set()
 
     def cannot_write(self, path: str | Path) -> str | None:
         target = self.resolve(path)

@@ -116,10 +116,10 @@ class Guard:
         return Allow()
 
     def readable(self, path: Path) -> bool:
-        try:
-            return self.access.cannot_read(path) is None
-        except (OSError, RuntimeError, ValueError):
-            return False
+        return not self.access.refusal(path)
+
+    def readable_in(self, folder: Path, names: Iterable[str]) -> Iterable[str]:
+        return self.access.readable_in(folder, names)
 
     def record(self, use: ToolUse) -> None:
         self._add(use)

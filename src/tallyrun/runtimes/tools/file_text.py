@@ -1,5 +1,8 @@
 """What the file tools see of a file."""
 
+import io
+import os
+import stat
 from pathlib import Path
 
 from tallyrun.documents import kinds, reading
@@ -37,13 +40,16 @@ def picture_of(path: Path) -> Result:
     return Result(f"[An image: {path.name}]", images=(Image(fitted["type"], fitted["data"]),))
 
 
-def bytes_of(path: Path) -> bytes:
-    refuse_special(path)
-    if path.stat().st_size > MAX_FILE:
-        raise ToolError(f"{path.name} is larger than {MAX_FILE // 2**20} MB.")
-    data = path.read_bytes()
+def bytes_of(path: str | Path) -> bytes:
+    about = os.stat(path)  # noqa: PTH116  Grep comes here for each file, and a Path is slow to make
+    if not stat.S_ISREG(about.st_mode):
+        refuse_special(Path(path))
+    if about.st_size > MAX_FILE:
+        raise ToolError(f"{Path(path).name} is larger than {MAX_FILE // 2**20} MB.")
+    with io.FileIO(path) as file:
+        data = file.readall()
     if b"\0" in data:
-        raise ToolError(f"{path.name} is not UTF-8 text.")
+        raise ToolError(f"{Path(path).name} is not UTF-8 text.")
     return data
 
 
