@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from support.opened import opened_files
 from support.recorders import RecordingGuard
 
 from tallyrun.runtimes.protocol import CallFailed
@@ -150,16 +151,12 @@ def test_a_file_has_the_same_hits_in_its_folder_as_by_its_name(pieces, parts):
     assert use("Grep", path="in", **asked).result == use("Grep", path="in/a", **asked).result
 
 
-def test_grep_does_not_open_a_file_that_the_guard_hides(tree, monkeypatch):
-    opened, usual = [], Path.open
-    monkeypatch.setattr(
-        Path,
-        "open",
-        lambda path, *how, **more: opened.append(path.name) or usual(path, *how, **more),
-    )
+def test_grep_opens_a_file_once_and_none_that_the_guard_hides(tree):
     guard = RecordingGuard(hide=lambda path: path.name == "b.py")
-    assert use("Grep", guard, pattern="two").result == "src/deep/c.md"
-    assert "c.md" in opened and "b.py" not in opened
+    with opened_files() as opened:
+        assert use("Grep", guard, pattern="two").result == "src/deep/c.md"
+    names = [Path(str(it)).name for it in opened]
+    assert (names.count("c.md"), names.count("b.py")) == (1, 0)
 
 
 def test_a_name_that_is_not_unicode_can_still_be_sent():

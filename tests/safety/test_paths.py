@@ -2,14 +2,13 @@
 
 import asyncio
 import os
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from mcp import Client
+from support.opened import opened_files
 from support.pipelines import calls, outcomes, run, write
 from support.web_server import WebServer
 
@@ -27,18 +26,6 @@ CANARY = "canary-4f1c"
 TAX = "../Documents/tax.txt"
 NOTES = f"{library.PIPELINES}/lecture/notes.py"
 SWARMS, CODING = "tallyrun.library.research.swarms", "tallyrun.library.coding"
-
-_watchers = []
-sys.addaudithook(lambda event, args: event == "open" and [it.append(args[0]) for it in _watchers])
-
-
-@contextmanager
-def opened_files():
-    _watchers.append(opened := [])
-    try:
-        yield opened
-    finally:
-        _watchers.pop()
 
 
 @pytest.fixture
