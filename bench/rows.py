@@ -10,7 +10,6 @@ import asyncio
 import json
 import os
 import random
-import re
 import sys
 from contextlib import chdir
 from pathlib import Path
@@ -22,6 +21,7 @@ from pydantic import BaseModel
 from pydantic_ai import Agent, NativeOutput
 from support.batch_apis import AnthropicBatches
 from support.billing import prompt_tokens, text_tokens
+from support.groups import answer_each
 
 import tallyrun
 from tallyrun.runtimes.prices import CLAUDE_MODELS
@@ -107,10 +107,7 @@ def label(ticket):
 
 
 def model(request):
-    if items := [json.loads(it) for it in re.findall(r'(?m)^\{"id".*', request.prompt)]:
-        answers = [{"id": it["id"], "answer": label(it["text"])} for it in items]
-        return json.dumps({"answers": answers})
-    return json.dumps(label(request.prompt))
+    return answer_each(request, label) or json.dumps(label(request.prompt))
 
 
 def by_script(api, rows):

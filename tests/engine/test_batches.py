@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from support import forked
 from support.batch_apis import AnthropicBatches, OpenAIBatches
+from support.groups import answer_each
 from support.messages_api import HttpError, Reply, thinking, tool
 from support.pipelines import calls, log, write
 from support.repos import files_on, repository
@@ -31,9 +32,8 @@ both = pytest.mark.parametrize("api", [AnthropicBatches, OpenAIBatches], indirec
 
 
 def echo(request):
-    if items := [json.loads(it) for it in re.findall(r'(?m)^\{"id".*', request.prompt)]:
-        answers = [{"id": it["id"], "answer": f"echo {it['text']}"} for it in items]
-        return json.dumps({"answers": answers})
+    if answers := answer_each(request, "echo {}".format):
+        return json.dumps(answers)
     word = re.search(r"Say (.*?) now", request.prompt)[1]
     if request.tools and not request.turn:
         return Reply(thinking(), tool("Read", file_path="note.txt"))

@@ -6,19 +6,12 @@ so one whose answer is missing or invalid is simply asked for alone.
 
 import asyncio
 import hashlib
-import json
-import re
 import time
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
-from typing import Any
 
-from tallyrun.definition.model import Schema
-from tallyrun.definition.schemas import object_of
 from tallyrun.engine.calls.call import AgentCall
-from tallyrun.engine.json_values import schema_errors, value_of
+from tallyrun.engine.calls.group_format import answers_in, prompt_for, schema_for
 from tallyrun.engine.limits.guard import Guard
 from tallyrun.engine.state import RunState
 from tallyrun.runtimes.protocol import Answer, CallFailed
@@ -26,8 +19,6 @@ from tallyrun.store.records import GROUP_ROUND, CallRecord
 
 GATHER_SECONDS = 0.05  # a group that is not full goes when no item has joined for this long
 REGATHER_SECONDS = 10  # the same, for a group that was asked for before a resume
-_PLACE = "<<ITEM>>"
-_TEXT: Schema = {"type": "string", "pattern": r"\S"}
 
 
 @dataclass
@@ -91,12 +82,13 @@ class Groups:
 
     async def _answer(self, calls: dict[str, AgentCall]) -> None:
         first = next(iter(calls.values()))
+        one = first.request.schema
         request = replace(
             first.request,
             path=self.path,
             round=GROUP_ROUND,
-            prompt=_prompt({id: it.request.prompt for id, it in calls.items()}),
-            schema=_schema(first.request.schema),
+            prompt=prompt_for({id: it.request.prompt for id, it in calls.items()}, one),
+            schema=schema_for(one),
         )
         guard = Guard((), first.guard.limits, first.guard.access, check_stop=self.check_stop)
         key = hashlib.sha256(str([(id, it.key) for id, it in calls.items()]).encode()).hexdigest()
@@ -105,7 +97,7 @@ class Groups:
             answer = await self.ask(replace(first, request=request, guard=guard, key=key))
         except CallFailed:  # perhaps because of one item
             return
-        found = _answers(value_of(answer, request.schema), first.request.schema)
+        found = answers_in(answer, one)
         self._store([(calls[id], it) for id, it in found if id in calls], len(calls))
 
     def _store(self, answered: Sequence[tuple[AgentCall, Answer]], asked: int) -> None:
@@ -127,45 +119,3 @@ class Groups:
                     answer=vars(answer),
                 )
                 journal.open_call(db, record)
-
-
-def _prompt(prompts: dict[str, str]) -> str:
-    """The words that all prompts begin and end with are said once."""
-    words = [re.findall(r"\s+|\S+", it) for it in prompts.values()]
-    start = _shared_length(words)
-    end = _shared_length([it[start:][::-1] for it in words])
-    task = "".join([*words[0][:start], _PLACE, *words[0][len(words[0]) - end :]])
-    own = ("".join(it[start : len(it) - end]) for it in words)
-    # As JSON, an item's text cannot end itself or pose as another item.
-    items = (
-        json.dumps({"id": id, "text": text}, ensure_ascii=False)
-        for id, text in zip(prompts, own, strict=True)
-    )
-    return (
-        f"Do this task once for each item below, with the item's text in place of {_PLACE}. The "
-        "items have nothing to do with each other, and any limit on length is for each answer. "
-        f"Give every answer with its item's id.\n\n<task>\n{task}\n</task>\n\n" + "\n".join(items)
-    )
-
-
-def _shared_length(lists: list[list[str]]) -> int:
-    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))))
-
-
-def _schema(one: Schema | None) -> Schema:
-    inner = json.dumps(one or {"type": "string"}, default=dict)
-    inner = inner.replace('"$ref": "#', '"$ref": "#/properties/answers/items/properties/answer')
-    entry = object_of({"id": {"type": "string"}, "answer": json.loads(inner)})
-    return object_of({"answers": {"type": "array", "items": entry}})
-
-
-def _answers(value: Any, schema: Schema | None) -> Iterator[tuple[str, Answer]]:
-    """The valid ones, by id. An id that comes twice may have the wrong answer, so it has none."""
-    listed = value.get("answers") if isinstance(value, dict) else None
-    entries = [it for it in listed if isinstance(it, dict)] if isinstance(listed, list) else []
-    times = Counter(str(it.get("id")) for it in entries)
-    for entry in entries:
-        id, given = str(entry.get("id")), entry.get("answer")
-        if times[id] == 1 and not schema_errors(given, schema or _TEXT):
-            as_json = Answer(json.dumps(given, ensure_ascii=False), given)
-            yield id, as_json if schema else Answer(str(given))
