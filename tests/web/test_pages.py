@@ -9,7 +9,8 @@ import tallyrun
 from tallyrun import schedule
 from tallyrun.service.history import open_store
 from tallyrun.service.prune import prune
-from tallyrun.store import knowledge, tables
+from tallyrun.store import knowledge, spending, tables
+from tallyrun.store.records import Spend
 
 
 def get(client, path=""):
@@ -24,21 +25,21 @@ def change(*statements):
 
 def test_spend_has_today_the_current_cap_and_pruned_days(client, monkeypatch):
     for step, usd, ago in [("old", 1.5, 1), ("new", 0.02, 0)]:
-        id = run(f"steps: {{{step}: {{prompt: x}}}}", {step: {"$answer": "A.", "$usd": usd}}).run
-        day = str(date.today() - timedelta(days=ago))  # as if it had been real money
-        change(
-            tables.charges.update().where(tables.charges.c.run == id).values(day=day),
-            tables.accounts.insert().values(name=day, spent=usd),
-        )
+        result = run(f"steps: {{{step}: {{prompt: x}}}}", {step: {"$answer": "A.", "$usd": 1}})
+        id, day = result.run, str(date.today() - timedelta(days=ago))
+        with open_store() as store, store.transaction() as db:  # real money, unlike the script's
+            spending.charge(db, calls(result)[0].id, [day], Spend(usd))
     monkeypatch.setenv("TALLYRUN_DAY_USD", "7")
     today = get(client, "spend?days=1")
     assert texts(today, ".tiles dd")[:2] == ["$0.02 of $7.00", "$6.98"]
     assert texts(today, ".ranked")[:2] == ["flow: new $0.02", f"{id} $0.02"]
     assert texts(get(client, "spend"), ".ranked")[:2] == ["flow: old $1.50", "flow: new $0.02"]
+    week = get(client, "spend?days=7").select(".chart rect")
+    assert [it["height"] for it in week] == ["0.00%"] * 5 + ["100.00%", "1.33%"]
     prune(0)
     page = get(client, "spend")
-    assert texts(page, ".tiles dd")[1] == "$1.52" and not page.select(".ranked")
-    assert text(page.select_one("#pruned")).startswith("$1.52 ")
+    assert texts(page, ".tiles dd")[1] == "$1.52" and not page.select(".ranked a")
+    assert texts(page, ".ranked")[:2] == ["flow: old $1.50", "flow: new $0.02"]
 
 
 def test_a_paused_fan_out_counts_every_item_and_names_no_command(client):

@@ -1,7 +1,6 @@
 """The pages, the actions and who may use them, over HTTP."""
 
 import socket
-from datetime import date
 
 import httpx2
 import psutil
@@ -141,18 +140,6 @@ def test_a_stopped_run_is_not_sent_again(server):
     assert server.client.get(path, headers=known).status_code == 304
     tallyrun.approve()
     assert server.client.get(path, headers=known).status_code == 200
-
-
-def test_spend_by_day(server):
-    run("steps: {a: {prompt: x}}", {"a": {"$answer": "Done.", "$usd": 1.5}})
-    assert "Nothing was spent" in text(get(server, "spend"))
-    with open_store() as store, store.transaction() as db:  # as if it had been real money
-        db.execute(tables.charges.update(), {"day": date.today().isoformat()})
-        db.execute(tables.accounts.insert(), {"name": date.today().isoformat(), "spent": 1.5})
-    page = get(server, "spend?days=7")
-    assert texts(page, ".tiles dd")[:2] == ["$1.50 of $25.00", "$1.50"]
-    assert [it["height"] for it in page.select(".chart rect")] == ["0.00%"] * 6 + ["100.00%"]
-    assert "flow: a $1.50" in texts(page, ".ranked")
 
 
 def test_schedules_and_knowledge(server):

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from datetime import timedelta
 from textwrap import indent
 from typing import Annotated
 
@@ -79,18 +80,19 @@ def cost(
     as_json: Json = False,
 ) -> None:
     """Break spend down by run, step, model and day."""
-    from tallyrun.report.costs import costs
+    from tallyrun.report import costs
     from tallyrun.report.wording import dollars
     from tallyrun.service.history import open_store
     from tallyrun.store.queries import find_run
 
     with open_store() as store:
-        found = costs(store, find_run(store, run).id if run else None, days)
+        first = store.now().date() - timedelta(days=days - 1)
+        found = costs.of_run(store, find_run(store, run)) if run else costs.since(store, first)
     if as_json:
         terminal.show_json(asdict(found))
         return
     parts = {"RUN": found.runs, "STEP": found.steps, "MODEL": found.models, "DAY": found.days}
-    for head, spend in parts.items() if found.runs else ():
+    for head, spend in parts.items() if found.steps else ():
         rows = [
             (
                 name,

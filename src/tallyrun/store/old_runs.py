@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
-from tallyrun.store import schedules
+from tallyrun.store import daily_spend, schedules
 from tallyrun.store.tables import accounts, metadata, runs
 
 
@@ -56,6 +56,7 @@ def release(db: Connection, run: str) -> None:
 
 def forget(db: Connection, run: str) -> None:
     """Each day's account stays, and so does the time up to which a schedule is dealt with."""
+    daily_spend.forget_run(db, run)
     for table in metadata.tables.values():
         if "run" in table.c:
             db.execute(table.delete().where(table.c.run == run))

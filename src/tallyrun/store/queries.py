@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,7 +20,6 @@ from tallyrun.store.records import (
     is_on_script,
     within,
 )
-from tallyrun.store.spending import today
 from tallyrun.store.tables import accounts, call_events, calls, charges, runs, steps
 
 CHECKUP = "tallyrun doctor"  # the pipeline name of its test call, which `last` skips
@@ -197,68 +195,33 @@ def in_range(text: ColumnElement[str], first: object, last: object) -> ColumnEle
 
 
 def spend_by(
-    store: Store,
-    group: Literal["run", "path", "model", "day", "call"],
-    *,
-    run: str | None = None,
-    since: str = "0",
+    store: Store, group: Literal["run", "path", "model", "day", "call"], *, run: str
 ) -> dict[Any, Spend]:
-    """The spend of one run, or else the real spend since a day."""
-    return {key: it for (key,), it in _spend(store, [charges.c[group]], run, since).items()}
+    return _spend(store, charges.c[group], run)
 
 
 def spend_within(store: Store, run: str, step: str) -> float:
     """The dollars of a step, with its items, iterations, reviewers and nested steps."""
     near = charges.c.path.startswith(step, autoescape=True)
-    found = _spend(store, [charges.c.path], run, "0", near)
-    return sum(it.usd for (path,), it in found.items() if within(path, step))
-
-
-def spend_by_step(store: Store, *, run: str | None, since: str) -> dict[tuple[Any, ...], Spend]:
-    """By pipeline and path."""
-    return _spend(store, [runs.c.pipeline, charges.c.path], run, since)
-
-
-def spend_in_days(
-    store: Store, group: Literal["run", "model", "step"], first: date, last: date
-) -> dict[tuple[Any, ...], Spend]:
-    """Real spend. A step is a pipeline and a path."""
-    columns = [runs.c.pipeline, charges.c.path] if group == "step" else [charges.c[group]]
-    return _spend(store, columns, None, str(first), charges.c.day <= str(last))
-
-
-@retried
-def count_charges(store: Store, first: date, last: date) -> int:
-    query = select(func.count()).where(in_range(charges.c.day, str(first), str(last)))
-    with store.transaction() as db:
-        return db.execute(query).scalar_one()
+    found = _spend(store, charges.c.path, run, near)
+    return sum(it.usd for path, it in found.items() if within(path, step))
 
 
 def spend_of_call(store: Store, run: str, call: int) -> Spend:
-    return _spend(store, [charges.c.call], run, "0", charges.c.call == call).get((call,), Spend())
-
-
-def spend_on(store: Store, pipeline: str, paths: Sequence[str], since: str) -> dict[str, Spend]:
-    """What each run of a pipeline has spent on these paths."""
-    those = runs.c.pipeline == pipeline, charges.c.path.in_(paths)
-    return {run: it for (run,), it in _spend(store, [charges.c.run], None, since, *those).items()}
+    return _spend(store, charges.c.call, run, charges.c.call == call).get(call, Spend())
 
 
 @retried
-def _spend(
-    store: Store, group: Sequence[ColumnElement[Any]], run: str | None, since: str, *only: Any
-) -> dict[tuple[Any, ...], Spend]:
+def _spend(store: Store, group: ColumnElement[Any], run: str, *only: Any) -> dict[Any, Spend]:
     query = (
         select(
-            *group,
+            group,
             func.sum(charges.c.usd),
             func.sum(case((charges.c.assumed, charges.c.usd), else_=0.0)),
             *map(func.sum, charges.c["input_tokens", "output_tokens", "searches"]),
         )
-        .join_from(charges, runs, charges.c.run == runs.c.id)
-        .where(charges.c.run == run if run else in_range(charges.c.day, since, today(store)))
-        .where(*only)
-        .group_by(*group)
+        .where(charges.c.run == run, *only)
+        .group_by(group)
     )
     with store.transaction() as db:
-        return {tuple(row[: len(group)]): Spend(*row[len(group) :]) for row in db.execute(query)}
+        return {key: Spend(*sums) for key, *sums in db.execute(query)}

@@ -307,3 +307,8 @@ def owner(path: str) -> str:
     """The step that this is, or that this reviews."""
     review = review_of(path)
     return review[0] if review else path
+
+
+def step_name(pipeline: str, path: str) -> str:
+    """In costs, a step's items, rounds and reviewers count together, across runs."""
+    return f"{pipeline}: {without_items(owner(path))}"

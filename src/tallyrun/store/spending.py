@@ -10,6 +10,7 @@ from datetime import date
 
 from sqlalchemy import Connection, func, select
 
+from tallyrun.store import daily_spend
 from tallyrun.store.database import Store, lock_writers, upsert
 from tallyrun.store.records import Spend
 from tallyrun.store.tables import accounts, batches, calls, charges, quota_pauses, tickets
@@ -99,6 +100,8 @@ def charge(
     }
     db.execute(charges.insert(), row)
     _add(db, names, spend.usd)
+    if not _pretend(names[-1]):
+        daily_spend.add(db, names[-1], made.run, made.path, row["model"], spend)
 
 
 def by_day(store: Store, days: Sequence[date]) -> dict[date, float]:

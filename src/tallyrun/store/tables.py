@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     Double,
@@ -19,7 +20,7 @@ from sqlalchemy import Text as AnyText
 
 from tallyrun import notes
 
-REVISION = "0008"
+REVISION = "0009"
 
 metadata = MetaData()
 
@@ -220,6 +221,22 @@ charges = Table(
     Column("input_tokens", Integer, nullable=False),
     Column("output_tokens", Integer, nullable=False),
     Column("searches", Integer, nullable=False),
+)
+
+# The sum of a day's real charges for each run, step and model, and for the day itself.
+daily_spend = Table(
+    "daily_spend",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("day", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("latest_run", Text, nullable=False),  # the last one that added to it
+    Column("usd", Double, nullable=False),
+    Column("assumed_usd", Double, nullable=False),
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+    Column("searches", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 # The sum of the charges for each thing that has a cap, so that checking one costs one look-up.

@@ -15,12 +15,11 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from tallyrun import schedule, settings
 from tallyrun.errors import UsageError
-from tallyrun.report import pages
-from tallyrun.report.costs import RecentCosts
+from tallyrun.report import costs, pages
 from tallyrun.report.paging import Page, page_of, to_skip
 from tallyrun.report.result import result_of
 from tallyrun.report.run_view import PAGE_SIZES, RunView
-from tallyrun.store import decisions, leases, queries, spending
+from tallyrun.store import daily_spend, decisions, leases, queries, spending
 from tallyrun.store.database import Store, folder_of
 from tallyrun.store.records import RunRecord
 from tallyrun.util.text import one_line
@@ -29,13 +28,13 @@ from tallyrun.web.live_view import LiveView
 TEMPLATES = Path(__file__).with_name("templates")
 RUNS_A_PAGE = 50
 PERIODS, USUAL_PERIOD = (1, 7, 30, 90), 30  # days
+COSTLIEST = 10  # steps, runs and models on the page of spend
 _GRACE = 300  # seconds that a timer may be late
 
 
 class Site:
     def __init__(self, store: Store, root: str) -> None:
         self._store, self._root = store, root
-        self._costs = RecentCosts(store)
         self._templates = pages.environment(TEMPLATES)
         script = (TEMPLATES / "live.js").read_text(encoding="utf-8")
         self._templates.globals.update(live=True, root=root, script=Markup(script))
@@ -120,7 +119,8 @@ class Site:
         return self.render(
             request,
             "spend.html",
-            costs=self._costs.of_days(length),
+            costs=costs.since(self._store, dates[0], COSTLIEST),
+            runs=daily_spend.count_runs(self._store, str(dates[0])),
             days=spending.by_day(self._store, dates),
             periods=PERIODS,
             cap=settings.load(Path.cwd()).day_usd,
