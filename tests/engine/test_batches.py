@@ -258,6 +258,46 @@ def test_instructions_of_600_tokens_are_cached_in_a_batch(api):
     assert sum(it.usage["cache_read_input_tokens"] > 512 for it in api.requests) == 7
 
 
+RULES = "Be careful with each word.\n" * 1000
+WORDS = [f"w{n}" for n in range(8)]
+
+
+@pytest.mark.parametrize(
+    ("place", "tools", "hits", "batched"),
+    [
+        ("prompt", [], 1, [1, 3, 4]),
+        ("agent", [], 0, [1, 3]),
+        ("agent", ["Read"], 1, [1, 4, 7, 4]),
+        ("prompt", ["Read"], 0, [1, 4, 3]),
+    ],
+)
+def test_long_instructions_are_batched_only_while_that_saves(api, place, tools, hits, batched):
+    write("agents/careful.md", f"---\nname: careful\ndescription: Careful.\n---\n{RULES}")
+    step = {"agent": "careful"} if place == "agent" else {"prompt": RULES + "Say {{ item }} now"}
+    api.cache_hits, events = hits, []
+    result = start(flow(WORDS, tools=tools, **step))
+    assert "7 more will follow, once it is known" in result.notes[0]
+    assert (tallyrun.resume().reason, sizes(api)) == ("batch", [1])  # too early
+    while result.reason == "batch":
+        reserved, before = held(result)[0], api.bill
+        api.clock.advance(40 * 60)
+        api.finish()
+        assert api.bill - before <= reserved
+        result = tallyrun.resume(on_event=events.append)
+    assert (result.result, sizes(api)) == ([f"echo {it}" for it in WORDS], batched)
+    assert (result.cost_usd, paid_once(api)) == (pytest.approx(api.bill), True)
+    assert sum("miss the prompt cache" in str(it) for it in events) == 1 - hits
+    misses = sum(not it.usage["cache_read_input_tokens"] for it in api.requests)
+    assert misses == 1 if hits else misses <= sum(batched) + 1
+
+
+def test_a_trial_that_expires_does_not_hold_up_the_rest(api):
+    start(flow(WORDS, prompt=RULES + "Say {{ item }} now"))
+    api.finish(expire=1)
+    assert to_the_end(api, tallyrun.resume()).outcome == "complete"
+    assert (sizes(api), len(api.direct)) == ([1, 3, 4], 1)
+
+
 @both
 def test_a_choice_among_texts_is_enforced_and_not_spelt_out_in_each_prompt(api):
     api.script = ['{"kind": "bug"}']

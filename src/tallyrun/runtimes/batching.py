@@ -17,12 +17,22 @@ class Encoded:
 
 
 @dataclass(frozen=True)
+class SharedPrefix:
+    """So much of a request that, after a cache miss, it costs more in a batch than direct."""
+
+    key: str
+    tokens: int  # at most so many of its cached tokens are shared
+    risk: float  # dollars more
+
+
+@dataclass(frozen=True)
 class Due:
     """A request for the next batch. Its output limit is chosen when all of them are known."""
 
     id: str
     worst_cost: Callable[[int], float]  # dollars at batch prices, for an output limit
-    encode: Callable[[int], Awaitable[Encoded]]
+    encode: Callable[[int, bool], Awaitable[Encoded]]  # True caches `prefix` for later batches
+    prefix: SharedPrefix | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,8 @@ class Outcome:
     reply: str = ""
     usage: Usage | None = None  # if the provider reported it
     usd: float = 0
+    # Dollars less than a direct request, for the tokens of its SharedPrefix.
+    saved: Callable[[int], float] = lambda tokens: 0
 
 
 class NotSubmitted(Exception):
@@ -47,6 +59,9 @@ class BatchQueue(Protocol):
     @property
     def open(self) -> bool:
         """False once requests must go direct."""
+
+    def pays(self, prefix: SharedPrefix) -> bool:
+        """False once batched requests with this prefix have cost more than direct ones."""
 
     def add(self, due: Due) -> Exception:
         """Gives the Pause to raise. First save `due.id` in the conversation, and hold no money."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from tallyrun.store import spending
 from tallyrun.store.records import Spend
@@ -43,6 +43,19 @@ class RequestRecord:
     turns: int  # that its agent may still need, this one included
     state: Literal["waiting", "answered", "failed"] = "waiting"
     reply: str = ""
+    prefix: str | None = None  # the key of a cached prefix that it shares with others
+    prefix_tokens: int = 0
+    saved: float = 0  # dollars, against a direct request
+
+
+@dataclass(frozen=True)
+class PrefixRecord:
+    """What became of a run's batched requests that share one prefix."""
+
+    waiting: int = 0
+    ended: int = 0
+    saved: float = 0
+    least_saved: float = 0  # by one of them
 
 
 def add(db: Connection, batch: BatchRecord, requests: Sequence[RequestRecord]) -> None:
@@ -69,6 +82,14 @@ def request(db: Connection, run: str, id: str) -> RequestRecord | None:
     return RequestRecord(**row._asdict()) if row else None
 
 
+def prefixes(db: Connection, run: str) -> dict[str, PrefixRecord]:
+    prefix, state, saved = batch_requests.c["prefix", "state", "saved"]
+    counts = func.count().filter(state == "waiting"), func.count().filter(state != "waiting")
+    query = select(prefix, *counts, func.sum(saved), func.min(saved)).group_by(prefix)
+    rows = db.execute(query.where(batch_requests.c.run == run, prefix.is_not(None)))
+    return {key: PrefixRecord(*figures) for key, *figures in rows}
+
+
 def unattended(db: Connection, machine: str | None) -> list[str]:
     """This machine's runs that have a batch, and that nothing will resume."""
     idle = runs.c.lease.is_(None), runs.c.resume_at.is_(None), runs.c.machine == machine
@@ -80,11 +101,10 @@ def close(db: Connection, batch: str) -> bool:
     return bool(db.execute(batches.delete().where(batches.c.id == batch)).rowcount)
 
 
-def answer(db: Connection, asked: RequestRecord, reply: str, spend: Spend) -> None:
+def answer(db: Connection, asked: RequestRecord, reply: str, spend: Spend, saved: float) -> None:
     spending.charge(db, asked.call, asked.accounts, spend)
-    db.execute(
-        batch_requests.update().filter_by(id=asked.id), {"state": "answered", "reply": reply}
-    )
+    changes = {"state": "answered", "reply": reply, "saved": saved}
+    db.execute(batch_requests.update().filter_by(id=asked.id), changes)
 
 
 def fail(db: Connection, id: str) -> None:

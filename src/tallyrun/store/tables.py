@@ -205,6 +205,9 @@ batch_requests = Table(
     Column("state", Text, nullable=False),
     Column("accounts", JSON, nullable=False),
     Column("reply", JSON, nullable=False),
+    Column("prefix", Text),
+    Column("prefix_tokens", Integer, nullable=False, server_default="0"),
+    Column("saved", Double, nullable=False, server_default="0"),
 )
 
 charges = Table(

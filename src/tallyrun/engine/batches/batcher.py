@@ -8,16 +8,16 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from tallyrun.engine.batches import holds, timing
+from tallyrun.engine.batches import holds, timing, trials
 from tallyrun.engine.batches.collector import Collector
 from tallyrun.engine.batches.holds import Queued
 from tallyrun.engine.events import Notice
 from tallyrun.engine.limits.ledger import LOW_OUTPUT, Cap, Ledger, Meter
 from tallyrun.engine.state import RunState
-from tallyrun.runtimes.batching import BatchApi, Due, Encoded, NotSubmitted, Outcome
+from tallyrun.runtimes.batching import BatchApi, Due, Encoded, NotSubmitted, Outcome, SharedPrefix
 from tallyrun.runtimes.protocol import CallFailed, Pause, Request, Runtime, Transient
 from tallyrun.store import batches, spending
-from tallyrun.store.batches import BatchRecord, RequestRecord
+from tallyrun.store.batches import BatchRecord, PrefixRecord, RequestRecord
 from tallyrun.store.database import lock_writers, retried
 from tallyrun.store.records import CallRecord
 from tallyrun.util.text import counted
@@ -33,12 +33,25 @@ class Batcher:
         self._ledger = ledger
         self._collector = Collector(state.journal.lease, state.run, state.settings, state.emit)
         self._waiting: set[tuple[str, int, str]] = set()
+        self._prefixes: dict[str, PrefixRecord] = {}
+        self._given_up: set[str] = set()  # prefixes
+        self._held_back = 0  # requests that wait for the results of a trial
 
     async def collect(self) -> None:
         """Before any step runs."""
         if self.plan:
             await self._collector.collect(self._collector.open_batches())
             self._waiting = {(it.path, it.round, it.key) for it in self._collector.waiting()}
+            self._prefixes = self._collector.prefixes()
+
+    def pays(self, prefix: SharedPrefix, path: str) -> bool:
+        past = self._prefixes.get(prefix.key)
+        if past and trials.has_failed(past) and prefix.key not in self._given_up:
+            self._given_up.add(prefix.key)
+            why = "Batches miss the prompt cache too often to save money"
+            remedy = "With `per_call`, they depend less on it."
+            self.state.emit(Notice(f"{why}, so requests like {path} go direct. {remedy}"))
+        return prefix.key not in self._given_up
 
     def check_waiting(self, identity: tuple[str, int, str]) -> None:
         if identity in self._waiting:
@@ -73,13 +86,16 @@ class Batcher:
         with self.state.journal.lease.store.transaction() as db:
             rooms = _rooms(db, self.queued, day)
         by_model = defaultdict(list)
-        for it, limit in holds.fit(self.queued, rooms, day.account):
+        admitted = trials.admit(self.queued, self._prefixes)
+        self._held_back = len(self.queued) - len(admitted)
+        for it, limit in holds.fit(admitted, rooms, day.account):
             by_model[it.runtime, it.model].append((it, limit))
         for (runtime, model), chosen in by_model.items():
             asked = {it.due.id: (it, limit) for it, limit in chosen}
             try:
                 api = await runtime.batch_api(model)
-                for part in api.split([await it.due.encode(limit) for it, limit in chosen]):
+                encoded = [await it.due.encode(limit, it.long_cache) for it, limit in chosen]
+                for part in api.split(encoded):
                     await self._submit(api, part, [asked[it.id] for it in part], day)
             except Transient as error:
                 self.state.emit(Notice(self.state.mask(str(error))))
@@ -138,7 +154,10 @@ class Batcher:
     def _describe(self, sent: Sequence[BatchRecord], waiting: Sequence[RequestRecord]) -> str:
         ids, usd = {it.id for it in waiting}, sum(it.held for it in sent)
         text = f"Waiting for {counted(len(ids), 'batched request')}, with ${usd:.2f} reserved."
-        if later := sum(it.due.id not in ids for it in self.queued):
+        later = sum(it.due.id not in ids for it in self.queued)
+        if self._held_back:
+            text += f" {later} more will follow, once it is known that batches save money here."
+        elif later:
             text += f" {later} more will follow; a higher cap lets more go at once."
         if self.plan and (at := self.plan["direct_at"]):
             text += f" From {time.ctime(at)} on, what is left goes direct."
@@ -169,6 +188,9 @@ class Queue:
             return False
         self.runtime.check_batches(self.request.model)  # a template may have chosen it
         return True
+
+    def pays(self, prefix: SharedPrefix) -> bool:
+        return self.batcher.pays(prefix, self.request.path)
 
     def add(self, due: Due) -> Exception:
         least = max(self.output[0], min(LOW_OUTPUT, self.meter.limit or LOW_OUTPUT))
@@ -203,7 +225,7 @@ def _rooms(db: Connection, queued: Sequence[Queued], day: Cap) -> dict[str, floa
 
 
 def _request(run: str, batch: str, queued: Queued, limit: int, day: Cap) -> RequestRecord:
-    call = queued.call
+    call, prefix = queued.call, queued.due.prefix
     return RequestRecord(
         id=queued.due.id,
         run=run,
@@ -216,4 +238,6 @@ def _request(run: str, batch: str, queued: Queued, limit: int, day: Cap) -> Requ
         held=queued.due.worst_cost(limit),
         output_limit=limit,
         turns=queued.turns,
+        prefix=prefix.key if prefix else None,
+        prefix_tokens=prefix.tokens if prefix else 0,
     )

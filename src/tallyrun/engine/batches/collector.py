@@ -13,7 +13,7 @@ from tallyrun.runtimes.batching import BatchApi, Outcome
 from tallyrun.runtimes.protocol import CallFailed, Pause, Transient
 from tallyrun.settings import Settings
 from tallyrun.store import batches
-from tallyrun.store.batches import BatchRecord, RequestRecord
+from tallyrun.store.batches import BatchRecord, PrefixRecord, RequestRecord
 from tallyrun.store.database import retried
 from tallyrun.store.leases import Lease
 from tallyrun.store.records import RunRecord, Spend
@@ -42,6 +42,11 @@ class Collector:
     def waiting(self) -> list[RequestRecord]:
         with self.lease.store.transaction() as db:
             return batches.waiting(db, self.run.id)
+
+    @retried
+    def prefixes(self) -> dict[str, PrefixRecord]:
+        with self.lease.store.transaction() as db:
+            return batches.prefixes(db, self.run.id)
 
     async def collect(self, among: Sequence[BatchRecord], *, cancel: bool = False) -> None:
         """Store the results of those that have ended. No process may be submitting any of them."""
@@ -119,7 +124,9 @@ class Collector:
                 outcome = outcomes.get(asked.id)
                 if not outcome or outcome.state == "answered":
                     charged.append((asked.path, spend := _spend(asked, outcome)))
-                    batches.answer(db, asked, self._mask(outcome.reply) if outcome else "", spend)
+                    reply = self._mask(outcome.reply) if outcome else ""
+                    saved = outcome.saved(asked.prefix_tokens) if outcome else 0
+                    batches.answer(db, asked, reply, spend, saved)
                 if not outcome or outcome.state == "failed":
                     batches.fail(db, asked.id)
                     failed += 1

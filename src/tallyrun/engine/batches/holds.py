@@ -23,6 +23,7 @@ class Queued:
     least: int  # output tokens
     most: int
     turns: int
+    long_cache: bool = False  # later batches are to read its shared prefix
 
     def limit(self, common: int) -> int:
         return max(self.least, min(self.most, common))

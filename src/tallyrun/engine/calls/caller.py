@@ -187,7 +187,7 @@ class AgentCaller:
             opening = partial(self._open, call, start)
             slot = await held.enter_async_context(self._slots.take(opening))
             # A first request that an earlier batch had no room for is stored already.
-            first = not start.entries or (self.batcher.plan and not request.tools)
+            first = not start.entries or (self.batcher.plan and call.guard.turns <= 1)
             if first and (shared := shared_prefix()):
                 held.callback(shared.cached)  # nobody waits for a call that has failed
                 request = replace(request, shared=shared)

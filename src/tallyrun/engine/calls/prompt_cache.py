@@ -112,7 +112,7 @@ def _common_lines(prompts: list[str]) -> str:
 
 
 def _opens(prompt: str, text: str) -> bool:
-    return prompt.startswith(text) and len(prompt.rstrip()) > len(text)
+    return not text or (prompt.startswith(text) and len(prompt.rstrip()) > len(text))
 
 
 def _saving(request: Request, rates: Rates, preamble: int, text: str, readers: int) -> float:

@@ -39,10 +39,9 @@ class Anthropic(Client):
     def settings(self, question: Question) -> AnthropicModelSettings:
         settings = AnthropicModelSettings()
         if question.parameters.function_tools:  # an agent without tools would never read it back
-            # Turns in batches are more than five minutes apart.
-            settings["cache"] = "1h" if question.batched else True
+            settings["cache"] = "1h" if question.long_cache else True
         if question.shared and not question.shared.text:
-            settings["anthropic_cache_instructions"] = True
+            settings["anthropic_cache_instructions"] = "1h" if question.long_cache else True
         profile = self.adapter(question.model.id).profile
         if question.effort and profile.get("anthropic_supports_effort"):
             top = question.effort in ("xhigh", "max")

@@ -1,18 +1,15 @@
 """Taking an agent's turn through a batch: the request is queued, and a later attempt goes on."""
 
 import secrets
-from collections.abc import Sequence
-from itertools import pairwise
 
-from pydantic_ai import ModelMessage, ModelResponse
+from pydantic_ai import ModelResponse
 
+from tallyrun.runtimes.api.batch_savings import conversation_saving, risky_prefix
 from tallyrun.runtimes.api.batches import Batches
 from tallyrun.runtimes.api.client import Client, Question
 from tallyrun.runtimes.api.messages import Messages, has_masked_arguments, without_thinking
 from tallyrun.runtimes.protocol import CallFailed, Meter, Request, Transient
 from tallyrun.util.secrets import MARKER
-
-LONG_PROMPT = 10_000  # tokens
 
 
 async def batched_reply(
@@ -34,22 +31,15 @@ async def batched_reply(
             return None
         changed = request.conversation.altered or MARKER in outcome.reply
         return without_thinking(reply) if changed else reply
-    if not queue.open or _lost_cache(question.messages):
+    if not queue.open or messages.direct:
         return None
-    due = await batches.prepare(secrets.token_hex(12), question, meter)
+    if request.tools and conversation_saving(question.model.price, question.messages) < 0:
+        return None
+    prefix = risky_prefix(question) if client.marks_cache else None
+    if prefix and not queue.pays(prefix):
+        messages.mark_direct()
+        return None
+    due = await batches.prepare(secrets.token_hex(12), question, prefix, meter)
     messages.mark_batched(due.id)
     await messages.save()
     raise queue.add(due)
-
-
-def _lost_cache(messages: Sequence[ModelMessage]) -> bool:
-    """Whether the cache expired between two turns of a long conversation.
-
-    Half the price of the whole prompt, on every turn, is more than reading it from the cache.
-    """
-    replies = [it for it in messages if isinstance(it, ModelResponse)]
-    return any(
-        (reply.provider_details or {}).get("processing") == "batch"
-        and before.usage.input_tokens > max(LONG_PROMPT, 2 * reply.usage.cache_read_tokens)
-        for before, reply in pairwise(replies)
-    )

@@ -11,14 +11,14 @@ from pydantic_ai import ModelResponse
 from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models.batch import Batch, BatchRequest, BatchResult, EncodedBatchRequest
 
+from tallyrun.runtimes.api.batch_savings import DISCOUNT, saving, with_long_cache
 from tallyrun.runtimes.api.client import Client, Question, reported_usage
 from tallyrun.runtimes.api.errors import check_ending, cost_nothing, translate
-from tallyrun.runtimes.batching import Due, Encoded, Handle, NotSubmitted, Outcome
+from tallyrun.runtimes.batching import Due, Encoded, Handle, NotSubmitted, Outcome, SharedPrefix
 from tallyrun.runtimes.prices import Price
 from tallyrun.runtimes.protocol import Meter, Model, Transient
 from tallyrun.runtimes.reply_model import reply_model
 
-DISCOUNT = 0.5  # on every kind of token, at both providers
 CLOCK_SKEW = 3600  # seconds by which this machine's clock may be ahead of the provider's
 
 _BATCH = TypeAdapter(Batch)
@@ -32,21 +32,24 @@ class Batches:
         self._model = model
         self._adapter = client.adapter(model.id)
 
-    async def prepare(self, id: str, question: Question, meter: Meter) -> Due:
+    async def prepare(
+        self, id: str, question: Question, prefix: SharedPrefix | None, meter: Meter
+    ) -> Due:
         """Raises as a direct request would, if a cap has no room for this one even alone."""
-        price = _worst_price(question) if self._client.marks_cache else question.model.price
+        price, has_tools = question.model.price, bool(question.parameters.function_tools)
+        if self._client.marks_cache and (has_tools or prefix):
+            price = _at_long_cache_price(price)
         model = replace(question.model, price=price.times(DISCOUNT))
         question = replace(question, model=model, batched=True)
-        if question.parameters.function_tools:  # no short-lived cache mark may precede a long one
-            question = replace(question, shared=None)
         question = (await self._client.reserve(question, meter)).question
         meter.release()
 
-        async def encode(limit: int) -> Encoded:
-            settings = self._client.build(question, limit).settings
+        async def encode(limit: int, long_cache: bool) -> Encoded:
+            asked = with_long_cache(question) if long_cache or has_tools else question
+            settings = self._client.build(asked, limit).settings
             request = BatchRequest(
                 custom_id=id,
-                messages=list(question.messages),
+                messages=list(asked.messages),
                 model_settings=settings,
                 model_request_parameters=question.parameters,
             )
@@ -55,7 +58,7 @@ class Batches:
             # In ASCII, since pydantic-ai reads OpenAI's files back with `splitlines`.
             return Encoded(id, encoded.group, json.dumps(json.loads(encoded.body)))
 
-        return Due(id, question.worst_cost, encode)
+        return Due(id, question.worst_cost, encode, prefix)
 
     def reply(self, outcome: Outcome, question: Question) -> ModelResponse:
         """Raises if it cannot be used."""
@@ -143,8 +146,12 @@ class Batches:
             return outcome
         if not (usage := reported_usage(response)):
             return outcome
-        price = self._answered_by(response)[0].price.times(DISCOUNT)
-        return replace(outcome, usage=usage, usd=price.of(usage))
+        price = self._answered_by(response)[0].price
+
+        def saved(tokens: int) -> float:
+            return saving(price, usage, min(tokens, usage.prompt - usage.input))
+
+        return replace(outcome, usage=usage, usd=price.times(DISCOUNT).of(usage), saved=saved)
 
     def _answered_by(self, response: ModelResponse) -> tuple[Model, Exception | None]:
         return reply_model(replace(self._model, id=self._adapter.model_name), response.model_name)
@@ -169,11 +176,7 @@ def _unless_deleted() -> Iterator[None]:
             raise
 
 
-def _worst_price(question: Question) -> Price:
-    """An agent with tools writes to the one-hour cache, which costs more."""
-    price = question.model.price
-    if not question.parameters.function_tools:
-        return price
+def _at_long_cache_price(price: Price) -> Price:
     tiers = tuple(replace(it, cache_write=it.cache_write_1h) for it in price.tiers)
     return replace(price, tiers=tiers)
 

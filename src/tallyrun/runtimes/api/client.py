@@ -45,6 +45,7 @@ class Question:
     max_output: int | None = None
     shared: Prefix | None = None
     batched: bool = False
+    long_cache: bool = False  # batches are more than five minutes apart
 
     @property
     def searches(self) -> int:

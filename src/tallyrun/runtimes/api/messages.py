@@ -30,13 +30,14 @@ Message = TypeVar("Message", bound=ModelMessage)
 
 
 class Messages:
-    """Its entries are a message, a trim, the withdrawal of the last reply, or a batch's mark."""
+    """Its entries are a message, a trim, the withdrawal of the last reply, or a batching mark."""
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self._unsaved: list[Entry] = []
         self.all: list[ModelMessage] = []
         self.batched: str | None = None  # the id under which these messages were last queued
+        self.direct = False  # batches do not pay for this conversation
         try:
             for entry in conversation.entries:
                 self._apply(entry)
@@ -64,6 +65,9 @@ class Messages:
 
     def mark_batched(self, id: str) -> None:
         self._change({"batch": id})
+
+    def mark_direct(self) -> None:
+        self._change({"direct": True})
 
     def withdraw_reply(self) -> None:
         self._change({"withdraw": True})
@@ -108,7 +112,9 @@ class Messages:
         self.batched = entry.get("batch")
         if self.batched:
             return
-        if "withdraw" in entry:
+        if "direct" in entry:
+            self.direct = True
+        elif "withdraw" in entry:
             self.all.pop()
         elif "trim" in entry:
             count = entry["trim"]
