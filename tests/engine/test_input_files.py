@@ -14,9 +14,10 @@ steps:
 """
 
 
-def test_only_a_change_repeats_the_step_and_files_that_are_gone_do_not():
+@pytest.mark.parametrize("named", ["data", "data/*.txt", "'**/{a,b}.txt'", "data/**"])
+def test_only_a_change_repeats_the_step_and_files_that_are_gone_do_not(named):
     file = write("data/a.txt", "bad")
-    first = run(FLOW)
+    first = run(FLOW.replace("input_files: data", f"input_files: {named}"))
     write("data/.DS_Store", "")
     assert tallyrun.resume(first.run).outcome == "failed"
     file.unlink()

@@ -253,7 +253,8 @@ class StepSpec(Runnable):
     save: str | None = Field(None, description="A file in the run's folder for the value.")
     idempotent: bool = Field(False, description="The step is safe to run again after a crash.")
     input_files: Paths = Field(
-        None, description="Files or folders that it reads. If they change, a resume runs it again."
+        None,
+        description="Files, folders or globs that it reads. After a change, a resume redoes it.",
     )
     by_hand: str = Field(
         "", description="For `tallyrun export`: what a model should do in place of `call` or `run`."

@@ -11,23 +11,35 @@ from tallyrun.engine.limits.file_access import FileAccess, confine
 from tallyrun.engine.limits.origins import Untrusted
 from tallyrun.errors import StepFailed
 
-MAX_FILES = 100_000  # in one folder; any further ones are not looked at
+MAX_FILES = 100_000  # for one path; any further ones are not looked at
 
 
 def fingerprint(paths: Sequence[str], access: FileAccess) -> str:
     """A digest of names, sizes and times. Raises StepFailed if there is no such file at all."""
     found = []
     for path in paths:
-        if isinstance(path, Untrusted):
-            confine(path, access)
-        top = access.workspace / os.path.expanduser(path)  # noqa: PTH111 (Path's may raise)
-        for file in islice(_files(top), MAX_FILES):
+        for file in islice(_files_named(path, access), MAX_FILES):
             with suppress(OSError):  # a broken link, or a file that has just been deleted
                 facts = file.stat()
                 found.append((str(file), facts.st_size, facts.st_mtime_ns))
     if not found:
         raise StepFailed(f"There is no file in {', '.join(paths)}.")
     return hashlib.sha256(ascii(sorted(found)).encode()).hexdigest()[:32]
+
+
+def _files_named(path: str, access: FileAccess) -> Iterator[Path]:
+    """By a file's name, a folder's, or a glob."""
+    from wcmatch import glob
+
+    top = access.workspace / os.path.expanduser(path)  # noqa: PTH111 (Path's may raise)
+    magic = glob.is_magic(path, flags=glob.BRACE) and not os.path.lexists(top)
+    if untrusted := isinstance(path, Untrusted):
+        confine(path, access, glob=magic)
+    if not magic:
+        return _files(top)
+    flags = glob.GLOBSTAR | glob.BRACE | glob.NODIR | glob.GLOBTILDE
+    found = sorted(glob.iglob(path, root_dir=access.workspace, flags=flags))
+    return (access.workspace / it for it in found if not (untrusted and access.refusal(it)))
 
 
 def _files(top: Path) -> Iterator[Path]:
