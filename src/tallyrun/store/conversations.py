@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from tallyrun.store import texts
 from tallyrun.store.database import Store, batches, retried
@@ -46,13 +46,14 @@ def chain(store: Store, run: str, attempt: str | None) -> list[CallRecord]:
 
     It may start in another run, and is cut short if that was pruned.
     """
-    found: list[CallRecord] = []
-    query = select(calls.c.run, *_WITHOUT_PROMPTS).order_by((calls.c.run == run).desc())
+    rows: list[Row[Any]] = []
+    query = select(calls.c.run, *_WITHOUT_PROMPTS).where(calls.c.attempt == bindparam("it"))
+    query = query.order_by((calls.c.run == run).desc())
     with store.transaction() as db:
-        while attempt and (row := db.execute(query.where(calls.c.attempt == attempt)).first()):
-            found.append(_with_every_event(db, row))
+        while attempt and (row := db.execute(query, {"it": attempt}).first()):
+            rows.append(row)
             attempt = row.parent
-    return found[::-1]
+        return _with_every_event(db, rows[::-1])
 
 
 @retried
@@ -62,13 +63,20 @@ def others(store: Store, run: str, path: str, besides: Sequence[CallRecord]) -> 
     query = select(calls.c.run, *_WITHOUT_PROMPTS).where(calls.c.run == run, calls.c.path == path)
     with store.transaction() as db:
         rows = db.execute(query.order_by(calls.c.id)).all()
-        return [_with_every_event(db, row) for row in rows if row.attempt not in known]
+        return _with_every_event(db, [row for row in rows if row.attempt not in known])
 
 
-def _with_every_event(db: Connection, row: Any) -> CallRecord:
-    columns = row._asdict()
-    events = _events(db, columns.pop("run"), [row.attempt])[row.attempt]
-    return CallRecord(**columns, system="", prompt="", events=events)
+def _with_every_event(db: Connection, rows: Sequence[Row[Any]]) -> list[CallRecord]:
+    events = {
+        run: _events(db, run, [row.attempt for row in rows if row.run == run])
+        for run in {row.run for row in rows}
+    }
+    found = []
+    for row in rows:
+        columns = row._asdict()
+        own = events[columns.pop("run")][row.attempt]
+        found.append(CallRecord(**columns, system="", prompt="", events=own))
+    return found
 
 
 def _events(
