@@ -39,9 +39,15 @@ class Media:
 
 async def prepare(attachments: Sequence[Attachment]) -> tuple[Media, ...]:
     """Raises Unreadable for what a provider would refuse."""
+    return await asyncio.to_thread(_prepare_all, attachments) if attachments else ()
+
+
+def _prepare_all(attachments: Sequence[Attachment]) -> tuple[Media, ...]:
     media: list[Media] = []
-    for attachment in attachments:
-        media.append(await asyncio.to_thread(_prepare, attachment))
+    for attachment, ready in zip(
+        attachments, reading.read_ahead(_prepare, attachments), strict=True
+    ):
+        media.append(ready.result())
         pictures, size = sum(it.pictures for it in media), sum(len(it.data) for it in media)
         if pictures > MAX_PICTURES or size > MAX_REQUEST:
             raise Unreadable(

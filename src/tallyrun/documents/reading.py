@@ -3,11 +3,12 @@
 import hashlib
 import os
 import threading
-from collections import OrderedDict
-from collections.abc import Iterator
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tallyrun.documents import child, kinds
 from tallyrun.documents.model import (
@@ -21,11 +22,15 @@ from tallyrun.documents.model import (
 from tallyrun.errors import UsageError
 from tallyrun.util.installed import require_extra
 
+T = TypeVar("T")
+R = TypeVar("R")
+
+CORES = os.cpu_count() or 1
 REMEMBERED = 20_000_000  # characters: an agent reads a long document in many parts
 
 _recent: OrderedDict[bytes, Document] = OrderedDict()  # by the digest of the file
 _lock = threading.Lock()
-_cores = threading.Semaphore(os.cpu_count() or 1)  # a fan-out may ask for a thousand at once
+_cores = threading.Semaphore(CORES)  # a fan-out may ask for a thousand at once
 
 
 def read(path: Path, name: str | None = None) -> Document:
@@ -92,6 +97,17 @@ def content(path: Path, most: int = MAX_BYTES) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise Refused(f"cannot be read: {error.strerror}. Check its path.") from None
+
+
+def read_ahead(read_one: Callable[[T], R], files: Iterable[T]) -> Iterator[Future[R]]:
+    """In order, with a file under way on each core. A caller that stops early wastes no more."""
+    under_way: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(CORES) as pool:
+        for file in files:
+            under_way.append(pool.submit(read_one, file))
+            if len(under_way) > CORES:
+                yield under_way.popleft()
+        yield from under_way
 
 
 def in_child(reader: str, data: bytes) -> Any:

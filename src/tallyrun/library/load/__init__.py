@@ -9,12 +9,12 @@ from typing import Any
 from wcmatch import glob
 
 from tallyrun.documents.kinds import is_document, is_litter
-from tallyrun.documents.reading import require_encoding
+from tallyrun.documents.reading import read_ahead, require_encoding
 from tallyrun.engine.context import Context, context
 from tallyrun.engine.limits.file_access import CONFINED, FileAccess, confine, links_out
 from tallyrun.errors import UsageError, suggest
 from tallyrun.library.arguments import require
-from tallyrun.library.load.contents import Reader
+from tallyrun.library.load.contents import Reader, read_document
 from tallyrun.library.paths import may_hold_secrets
 from tallyrun.util.text import listed, one_line
 
@@ -136,16 +136,18 @@ def _many(base: Path, asked: str, paths: list[Path], reader: Reader) -> list[dic
     if len(files) > MAX_FILES or size > MAX_BYTES:
         raise too_much
     loaded, unread = [], []
+    documents = read_ahead(read_document, [base / each for each in files if is_document(each)])
     for each in files:
-        try:
+        if not is_document(each):
             content = reader.read(base / each, among_others=True)
-        except UsageError as error:
-            if not is_document(each):
-                raise
-            unread.append(str(error))  # one scan must not stop a folder of reports
-            continue
-        if is_document(each) and (size := size + len(str(content))) > MAX_BYTES:
-            raise too_much
+        else:
+            try:
+                content = reader.value_of(base / each, next(documents).result())
+            except UsageError as error:
+                unread.append(str(error))  # one scan must not stop a folder of reports
+                continue
+            if (size := size + len(str(content))) > MAX_BYTES:
+                raise too_much
         loaded.append({"path": str(each), "name": each.name, "content": content})
     causes = " ".join(unread[:10])
     if not loaded:

@@ -30,7 +30,7 @@ class Reader:
         """Among other files, `encoding` is only for those that are not UTF-8."""
         suffix = kinds.suffix_of(path)
         if kinds.is_document(path):
-            return self._document(path, reading.read(path, str(path)))
+            return self.value_of(path, read_document(path))
         if among_others:
             text = reading.read_text(path, str(path), self.encoding).text
         else:
@@ -42,7 +42,7 @@ class Reader:
             return read_table(path, text, self.odd_rows, self.remark)
         return _json(path, text) if suffix == ".json" else text
 
-    def _document(self, path: Path, document: Document) -> Any:
+    def value_of(self, path: Path, document: Document) -> Any:
         value: Any = document.text
         if document.sheets and self.sheet != EVERY_SHEET:
             rows = self._chosen(path, document.sheets).rows
@@ -65,6 +65,10 @@ class Reader:
                 f'`sheet`, or give `sheet: "{EVERY_SHEET}"` for all of them as text.'
             )
         return filled[0]
+
+
+def read_document(path: Path) -> Document:
+    return reading.read(path, str(path))
 
 
 def _yaml(path: Path, text: str) -> Any:

@@ -89,9 +89,11 @@ def _read(materials: str, encoding: str) -> tuple[dict[str, str], dict[str, str]
     gaps: list[str] = []
     unread, size = {}, 0
     reading.require_encoding(encoding)
-    for name, path in _files(materials).items() if materials else ():
+    files = _files(materials) if materials else {}
+    notes = reading.read_ahead(lambda name: _note(name, files[name], encoding), files)
+    for name, note in zip(files, notes, strict=True):
         try:
-            document = _note(name, path, encoding)
+            document = note.result()
         except Unreadable as error:
             unread[name] = str(error)
             continue
