@@ -1,5 +1,6 @@
 """What is missing from a machine is named, with the remedy."""
 
+import asyncio
 import re
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from tallyrun.errors import UsageError
+from tallyrun.library.delivery import notify
 from tallyrun.service.history import open_store
+from tallyrun.settings import Settings
 from tallyrun.util.installed import EXTRAS, require_extra
 
 ON_WINDOWS = """
@@ -30,8 +33,15 @@ def test_any_missing_part_of_an_extra_gives_the_remedy(extra, monkeypatch):
     for module in EXTRAS[extra]:
         with monkeypatch.context() as patch:
             patch.setitem(sys.modules, module, None)
-            with pytest.raises(UsageError, match=re.escape(f"pip install '.[{extra}]'")):
+            with pytest.raises(UsageError, match=re.escape(f"pip install 'tallyrun[{extra}]'")):
                 require_extra(extra, "It")
+
+
+def test_a_chat_without_its_extra_gives_the_remedy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    settings = Settings(notify=["json://127.0.0.1:9"])
+    (problem,) = asyncio.run(notify(settings, "Subject", "Text"))
+    assert "pip install 'tallyrun[chat]'" in problem
 
 
 @pytest.mark.parametrize("use", ["tallyrun.cli.main()", "tallyrun.run('lecture')"])

@@ -1,6 +1,5 @@
 # Builds an issue as a draft pull request, once a maintainer has read it and added the label `build`.
-# Copy it to .github/workflows/, and replace OWNER. In the repository's settings, allow Actions to
-# create pull requests.
+# Copy it to .github/workflows/. In the repository's settings, allow Actions to create pull requests.
 name: Feature
 
 on:
@@ -25,11 +24,13 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - name: Install tallyrun and its sandbox
+        env:
+          SOURCE: ${{ vars.TALLYRUN_REPOSITORY }}
         run: |
           sudo apt-get update -qq
           sudo apt-get install -y -qq bubblewrap
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-          pipx install git+https://github.com/OWNER/tallyrun@v0.3.0
+          pipx install "git+$GITHUB_SERVER_URL/${SOURCE:?Set the variable TALLYRUN_REPOSITORY}@v0.3.0"
       - name: Build
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

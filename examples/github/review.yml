@@ -1,4 +1,4 @@
-# Reviews pull requests, those from forks too. Copy it to .github/workflows/, and replace OWNER.
+# Reviews pull requests, those from forks too. Copy it to .github/workflows/.
 #
 # This event has your secrets. It is safe because the job checks out only your own branch, and
 # tallyrun runs nothing from the pull request. Add no step that checks out or runs its code.
@@ -30,8 +30,14 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
+      - uses: actions/checkout@v4
+        with:
+          repository: ${{ vars.TALLYRUN_REPOSITORY }}
+          ref: v0.3.0
+          path: .tallyrun-action
+          persist-credentials: false
       - id: review
-        uses: OWNER/tallyrun@v0.3.0
+        uses: ./.tallyrun-action
         with:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           post: true

@@ -196,7 +196,7 @@ def test_an_encoding_is_taken_as_given():
 
 def test_without_the_extra_the_remedy_is_named_before_anything_is_spent(monkeypatch):
     monkeypatch.setitem(sys.modules, "mammoth", None)
-    assert "pip install '.[documents]'" in load("a.pdf", pdf("Never read.")).notes[0]
+    assert "pip install 'tallyrun[documents]'" in load("a.pdf", pdf("Never read.")).notes[0]
     for key in ({"save": "a.docx"}, {"attach": "a.pdf"}):
         with pytest.raises(UsageError, match="`documents` extra"):
             run({"steps": {"a": {"prompt": "x", **key}}})

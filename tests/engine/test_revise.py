@@ -1,5 +1,7 @@
 """`revise`: a new run in which one agent acts on a comment, and only what follows is redone."""
 
+import asyncio
+import re
 import shutil
 import time
 from pathlib import Path
@@ -195,6 +197,37 @@ def test_in_a_worktree_it_adds_to_the_same_branch():
     assert git("branch", "--format=%(refname:short)").split() == ["main", branch]
     wanted = {"a.txt": "2", "b.txt": "3", "log.txt": "x", "theirs.txt": "mine"}
     assert wanted.items() <= files_on(branch).items()
+
+
+def test_revisions_that_start_together_both_reach_the_branch():
+    repository({"a.txt": "0\n", ".gitignore": "*.yaml\n"})
+    flow = {"workspace": "worktree", "steps": {"edit": {"prompt": "Go", "tools": ["Write"]}}}
+    first = run(flow, {"edit": writing(files={"a.txt": "1\n"})})
+
+    def adding(name):
+        script = write(f"{name}.yaml", {"edit": writing(files={name: name}) | {"$seconds": 0.3}})
+        return tallyrun.arevise(first.run, f"Add {name}.", script=script)
+
+    async def both():
+        return await asyncio.gather(adding("b"), adding("c"))
+
+    assert [it.outcome for it in asyncio.run(both())] == ["complete", "complete"]
+    assert {"a.txt": "1", "b": "b", "c": "c"}.items() <= files_on(f"tallyrun/{first.run}").items()
+
+
+def test_a_commit_that_reaches_the_branch_during_a_revision_is_kept_and_named():
+    repository({"a.txt": "0\n", ".gitignore": "*.yaml\n"})
+    git("config", "user.name", "Test"), git("config", "user.email", "test@example.org")
+    meanwhile = "git branch -f work $(git commit-tree -p work -m Theirs 'work^{tree}')"
+    steps = {
+        "edit": {"prompt": "Go", "tools": ["Write"]},
+        "user": {"when": "run.comments", "after": "edit", "run": meanwhile},
+    }
+    flow = {"workspace": "worktree", "branch": "work", "steps": steps}
+    first = run(flow, {"edit": writing(files={"a.txt": "1\n"})})
+    second = revise(first, "Two.", {"edit": writing(files={"a.txt": "2\n"})})
+    (ref,) = re.findall(r"merge (refs\S+)\.", "\n".join(second.notes))
+    assert git("log", "-1", "--format=%s", ref) == "Theirs"
 
 
 def test_an_item_with_its_own_worktree_is_merged_and_a_conflict_stays_one():

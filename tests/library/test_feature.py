@@ -60,7 +60,9 @@ def test_paths_are_checked_the_plan_is_approved_and_old_failures_are_let_be(proj
 def test_a_rejected_plan_is_redone_and_a_revision_adds_a_commit_to_the_same_branch():
     repository(FILES)
     plans = [coding.plan("app"), coding.plan("app") | {"title": "Queue the mail"}]
-    paused = feature({"plan": plans, "build": build(GOOD)}, approve=True, branch="mail")
+    minor = {"findings": [finding("app", 1, "The name is vague.", "minor")]}
+    answers = {"plan": plans, "build": build(GOOD), "review/types[0]": minor}
+    paused = feature(answers, approve=True, branch="mail")
     paused = tallyrun.reject(paused.run, comment="Use a queue.")
     assert questions(paused.run)[0].text.startswith("# Queue the mail\n")
     first = tallyrun.approve(paused.run)
@@ -73,6 +75,7 @@ def test_a_rejected_plan_is_redone_and_a_revision_adds_a_commit_to_the_same_bran
 
     assert second.outcome == "complete", second.notes
     assert "- tests/b" in calls(second, "build")[-1].prompt  # it was tested
+    assert "- app:1 (minor): The name is vague." in calls(second, "build")[-2].prompt
     assert "use a class" in calls(second, "review/types[0]")[0].prompt
     assert git("rev-parse", "mail^") == tip
     assert git("show", "--format=%B", "--name-only", "mail").split("\n\n") == [

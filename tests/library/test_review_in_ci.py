@@ -120,11 +120,10 @@ def test_the_actions_script_reviews_a_strangers_pull_request_on_the_real_cli(mon
 
 @pytest.mark.skipif(not LINTERS.exists(), reason="actionlint is not installed: see .ci/run")
 def test_the_action_and_the_workflows_pass_actionlint():
-    shutil.copy(ROOT / "action.yml", "action.yml")
+    # Where the sample checks it out, so that its inputs and outputs are checked too.
+    write(".tallyrun-action/action.yml", (ROOT / "action.yml").read_text())
     for file in (*ROOT.glob("examples/github/*.yml"), *ROOT.glob(".github/workflows/*.yml")):
-        # As a local action, its inputs and outputs are checked too.
-        text = re.sub(r"uses: OWNER/tallyrun@\S+", "uses: ./", file.read_text())
-        write(f".github/workflows/{file.name}", text)
+        write(f".github/workflows/{file.name}", file.read_text())
     git("init", "-q")
     scripts = [write(f"{number}.sh", text) for number, text in enumerate(SCRIPTS)]
     shellcheck = LINTERS / "shellcheck"

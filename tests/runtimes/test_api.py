@@ -54,7 +54,7 @@ def test_making_the_runtime_imports_nothing_heavy():
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "markdownify", None)
-    with pytest.raises(UsageError, match=r"pip install '\.\[api\]'"):
+    with pytest.raises(UsageError, match=r"pip install 'tallyrun\[api\]'"):
         ApiRuntime(Settings())
 
 

@@ -84,6 +84,7 @@ def _ask(ctx: FileContext, at: Location, spec: StepSpec) -> Ask:
         sandbox=sandbox,
         env=_environment(ctx, (*at, "env"), spec),
         review=_review(ctx, (*at, "review"), spec.review, for_checks),
+        with_comment=ctx.template((*at, "with_comment"), spec.with_comment, as_text, text=True),
         servers=servers,
         skills=skills,
         slash_command=spec.slash_command,

@@ -153,6 +153,7 @@ class Ask:
     sandbox: Template[bool | Grants]
     env: Template[dict[str, str]]  # for Bash
     review: Review
+    with_comment: Template[str]  # goes with a revision's comment
     servers: tuple[Server, ...] = ()
     skills: tuple[Skill, ...] = ()
     slash_command: str = ""  # whose text `prompt` expands to

@@ -192,6 +192,9 @@ class StepSpec(Runnable):
     continues: str = Field(
         "", description="An earlier agent step, in whose conversation this one goes on."
     )
+    with_comment: str = Field(
+        "", description="What the agent is also told when `tallyrun revise` gives it a comment."
+    )
     model: str = Field("", description="haiku, sonnet, opus, auto or a model's id.")
     runtime: str = Field(
         "", description="One of the user's runtimes for its agents, if not the run's."

@@ -22,6 +22,7 @@ _GOES_WITH = {
         (
             "agent",
             "continues",
+            "with_comment",
             "model",
             "tools",
             "skills",

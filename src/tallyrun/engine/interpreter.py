@@ -73,9 +73,9 @@ class Interpreter:
         except Pause as pause:
             state.pause(pause)
             return StepRecord("paused")
-        worktree = await open_worktree(state, frame, self._branch())
-        record = await work(replace(frame, workspace=worktree))
-        await worktree.publish()
+        async with open_worktree(state, frame, self._branch()) as worktree:
+            record = await work(replace(frame, workspace=worktree))
+            await worktree.publish()
         if record.outcome == "complete":  # else a resume will want what was installed there
             await worktree.remove()
         state.notes.extend([Remark(frame.path, it) async for it in worktree.remarks()])

@@ -96,7 +96,9 @@ def _agent_job(step: Step, ask: Ask, scope: Scope, frame: Frame) -> AgentJob:
     if review.approve.render(scope):
         person = Person(FunctionJob(review.show.function, {}) if review.show else None)
     rework = review.rework.render(scope)
-    return AgentJob(_played_by(ask.agent, task), checks, panel, rework, person=person)
+    task = _played_by(ask.agent, task)
+    told = ask.with_comment.render(scope).strip() if scope["run"]["comments"] else ""
+    return AgentJob(task, checks, panel, rework, person=person, with_comment=told)
 
 
 def _reviewer(reviewer: Reviewer, scope: Scope, frame: Frame) -> AgentTask:

@@ -1,5 +1,6 @@
 """What must be on this machine, and what to say when it is not."""
 
+import shlex
 import sys
 from importlib.util import find_spec
 
@@ -51,9 +52,9 @@ def require_extra(extra: str, user: str) -> None:
 
 def missing_extra(extra: str, user: str) -> UsageError:
     """`user` is what needs it, as the subject of a sentence."""
-    return UsageError(
-        f"{user} needs the `{extra}` extra. In a clone of tallyrun, run: pip install '.[{extra}]'"
-    )
+    # This Python has tallyrun, so its pip adds only the extra, however tallyrun was installed.
+    command = shlex.join([sys.executable, "-m", "pip", "install", f"tallyrun[{extra}]"])
+    return UsageError(f"{user} needs the `{extra}` extra. Run: {command}")
 
 
 def _found(module: str) -> bool:

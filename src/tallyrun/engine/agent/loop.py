@@ -58,6 +58,7 @@ class AgentJob:
     follows: FollowUp | None = None  # with it, the task's prompt is only for starting afresh
     comments: tuple[str, ...] = ()  # from `revise`, the oldest first
     person: Person | None = None
+    with_comment: str = field(default="", compare=False)  # it may mention the earlier run
 
     @property
     def runtime(self) -> str:
@@ -105,7 +106,7 @@ class Loop:
         self.author = Author(task, self.state, frame, self.attached, self.job.follows)
         self.guard, self.tools = self.author.guard, self.author.tools
         revised = self.earlier.details.get("revised")
-        self.revising = Revising(revised, self.job.comments) if revised else None
+        self.revising = revised and Revising(revised, self.job.comments, self.job.with_comment)
         said = (it.get("comment") for it in (revised["rounds"] if revised else ()))
         self.comments = list(dict.fromkeys(filter(None, (*said, *self.job.comments))))
         self.base = frame.workspace.head if self.job.writes(frame.workspace) else None

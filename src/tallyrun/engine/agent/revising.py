@@ -15,6 +15,7 @@ from tallyrun.store.records import Revised, Round
 class Revising:
     earlier: Revised
     comments: Sequence[str]  # all that `revise` has given this step
+    background: str  # the step's `with_comment`
 
     @property
     def last_round(self) -> int:
@@ -30,7 +31,8 @@ class Revising:
     ) -> tuple[str, FollowUp | None]:
         """To follow the prompt of an agent that starts afresh, and for its conversation."""
         sent_back = feedback.sent_back(self.comment, task.writes)
-        message = follow_up = f"{feedback.quoted(self.earlier['value'])}\n\n{sent_back}"
+        parts = (feedback.quoted(self.earlier["value"]), self.background, sent_back)
+        message = follow_up = "\n\n".join(filter(None, parts))
         if task.tools:
             own = workspace if workspace != Path(state.run.workspace) else None
             follow_up = f"{feedback.whereabouts(own, state.artifacts)}\n\n{message}"

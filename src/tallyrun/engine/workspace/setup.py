@@ -2,11 +2,14 @@
 
 import asyncio
 import fcntl
+import os
 import re
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from itertools import count
 from pathlib import Path
+from typing import IO
 
 from tallyrun.engine.workspace.git import Git, GitFailed
 
@@ -56,14 +59,31 @@ async def set_ref(git: Git, ref: str, commit: str) -> None:
         await git("update-ref", ref, commit)
 
 
-@asynccontextmanager
-async def worktrees_lock(home: Path) -> AsyncIterator[None]:
+def worktrees_lock(home: Path) -> AbstractAsyncContextManager[None]:
     """Git fails on a worktree that another git is half way through adding or removing."""
-    with (home / "lock").open("w") as lock:
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                await asyncio.sleep(0.01)
-        yield
+    return file_lock(home / "lock")
+
+
+@asynccontextmanager
+async def file_lock(file: Path, on_wait: Callable[[], None] = lambda: None) -> AsyncIterator[None]:
+    """Excludes other tasks and processes, and leaves no file behind."""
+    for attempt in count():
+        with file.open("w") as lock:
+            if _acquired(lock, file):
+                try:
+                    yield
+                    return
+                finally:
+                    file.unlink(missing_ok=True)
+        if attempt == 0:
+            on_wait()
+        await asyncio.sleep(min(0.01 * (1 + attempt / 100), 1))
+
+
+def _acquired(lock: IO[str], file: Path) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # The last holder may have deleted the file since it was opened here.
+        return os.path.samestat(os.fstat(lock.fileno()), file.stat())
+    except (BlockingIOError, FileNotFoundError):
+        return False

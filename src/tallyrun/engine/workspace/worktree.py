@@ -55,6 +55,8 @@ class Worktree(Workspace):
         self._making = asyncio.Lock()
         self._made = False
         self._wanted = ""  # the name that the pipeline gives its branch
+        self._seen: str | None = None  # the branch's tip as this process began
+        self._displaced = ""  # a later tip, which publishing took off the branch
         self._kept = {start}
         self._snapshotted: set[str] = set()  # the steps that have a snapshot's ref
         self._ignored: dict[str, int] = {}  # as the last step left them
@@ -134,7 +136,7 @@ class Worktree(Workspace):
     async def catch_up(self, stored: Sequence[StepRecord]) -> None:
         """Go on from the last finished step, or from what the user has since put on the branch."""
         self.head = _last_commit(stored, self.name) or self.base
-        tip = self.branch and await self.origin.resolve(f"refs/heads/{self.branch}")
+        tip = self._seen = self.branch and await self.origin.resolve(f"refs/heads/{self.branch}")
         if tip and not await self.origin("for-each-ref", f"--points-at={tip}", self._ref("")):
             self.head = tip
 
@@ -243,7 +245,9 @@ class Worktree(Workspace):
             return
         if self.branch == self._wanted:
             await set_ref(self.origin, self._ref(_PUBLISHED), self.head)
-        if tip:  # the user may have committed to it while the run went on
+        if tip and tip != self._seen:  # the user committed to it while the run went on
+            self._displaced = tip
+        if tip:
             await self._keep(tip)
         await self._keep(self.head)
         try:
@@ -254,6 +258,11 @@ class Worktree(Workspace):
 
     async def remarks(self) -> AsyncIterator[str]:
         """What the user should know about their own files, and about those that git ignores."""
+        if self._displaced:
+            yield (
+                f"Commits were added to {self.branch} while the run went on, and are no longer "
+                f"on it. To get them back, merge {self.kept_as(self._displaced)}."
+            )
         if self.head != self.start:
             if self._wanted not in ("", self.branch):
                 yield f"The name {self._wanted} was not free, so the work is on {self.branch}."

@@ -46,10 +46,10 @@ class Chat:
         return service
 
     def _deliver(self, message: Message) -> None:
+        service = self._service()  # first, as it says if the extra is missing
         from apprise import AppriseResultStatus, OverflowMode
         from apprise.attachment.memory import AttachMemory
 
-        service = self._service()
         plain, files = message.plain, None
         if message.attached and service[0].attachment_support:
             files = [AttachMemory(it.content, it.name, it.media_type) for it in message.attached]

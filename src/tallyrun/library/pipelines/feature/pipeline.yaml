@@ -191,6 +191,14 @@ steps:
   build:
     agent: feature-builder
     prompt: "{{ task }}"
+    with_comment: |
+      {%- set last = run.previous.second_review or run.previous.review %}
+      {%- if last and last.findings %}
+      The user has read these open findings. Mend only those that the feedback asks for:
+      {%- for it in last.findings %}
+      - {{ it.file }}:{{ it.line }} ({{ it.severity }}): {{ it.problem }} {{ it.fix }}
+      {%- endfor %}
+      {%- endif %}
     sandbox: "{{ ready.sandbox }}"
     env: &shell
       PATH: "{{ ready.shell.PATH }}"
