@@ -132,6 +132,22 @@ def test_only_the_servers_in_use_are_read_from_a_mcp_json():
         run(flow % "onw")
 
 
+def test_a_mcp_json_may_use_the_specifications_name_and_must_be_json():
+    flow = "steps: {a: {prompt: x, mcp: .mcp.json, tools: ['mcp__w__*']}}"
+    server = '{"mcpServers": {"w": {"type": "streamable-http", "url": "http://127.0.0.1:9"}%s}}'
+    write(".mcp.json", server % "")
+    assert not warnings(flow)
+    write(".mcp.json", server % ",")
+    with pytest.raises(tallyrun.FileError, match="no comma after a last entry"):
+        warnings(flow)
+
+
+def test_an_empty_skill_or_command_is_pointed_out():
+    write(".claude/skills/tone/SKILL.md", ""), write(".claude/commands/fix.md", "---\n---\n")
+    said = warnings("steps: {a: {slash_command: fix, prompt: x, skills: [tone]}}")
+    assert said.count("The file has no instructions") == 2
+
+
 @pytest.mark.parametrize(
     ("step", "said"),
     [

@@ -102,9 +102,9 @@ def test_too_much_goes_on_further_slides_and_none_is_lost():
 
 def test_a_workbook_has_no_formula_and_keeps_numbers_and_text_apart():
     row = {"=h": "=1+1", "id": "007", "n": 5, "big": 10**17 + 1, "x": "<r>a</r>", "u": "{=A1}"}
-    content = encode("a.xlsx", {"표": [row], "a/b": [[1]], "A?B": []})
+    content = encode("a.xlsx", {"표": [row], "a/b": [[1]], "A?B": [], "History": []})
     book = load_workbook(io.BytesIO(content))
-    assert book.sheet_names == ["표", "a b", "A B (3)"]
+    assert book.sheet_names == ["표", "a b", "A B (3)", "History (4)"]
     found = book.get_sheet_by_name("표", load_merged_cells=False).to_python()
     assert found == [list(row), ["=1+1", "007", 5, str(10**17 + 1), "<r>a</r>", "{=A1}"]]
     assert "<f" not in part(content, "xl/worksheets/sheet1.xml").replace("<fit", "")

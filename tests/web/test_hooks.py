@@ -64,6 +64,13 @@ def test_a_signed_payload_is_one_input_and_cannot_be_replayed(client, monkeypatc
     assert refused.status_code == 429 and 0 < int(refused.headers["retry-after"]) <= 61
 
 
+def test_a_payload_may_come_in_a_form_as_github_sends_it_by_default(client):
+    event = {"title": "1 + 1 & 조류"}
+    form = {"payload": json.dumps(event, ensure_ascii=False)}
+    answer = client.post("/hooks/echo?input=text", data=form, headers=BEARER)
+    assert json.loads(result_of(answer)) == event
+
+
 @pytest.mark.parametrize(
     ("path", "body", "headers", "status", "said"),
     [

@@ -1,11 +1,10 @@
 """The Claude Code plugins that are installed for a project, and where their parts are."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from tallyrun.definition.yaml_file import read_text, refusal
+from tallyrun.definition.yaml_file import parse_json_object, read_text, refusal
 
 ROOT_VARIABLE = "${CLAUDE_PLUGIN_ROOT}"
 
@@ -20,7 +19,7 @@ class Plugin:
     def folders(self, part: Part) -> list[Path]:
         """The usual folder, and those that hold what the plugin's manifest lists."""
         listed = _read(self.root / ".claude-plugin/plugin.json").get(part, [])
-        names = [listed] if isinstance(listed, str) else listed
+        names = listed if isinstance(listed, list) else [listed]
         paths = [self.root / part, *(self.root / it for it in names if isinstance(it, str))]
         single = (it.parent if it.is_file() or (it / "SKILL.md").is_file() else it for it in paths)
         return list(dict.fromkeys(single))
@@ -43,8 +42,4 @@ def installed(claude_folder: Path, project: Path) -> dict[str, Plugin]:
 
 
 def _read(file: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(read_text(file))) if file.is_file() else {}
-    except (TypeError, ValueError) as error:
-        line = getattr(error, "lineno", 1)
-        raise refusal(file, line, "This is not a JSON object.", "Correct it.") from None
+    return parse_json_object(file, read_text(file)) if file.is_file() else {}

@@ -94,6 +94,8 @@ def read_command(ctx: FileContext, at: Location, name: str) -> SlashCommand | No
 def _instructions(ctx: FileContext, path: Path) -> tuple[str, tuple[str, ...]]:
     """A file's body, and the folders outside its own that it refers to."""
     fields, body = split(path, ctx.load.sources.text(path))
+    if not body.strip():
+        _warn(ctx, path, "---", "The file has no instructions.", "Write them, or leave it out.")
     for field in (it for it in fields if it.key in _NOT_ACTED_ON):
         remedy = "The step decides which agent runs, and what it may do."
         ctx.load.warnings.append(Problem(path, field.line, f"'{field.key}' is ignored.", remedy))

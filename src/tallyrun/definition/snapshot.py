@@ -13,7 +13,7 @@ from tallyrun.definition.discovery import SearchPath, absolute, find_pipeline
 from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.functions import Code, find_module
 from tallyrun.definition.plugins import Part, Plugin
-from tallyrun.definition.yaml_file import read_text, refusal
+from tallyrun.definition.yaml_file import parse_json_object, read_text, refusal
 from tallyrun.errors import FileError, UsageError, suggest
 
 SNAPSHOT_VERSION = 1
@@ -190,12 +190,10 @@ class Disk(Sources):
 
 def servers_in(path: Path, text: str) -> dict[str, Any]:
     """The servers of a .mcp.json. A plugin's lists them without the outer key."""
-    try:
-        data = json.loads(text)
-        return dict(data.get("mcpServers", data))
-    except (AttributeError, TypeError, ValueError, RecursionError) as error:
-        remedy = 'Write {"mcpServers": {"NAME": {...}}}.'
-        raise refusal(path, getattr(error, "lineno", 1), "This is no .mcp.json.", remedy) from None
+    data = parse_json_object(path, text)
+    if not isinstance(servers := data.get("mcpServers", data), dict):
+        raise refusal(path, 1, "This is no .mcp.json.", 'Write {"mcpServers": {"NAME": {...}}}.')
+    return servers
 
 
 def _beside(file: Path, path: str) -> Path:

@@ -153,7 +153,9 @@ class ReviewSpec(_Spec):
 class ServerSpec(_Spec):
     """An MCP server, as in .mcp.json. ${NAME} stands for an environment variable."""
 
-    type: Literal["stdio", "http"] | None = Field(None, description="May be left out.")
+    type: Literal["stdio", "http", "streamable-http"] | None = Field(
+        None, description="May be left out."
+    )
     command: str = Field("", description="The program to start, in the workspace.")
     args: list[str | float | bool] = Field([], description="Its arguments.")
     env: dict[str, str | float | bool] = Field({}, description="Its environment variables.")

@@ -1,5 +1,6 @@
 """YAML files as plain data that remembers its lines, and their check against a pydantic model."""
 
+import json
 import math
 import re
 import warnings
@@ -48,6 +49,20 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     if "\0" in text:  # as in UTF-16 with no BOM
         raise refusal(path, 1, "The file is not UTF-8 text.", "Save it as UTF-8.")
     return text
+
+
+def parse_json_object(path: Path, text: str) -> dict[str, Any]:
+    """One of Claude Code's JSON files. Raises FileError."""
+    try:
+        data = json.loads(text)
+    except json.JSONDecodeError as error:
+        remedy = "Correct it. JSON has no comments, and no comma after a last entry."
+        raise refusal(path, error.lineno, f"This is not JSON: {error.msg}.", remedy) from None
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        raise refusal(path, 1, "This is not a JSON object.", 'Write {"NAME": ...}.')
+    return data
 
 
 def read_yaml(path: Path) -> Any:

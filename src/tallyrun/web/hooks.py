@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -27,6 +28,7 @@ PREFIX = "/hooks/"
 MAX_BYTES = 2**20
 MAX_STARTS = 30  # in a minute
 MIN_TOKEN = 20  # characters
+_FORM = b"payload="  # by default, GitHub sends its JSON as this one field of a form
 
 
 class Hooks:
@@ -104,6 +106,8 @@ async def _body(request: Request) -> bytes:
 
 def _inputs(body: bytes, whole: str | None) -> dict[str, Any]:
     """The body's fields or, for a payload of another shape, all of it as one input."""
+    if body.startswith(_FORM):
+        body = unquote_to_bytes(body.removeprefix(_FORM).replace(b"+", b" "))
     try:
         data = storable(json.loads(body or "{}"))
     except (ValueError, RecursionError) as error:

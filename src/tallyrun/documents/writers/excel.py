@@ -11,6 +11,7 @@ from tallyrun.definition.templates.text import as_text
 from tallyrun.documents.writers import style
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL = 1_048_576, 16_384, 32_767  # Excel's own limits
+_RESERVED = "history"  # Excel keeps a sheet of this name for itself
 WIDEST = 60  # characters
 LINE, TALLEST = 17, 409  # points
 _MEASURED = 200  # the rows that decide a column's width
@@ -42,7 +43,7 @@ def write(sheets: Mapping[str, Rows]) -> bytes:
 
 def _name(wanted: str, taken: Sequence[str]) -> str:
     name = re.sub(r"[\[\]:*?/\\\x00-\x1f]", " ", wanted)[:31].strip("' ") or "Sheet"
-    return f"{name[:25]} ({len(taken) + 1})" if name.casefold() in taken else name
+    return f"{name[:25]} ({len(taken) + 1})" if name.casefold() in (*taken, _RESERVED) else name
 
 
 def _cell(sheet: Any, y: int, x: int, value: Any, looks: Mapping[str, Any]) -> None:
