@@ -1,4 +1,7 @@
-"""A search that a run repeats is paid for once."""
+"""A search that is repeated soon is paid for once."""
+
+import time
+from types import SimpleNamespace
 
 import pytest
 from support.messages_api import HttpError, MessagesApi, Reply, search, tool
@@ -6,6 +9,7 @@ from support.pipelines import calls, run, write
 
 import tallyrun
 from tallyrun.engine.limits import search_cache
+from tallyrun.settings import Search
 
 URL = "https://tides.example/table"
 FOUND = Reply(*search("q", [URL]), "High water is at noon.", delay=0.3)
@@ -72,3 +76,38 @@ def test_a_script_keeps_its_own_result_for_each_search():
     pipeline = "steps: {a: {for_each: [1, 2], prompt: x, tools: [WebSearch], concurrency: 1}}"
     result = run(pipeline, {"a[0]": answer(URL), "a[1]": answer("other")})
     assert [call.tools[0]["result"] for call in calls(result)] == [URL, "other"]
+
+
+@pytest.fixture
+def on_api(monkeypatch):
+    monkeypatch.setenv("TALLYRUN_RUNTIME", "api")
+
+
+def test_a_later_run_is_told_the_age_of_results_and_old_ones_are_not_used(monkeypatch, on_api):
+    real, review = time.time, {"checks": [{"call": "citations"}]}
+
+    def after(minutes):
+        monkeypatch.setattr(time, "time", lambda: real() + 60 * minutes)
+        result, sent = searching(monkeypatch, ["tides"], review=review)
+        assert (result.outcome, result.result) == ("complete", [f"See {URL} for it."])
+        return sent, "14 minutes ago" in calls(result)[0].tools[0]["result"]
+
+    assert [after(0), after(14), after(16)] == [(1, False), (0, True), (1, False)]
+    monkeypatch.setenv("TALLYRUN_SEARCH__REUSE_MINUTES", "0")
+    assert after(17) == (1, False)
+
+
+def test_newer_results_are_not_counted_against_the_limit(monkeypatch, on_api):
+    searching(monkeypatch, ["tides"])
+    result, sent = searching(monkeypatch, ["tides"], times=3, limits={"searches": 1})
+    uses = [(it["outcome"], it["reused"]) for it in calls(result)[0].tools]
+    assert (uses, sent) == ([("ok", True), ("ok", False), ("denied", False)], 1)
+
+
+def test_results_stay_within_a_project_a_service_and_a_scheduled_run():
+    def key(id="1", workspace="/a", rotation=None, **settings):
+        record = SimpleNamespace(id=id, workspace=workspace, options={"rotation": rotation})
+        return search_cache.SearchCache(None, record, Search(**settings), None).key({"query": "q"})
+
+    others = [key(workspace="/b"), key(provider="brave"), key(rotation=0), key("2", rotation=1)]
+    assert key() == key("2") and len({key(), *others}) == 5

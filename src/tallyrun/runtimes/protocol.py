@@ -120,6 +120,7 @@ class ToolUse:
     urls: tuple[str, ...] = field(default=())  # that a search returned or a fetch opened
     images: tuple[Image, ...] = ()  # for the model to see; only its conversation stores them
     limit: str | None = None  # the count that was used up, if that is why it was denied
+    reused: bool = False  # the result is that of an earlier search
 
     @property
     def left_jobs(self) -> bool:

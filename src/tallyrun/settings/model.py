@@ -123,6 +123,12 @@ class Search(_Section):
     url: str | None = Field(None, description="Another server that speaks Brave's or Tavily's API.")
     usd: Dollars | None = Field(None, description="What one search costs, if not the list price.")
     searxng: str | None = Field(None, description="The address of a SearXNG server.")
+    reuse_minutes: int = Field(
+        15,
+        ge=0,
+        le=7 * 24 * 60,
+        description="For how long a search's results serve a repeat of it.",
+    )
 
     @property
     def is_set(self) -> bool:

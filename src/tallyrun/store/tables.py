@@ -20,7 +20,7 @@ from sqlalchemy import Text as AnyText
 
 from tallyrun import notes
 
-REVISION = "0009"
+REVISION = "0011"
 
 metadata = MetaData()
 
@@ -286,6 +286,17 @@ pages = Table(
     Column("used", Double, nullable=False, index=True),
     Column("about", JSON, nullable=False),
     Column("body", LargeBinary, nullable=False),
+)
+
+# The results of recent web searches, with the run that made each.
+searches = Table(
+    "searches",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("run", Text, nullable=False),
+    Column("made", Double, nullable=False, index=True),
+    Column("result", JSON, nullable=False),
+    Column("urls", JSON, nullable=False),
 )
 
 # Hosts that asked us to wait before the next request.

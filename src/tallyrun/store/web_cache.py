@@ -1,7 +1,8 @@
-"""Fetched pages, hosts that asked us to wait, and the texts that each run has seen."""
+"""Fetched pages, recent searches, hosts that asked us to wait, and what each run has seen."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
@@ -9,11 +10,19 @@ from sqlalchemy import func, select
 
 from tallyrun.store import conversations
 from tallyrun.store.database import Store, batches, retried, upsert
-from tallyrun.store.tables import calls, host_pauses, pages, sightings
+from tallyrun.store.tables import calls, host_pauses, pages, searches, sightings
 from tallyrun.util.network import Page
 
 KEPT_SECONDS = 35 * 24 * 3600  # long enough for a monthly run
 _HEADERS = ("content-type", "etag", "last-modified")  # and never a cookie
+
+
+@dataclass(frozen=True)
+class KeptSearch:
+    run: str
+    made: float
+    result: str
+    urls: Sequence[str]
 
 
 def see(store: Store, run: str, texts: Iterable[tuple[str, str]]) -> None:
@@ -40,6 +49,23 @@ def keep_page(store: Store, url: str, page: Page) -> None:
         db.execute(pages.delete().where(stale | (pages.c.key == row["key"])))
         if headers.keys() - {"content-type"}:
             db.execute(upsert(db, pages).on_conflict_do_nothing(), row)
+
+
+@retried
+def kept_search(store: Store, search: str, since: float) -> KeptSearch | None:
+    query = select(*searches.c["run", "made", "result", "urls"]).filter_by(key=_key(search))
+    with store.transaction() as db:
+        row = db.execute(query.where(searches.c.made > since)).first()
+    return KeptSearch(*row) if row else None
+
+
+@retried
+def keep_search(store: Store, search: str, found: KeptSearch, since: float) -> None:
+    """Results from before `since` are dropped."""
+    with store.transaction(synced=False) as db:
+        db.execute(searches.delete().where(searches.c.made <= since))
+        row = upsert(db, searches).values(key=_key(search), **vars(found))
+        db.execute(row.on_conflict_do_update(index_elements=["key"], set_=vars(found)))
 
 
 def paused_until(store: Store, host: str) -> float:

@@ -51,7 +51,9 @@ class AgentCaller:
         lease, settings = state.journal.lease, state.settings
         scripted = runtime.capabilities.scripted
         self.runtimes = Runtimes(runtime)
-        self.searches = None if scripted else SearchCache()  # a script has a result for each
+        self.searches: SearchCache | None = None
+        if settings.search.reuse_minutes and not scripted:  # a script has a result for each
+            self.searches = SearchCache(lease.store, state.run, settings.search, state.mask)
         self._state = state
         self._slots = Slots(lease, settings.concurrency, state.emit)
         self.ledger = Ledger(lease, self._slots, settings.day_usd, state.emit, scripted)

@@ -48,6 +48,7 @@ class Guard:
         self._tools = {tool.partition("(")[0] for tool in tools}
         self.limits = limits
         self._used: dict[str, set[object]] = defaultdict(set)
+        self._may_repeat: set[str] = set()  # calls that gave an earlier result, or part of a page
         self.access = access
         self.turns = 0
         self.uses: list[ToolUse] = []
@@ -90,10 +91,10 @@ class Guard:
             self._check_stop()
         if self.log and (result := self.log.earlier_result(tool, arguments)) is not None:
             return Cached(result)
-        limit = None
+        limit, repeats = None, self._is_free_repeat(tool, arguments)
         try:
             objection = await self._objection(tool, arguments)
-            if not objection and (objection := self._count(tool, arguments)):
+            if not (objection or repeats) and (objection := self._count(tool, arguments)):
                 limit = _COUNTED[tool]
         except Exception as error:  # what cannot be checked is denied
             objection = f"this call could not be checked ({type(error).__name__})"
@@ -104,6 +105,7 @@ class Guard:
         if (
             tool == "WebSearch"
             and self._searcher
+            and not repeats
             and (use := await self._searcher.earlier(arguments))
         ):
             self._add(use)
@@ -142,12 +144,26 @@ class Guard:
     def recall(self, uses: Iterable[ToolUse]) -> None:
         """Count what this step did before the run was resumed."""
         for use in uses:
-            self.uses.append(use)
-            if use.outcome != "denied":
+            if use.outcome != "denied" and not self._is_free_repeat(use.name, use.arguments):
                 self._count(use.name, use.arguments)
+            self._remember(use)
+
+    def _is_free_repeat(self, tool: str, arguments: Mapping[str, Any]) -> bool:
+        """Saving money must not cost an agent its chance of newer results, or of the whole page."""
+        subject = _subject(tool, arguments)
+        if arguments.get("find") or subject not in self._may_repeat:
+            return False
+        self._may_repeat.remove(subject)
+        return True
+
+    def _remember(self, use: ToolUse) -> None:
+        self.uses.append(replace(use, images=()))
+        in_part = use.name == "WebFetch" and use.outcome == "ok" and use.arguments.get("find")
+        if use.reused or in_part:
+            self._may_repeat.add(_subject(use.name, use.arguments))
 
     def _add(self, use: ToolUse) -> None:
-        self.uses.append(replace(use, images=()))
+        self._remember(use)
         if self.log:
             self.log.end(self.uses[-1])
 
@@ -179,3 +195,7 @@ class Guard:
             return f"all {most} {kind} are used"
         used.add(this)
         return None
+
+
+def _subject(tool: str, arguments: Mapping[str, Any]) -> str:
+    return f"{tool} {arguments.get('url' if tool == 'WebFetch' else 'query')}"

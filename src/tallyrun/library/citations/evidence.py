@@ -22,6 +22,13 @@ _LEFT_OUT = re.compile(r"…|\.\.\.|\. \. \.|\[[^\[\]]*\]\w*")
 class Page:
     url: str  # as a tool or a source spelt it
     texts: set[str] = field(default_factory=set)  # its exact text, if we have it
+    found_in: set[str] = field(default_factory=set)  # the results of searches that listed it
+    in_part: bool = False  # only some passages were fetched
+
+    @property
+    def quotable(self) -> set[str]:
+        """A search may have shown a passage that the fetch left out."""
+        return self.texts | self.found_in if self.in_part else self.texts
 
 
 class Evidence:
@@ -50,6 +57,11 @@ class Evidence:
             self._names += map(_words, (str(use["arguments"].get("query")), *titles))
         for url in use["urls"] if use["outcome"] == "ok" else ():
             self.add_page(url, use["result"] if verbatim else "")
+            page = self._pages[page_key(url)]
+            if use["name"] == "WebSearch":
+                page.found_in.add(use["result"])
+            elif verbatim and use.get("arguments", {}).get("find"):
+                page.in_part = True
 
     def add_links(self, value: Any) -> None:
         if isinstance(value, str):
@@ -70,7 +82,7 @@ class Evidence:
 
     def quotable(self, urls: Iterable[str]) -> set[str]:
         """The texts that a quotation of these pages must come from. Empty if one is missing."""
-        texts = [page.texts for page in set(map(self.page, urls)) if page]
+        texts = [page.quotable for page in set(map(self.page, urls)) if page]
         return set().union(*texts) if all(texts) else set()
 
     def names(self, quotation: str) -> bool:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from tallyrun.documents import kinds, reading
 from tallyrun.documents.model import Unreadable
 from tallyrun.runtimes.tools.execute import Result, ToolError
+from tallyrun.runtimes.tools.page_passages import passages_about
 from tallyrun.util import network, processes
 
 # The provider adds search results to the prompt and promises no limit, so this is an allowance.
@@ -24,6 +25,12 @@ class WebFetch(BaseModel):
     """Read a web page as Markdown."""
 
     url: str
+    find: str = Field(
+        "",
+        max_length=1000,
+        description="Keywords in the page's language, to get only the passages that have them. "
+        "Leave out to read it all.",
+    )
 
 
 class WebSearch(BaseModel):
@@ -36,7 +43,10 @@ async def fetch(asked: WebFetch) -> Result:
     page = await get_page(
         asked.url, headers={"Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
     )
-    return Result(await page_text(page), tuple(dict.fromkeys((asked.url, page.url))))
+    text = await page_text(page)
+    if asked.find:
+        text = await asyncio.to_thread(passages_about, text, asked.find)
+    return Result(text, tuple(dict.fromkeys((asked.url, page.url))))
 
 
 async def page_text(page: network.Page) -> str:
