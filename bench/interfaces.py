@@ -36,6 +36,8 @@ COMMANDS = (
     "export lecture out{n}",
     "knowledge search batteries",
     "knowledge export notes{n}",
+    "knowledge forget 1{n}",
+    "steer open-models Licences",
     "schedule list",
     "schedule next night",
     "tick",
