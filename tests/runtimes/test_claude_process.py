@@ -7,12 +7,10 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
-from support.claude import stand_in
+from support.claude import clis, stand_in, wait_for, working_here
 from support.messages_api import Reply, tool
 
 from tallyrun.definition.tiers import TIERS
@@ -39,23 +37,6 @@ def host(**fields):
 
 def payer(**settings):
     return asyncio.run(ClaudeRuntime(Settings(**settings)).payer())
-
-
-def working_here():
-    """Every process, but this one, that is in the test's folder."""
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.pid != os.getpid() and Path(process.cwd()) == Path.cwd():
-                found.append(process.cmdline())
-    return found
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_the_cli_is_the_named_one_or_else_the_bundled(monkeypatch, project):
@@ -201,8 +182,9 @@ def test_cancelling_leaves_nothing_running_and_nothing_unreported(agent, reply):
         busy = Path("started").exists if reply is SLEEP else lambda: agent.api.bill
         await asyncio.to_thread(wait_for, busy)
         call.cancel()
-        await asyncio.wait([call], timeout=4)  # the SDK alone would wait for 5 seconds
+        await asyncio.wait([call], timeout=4)
         assert call.cancelled()
+        await agent.runtime.close()
 
     asyncio.run(cancel())
     wait_for(lambda: not working_here())
@@ -225,8 +207,9 @@ def test_no_request_follows_kill_9_however_late_the_watchdog_is(agent):
     agent.api.script = [SLEEP]
     with subprocess.Popen(host(tools=("Bash",), sandbox=None)) as process:
         wait_for(Path("started").exists)
-        [cli] = (it for it in psutil.Process(process.pid).children() if it.name() == "claude")
-        os.kill(os.getpgid(cli.pid), signal.SIGKILL)
+        wait_for(lambda: len(clis(process.pid)) == 2)  # one is a spare
+        for cli in clis(process.pid):
+            os.kill(os.getpgid(cli), signal.SIGKILL)
         process.kill()
     wait_for(lambda: not working_here())
     assert len(agent.api.requests) == 1

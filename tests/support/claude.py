@@ -3,8 +3,12 @@
 import asyncio
 import os
 import sys
+import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+
+import psutil
 
 from support.recorders import RecordingGuard, RecordingMeter
 from tallyrun.runtimes.claude import ClaudeRuntime
@@ -48,12 +52,45 @@ class Agent:
         return await self.runtime.call(replace(request, **fields), self.guard, self.meter)
 
     def __call__(self, script=None, **fields):
-        return asyncio.run(self.start(script, **fields))
+        async def call():
+            try:
+                return await self.start(script, **fields)
+            finally:
+                await self.runtime.close()
+
+        return asyncio.run(call())
 
     @property
     def results(self):
         """The tool results that the model was last sent."""
         return self.api.requests[-1].tool_results
+
+
+def working_here():
+    """Every process, but this one, that is in the test's folder."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.pid != os.getpid() and Path(process.cwd()) == Path.cwd():
+                found.append(process.cmdline())
+    return found
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def clis(parent=None):
+    """The ids of the CLIs that a process is running; by default, this one."""
+    found = set()
+    for child in psutil.Process(parent).children():
+        with suppress(psutil.Error):
+            if child.name() == "claude" and child.status() != psutil.STATUS_ZOMBIE:
+                found.add(child.pid)
+    return found
 
 
 _STAND_IN = """#!{python}

@@ -8,7 +8,7 @@ _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(
     [
         *("tallyrun.cli.running", "tallyrun.service.start", "tallyrun.service.resume"),
-        *("tallyrun.runtimes.api.agent", "tallyrun.runtimes.api.anthropic", "claude_agent_sdk"),
+        *("tallyrun.runtimes.api.agent", "tallyrun.runtimes.api.anthropic"),
         *("tallyrun.runtimes.tools.mcp_client.connection", "sqlalchemy.dialects.sqlite"),
     ]
 )

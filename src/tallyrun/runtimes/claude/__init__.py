@@ -1,4 +1,4 @@
-"""Agents on the Claude Code CLI, through the official SDK."""
+"""Agents on the Claude Code CLI."""
 
 import asyncio
 
@@ -6,6 +6,8 @@ from tallyrun.definition.tiers import LONG_CONTEXT
 from tallyrun.errors import UsageError
 from tallyrun.runtimes.claude.auth import Auth, connect
 from tallyrun.runtimes.claude.executable import find_cli
+from tallyrun.runtimes.claude.launch import Launch
+from tallyrun.runtimes.claude.pool import Pool
 from tallyrun.runtimes.claude.quota import Quota
 from tallyrun.runtimes.prices import CLAUDE_MODELS, price_of
 from tallyrun.runtimes.protocol import (
@@ -42,6 +44,7 @@ class ClaudeRuntime(Runtime):
         self._connection: Auth | None = None
         self._connecting = asyncio.Lock()
         self._may_mark = True
+        self._pool = Pool()
 
     def model(self, name: str) -> Model:
         name, long, _ = name.partition(LONG_CONTEXT)
@@ -59,9 +62,8 @@ class ClaudeRuntime(Runtime):
         return (await self._connect()).payer
 
     async def call(self, request: Request, guard: Guard, meter: Meter) -> Answer:
-        # The SDK takes a second to import.
+        # `check` needs neither the tools nor the libraries that they import.
         from tallyrun.runtimes.claude.agent import Agent
-        from tallyrun.runtimes.claude.launch import Launch
         from tallyrun.runtimes.claude.search import Searches
 
         self._quota.check()
@@ -70,10 +72,10 @@ class ClaudeRuntime(Runtime):
         search = (
             SearchApi(self.settings.search, meter)
             if self.settings.search.provider
-            else Searches(launch, self.model("haiku"), guard, meter, self._quota)
+            else Searches(self._pool, launch, self.model("haiku"), guard, meter, self._quota)
         )
         async with hosted_tools(request, guard) as served:
-            agent = Agent(launch, search, served, guard, meter, self._quota)
+            agent = Agent(self._pool, launch, search, served, guard, meter, self._quota)
             try:
                 return await agent.run(mark)
             except CacheMarksRefused as error:
@@ -89,6 +91,10 @@ class ClaudeRuntime(Runtime):
         except UsageError as error:
             return [Finding("cli", "failed", str(error))]
         return [Finding("cli", "ok", f"Claude Code {cli.version} at {cli.path}")]
+
+    async def close(self) -> list[str]:
+        await self._pool.close()
+        return []
 
     async def _connect(self) -> Auth:
         async with self._connecting:

@@ -10,6 +10,7 @@ from tallyrun.definition.tool_names import WEB
 from tallyrun.documents import media
 from tallyrun.runtimes.claude.hooks import Hooks
 from tallyrun.runtimes.claude.launch import Launch
+from tallyrun.runtimes.claude.pool import Pool
 from tallyrun.runtimes.claude.process import run_process
 from tallyrun.runtimes.claude.quota import Quota
 from tallyrun.runtimes.claude.reservations import Reservations
@@ -40,6 +41,7 @@ REMINDER = f"Give your answer by calling the {OUTPUT_TOOL} tool."
 class Agent:
     def __init__(
         self,
+        pool: Pool,
         launch: Launch,
         search: Callable[[WebSearch], Awaitable[Result]],
         served: Mapping[str, HostedTool],
@@ -47,7 +49,7 @@ class Agent:
         meter: Meter,
         quota: Quota,
     ) -> None:
-        self._launch, self._request = launch, launch.request
+        self._pool, self._launch, self._request = pool, launch, launch.request
         self._guard, self._meter, self._quota = guard, meter, quota
         self._tools = Tools(self._request, guard, meter, served, search)
         self._transcript = Transcript(self._request.conversation)
@@ -155,7 +157,8 @@ class Agent:
         stream = MessageStream(
             self._launch, self._transcript, reservations, self._guard, self._quota
         )
-        await run_process(stream, Hooks(stream, self._tools, lambda: self._may_go_on(reservations)))
+        hooks = Hooks(stream, self._tools, lambda: self._may_go_on(reservations))
+        await run_process(self._pool, stream, hooks)
         self._pause = stream.ending if isinstance(stream.ending, Pause) else None
         try:
             stream.check()

@@ -1,21 +1,16 @@
-"""The flags, variables and files with which the CLI is started."""
+"""The flags and variables with which the CLI is started."""
 
 import json
-import os
-import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
-from typing import Any, cast
-
-from claude_agent_sdk import ClaudeAgentOptions
+from typing import Any
 
 from tallyrun.runtimes.claude.auth import Auth
 from tallyrun.runtimes.protocol import Request
 from tallyrun.runtimes.tools.mcp_client import variables
-from tallyrun.util.secrets import is_withheld
-
-MAX_MESSAGE = 256 * 2**20
+from tallyrun.util import processes
 
 _SWITCHES = {
     # Each of these would send requests that no hook can block.
@@ -45,7 +40,38 @@ _SWITCHES = {
     "ENABLE_TOOL_SEARCH": "false",
     "DISABLE_AUTOUPDATER": "1",
 }
-_FLAGS = ("safe-mode", "disable-slash-commands", "no-session-persistence")
+_FLAGS = (
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--verbose",
+    "--include-partial-messages",
+    # Nothing is loaded from the project or the user, and nothing is saved.
+    "--safe-mode",
+    "--setting-sources=",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+    # It has none of its own tools, and may use ours only when our hook says so.
+    "--tools=",
+    "--permission-mode=dontAsk",
+)
+SERVER = "tallyrun"  # the MCP server in our process
+# Without these, a resumed conversation would go on before it has its hooks and its tools.
+RESUMING = (
+    "--await-initialize",
+    "--mcp-config=" + json.dumps({"mcpServers": {SERVER: {"type": "sdk", "name": SERVER}}}),
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    """All that is fixed once a CLI has started. Its prompts, tools and hooks are sent later."""
+
+    words: tuple[str, ...]
+    folder: Path
+    env: frozenset[tuple[str, str]] = field(repr=False)
+    settings: str = field(repr=False)  # JSON
+    day: date = field(default_factory=date.today)  # the CLI tells the model the date
 
 
 @dataclass(frozen=True)
@@ -55,30 +81,19 @@ class Launch:
     silence: float
     extra_body: Mapping[str, Any] | None = None  # fields that replace those of each request
 
-    def options(self, folder: Path, group: int, limit: int, budget: float) -> ClaudeAgentOptions:
-        """`folder` is for files that last as long as the process; `group` is for it to join."""
-        request, env = self.request, self._env(limit)
-        system, settings = folder / "system", folder / "settings.json"
-        system.write_bytes(request.system.encode(errors="replace"))
-        settings.write_text(json.dumps(self.connection.settings), encoding="ascii")
-        return ClaudeAgentOptions(
-            cli_path=Path(__file__).with_name("launcher.sh"),
-            cwd=request.workspace,
-            env=env | self._for_launcher(group, env),
-            model=request.model.id,
-            effort=cast(Any, request.effort),
-            system_prompt={"type": "file", "path": str(system)},
-            max_budget_usd=budget,
-            tools=[],
-            permission_mode="dontAsk",
-            settings=str(settings),
-            setting_sources=[],
-            strict_mcp_config=True,
-            verbatim_prompts=True,
-            extra_args=dict.fromkeys(_FLAGS),
-            include_partial_messages=True,
-            max_buffer_size=MAX_MESSAGE,
-        )
+    def command(self, limit: int, budget: float) -> Command:
+        """`limit` is in output tokens for one request, and `budget` in dollars for the process."""
+        request, connection = self.request, self.connection
+        effort = [f"--effort={request.effort}"] if request.effort else []
+        flags = (*_FLAGS, f"--model={request.model.id}", f"--max-budget-usd={budget}", *effort)
+        words = (str(connection.cli.path), *flags)
+        env = frozenset((self._inherited() | self._env(limit)).items())
+        return Command(words, request.workspace, env, json.dumps(connection.settings))
+
+    def _inherited(self) -> dict[str, str]:
+        theirs = {name for server in self.request.servers for name in variables.secrets(server)}
+        dropped = {*theirs, "CLAUDECODE"}  # which says that we were started from Claude Code
+        return {name: it for name, it in processes.environment().items() if name not in dropped}
 
     def _env(self, limit: int) -> dict[str, str]:
         tools, shared = self.request.tools, self.request.shared
@@ -86,6 +101,7 @@ class Launch:
         return {
             **self.connection.env,
             **_SWITCHES,
+            "PWD": str(self.request.workspace),
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(limit),
             **({"CLAUDE_CODE_EXTRA_BODY": json.dumps(self.extra_body)} if self.extra_body else {}),
             "API_TIMEOUT_MS": milliseconds,
@@ -93,14 +109,4 @@ class Launch:
             # With no tools there is no second request to read what the first paid to cache.
             # A shared prompt prefix has our own cache breakpoint, which the CLI passes on.
             "DISABLE_PROMPT_CACHING": "0" if tools or (shared and not shared.text) else "1",
-        }
-
-    def _for_launcher(self, group: int, env: Mapping[str, str]) -> dict[str, str]:
-        theirs = {name for server in self.request.servers for name in variables.secrets(server)}
-        unset = [it for it in os.environ if (is_withheld(it) or it in theirs) and it not in env]
-        return {
-            "TALLYRUN_LAUNCH_PYTHON": sys.executable,
-            "TALLYRUN_LAUNCH_CLI": str(self.connection.cli.path),
-            "TALLYRUN_LAUNCH_GROUP": str(group),
-            "TALLYRUN_LAUNCH_UNSET": "=".join(unset),  # the one character that no name holds
         }

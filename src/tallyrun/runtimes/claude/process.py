@@ -1,70 +1,43 @@
-"""One CLI process, from its start to its end."""
+"""One CLI process's work, from its first request to its last."""
 
 import asyncio
-import logging
-import signal
-from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
-import claude_agent_sdk as sdk
-
+from tallyrun.runtimes.claude.client import Client, ClientError
 from tallyrun.runtimes.claude.hooks import Hooks
+from tallyrun.runtimes.claude.pool import Pool
 from tallyrun.runtimes.claude.stream import MessageStream
 from tallyrun.runtimes.claude.transcript import Block, message_content
 from tallyrun.runtimes.protocol import CallFailed, Transient
-from tallyrun.util.processes import process_group, signal_group
+from tallyrun.runtimes.tools.execute import sendable
 
-GRACE = 0.4  # seconds for the CLI to end by itself, and again after SIGTERM
-
-# The SDK logs what it also raises, and Python would print that.
-logging.getLogger(sdk.__name__).addHandler(logging.NullHandler())
+SPARE_AFTER = 0.5  # seconds; by then the CLI is waiting for the model, and the CPU is free
 
 
-async def run_process(stream: MessageStream, hooks: Hooks | None = None) -> None:
+async def run_process(pool: Pool, stream: MessageStream, hooks: Hooks | None = None) -> None:
     """Go on with the stream's transcript. The first request must have its money and its turn."""
     launch, reservations = stream.launch, stream.reservations
     history, message = stream.transcript.for_cli(launch.request.model.id)
+    command = launch.command(reservations.limit, reservations.budget)
+    # The next call is often like this one: the next item, step or search.
+    spare = asyncio.get_running_loop().call_later(SPARE_AFTER, pool.prepare, command)
     try:
-        with TemporaryDirectory(prefix="tallyrun-") as name:
-            async with process_group(graceful=False) as group:
-                options = launch.options(Path(name), group, reservations.limit, reservations.budget)
-                if hooks:
-                    options.mcp_servers, options.hooks = hooks.servers(), hooks.matchers()
-                if history:
-                    options.resume = str(Path(name, "conversation.jsonl"))
-                    Path(options.resume).write_text(history, encoding="ascii")
-                await _Process(options, group, stream, message).run()
+        await _Process(pool.take(command, history), stream, hooks, message).run()
     finally:
+        spare.cancel()
         reservations.cut_off()
-
-
-async def _from_user(blocks: Sequence[Block]) -> AsyncIterator[dict[str, Any]]:
-    yield {"type": "user", "message": {"role": "user", "content": message_content(blocks)}}
 
 
 class _Process:
     def __init__(
-        self,
-        options: sdk.ClaudeAgentOptions,
-        group: int,
-        stream: MessageStream,
-        message: Sequence[Block],
+        self, client: Client, stream: MessageStream, hooks: Hooks | None, message: Sequence[Block]
     ) -> None:
-        self._group, self._stream, self._message = group, stream, message
-        self._silence, self._history = stream.launch.silence, options.resume
-        self._stderr: deque[str] = deque(maxlen=5)
-        self._client = sdk.ClaudeSDKClient(replace(options, stderr=self._stderr.append))
-        self._pending: list[asyncio.Task[None] | asyncio.TimerHandle] = []
-        self._ending = False
+        self._client, self._stream, self._hooks, self._message = client, stream, hooks, message
+        self._stopping = False
 
     async def run(self) -> None:
-        exchange = asyncio.create_task(self._exchange())
-        self._pending.append(asyncio.create_task(self._watch()))
+        exchange, watch = asyncio.create_task(self._exchange()), asyncio.create_task(self._watch())
         try:
             await asyncio.shield(exchange)
         except asyncio.CancelledError:
@@ -72,65 +45,70 @@ class _Process:
             await exchange  # its last messages say which requests went out
             raise
         finally:
-            for each in self._pending:
-                each.cancel()
+            watch.cancel()
 
     async def _exchange(self) -> None:
-        stream, started = self._stream, False
+        stream, started, idle = self._stream, False, False
         try:
-            if not self._message:  # it goes on as soon as it has started
+            if not self._message:  # it goes on as soon as it is initialized
                 stream.allow_request()
-            await self._client.connect()
+            await self._initialize()
             started = True
-            if self._message:
-                if shared := stream.launch.request.shared:
-                    await shared.wait()
-                if stream.is_over:
-                    return
-                stream.allow_request()
-                await self._client.query(_from_user(self._message))
-            async for message in self._client.receive_response():
+            if self._message and not await self._prompt():
+                return
+            while not idle:
+                message = await self._client.receive()
                 if why := await stream.handle(message):
                     self._stop(why)
-                if self._history and isinstance(message, sdk.StreamEvent):
-                    Path(self._history).unlink()  # so that a kill leaves no copy behind
-                    self._history = None
-        except Exception as error:  # the SDK raises plain Exceptions too
-            await asyncio.sleep(0.05)  # for the last lines of stderr
+                idle = message.get("type") == "result"
+        except ClientError as error:
             stream.end(self._crash(error, started))
         finally:
-            self._kill_soon()
-            await self._client.disconnect()
+            self._client.close()
+            if self._stopping or not idle:  # else it can spend no more, and exits in its own time
+                await asyncio.wait([self._client.ended])
+
+    async def _initialize(self) -> None:
+        system = [sendable(self._stream.launch.request.system)]
+        if not self._hooks:
+            await self._client.request("initialize", systemPrompt=system)
+            return
+        self._client.serve = self._hooks.serve
+        said = await self._client.request("initialize", systemPrompt=system, **self._hooks.declared)
+        if not said.get("hook_on_failure_supported") or said.get("hooks_applied") is False:
+            raise ClientError("It would not wait for tallyrun's hooks, which enforce the limits.")
+
+    async def _prompt(self) -> bool:
+        """False if the call ended before its message was sent."""
+        stream = self._stream
+        if shared := stream.launch.request.shared:
+            await shared.wait()
+        if stream.is_over:
+            return False
+        stream.allow_request()
+        message = {"role": "user", "content": message_content(self._message)}
+        # Without `client_composed`, the CLI reads the file after an @ and runs a /command.
+        self._client.send(type="user", message=message, client_composed=True)
+        return True
 
     async def _watch(self) -> None:
         """End a CLI that has frozen. One that is alive notices a silent API by itself."""
-        with suppress(Exception):
+        silence = self._stream.launch.silence
+        with suppress(TimeoutError):
             while True:
-                await asyncio.sleep(self._silence / 2)
-                await asyncio.wait_for(self._client.get_mcp_status(), self._silence / 2)
-        self._stop(Transient(f"Claude Code was silent for {self._silence:g} seconds."))
+                await asyncio.sleep(silence / 2)
+                with suppress(ClientError):
+                    await asyncio.wait_for(self._client.request("mcp_status"), silence / 2)
+        self._stop(Transient(f"Claude Code was silent for {silence:g} seconds."))
 
-    def _crash(self, error: Exception, started: bool) -> Exception:
-        said = " ".join(self._stderr) or str(error)
-        signalled = (getattr(error, "exit_code", None) or 0) < 0
-        if started or signalled:
-            return Transient(f"Claude Code ended early: {said}")
+    def _crash(self, error: ClientError, started: bool) -> Exception:
+        if started or error.signalled:
+            return Transient(f"Claude Code ended early: {error}")
         self._stream.reservations.refused()
-        return CallFailed(f"Claude Code did not start: {said}")
+        return CallFailed(f"Claude Code did not start: {error}")
 
     def _stop(self, why: Exception) -> None:
-        if not self._ending:
+        if not self._stopping:
+            self._stopping = True
             self._stream.end(why)
-            self._pending.append(asyncio.create_task(self._interrupt()))
-            self._kill_soon()
-
-    async def _interrupt(self) -> None:
-        """Unlike a signal, this lets the CLI report what it spent."""
-        with suppress(Exception):
-            await self._client.interrupt()
-
-    def _kill_soon(self) -> None:
-        self._ending = True
-        later = asyncio.get_running_loop().call_later
-        for delay, number in ((GRACE, signal.SIGTERM), (2 * GRACE, signal.SIGKILL)):
-            self._pending.append(later(delay, signal_group, self._group, number))
+            self._client.interrupt()

@@ -8,6 +8,7 @@ import asyncio
 from dataclasses import replace
 
 from tallyrun.runtimes.claude.launch import Launch
+from tallyrun.runtimes.claude.pool import Pool
 from tallyrun.runtimes.claude.process import run_process
 from tallyrun.runtimes.claude.quota import Quota
 from tallyrun.runtimes.claude.reservations import Reservations
@@ -32,13 +33,13 @@ class Searches:
     """An agent's searches. They run side by side as far as the money allows."""
 
     def __init__(
-        self, launch: Launch, model: Model, guard: Guard, meter: Meter, quota: Quota
+        self, pool: Pool, launch: Launch, model: Model, guard: Guard, meter: Meter, quota: Quota
     ) -> None:
         agent = launch.request
         request = Request(agent.path, agent.round, agent.agent, "", "", model, agent.workspace)
         request = replace(request, effort="low")
         self._launch = replace(launch, request=request, extra_body=ONE_SEARCH)
-        self._guard, self._meter, self._quota = guard, meter, quota
+        self._pool, self._guard, self._meter, self._quota = pool, guard, meter, quota
         self._running: dict[object, float] = {}  # what each holds
         self._ended = asyncio.Event()
         self._holding = asyncio.Lock()
@@ -58,7 +59,7 @@ class Searches:
         stream = MessageStream(self._launch, transcript, reservations, self._guard, self._quota)
         await self._hold(stream, reservations.worst(SUMMARY_TOKENS))
         try:
-            await run_process(stream)
+            await run_process(self._pool, stream)
         finally:
             del self._running[stream]
             self._meter.try_hold(sum(self._running.values()))

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
-import claude_agent_sdk as sdk
-
+from tallyrun.runtimes.claude.client import Message
 from tallyrun.runtimes.claude.errors import cost_nothing, failure
 from tallyrun.runtimes.claude.launch import Launch
 from tallyrun.runtimes.claude.quota import Quota, uses_extra
@@ -19,7 +18,13 @@ from tallyrun.runtimes.reply_model import reply_model
 
 CUT = ("max_tokens", "model_context_window_exceeded")
 REFUSED = "The model or its content filter refused. Change the prompt."
-_NOT_IN_SDK = ("redacted_thinking", "web_search_tool_result")  # blocks that its messages leave out
+_KEPT = {  # the blocks of a reply that we keep, and their fields
+    "text": ("text",),
+    "thinking": ("thinking", "signature"),
+    "redacted_thinking": ("data",),
+    "tool_use": ("id", "name", "input"),
+    "web_search_tool_result": ("tool_use_id", "content"),
+}
 
 
 class MessageStream:
@@ -75,21 +80,21 @@ class MessageStream:
             await self._heard.wait()
         return not self.is_over
 
-    async def handle(self, message: sdk.Message) -> Exception | None:
+    async def handle(self, message: Message) -> Exception | None:
         """Process a message. Returns a reason if the CLI must be stopped at once."""
         try:
             match message:
-                case sdk.SystemMessage():
-                    return self._on_system(message.data)
-                case sdk.RateLimitEvent():
-                    self._on_quota(message.rate_limit_info.raw)
-                case sdk.StreamEvent():
-                    await self._on_stream(message.event)
-                case sdk.AssistantMessage():
-                    self._on_assistant(message)
-                case sdk.UserMessage(content=list(blocks)):
+                case {"type": "system"}:
+                    return self._on_system(message)
+                case {"type": "rate_limit_event", "rate_limit_info": info}:
+                    self._on_quota(info)
+                case {"type": "stream_event", "event": event}:
+                    await self._on_stream(event)
+                case {"type": "assistant", "message": {"content": blocks}}:
+                    self._on_assistant(blocks, message.get("error"))
+                case {"type": "user", "message": {"content": list(blocks)}}:
                     self._on_user(blocks)
-                case sdk.ResultMessage():
+                case {"type": "result"}:
                     self._on_end(message)
         except Exception as error:
             self.fail(error)
@@ -154,8 +159,6 @@ class MessageStream:
                     shared.cached()
             case {"type": "content_block_start", "content_block": block}:
                 self._writing = block["type"]
-                if self._writing in _NOT_IN_SDK:
-                    self._blocks.append(block)
             # After an error the CLI makes up an ending, with no stop reason and false counts.
             case {"type": "message_delta", "delta": {"stop_reason": str(stop)}, "usage": counts}:
                 self.reservations.ended(counts)
@@ -190,37 +193,32 @@ class MessageStream:
         await self.transcript.save()
         self.replied = True
 
-    def _on_assistant(self, message: sdk.AssistantMessage) -> None:
-        self._api_error = message.error
-        if message.error and any(block["type"] == "tool_use" for block in self._blocks):
+    def _on_assistant(self, blocks: list[Block], error: str | None) -> None:
+        self._api_error = error
+        if error and any(block["type"] == "tool_use" for block in self._blocks):
             raise Transient("The connection was lost during a reply.")  # the CLI would run them
-        for block in [] if message.error else message.content:
-            match block:
-                case sdk.TextBlock(text=text):
-                    self._blocks.append({"type": "text", "text": text})
-                case sdk.ThinkingBlock():
-                    self._blocks.append({"type": "thinking", **vars(block)})
-                case sdk.ToolUseBlock(id=id, name=name, input=given):
-                    self._blocks.append(
-                        {"type": "tool_use", "id": id, "name": name, "input": given}
-                    )
+        for block in [] if error else blocks:
+            if fields := _KEPT.get(block["type"]):
+                self._blocks.append({name: block[name] for name in ("type", *fields)})
 
-    def _on_user(self, blocks: list[Any]) -> None:
+    def _on_user(self, blocks: list[Block]) -> None:
         for block in blocks:
             match block:
-                case sdk.ToolResultBlock(tool_use_id=id, content=content, is_error=failed):
-                    result = {"type": "tool_result", "tool_use_id": id, "content": content or ""}
-                    self.results[id] = result | ({"is_error": True} if failed else {})
-                case sdk.TextBlock(text=text) if not self.is_over:  # it is about to continue
+                case {"type": "tool_result", "tool_use_id": id}:
+                    content = block.get("content") or ""
+                    result = {"type": "tool_result", "tool_use_id": id, "content": content}
+                    failed = {"is_error": True} if block.get("is_error") else {}
+                    self.results[id] = result | failed
+                case {"type": "text", "text": text} if not self.is_over:  # it is about to continue
                     if not self.replied:
                         self.transcript.add(
                             {"kind": "reply", "content": self._blocks, "stop": None}
                         )
                     self.transcript.say("nudge", f"<system-reminder>\n{text}\n</system-reminder>")
 
-    def _on_end(self, result: sdk.ResultMessage) -> None:
+    def _on_end(self, result: Message) -> None:
         if self._refused and self._requests == 1:  # its budget ends the CLI before the last event
-            for total in (result.model_usage or {}).values():
+            for total in (result.get("modelUsage") or {}).values():
                 self.reservations.ended({"output_tokens": total["outputTokens"]})
         if self._expected or cost_nothing(result, self._api_error):
             self.reservations.refused()

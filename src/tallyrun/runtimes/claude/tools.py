@@ -104,7 +104,7 @@ class Tools:
         return await use_file_tool(name, arguments, self._request.workspace, guard, images=True)
 
     def _refusal(self, name: str, arguments: Mapping[str, Any]) -> ToolUse | None:
-        """What the SDK would report as an error to the model must not run."""
+        """A call that does not fit what was offered must not run."""
         if name not in self.offered:
             return ToolUse(name, arguments, f"You have no tool {name}. Do without it.", "denied")
         try:
