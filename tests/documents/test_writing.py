@@ -6,6 +6,7 @@ import zipfile
 
 import docx
 import pptx
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from python_calamine import load_workbook
@@ -98,6 +99,12 @@ def test_too_much_goes_on_further_slides_and_none_is_lost():
     assert [cell for it in cells for cell in it[1:]] == [f"줄{n}" for n in range(30)]
     assert all(it.top + it.height <= 540 * 12700 for slide in found for it in slide.shapes)
     assert (texts(found[1])[0], notes(found[0])) == (f"T (2/{len(found)})", "n")
+
+
+def test_a_table_that_word_could_not_open_is_refused():
+    assert encode("a.docx", "|a" * 63 + "|\n" + "|-" * 63 + "|")
+    with pytest.raises(ValueError, match="over 63 columns"):
+        encode("a.docx", "|a" * 64 + "|\n" + "|-" * 64 + "|")
 
 
 def test_a_workbook_has_no_formula_and_keeps_numbers_and_text_apart():

@@ -217,6 +217,13 @@ def test_a_grant_never_opens_tallyruns_state():
     assert seen.split() == ["CANARYcaches"]
 
 
+def test_more_secret_files_than_can_be_hidden_are_refused_with_a_remedy_that_works():
+    for number in range(3000):
+        write(f"keys/{number}.pem", "")
+    assert re.search(r"most of all in \S+/keys\.", confined("echo ran").notes[0])
+    assert confined("echo ran", {"read": ["keys"]}).result == "ran"
+
+
 def test_secrets_are_passed_into_the_sandbox_and_masked(monkeypatch):
     monkeypatch.setenv("TRACKER_API_KEY", "abcdef123456")
     result = run(

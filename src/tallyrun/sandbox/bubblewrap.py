@@ -3,15 +3,18 @@
 import os
 import shutil
 import subprocess
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from tallyrun.errors import StepFailed
 from tallyrun.sandbox.files import Access, View
 
 OWN_ERROR = "bwrap: "
 
 _TMP = Path("/tmp")
+_MOST_WORDS = 8700  # bubblewrap takes 9,000 arguments, with those of the command
 # A new session keeps a command from typing into the user's terminal.
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--new-session", "--die-with-parent")
 _DEVICES = ("--dev", "/dev", "--proc", "/proc")
@@ -37,6 +40,14 @@ def command(view: View, network: bool) -> list[str]:
     sharing = ["--share-net"] if network else []
     program = shutil.which("bwrap") or "bwrap"
     mounts = [str(word) for mount in _mounts(view) for word in mount]
+    if len(mounts) > _MOST_WORDS:
+        hidden = (path.parent for path, it in view.rules.items() if it is Access.NONE)
+        folder = max(Counter(hidden).items(), key=lambda it: it[1], default=[view.workspace])[0]
+        raise StepFailed(
+            f"The sandbox can hide about {_MOST_WORDS // 3:,} secret files, and there are more, "
+            f"most of all in {folder}. Move them out of the workspace, or allow their folder "
+            "with `sandbox: {read: [...]}`."
+        )
     return [program, *_ISOLATION, *sharing, *mounts, "--chdir", str(view.workspace), "--"]
 
 

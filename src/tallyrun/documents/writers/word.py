@@ -17,6 +17,7 @@ from tallyrun.documents.writers import style
 
 SIZE = 11  # points
 WIDTH, MARGIN = Mm(166), Mm(22)  # on A4
+MAX_COLUMNS = 63  # Word does not open a file with more
 INDENT = 400  # twentieths of a point, for each level of a list
 # Each style's size, and the space before and after it.
 _HEADINGS = {
@@ -135,6 +136,8 @@ class _Writer:
                 link.set(qn("r:id"), target)
 
     def _table(self, block: Table) -> None:
+        if len(block.aligns) > MAX_COLUMNS:
+            raise ValueError(f"a table has over {MAX_COLUMNS} columns, Word's limit")
         if self._after_table:  # Word would join the two
             self._new("Table Text")
         table = self.document.add_table(len(block.rows), len(block.aligns), "Table Grid")

@@ -70,7 +70,8 @@ async def _write(state: RunState, name: str, record: StepRecord) -> None:
         content = await asyncio.to_thread(formats.encode, name, record.value)
     except ValueError as error:
         raise StepFailed(
-            f"Cannot save to '{name}': {error}. Give the step an `output`, or save it as .txt."
+            f"Cannot save to '{name}': {error}. Make the value fit, as with an `output` on the "
+            "step, or save it as .txt."
         ) from None
     try:
         if moved := make_way(state.folder, name, content):
