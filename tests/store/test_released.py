@@ -3,30 +3,27 @@
 scripts/released.py made each file in released/. Never edit one: if it fails, so do users' stores.
 """
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from support.pipelines import calls, write
+from support.released import DUMPS, restore
 
 import tallyrun
 from tallyrun import schedule
 from tallyrun.service.history import open_store
 from tallyrun.store import knowledge, tables
 
-RELEASED = sorted(Path(__file__).with_name("released").glob("*.sql"))
+RELEASED = sorted(DUMPS.glob("*.sql"))
 
 
 @pytest.fixture(autouse=True, params=RELEASED, ids=lambda it: it.stem)
 def released(request, project, monkeypatch):
     monkeypatch.delenv("TALLYRUN_DATABASE", raising=False)
     monkeypatch.setenv("TALLYRUN_HOME", str(project / "state"))
-    Path("state").mkdir()
-    with closing(sqlite3.connect("state/tallyrun.db")) as db:
-        db.executescript(request.param.read_text("utf-8").replace("/PROJECT", str(project)))
+    restore(request.param, project / "state/tallyrun.db", project)
 
 
 def test_its_tables_become_the_current_ones():
@@ -55,7 +52,7 @@ def test_its_findings_and_its_schedule_are_there():
     with open_store() as store:
         assert [it.text for it in knowledge.search(store, "tide")] == ["The moon raises the tides."]
         assert len(knowledge.search(store, "조류")) == 1
-    [listed] = schedule.schedules()
+    [listed] = (it for it in schedule.schedules() if not it.watch)
     assert (listed.name, listed.cron, listed.zone) == ("notes", "0 6 * * *", "Europe/Lisbon")
 
 

@@ -1,22 +1,18 @@
 """A store of the first format migrates whole, on each database, when two processes open it."""
 
 import json
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from support.pipelines import start, write
+from support.released import DUMPS, copy_to_postgres, restore
 
 import tallyrun
 from tallyrun import notes, settings
 from tallyrun.service.history import open_store
 from tallyrun.store import conversations, tables
-from tallyrun.store.postgres import SCHEMA, Postgres
 
-DUMP = Path(__file__).with_name("released") / "0001.sql"
 SHORTENED = "the model did not stop by itself, so its answer was shortened"
 OLD_USES = [
     {
@@ -59,26 +55,9 @@ def rows(db, schema):
     return {name: sorted(map(plain, db.execute(it.select()))) for name, it in schema.tables.items()}
 
 
-def copy_to_postgres(source, schema, url):
-    server = Postgres(url)
-    with server.engine.begin() as db:
-        db.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
-        for table in schema.tables.values():
-            for column in table.c:
-                if table.name in tables.metadata.tables and column.name not in ("notes", "tools"):
-                    column.type = tables.metadata.tables[table.name].c[column.name].type
-            table.create(db)
-            if found := source.execute(sa.select(table)).mappings().all():
-                db.execute(table.insert(), found)
-        db.exec_driver_sql("SELECT setval('calls_id_seq', 999), setval('charges_id_seq', 999)")
-    server.engine.dispose()
-
-
 def test_two_processes_open_an_old_store_at_once(either, project, monkeypatch):
     file = project / "one" / "tallyrun.db"
-    file.parent.mkdir()
-    with closing(sqlite3.connect(file)) as old:
-        old.executescript(DUMP.read_text("utf-8").replace("/PROJECT", str(project)))
+    restore(DUMPS / "0001.sql", file, project)
     schema, url = sa.MetaData(), settings.load(project).database
     with sa.create_engine(f"sqlite:///{file}", poolclass=sa.NullPool).begin() as source:
         schema.reflect(source)
