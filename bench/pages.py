@@ -29,6 +29,7 @@ from tallyrun.report import pages
 from tallyrun.report.run_view import RunView
 from tallyrun.service.history import open_store
 from tallyrun.store import knowledge, queries, schedules, tables
+from tallyrun.util.embeddings import EMBEDDING_MODEL, load_encoder
 
 RUNS, STEPS, FINDINGS, CHARGES, DAYS = 10_000, 1_000, 2_000, 10, 90
 FAN_OUT = """
@@ -72,7 +73,8 @@ def add_runs(like: str, count: int) -> None:
             db.exec_driver_sql("UPDATE alembic_version SET version_num = '0008'")
 
 
-def add_findings(count: int) -> None:
+def add_findings(count: int) -> str:
+    """Gives what they are searched by."""
     today = date.today().isoformat()
     found = [
         knowledge.Finding(f"Finding {n} about batteries and topic{n % 50}", "", [], today, today)
@@ -80,6 +82,11 @@ def add_findings(count: int) -> None:
     ]
     with open_store() as store:
         knowledge.add(store, found, "bench")
+        if encoder := load_encoder(EMBEDDING_MODEL, False, print):  # as a real run would have
+            from tallyrun.store import vector_index
+
+            vector_index.fill(store, encoder, count)
+    return "meaning" if encoder else "words"
 
 
 def timed(name: str, draw: Callable[[], str], process: psutil.Process) -> None:
@@ -136,7 +143,7 @@ def measure() -> None:
     script = write("answers.yaml", ANSWERS).resolve()
     os.environ.update(TALLYRUN_RUNTIME="script", TALLYRUN_SCRIPT=str(script))
     add_runs(tallyrun.run(flow, {"items": [0]}).run, RUNS - 2)
-    add_findings(FINDINGS)
+    searched_by = add_findings(FINDINGS)
     large = run(FAN_OUT, ANSWERS, {"items": list(range(STEPS))})
     paths = {
         "Runs": "",
@@ -151,7 +158,7 @@ def measure() -> None:
         "Spend, 90 days": "spend?days=90",
         "Spend, 30 days": "spend",
         "Schedules, none installed": "schedules",
-        f"Knowledge, {FINDINGS:,} findings": "knowledge?q=batteries+topic7",
+        f"Knowledge, {FINDINGS:,} findings by {searched_by}": "knowledge?q=batteries+topic7",
     }
     print(HEAD)
     with Server() as server:

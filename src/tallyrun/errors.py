@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Self
 
 
 class TallyrunError(Exception):
@@ -12,6 +13,12 @@ class TallyrunError(Exception):
 
 class UsageError(TallyrunError):
     """A mistake in a file, a setting or a command, found before anything is spent."""
+
+    cause = ""  # if the message names a command: the same without it, for the web page
+
+    def with_command(self, remedy: str) -> Self:
+        self.cause, self.args = str(self), (f"{self} {remedy}",)
+        return self
 
 
 class StepFailed(TallyrunError):

@@ -1,8 +1,12 @@
 """The real `tallyrun serve` on a free loopback port, and a real Chromium to look at it."""
 
 import shutil
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx2
 
@@ -44,23 +48,47 @@ class Server:
 
 
 @contextmanager
-def in_process():
-    """A client that is signed in to the app itself, with no server between them."""
-    from starlette.testclient import TestClient
-
+def _app():
     from tallyrun import settings
     from tallyrun.service.history import open_store
     from tallyrun.web.access import Access
     from tallyrun.web.app import App
     from tallyrun.web.hooks import Hooks
 
-    access, origin = Access(), "http://localhost"
+    access = Access()
     with open_store() as store:
-        app = App(store, access, Hooks(store, settings.load(Path.cwd()), ()))
-        with TestClient(app, origin, headers={"Origin": origin}) as client:
-            client.post("/", data={"token": access.token})
-            client.base_url = f"{origin}{access.root}/"
-            yield client
+        yield App(store, access, Hooks(store, settings.load(Path.cwd()), ())), access
+
+
+@contextmanager
+def in_process():
+    """A client that is signed in to the app itself, with no server between them."""
+    from starlette.testclient import TestClient
+
+    origin = "http://localhost"
+    with _app() as (app, access), TestClient(app, origin, headers={"Origin": origin}) as client:
+        client.post("/", data={"token": access.token})
+        client.base_url = f"{origin}{access.root}/"
+        yield client
+
+
+@contextmanager
+def in_thread():
+    """A server that starts at once, and has the test's own folder and variables."""
+    import uvicorn
+
+    with _app() as (app, access), socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        origin, token = f"http://127.0.0.1:{listener.getsockname()[1]}", access.token
+        try:
+            yield SimpleNamespace(
+                origin=origin, token=token, link=f"{origin}/#{token}", url=f"{origin}{access.root}/"
+            )
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 @contextmanager
@@ -69,3 +97,9 @@ def chromium():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+def aside(work, *arguments, **options):
+    """Away from Playwright's event loop."""
+    with ThreadPoolExecutor() as thread:
+        return thread.submit(work, *arguments, **options).result()

@@ -1,16 +1,14 @@
-"""A real Chromium, on the real server and on report.html."""
+"""A real Chromium, on a real server and on report.html."""
 
 import socket
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
 from support.pages import markup, run_of_markup
 from support.pipelines import run, start, write
+from support.serving import aside
 
 import tallyrun
-
-expect.set_options(timeout=60_000)
 
 GATED = """
 steps:
@@ -20,25 +18,6 @@ steps:
   ok: {approve: "Send this? {{ polish }}"}
   sent: {value: "Sent, with the comment: {{ ok }}"}
 """
-
-
-def aside(work, *arguments, **options):
-    """Away from Playwright's event loop."""
-    with ThreadPoolExecutor() as thread:
-        return thread.submit(work, *arguments, **options).result()
-
-
-@pytest.fixture
-def page(browser, server):
-    """Signed in. A script error or anything that the policy had to block fails the test."""
-    with browser.new_context(viewport={"width": 1000, "height": 400}) as context:
-        page, complaints = context.new_page(), []
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("console", lambda it: "Content Security" in it.text and complaints.append(it.text))
-        page.goto(server.link)
-        page.wait_for_url(server.url)
-        yield page
-    assert complaints == []
 
 
 @pytest.fixture
@@ -83,10 +62,10 @@ def test_following_a_live_run_and_approving_it(page, gated):
     assert page.evaluate("window.sameDocument")
 
 
-def test_a_typed_cap_is_read_as_it_was_meant(page, server):
+def test_a_typed_cap_is_read_as_it_was_meant(page, site):
     answers = {"a": {"$answer": "A.", "$usd": 0.47}, "b": {"$answer": "B.", "$usd": 1}}
     paused = aside(run, "steps: {a: {prompt: x}, b: {prompt: y, after: a}}", answers, usd=1)
-    page.goto(f"{server.url}runs/{paused.run}")
+    page.goto(f"{site.url}runs/{paused.run}")
     cap = page.get_by_label("Total cap in dollars")
     refusals = {"abc": "number of dollars", "1,000": "1000 or 1", "0.1": "already spent $0.47"}
     for typed, refusal in [*refusals.items(), ("2,50", "")]:
@@ -98,13 +77,13 @@ def test_a_typed_cap_is_read_as_it_was_meant(page, server):
     expect(page.locator("h1")).to_contain_text("complete")
 
 
-def test_a_second_person_is_told_that_the_first_decision_stands(page, server):
+def test_a_second_person_is_told_that_the_first_decision_stands(page, site):
     paused = aside(run, "steps: {ok: {approve: Publish it}}")
     page.route(
         "**/runs/" + paused.run,
         lambda it: it.continue_() if it.request.is_navigation_request() else it.abort(),
     )
-    page.goto(f"{server.url}runs/{paused.run}")  # which now gets no update
+    page.goto(f"{site.url}runs/{paused.run}")  # which now gets no update
     aside(tallyrun.reject, comment="Wrong figures.")
     page.get_by_role("button", name="Approve").click()
     expect(page.locator("#problem")).to_contain_text("already rejected")
@@ -114,8 +93,13 @@ def test_a_second_person_is_told_that_the_first_decision_stands(page, server):
 
 
 def test_cancelling_a_run_and_resuming_it(page, gated, project):
-    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#now")).to_contain_text("gate command")
+    cancel = page.get_by_role("button", name="Cancel")
+    place = cancel.bounding_box()
+    cancel.click()
     expect(page.locator("h1")).to_contain_text("paused")
+    under = "({x, y}) => document.elementFromPoint(x + 9, y + 9)?.closest('button')"
+    assert page.evaluate(under, place) is None  # so a second click does nothing
     assert gated.wait() == 4
 
     moved = (project / "answers.yaml").rename("moved.yaml")
@@ -134,19 +118,19 @@ def test_cancelling_a_run_and_resuming_it(page, gated, project):
     expect(page.locator("#costs")).to_contain_text("$7.00 cap")
 
 
-def test_the_token_is_not_left_behind_and_is_needed_once(page, server):
+def test_the_token_is_not_left_behind_and_is_needed_once(page, site):
     history = page.context.new_cdp_session(page).send("Page.getNavigationHistory")
-    assert not [it for it in history["entries"] if server.token in it["url"]]
+    assert not [it for it in history["entries"] if site.token in it["url"]]
     assert page.context.cookies("http://127.0.0.1:1/") == []
-    page.goto(server.origin)
-    page.wait_for_url(server.url)
+    page.goto(site.origin)
+    page.wait_for_url(site.url)
 
 
-def test_agent_text_runs_nothing_and_loads_nothing(page, server):
+def test_agent_text_runs_nothing_and_loads_nothing(page, site):
     with socket.create_server(("127.0.0.1", 0)) as trap:
         aside(run_of_markup, markup(f"http://127.0.0.1:{trap.getsockname()[1]}/"))
         result = aside(tallyrun.approve)
-        for address in (f"{server.url}runs/last", (result.folder / "report.html").as_uri()):
+        for address in (f"{site.url}runs/last", (result.folder / "report.html").as_uri()):
             page.goto(address)
             page.locator("#calls summary", has_text="draft").first.click()
             expect(page.locator(".call pre:visible").last).to_contain_text("<script>")
@@ -156,13 +140,13 @@ def test_agent_text_runs_nothing_and_loads_nothing(page, server):
             trap.accept()
 
 
-def test_every_page_fits_a_phone_and_follows_dark_mode(page, server):
+def test_every_page_fits_a_phone_and_follows_dark_mode(page, site):
     long = "long" * 30
     aside(run, f"steps: {{{long}: {{prompt: x}}, ok: {{approve: {long}}}}}", {long: long})
     page.set_viewport_size({"width": 360, "height": 640})
     paths = ["", "runs/last", f"runs/last/step?path={long}", "runs/last/files", "new/lecture"]
     for path in (*paths, "spend", "schedules", "knowledge"):
-        page.goto(server.url + path)
+        page.goto(site.url + path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(17, 19, 23)")

@@ -28,11 +28,9 @@ steps:
 
 
 @pytest.fixture
-def offered(monkeypatch):
+def offered(scripted):
     write("pipelines/essay.yaml", FLOW)
-    monkeypatch.setenv("TALLYRUN_RUNTIME", "script")
-    script = write("script.yaml", {"draft": "First."})
-    monkeypatch.setenv("TALLYRUN_SCRIPT", str(script.resolve()))
+    scripted({"draft": "First."})
 
 
 def ended(reply):
@@ -103,6 +101,26 @@ def test_what_a_form_may_not_do_starts_nothing(offered, client, monkeypatch):
     assert "No runs yet" in client.get("").text
     with pytest.raises(UsageError, match="Only the user"):
         permission.allowed_cap(project.load("essay").pipeline, {"topic": "x", "notes": "y"}, None)
+
+
+def test_an_input_that_is_run_as_code_is_withheld_though_it_is_not_marked(client):
+    write("inner.yaml", "{inputs: {it: {}}, steps: {a: {run: [python3, -c, '{{ it }}']}}}")
+    flow = """
+    inputs: {program: {}, script: {}, passed: {}, each: {type: array}, check: {}, word: {}}
+    steps:
+      a: {run: ["{{ program }}", -e, "{{ word }}"]}
+      b: {run: [env, /bin/bash, -lc, "{{ made }}", "{{ word }}"]}
+      made: {value: "cd src; {{ script }}"}
+      c: {pipeline: ../inner.yaml, with: {it: "{{ passed }}"}}
+      d: {for_each: each, run: ["{{ item }}"]}
+      e: {prompt: "{{ word }}", review: {checks: [{run: [sh, -c, "{{ check }}"]}]}}
+      f: {run: 'grep -c "$WORD"', env: {WORD: "{{ word }}"}}
+    """
+    write("pipelines/risky.yaml", flow)
+    page = parse(client.get("new/risky").text)
+    assert [it["name"] for it in page.select("#start [name]")] == ["input.word", "usd"]
+    assert page.select("#lacking") and page.select("#start button[disabled]")
+    assert "cannot be typed" in refusal(client.post("new/risky", data={"input.script": "ls"}))
 
 
 def test_every_file_is_shown_as_text_and_downloaded_as_it_is(client):

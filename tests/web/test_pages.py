@@ -3,14 +3,14 @@
 from datetime import UTC, date, datetime, timedelta
 
 from support.pages import parse, text, texts
-from support.pipelines import calls, run, until, write
+from support.pipelines import calls, run, write
 
 import tallyrun
 from tallyrun import schedule
 from tallyrun.service.history import open_store
 from tallyrun.service.prune import prune
 from tallyrun.store import knowledge, spending, tables
-from tallyrun.store.records import Spend
+from tallyrun.store.records import Spend, StepRecord
 
 
 def get(client, path=""):
@@ -68,7 +68,12 @@ def test_a_failed_command_shows_the_end_of_its_output(client):
     run("steps: {c: {run: 'seq 5000; echo The $((1 + 1))nd cause; exit 1'}}")
     note = get(client, "runs/last").select_one("#notes li")
     assert text(note).endswith("5000 The 2nd cause All of it") and len(text(note)) < 200
-    assert "4900" in text(get(client, f"http://localhost{note.a['href']}").select_one("#why"))
+    whole = get(client, f"http://localhost{note.a['href']}").select_one("#content pre").text
+    assert whole.split()[:5000] == [str(n) for n in range(1, 5001)]
+    row = text(get(client, "runs/last").select_one("#step-c small"))
+    assert row.startswith("seq 5000;") and row.endswith("… The 2nd cause")
+    step = get(client, "runs/last/step?path=c")
+    assert step.select_one("#why a")["href"] == note.a["href"]
 
 
 def test_a_running_run_shows_its_graph_and_what_its_agents_do(client):
@@ -96,6 +101,54 @@ def test_a_running_run_shows_its_graph_and_what_its_agents_do(client):
     )
     waiting, queued = texts(get(client, "runs/last"), "#now li")
     assert "the day's cap" in waiting and "In the queue: 1 agent." in queued
+    assert "waits for other agents" in text(get(client).table)
+
+    change(
+        tables.tickets.delete(),
+        tables.calls.update().filter_by(id=call.id).values(outcome="retried", error="Overloaded."),
+        tables.runs.update().values(stop=True),
+    )
+    page = get(client, "runs/last")
+    stopping, retrying = texts(page, "#now li")
+    assert stopping.startswith("stopping") and retrying.endswith("again shortly. Overloaded.")
+    assert not page.select("#cancel") and "waits" not in text(get(client).table)
+
+    change(  # a step that stores nothing while it works
+        tables.runs.update().values(stop=False),
+        tables.steps.insert().values(
+            vars(StepRecord("complete", path="b")) | {"run": tallyrun.show().run}
+        ),
+    )
+    page = get(client, "runs/last")
+    assert texts(page, "#graph li")[2] == "c running" and texts(page, "#now li") == ["c value"]
+
+
+def test_a_long_graph_opens_where_the_run_stands(client):
+    chain = {f"s{n}": {"value": "x", "after": [f"s{n - 1}"] if n else []} for n in range(120)}
+    chain["s110"] = {"approve": "Go on?", "after": "s109"}
+    run({"steps": chain})
+    assert texts(get(client, "runs/last"), "#graph li")[9:11] == ["s109 complete", "s110 paused"]
+    assert len(get(client, "runs/last?graph=1").select("#graph li")) == 100
+
+
+def test_refusals_name_no_command_and_remarks_are_not_problems(client):
+    write(
+        "own.py",
+        "from tallyrun import context as c\ndef go(): c().remark('A'); c().degrade('B')",
+    )
+    id = run("steps: {a: {call: 'own.py:go'}}").run
+    page = get(client, "runs/last")
+    assert (texts(page, "#notes li"), texts(page, "#remarks li")) == (["a: B"], ["A"])
+    replies = (
+        client.post(f"runs/{id}/approve"),
+        client.post("knowledge/forget"),
+        client.get("runs/x"),
+    )
+    assert [text(parse(it.text).select_one("#message")) for it in replies] == [
+        f"The run '{id}' is not waiting for approval.",
+        "There is no finding 0.",
+        "There is no run 'x'.",
+    ]
 
 
 def test_runs_are_found_by_their_inputs_and_the_filter_stays(client):
@@ -128,7 +181,7 @@ def test_every_finding_can_be_reached_forgotten_and_followed_up(client):
     assert not parse(client.post("knowledge/drop").text).select("#requests")
 
 
-def test_a_schedule_is_paused_and_run_by_hand(client):
+def test_a_schedule_is_not_caught_up_after_a_pause(client):
     flow, script = write("flow.yaml", "steps: {a: {value: Done.}}"), write("answers.yaml", {})
     past = datetime.now(UTC) - timedelta(days=2)
     schedule.install(flow, cron="0 1 1 * *", zone="UTC", timer="none", script=script, now=past)
@@ -140,8 +193,3 @@ def test_a_schedule_is_paused_and_run_by_hand(client):
     assert schedule.tick(past + timedelta(days=100)).entries == []
     assert "01:00 UTC" in texts(press("continue"), "dd")[0]
     assert schedule.tick().entries == []
-    press("run")
-    [entry] = until(
-        lambda: [it for it in schedule.schedules()[0].recent if it.status == "complete"]
-    )
-    assert tallyrun.show(entry.run).result == "Done."

@@ -5,7 +5,6 @@ import socket
 import httpx2
 import psutil
 import pytest
-from support import postgres
 from support.pages import markup, parse, run_of_markup, text, texts
 from support.pipelines import calls, command, outcomes, run, until, write
 from support.serving import Server
@@ -185,15 +184,9 @@ def test_a_port_in_use_is_explained():
     assert "already in use. Choose another with --host or --port." in done.stderr
 
 
-@pytest.mark.skipif(bool(postgres.missing()), reason=postgres.missing() or "")
-def test_the_pages_on_postgres(monkeypatch):
-    with postgres.Postgres() as database:
-        monkeypatch.setenv("TALLYRUN_DATABASE", database.create())
-        run_of_markup("A draft.")
-        tallyrun.approve()
-        tallyrun.resume(from_step="ask")
-        with Server() as own:
-            assert len(get(own, "?q=FLOW").select(".runs a")) == 2
-            assert texts(get(own, "runs/last"), "#reviews ins") == ["Again."]
-            assert "Nothing was spent" in text(get(own, "spend"))
-            assert own.client.get("runs/%00").status_code == 404
+def test_rounds_and_copied_calls_on_postgres(database, client):
+    run_of_markup("A draft.")
+    tallyrun.approve()
+    tallyrun.resume(from_step="ask")
+    assert len(parse(client.get("?q=FLOW").text).select(".runs a")) == 2
+    assert texts(parse(client.get("runs/last").text), "#reviews ins") == ["Again."]

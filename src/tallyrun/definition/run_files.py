@@ -7,6 +7,7 @@ ARTIFACTS = "artifacts"  # agents may write here, if the pipeline mentions it
 IGNORED = "ignored_files"  # git-ignored files that steps wrote in a worktree
 LOCAL = "local_files"  # working copies, which a cluster does not share between machines
 REPLACED = "replaced_files"  # files that a result or a `save` would have overwritten
+COMMAND_OUTPUT = "command_output"  # of failed commands, if their errors hold only a part
 
 # Made from the store each time that a run stops.
 GENERATED = frozenset(
@@ -15,7 +16,7 @@ GENERATED = frozenset(
         *("result.md", "result.json", "earlier_result.md", "earlier_result.json"),
     }
 )
-RESERVED = GENERATED | {IGNORED, REPLACED}
+RESERVED = GENERATED | {IGNORED, REPLACED, COMMAND_OUTPUT}
 
 # Text under one of these names would be a broken file. Any other unknown extension holds text.
 UNWRITABLE = re.compile(

@@ -72,7 +72,7 @@ def ceilings(pipeline: Pipeline, known: Mapping[str, Any]) -> Ceilings:
     return _Estimator(pipeline, bounds, "", ()).run()
 
 
-def _in_order(pipeline: Pipeline) -> Iterator[Step]:
+def in_order(pipeline: Pipeline) -> Iterator[Step]:
     """Each step after those that it waits for. Steps that are ready together keep their order."""
     order = TopologicalSorter({name: step.needs for name, step in pipeline.steps.items()})
     order.prepare()
@@ -95,7 +95,7 @@ class _Estimator:
         self.bounds.shapes |= {name: {} for name in self.pipeline.steps}
         self.bounds.shapes["steps"] = {"type": "object", "properties": self.facts}
         cap = self._limit(self.pipeline.limits, "usd")
-        return Ceilings([self._step(it) for it in _in_order(self.pipeline)], cap)
+        return Ceilings([self._step(it) for it in in_order(self.pipeline)], cap)
 
     def _step(self, step: Step) -> Ceiling:
         bounds, action = self.bounds, step.action

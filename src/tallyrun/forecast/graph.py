@@ -3,6 +3,8 @@
 import math
 import re
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
 from tallyrun.definition.model import Approve, Ask, Call, Command, Nested, Value
 from tallyrun.forecast.ceilings import Ceiling, Ceilings
@@ -11,12 +13,13 @@ from tallyrun.util.text import counted
 
 def waits(level: Ceilings) -> dict[str, list[str]]:
     """For each step, the steps that it waits for, without indirect dependencies."""
-    behind: dict[str, set[str]] = {}
+    bits = {it.step.name: 1 << n for n, it in enumerate(level.steps)}
+    behind: dict[str, int] = {}  # as bits, since sets would grow with the square of a long chain
     direct = {}
     for step in (it.step for it in level.steps):
-        implied = set().union(*(behind[name] for name in step.needs))
-        behind[step.name] = implied | step.needs
-        direct[step.name] = sorted(step.needs - implied)
+        implied = reduce(or_, (behind[name] for name in step.needs), 0)
+        behind[step.name] = implied | sum(bits[name] for name in step.needs)
+        direct[step.name] = sorted(name for name in step.needs if not implied & bits[name])
     return direct
 
 

@@ -19,7 +19,7 @@ from tallyrun.definition.templates.text import outline
 from tallyrun.report import wording
 from tallyrun.report.run_view import RunView
 from tallyrun.store.database import Store
-from tallyrun.util.text import counted, one_line, printable
+from tallyrun.util.text import counted, one_line, printable, trim
 
 TEMPLATES = Path(__file__).with_name("templates")
 MOST_TEXT = 200_000  # characters of one text on a page; the run's folder has all of it
@@ -70,6 +70,8 @@ def environment(*more: Path) -> Environment:
         dollars=wording.cents,
         duration=wording.duration,
         remark=wording.remark,
+        gist=wording.gist,
+        trim_middle=trim,
         one_line=one_line,
         outline=outline,
         markdown=_markdown,

@@ -57,6 +57,9 @@ class RunView:
         self.rows = self._page("calls", self.timeline.rows)
         self.steps = self._page("steps", result.steps)
         self.notes = self._page("notes", result.typed_notes)
+        self.output_files = {
+            it.path: file for it in result.steps if (file := it.details.get("output_file"))
+        }
         so_far = reviews.with_rounds_so_far(result.steps, run.outcome)
         self.reviewed = self._page("reviews", reviews.reviewed(so_far))
         self.refusals = self._page("refusals", queries.refusals(store, run.id))

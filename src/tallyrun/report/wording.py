@@ -44,11 +44,20 @@ def decision(made: DecisionRecord) -> str:
     return f"{made.path} was {verb} at {moment}{made.comment and ': '}{made.comment}"
 
 
+def gist(error: str, most: int = 200) -> str:
+    """On one line. A program prints its error last, so a long one keeps its end."""
+    if len(whole := one_line(error, most + 1)) <= most and len(error) <= 4 * most:
+        return whole
+    start = one_line(error.partition("\n")[0], most // 2).removesuffix("…")
+    end = one_line(error.rstrip().rpartition("\n")[2][-most // 2 :])
+    return f"{start} … {end}"
+
+
 def remark(step: StepResult) -> str:
     """A short summary of a step, shown next to its outcome."""
     details = step.details
     if step.error:
-        return one_line(step.error)
+        return gist(step.error)
     if details.get("passed") is False:
         return "sent the draft back"
     if "done" in details:

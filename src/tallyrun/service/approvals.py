@@ -36,7 +36,9 @@ def record(
             if step in (None, earlier.path) and key in (None, earlier.key):
                 raise decisions.AlreadyDecided(earlier)
     if not waiting:
-        raise UsageError(f"The run '{run}' is not waiting for approval. See `tallyrun show {run}`.")
+        raise UsageError(f"The run '{run}' is not waiting for approval.").with_command(
+            f"See `tallyrun show {run}`."
+        )
     if key is not None:
         raise UsageError("The text to approve has changed. Read it again.")
     remedy = suggest(str(step), [it.path for it in waiting])

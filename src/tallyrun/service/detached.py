@@ -32,8 +32,10 @@ def start(pipeline: str, inputs: Mapping[str, Any], workspace: Path, **options: 
     return _send(workspace, "arun", [pipeline, inputs], options)
 
 
-def resume(run: str, usd: float | str | None = None, redo: bool = False) -> str:
-    return _send_for(run, "aresume", usd=usd, redo=redo)
+def resume(
+    run: str, usd: float | str | None = None, redo: bool = False, batch: bool | None = None
+) -> str:
+    return _send_for(run, "aresume", usd=usd, redo=redo, batch=batch)
 
 
 def revise(run: str, comment: str, step: str | None = None, usd: float | str | None = None) -> str:
@@ -74,7 +76,9 @@ def _send(workspace: Path, function: str, arguments: list[Any], options: Mapping
     ).stdout
     reply = json.loads(line or '{"error": "It stopped at once. Try it at a terminal to see why."}')
     if "error" in reply:
-        raise UsageError(reply["error"])
+        error = UsageError(reply["error"])
+        error.cause = reply.get("cause", "")
+        raise error
     return str(reply["run"])
 
 
@@ -98,7 +102,7 @@ async def _call(function: str, arguments: list[Any], options: Mapping[str, Any])
         with suppress(asyncio.CancelledError):
             _reply(run=(await getattr(runs, function)(*arguments, **options, on_event=watch)).run)
     except TallyrunError as error:
-        _reply(error=str(error))
+        _reply(error=str(error), cause=getattr(error, "cause", ""))
 
 
 def _reply(**reply: str) -> None:

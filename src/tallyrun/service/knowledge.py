@@ -69,9 +69,8 @@ def steer(store: Store, project: Path, swarm: str, text: str) -> Request:
     name = _swarm_name(project, swarm)
     if len(requests(store, project, name)) >= MOST_REQUESTS:
         raise UsageError(
-            f"{MOST_REQUESTS} requests are waiting for {name} already. Run it, or drop them "
-            "with `tallyrun steer --clear`."
-        )
+            f"{MOST_REQUESTS} requests are waiting for {name} already. Run it, or drop them."
+        ).with_command("`tallyrun steer --clear` does that.")
     return steering.add(store, str(project.resolve()), name, one_line(text, LONGEST_REQUEST))
 
 

@@ -10,7 +10,7 @@ from tallyrun.engine.placement import is_estimated
 from tallyrun.engine.preflight import require_secrets
 from tallyrun.errors import UsageError, suggest
 from tallyrun.report.result import Result
-from tallyrun.report.wording import dollars
+from tallyrun.report.wording import cents
 from tallyrun.runtimes import is_scripted
 from tallyrun.service import batches, cluster_runs, project
 from tallyrun.service import options as choices
@@ -23,6 +23,7 @@ from tallyrun.store.database import Store, has_workspace
 from tallyrun.store.journal import PAUSED, Ancestor, Journal, Taken
 from tallyrun.store.leases import Lease
 from tallyrun.store.records import RunRecord, StoredOptions
+from tallyrun.util import money
 
 Given = TypeVar("Given", bound=Options)
 
@@ -106,8 +107,8 @@ def _new_cap(store: Store, record: RunRecord, options: Options) -> float:
     spent = sum(it.usd for it in queries.spend_by(store, "run", run=record.id).values())
     if options.get("usd") is not None and cap < round(spent, 9):
         raise UsageError(
-            f"The cap is the total for the whole run, which has already spent {dollars(spent)}. "
-            f"Give more than that, not {dollars(cap)}."
+            f"The cap is the total for the whole run, which has already spent {cents(spent)}. "
+            f"Give more than that, not {money.exact(cap)}."
         )
     return cap
 
@@ -130,7 +131,9 @@ async def _rerun_from(store: Store, record: RunRecord, step: str, options: Optio
 def require_stopped(store: Store, record: RunRecord) -> None:
     """A new run can be made only from one that has stopped, and where its workspace is."""
     if record.outcome == "running":
-        raise UsageError(f"{record.id} is still running. Wait for it, or `tallyrun cancel` it.")
+        raise UsageError(f"{record.id} is still running.").with_command(
+            "Wait for it, or `tallyrun cancel` it."
+        )
     if not has_workspace(store, record.machine, record.workspace):
         raise _no_workspace(store, record)
 

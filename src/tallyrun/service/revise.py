@@ -34,7 +34,9 @@ LONGEST_COMMENT = 100_000  # characters
 async def revise_run(run: str, comment: str, options: ReviseOptions) -> Result:
     """The pipeline is the one that the run stored, even if its files have been edited since."""
     if not comment.strip():
-        raise UsageError('The comment is empty. Say what to change: `tallyrun revise RUN "..."`.')
+        raise UsageError("The comment is empty.").with_command(
+            'Say what to change: `tallyrun revise RUN "..."`.'
+        )
     if len(comment) > LONGEST_COMMENT:
         raise UsageError(f"The comment is over {LONGEST_COMMENT:,} characters. Shorten it.")
     with open_store() as store:
@@ -98,8 +100,8 @@ def find_steps(
     pattern = re.compile("/".join(re.escape(it) + r"(\[\d+\])*" for it in step.split("/")))
     meant = [it for it in records if pattern.fullmatch(it.path)]
     if not meant or not all(map(_has_ended, meant)):
-        raise UsageError(
-            f"'{step}' has no result in {run.id} to revise. `tallyrun show {run.id}` says why. If "
+        raise UsageError(f"'{step}' has no result in {run.id} to revise.").with_command(
+            f"`tallyrun show {run.id}` says why. If "
             f'it waits for approval: `tallyrun reject {run.id} -m "..."`.'
         )
     return step, _last_iterations([it.path for it in meant], steps)

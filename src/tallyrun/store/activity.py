@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from tallyrun.store import texts
 from tallyrun.store.database import Store, retried
 from tallyrun.store.records import CallEvent, CallRecord
-from tallyrun.store.tables import call_events, calls, tickets
+from tallyrun.store.tables import call_events, calls, runs, tickets
 
 
 @dataclass(frozen=True)
@@ -41,3 +41,14 @@ def queued(store: Store, lease: str) -> int:
     query = select(places.scalar_subquery() - started.scalar_subquery())
     with store.transaction() as db:
         return max(0, db.execute(query).scalar_one())
+
+
+@retried
+def held_up(store: Store, ids: Sequence[str]) -> set[str]:
+    """Of these runs, those whose agents all wait for money or for a slot."""
+    waiting = select(tickets.c.call).where(tickets.c.waiting)
+    theirs = calls.c.lease == runs.c.lease, calls.c.run == runs.c.id
+    working = exists().where(*theirs, calls.c.outcome == "running", calls.c.id.not_in(waiting))
+    query = select(runs.c.id).join(tickets, tickets.c.lease == runs.c.lease)
+    with store.transaction() as db:
+        return set(db.scalars(query.where(runs.c.id.in_(ids), ~working)))

@@ -135,8 +135,8 @@ def set_forgotten(store: Store, ids: Sequence[int], forgotten: bool) -> list[Fin
     with store.transaction() as db:
         found = _by_id(db, [id for id in ids if 0 < id < 2**31])
         if unknown := sorted(set(ids) - {it.id for it in found}):
-            raise UsageError(
-                f"There is no finding {unknown[0]}. `tallyrun knowledge search` shows the numbers."
+            raise UsageError(f"There is no finding {unknown[0]}.").with_command(
+                "`tallyrun knowledge search` shows the numbers."
             )
         for batch in batches(ids):
             db.execute(findings.update().where(findings.c.id.in_(batch)), {"forgotten": forgotten})

@@ -111,7 +111,7 @@ def find_run(store: Store, name: str, within: Path | None = None) -> RunRecord:
         if not found:
             known = db.scalars(newest.limit(20)).all()
             remedy = suggest(name, known) if known else "Start one with `tallyrun run`."
-            raise UsageError(f"There is no run '{name}'. {remedy}")
+            raise UsageError(f"There is no run '{name}'.").with_command(remedy)
         return RunRecord(**db.execute(select(runs).where(runs.c.id == found[0])).one()._asdict())
 
 
@@ -132,6 +132,14 @@ def steps_of(store: Store, run: str) -> list[StepRecord]:
 
 def value_of(store: Store, run: str, path: str) -> Any:
     return values(store, run, [path]).get(path)
+
+
+@retried
+def diff_of(store: Store, run: str, path: str) -> str:
+    """What a step changed in its worktree."""
+    with store.transaction() as db:
+        details = db.scalar(select(steps.c.details).filter_by(run=run, path=path))
+    return str((details or {}).get("diff", ""))
 
 
 def calls_of(store: Store, run: str, *, texts: bool = True) -> Iterator[CallRecord]:

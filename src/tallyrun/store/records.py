@@ -109,6 +109,7 @@ class StepDetails(TypedDict, total=False):
     usage: bool  # a function refused what it was given, so the run cannot go on
     repeatable: bool  # it runs again in a new worktree
     exit_code: int  # of a command, unless it is 0
+    output_file: str  # in the run's folder: all that a failed command printed
     iterations: list[Any]  # the values of those that succeeded, in a step with `repeat`
     question: str  # of an approval
     rejections: int

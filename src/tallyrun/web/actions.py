@@ -31,13 +31,13 @@ class Actions:
         return await _act(request, self._knowledge)
 
     def _run(self, run: str, action: str, form: Form) -> Response:
-        comment, usd = form.get("comment", ""), form.get("usd", "").strip() or None
+        comment, usd = form.get("comment", ""), forms.cap(form)
         match action:
             case "approve" | "reject":
                 path, key = form.get("path", ""), form.get("key", "")
                 detached.decide(run, path, key, action == "approve", comment)
             case "resume":
-                detached.resume(run, usd, redo="redo" in form)
+                detached.resume(run, usd, "redo" in form, False if "direct" in form else None)
             case "cancel":
                 history.cancel(run, wait=5)
             case "revise":

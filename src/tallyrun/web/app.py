@@ -32,9 +32,9 @@ _HEADERS = {
 
 class App(Starlette):
     def __init__(self, store: Store, access: Access, hooks: Hooks) -> None:
-        self._access = access
+        self._store, self._access = store, access
         self._site = site = Site(store, access.root)
-        new, files, actions = NewRun(site), Files(store, site), Actions(store, site)
+        new, files, actions = NewRun(store, site), Files(store, site), Actions(store, site)
         pages = [
             Route("/", site.runs),
             Route("/new", new.choose),
@@ -64,6 +64,11 @@ class App(Starlette):
             exception_handlers={HTTPException: self._explain, TallyrunError: self._explain},
         )
 
+    def warm_up(self) -> None:
+        """Do now what would make a first page slow."""
+        self._site.compile_templates()
+        knowledge_page.load_model(self._store)
+
     async def _gate(self, request: Request, page: RequestResponseEndpoint) -> Response:
         if request.method == "POST" and request.scope["path"].startswith(PREFIX):
             return await page(request)  # a webhook has a token of its own, and gets no page
@@ -89,8 +94,10 @@ class App(Starlette):
     def _explain(self, request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             status, message = error.status_code, error.detail
+        elif isinstance(error, UsageError):
+            status, message = 400, error.cause or str(error)
         else:
-            status, message = 400 if isinstance(error, UsageError) else 500, str(error)
+            status, message = 500, str(error)
         name = "sign_in.html" if status == 401 else "error.html"
         # The secret path is shown only to a browser that has signed in.
         hidden = {} if self._access.is_signed_in(request) and status != 403 else {"root": ""}

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from tallyrun.errors import UsageError
+from tallyrun.util import money
 from tallyrun.util.text import one_line, printable
 
 MAX_FILES = 200
@@ -40,6 +41,10 @@ async def with_files(request: Request) -> AsyncIterator[FormData]:
 def texts(form: FormData) -> Form:
     """A browser sends each line break as CRLF."""
     return {name: it.replace("\r\n", "\n") for name, it in form.items() if isinstance(it, str)}
+
+
+def cap(form: Form) -> float | None:
+    return money.cap(typed) if (typed := form.get("usd", "").strip()) else None
 
 
 def files(form: FormData, name: str) -> list[UploadFile]:

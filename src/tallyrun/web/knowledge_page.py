@@ -6,14 +6,22 @@ from pathlib import Path
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tallyrun import settings
 from tallyrun.errors import UsageError
 from tallyrun.report.paging import Page, page_of, to_skip
 from tallyrun.service import knowledge
 from tallyrun.store import knowledge as stored
 from tallyrun.store.database import Store
+from tallyrun.util.embeddings import load_encoder
 from tallyrun.web.site import Site, number_in, text_in
 
 FINDINGS_A_PAGE = 20
+
+
+def load_model(store: Store) -> None:
+    """That of search by meaning, if it is on disk and there are findings to search."""
+    if not stored.is_empty(store):
+        load_encoder(settings.load(Path.cwd()).embeddings, download=False, say=str)
 
 
 def show(store: Store, site: Site, request: Request) -> Response:
@@ -44,5 +52,5 @@ def show(store: Store, site: Site, request: Request) -> Response:
         is_cut=bool(text) and page.total == stored.MOST_RESULTS,
         swarms=swarms,
         requests=knowledge.requests(store, Path.cwd()),
-        forgot=number_in(request, "forgot") if "forgot" in request.query_params else None,
+        forgot=number_in(request, "forgot", 0),
     )

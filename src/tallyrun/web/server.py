@@ -33,6 +33,7 @@ def serve(
         bound, port = listener.getsockname()[:2]
         address = ip_address(bound)
         shown = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
+        app.warm_up()
         # After a #, the token is in no request line, log or referrer.
         ready(f"http://{shown}:{port}/#{access.token}", address.is_loopback)
         with suppress(KeyboardInterrupt):

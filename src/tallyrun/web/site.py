@@ -4,29 +4,32 @@ import os
 import re
 import time
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from jinja2 import Environment
 from markupsafe import Markup
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from tallyrun import schedule, settings
+from tallyrun import settings
 from tallyrun.errors import UsageError
 from tallyrun.report import costs, pages
 from tallyrun.report.paging import Page, page_of, to_skip
 from tallyrun.report.result import result_of
 from tallyrun.report.run_view import PAGE_SIZES, RunView
-from tallyrun.store import daily_spend, decisions, leases, queries, spending
+from tallyrun.schedule.listing import listed
+from tallyrun.store import activity, daily_spend, decisions, leases, queries, schedules, spending
 from tallyrun.store.database import Store, folder_of
 from tallyrun.store.records import RunRecord
 from tallyrun.util.text import one_line
 from tallyrun.web.live_view import LiveView
 
 TEMPLATES = Path(__file__).with_name("templates")
-RUNS_A_PAGE = 50
+RUNS_A_PAGE, SCHEDULES_A_PAGE = 50, 20
 PERIODS, USUAL_PERIOD = (1, 7, 30, 90), 30  # days
 COSTLIEST = 10  # steps, runs and models on the page of spend
 _GRACE = 300  # seconds that a timer may be late
@@ -35,14 +38,16 @@ _GRACE = 300  # seconds that a timer may be late
 class Site:
     def __init__(self, store: Store, root: str) -> None:
         self._store, self._root = store, root
-        self._templates = pages.environment(TEMPLATES)
-        script = (TEMPLATES / "live.js").read_text(encoding="utf-8")
-        self._templates.globals.update(live=True, root=root, script=Markup(script))
-        self._templates.filters["in_url"] = lambda name: quote(os.fsencode(name))
+        self._templates = _environment()
+        script = str(self._templates.globals["script"])
         self.policy = (
             f"{self._templates.globals['policy']}; script-src {pages.permit(script)}; "
             "connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
         )
+
+    def compile_templates(self) -> None:
+        for name in self._templates.list_templates(["html"]):
+            self._templates.get_template(name)
 
     def render(self, request: Request, name: str, status: int = 200, **values: Any) -> Response:
         def link(**changes: object) -> str:
@@ -50,7 +55,7 @@ class Site:
             query = {**request.query_params, **changes}
             return "?" + urlencode({key: it for key, it in query.items() if it})
 
-        html = self._templates.get_template(name).render(link=link, **values)
+        html = self._templates.get_template(name).render({"root": self._root, **values}, link=link)
         return HTMLResponse(html.encode(errors="replace"), status)
 
     def redirect(self, path: str, **query: object) -> Response:
@@ -68,12 +73,14 @@ class Site:
         skip = to_skip(number_in(request, "page"), RUNS_A_PAGE, total)
         conditions = queries.runs_like(text, outcome)
         found = queries.recent_runs(self._store, RUNS_A_PAGE, *conditions, skip=skip)
+        ids = [it.run for it in found]
         return self.render(
             request,
             "runs.html",
             page=Page(found, skip, total, RUNS_A_PAGE),
-            inputs=queries.short_inputs(self._store, [it.run for it in found]),
-            scripted=queries.scripted_runs(self._store, [it.run for it in found]),
+            inputs=queries.short_inputs(self._store, ids),
+            scripted=queries.scripted_runs(self._store, ids),
+            held_up=activity.held_up(self._store, ids),
             counts=counts,
             text=text,
             outcome=outcome,
@@ -90,7 +97,7 @@ class Site:
             return Response(status_code=304)
         numbers = {name: number_in(request, name) for name in PAGE_SIZES}
         view = RunView(self._store, run, result_of(self._store, run), numbers)
-        extra = LiveView(self._store, view)
+        extra = LiveView(self._store, view, number_in(request, "graph", 0))
         return self.render(request, "live_run.html", view=view, extra=extra, version=version)
 
     def call(self, request: Request) -> Response:
@@ -108,12 +115,13 @@ class Site:
             raise HTTPException(404, f"{run.id} has no step '{one_line(path)}'.")
         value = queries.value_of(self._store, run.id, path)
         notes = [it.message for it in result.typed_notes if it.path == path]
+        diff = queries.diff_of(self._store, run.id, path)
         return self.render(
-            request, "step.html", run=run, step=steps[path], value=value, notes=notes
+            request, "step.html", run=run, step=steps[path], value=value, notes=notes, diff=diff
         )
 
     def spend(self, request: Request) -> Response:
-        asked = number_in(request, "days") if "days" in request.query_params else 0
+        asked = number_in(request, "days", 0)
         length = asked if asked in PERIODS else USUAL_PERIOD
         dates = [self._store.now().date() - timedelta(days=n) for n in reversed(range(length))]
         return self.render(
@@ -127,12 +135,16 @@ class Site:
         )
 
     def schedules(self, request: Request) -> Response:
-        page = page_of(schedule.schedules(), number_in(request, "page"), 20)
-        runs = [entry.run for it in page.items for entry in it.recent if entry.run]
+        with self._store.transaction() as db:
+            installed = list(schedules.installed(db).values())
+            page = page_of(installed, number_in(request, "page"), SCHEDULES_A_PAGE)
+            shown = [listed(it, schedules.latest(db, it.name, 5)) for it in page.items]
+        runs = [entry.run for it in shown for entry in it.recent if entry.run]
         return self.render(
             request,
             "schedules.html",
             page=page,
+            shown=shown,
             overdue=time.time() - _GRACE,
             scripted=queries.scripted_runs(self._store, runs),
         )
@@ -141,7 +153,15 @@ class Site:
         try:
             return queries.find_run(self._store, one_line(request.path_params["run"]))
         except UsageError as error:
-            raise HTTPException(404, str(error)) from None
+            raise HTTPException(404, error.cause or str(error)) from None
+
+
+@cache
+def _environment() -> Environment:
+    made = pages.environment(TEMPLATES)
+    made.globals.update(live=True, script=Markup((TEMPLATES / "live.js").read_text("utf-8")))
+    made.filters["in_url"] = lambda name: quote(os.fsencode(name))
+    return made
 
 
 def _changed(folder: Path) -> int:
@@ -155,6 +175,6 @@ def text_in(request: Request, name: str) -> str:
     return one_line(request.query_params.get(name, ""), 500)
 
 
-def number_in(request: Request, name: str) -> int:
+def number_in(request: Request, name: str, default: int = 1) -> int:
     given = request.query_params.get(name, "")
-    return int(given) if re.fullmatch("[0-9]{1,9}", given) else 1
+    return int(given) if re.fullmatch("[0-9]{1,9}", given) else default

@@ -142,10 +142,12 @@ class Batcher:
         if problems := self._collector.problems:
             remedy = f"To go on at the full price: `tallyrun resume {state.run.id} --no-batch`."
             others = (it for it in state.pauses if it is not pause)
-            state.pauses[:] = [Pause("login", f"{problems[0]} {remedy}"), *others]
+            refused = Pause("login", f"{problems[0]} {remedy}", cause=problems[0])
+            state.pauses[:] = [refused, *others]
             return
         pause.until = timing.next_look(self.plan, sent)
-        pause.args = (self._describe(sent, waiting),)
+        pause.cause = self._describe(sent, waiting)
+        pause.args = (f"{pause.cause} `tallyrun tick`, `resume` or `resume --wait` collects them.",)
         # The first pause decides when the run resumes. A question must not be answered by that.
         before = ("uncertain",) if sent else ("uncertain", "budget", "quota", "outage", "login")
         first = [it for it in state.pauses if it.reason in before]
@@ -160,8 +162,9 @@ class Batcher:
         elif later:
             text += f" {later} more will follow; a higher cap lets more go at once."
         if self.plan and (at := self.plan["direct_at"]):
-            text += f" From {time.ctime(at)} on, what is left goes direct."
-        return f"{text} `tallyrun tick`, `resume` or `resume --wait` collects them."
+            moment = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(at))
+            text += f" From {moment} on, what is left goes direct."
+        return text
 
     async def _drop_unneeded(self) -> None:
         """The run has ended without these, as it may after it changed its runtime."""

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tallyrun.definition.model import Function, Grants, Schema
+from tallyrun.definition.run_files import COMMAND_OUTPUT
 from tallyrun.definition.templates.text import as_text
 from tallyrun.engine import context, json_values, masking
 from tallyrun.engine.events import Notice
@@ -32,6 +33,7 @@ from tallyrun.util.secrets import is_withheld, values_of
 from tallyrun.util.text import trim
 
 FEEDBACK_CHARACTERS = 8000
+ERROR_CHARACTERS = 2000
 MAX_RETRY_WAIT = 60  # seconds
 
 
@@ -195,7 +197,10 @@ class Effect:
             raise CutOff(f"{command} was killed by signal {-done.status}.")
         details: StepDetails = {"exit_code": done.status} if done.status else {}
         if done.status not in self.exit_codes:
-            said = trim(state.mask(done.output), 2000).strip()
+            output = state.mask(done.output)
+            said = trim(output, ERROR_CHARACTERS).strip()
+            if len(output) > ERROR_CHARACTERS:
+                details |= _keep_output(state.folder, frame.path, output)
             cause = f"{command} exited with {done.status}{said and ': '}{said or '.'}"
             return StepRecord("failed", error=cause + command.advice(said), details=details)
         if self.schema is None:
@@ -233,6 +238,16 @@ class Check:
             output += self.work.advice(output)
             feedback = f"{self.work} exited with {done.status}.\n{output}" if done.status else ""
         return success(feedback.strip() or None, passed=not feedback.strip())
+
+
+def _keep_output(folder: Path, step: str, output: str) -> StepDetails:
+    file = folder / COMMAND_OUTPUT / f"{step}.txt"
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(output, encoding="utf-8", errors="replace")
+    except OSError:  # which must not hide why the command failed
+        return {}
+    return {"output_file": str(file.relative_to(folder))}
 
 
 def _uncertain(state: RunState, subject: str) -> Pause:

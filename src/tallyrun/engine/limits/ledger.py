@@ -11,7 +11,7 @@ from typing import Literal
 
 from sqlalchemy import Connection
 
-from tallyrun.engine.events import Charged, Watcher
+from tallyrun.engine.events import Charged, Notice, Watcher
 from tallyrun.engine.limits.slots import Slots
 from tallyrun.runtimes.prices import Usage
 from tallyrun.runtimes.protocol import CallFailed, Model, Pause
@@ -51,6 +51,7 @@ class Ledger:
     holders: set[int] = field(default_factory=set)  # the tickets here that hold money
     metering: set[int] = field(default_factory=set)  # the tickets here whose calls have not ended
     stop: Pause | None = None
+    has_waited: bool = False  # for room under the day's cap, which it says once
 
     def check_stop(self) -> None:
         if self.stop:
@@ -219,6 +220,11 @@ class Meter:
                     detail = "It waits for money that is reserved for a batch."
                     raise Pause("batch", detail, until=time.time() + BATCH_WAIT)
                 return next((cap, it) for cap, it in never_fits if not it.batched)
+            if not self._ledger.has_waited and any(cap.kind == "day" for cap, _ in short):
+                self._ledger.has_waited = True
+                self._ledger.emit(
+                    Notice("Waiting: other agents have reserved the rest of today's cap.")
+                )
             await self.untimed(self._ledger.slots.change())
 
     async def untimed(self, wait: Awaitable[object]) -> None:

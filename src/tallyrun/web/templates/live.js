@@ -113,6 +113,7 @@ async function act(event) {
   event.preventDefault();
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
+  looks++; // a late forecast must not wipe out a refusal
   say("problem", "");
   try {
     const address = event.submitter?.getAttribute("formaction") ?? form.action;
@@ -120,7 +121,7 @@ async function act(event) {
     const redirect = "go" in form.dataset ? "follow" : "manual";
     const reply = await fetch(address, { method: "POST", body, redirect });
     if (reply.status >= 400) say("problem", message(parse(await reply.text())));
-    else if (reply.redirected) location.assign(reply.url);
+    else if (reply.redirected) return location.assign(reply.url); // still busy, or a second click would start a second run
   } catch {
     say("problem", NO_ANSWER);
   }
@@ -133,9 +134,10 @@ const texts = (form) => new URLSearchParams([...new FormData(form)].filter(([, i
 // On the form for a new run: refuses too much before it is sent, and keeps the forecast current.
 async function changed({ currentTarget: form }) {
   const fields = [...form.querySelectorAll("[type=file]")];
-  const bytes = fields.flatMap((it) => [...it.files]).reduce((sum, it) => sum + it.size, 0);
-  const most = form.dataset.megabytes;
-  for (const it of fields) it.setCustomValidity(bytes > most * 1e6 ? `The files are over ${most} MB in all.` : "");
+  const chosen = fields.flatMap((it) => [...it.files]);
+  const { megabytes, files } = form.dataset;
+  const tooMuch = chosen.length > files || chosen.reduce((sum, it) => sum + it.size, 0) > megabytes * 1e6;
+  for (const it of fields) it.setCustomValidity(tooMuch ? `Choose at most ${files} files, of ${megabytes} MB in all.` : "");
   const mine = ++looks;
   const reply = await fetch(`${location.pathname}/forecast`, { method: "POST", body: texts(form) }).catch(() => null);
   const page = reply && parse(await reply.text());
@@ -167,5 +169,6 @@ if (live.dataset.root) localStorage.setItem("root", live.dataset.root);
 if (Number(live.content)) follow(1000 * live.content);
 document.addEventListener("toggle", fillOpenCalls, true);
 document.addEventListener("submit", act);
+addEventListener("pageshow", () => document.querySelectorAll("form").forEach((it) => (it.ariaBusy = null))); // after Back
 document.getElementById("start")?.addEventListener("change", changed);
 document.getElementById("problem").addEventListener("click", () => say("problem", ""));
