@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.pipelines import calls, command, outcomes, run, write
+from support.pipelines import calls, command, outcomes, run, start, write
 from support.repos import files_on, git, repository, writing
 
 import tallyrun
@@ -213,6 +213,32 @@ def test_revisions_that_start_together_both_reach_the_branch():
 
     assert [it.outcome for it in asyncio.run(both())] == ["complete", "complete"]
     assert {"a.txt": "1", "b": "b", "c": "c"}.items() <= files_on(f"tallyrun/{first.run}").items()
+
+
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_revision_that_stopped_and_was_overtaken_loses_no_work_unnoticed(killed):
+    repository({"a.txt": "0\n", ".gitignore": "*.yaml\n"})
+    steps = {"edit": {"prompt": "Go", "tools": ["Write"]}, "tell": {"prompt": "{{ edit }}"}}
+    flow = {"workspace": "worktree", "revise": "edit", "steps": steps}
+    first = run(flow, {"edit": writing(files={"a.txt": "1\n"}), "tell": "Done."})
+    stop = {"$answer": "Late.", "$seconds": 60} if killed else {"$pause": "login"}
+    slow = {"edit": writing(files={"b": "b"}), "tell": stop}
+    process = start("revise", first.run, "Add b.", "--script", write("slow.yaml", slow))
+    next(line for line in process.stderr if line.startswith("edit: complete"))
+    if killed:
+        process.kill()
+    process.communicate()
+    cut_off = tallyrun.show("last")
+    revise(first, "Add c.", {"edit": writing(files={"c": "c"}), "tell": "Done."})
+
+    resumed = tallyrun.resume(cut_off.run, script=write("slow.yaml", {"tell": "Done."}))
+
+    files = files_on(f"tallyrun/{first.run}")
+    if killed:
+        assert resumed.outcome == "failed" and "has moved on" in "".join(resumed.notes)
+        assert "c" in files
+    else:
+        assert resumed.outcome == "complete" and {"b", "c"} <= files.keys()
 
 
 def test_a_commit_that_reaches_the_branch_during_a_revision_is_kept_and_named():

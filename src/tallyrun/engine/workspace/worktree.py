@@ -31,6 +31,7 @@ from tallyrun.util.text import listed
 UNCOMMITTED = "Uncommitted edits from before this run"
 STARTING_REFS = ("start", "untracked")  # together, the files that a run began with
 _BASE = "base"  # the commit that a revision adds to
+_ADDED = "added"  # the commit that a revision last put on the branch
 _PUBLISHED = "published"  # this ref exists once the run has made a branch of a name that it chose
 
 
@@ -138,7 +139,15 @@ class Worktree(Workspace):
         self.head = _last_commit(stored, self.name) or self.base
         tip = self._seen = self.branch and await self.origin.resolve(f"refs/heads/{self.branch}")
         if tip and not await self.origin("for-each-ref", f"--points-at={tip}", self._ref("")):
+            if self.base != self.start and self.head not in (self.base, await self._last_added()):
+                raise GitFailed(  # after a crash: the finished steps' files are not under the tip
+                    f"{self.branch} has moved on since this revision was cut off. Start it again "
+                    f"with `tallyrun revise`. Its work so far is on {self.kept_as(self.head)}"
+                )
             self.head = tip
+
+    async def _last_added(self) -> str | None:
+        return await self.origin.resolve(self._ref(_ADDED))
 
     @asynccontextmanager
     async def used(self, stored: Sequence[StepRecord]) -> AsyncIterator[None]:
@@ -250,6 +259,8 @@ class Worktree(Workspace):
         if tip:
             await self._keep(tip)
         await self._keep(self.head)
+        if self.base != self.start:
+            await set_ref(self.origin, self._ref(_ADDED), self.head)
         try:
             async with worktrees_lock(self.git.folder.parent):  # `branch` looks at every worktree
                 await self.origin("branch", "--force", "--no-track", self.branch, self.head)
