@@ -318,6 +318,7 @@ def test_chat_gets_the_files_where_it_can(chat, monkeypatch):
     assert run(flow(attach="a.csv")).outcome == "complete"
     [file] = json.loads(chat.posted[0])["attachments"]
     assert (file["filename"], file["base64"]) == ("a.csv", "YSxi")
+    assert "takes them: a.csv]" in json.loads(chat.posted[0])["message"]
 
 
 def test_a_chat_that_takes_no_files_is_told_their_names(chat, monkeypatch):
@@ -325,7 +326,7 @@ def test_a_chat_that_takes_no_files_is_told_their_names(chat, monkeypatch):
     monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.attachment_support", False)
     Path("a.csv").write_text("a,b")
     run(flow(attach="a.csv"))
-    assert "not attached: a.csv]" in json.loads(chat.posted[0])["message"]
+    assert "takes them: a.csv]" in json.loads(chat.posted[0])["message"]
 
 
 @pytest.mark.parametrize("named", ["~/notes.txt", ".env", "link.txt", "*.txt", "{folder}/../*/*"])

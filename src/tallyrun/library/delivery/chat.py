@@ -51,11 +51,12 @@ class Chat:
         from apprise.attachment.memory import AttachMemory
 
         plain, files = message.plain, None
+        if message.attached:
+            # Always named: some services, such as Slack's webhooks, drop files without an error.
+            names = listed([it.name for it in message.attached])
+            plain = f"[Files, attached if this service takes them: {names}]\n{plain}"
         if message.attached and service[0].attachment_support:
             files = [AttachMemory(it.content, it.name, it.media_type) for it in message.attached]
-        elif message.attached:
-            names = listed([it.name for it in message.attached])
-            plain = f"[This service takes no files, so these are not attached: {names}]\n{plain}"
         title, body = (_ACTIVE.sub("\\g<0>\u200b", it) for it in (message.title, plain))
         if service[0].overflow_mode == OverflowMode.UPSTREAM:
             body = _fitted(service[0], title, body)
