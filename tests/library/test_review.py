@@ -204,6 +204,15 @@ def test_rules_come_from_the_newest_base_and_never_from_the_change():
         }
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp949"])
+def test_rules_in_another_encoding_are_pointed_out(encoding):
+    repository({"a.py": TEXT})
+    Path("REVIEW.md").write_text("규칙: be terse.", encoding=encoding)
+    git("add", "."), git("commit", "-qm", "Rules")
+    write("a.py", "x\n")
+    assert "REVIEW.md is not UTF-8" in review().notes[0]
+
+
 def test_a_script_may_leave_out_correctness_but_no_other_reviewer():
     repository({"a.py": TEXT})
     write("a.py", "x\n")

@@ -45,12 +45,18 @@ def rules(folder: Path, top: Path, files: list[str]) -> str:
         text = file.read_text(encoding="utf-8-sig", errors="replace").strip()
         if text and text not in texts:
             texts[text] = str(file.relative_to(top))
+            note_if_garbled(texts[text], text)
             queue += [file.parent / name for name in IMPORT.findall(text)]
     quoted = [f'<rules from="{name}">\n{text}\n</rules>' for text, name in texts.items()]
     deeper = [it for it in files if "/" in it and it not in RULES and Path(it).name in RULES]
     if deeper:
         quoted.append(f"Before work in their folders, read: {', '.join(deeper[:30])}")
     return "\n\n".join(quoted)
+
+
+def note_if_garbled(name: str, text: str) -> None:
+    if re.search("[\0\ufffd\udc80-\udcff]", text):
+        context().remark(f"{name} is not UTF-8, so agents may not understand it. Save it as UTF-8.")
 
 
 def objection(path: str) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tallyrun.engine.context import context
 from tallyrun.engine.workspace.git import Git
 from tallyrun.library.coding.parts import visible
-from tallyrun.library.coding.planning import IMPORT, MAX_RULES, RULES
+from tallyrun.library.coding.planning import IMPORT, MAX_RULES, RULES, note_if_garbled
 from tallyrun.util.secret_files import is_secret
 from tallyrun.util.text import listed
 
@@ -37,6 +37,7 @@ async def at(git: Git, commit: str, changed: Iterable[str]) -> str:
         queue += [posixpath.normpath(Path(path).parent / name) for name in named]
         if mode != _LINK and text.strip():
             texts.setdefault(text.strip(), path)
+            note_if_garbled(visible(path), text)
     if left_out:
         context().remark(f"The rules are over 100 KB, so reviewers lack {listed(left_out)}.")
     quoted = (f'<rules from="{visible(path)}">\n{text}\n</rules>' for text, path in texts.items())
