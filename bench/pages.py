@@ -20,6 +20,7 @@ from typing import Any
 from unittest import mock
 
 import psutil
+from support.migrations import rebuild_daily_spend
 from support.pipelines import calls, run, write
 from support.serving import Server
 
@@ -68,9 +69,7 @@ def add_runs(like: str, count: int) -> None:
             db.execute(tables.charges.insert(), charges)
             accounts += ({"name": day, "spent": usd} for day, usd in days.items())
             db.execute(tables.accounts.insert(), accounts)
-            # Its migration fills this far sooner than making each charge would.
-            tables.daily_spend.drop(db)
-            db.exec_driver_sql("UPDATE alembic_version SET version_num = '0008'")
+            rebuild_daily_spend(db)  # far sooner than making each charge would
 
 
 def add_findings(count: int) -> str:

@@ -4,12 +4,13 @@ import random
 from collections import defaultdict
 from datetime import date
 
+from support.migrations import rebuild_daily_spend
 from support.pipelines import calls, run
 
 from tallyrun.report import costs
 from tallyrun.service.history import open_store
 from tallyrun.service.prune import prune
-from tallyrun.store import spending, tables
+from tallyrun.store import spending
 from tallyrun.store.records import Spend
 
 FLOW = "steps: {a: {for_each: [1, 2], prompt: '{{ item }}'}, b: {prompt: x}}"
@@ -40,8 +41,7 @@ def test_totals_follow_charges_a_migration_and_prune(either):
     assert kept.advice.startswith("The costliest step is flow: a. Most of that is its prompt")
 
     with open_store() as store, store.transaction() as db:
-        tables.daily_spend.drop(db)
-        db.exec_driver_sql("UPDATE alembic_version SET version_num = '0008'")
+        rebuild_daily_spend(db)
     assert totals() == kept
 
     prune(0)

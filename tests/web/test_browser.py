@@ -79,12 +79,16 @@ def test_a_typed_cap_is_read_as_it_was_meant(page, site):
 
 def test_a_second_person_is_told_that_the_first_decision_stands(page, site):
     paused = aside(run, "steps: {ok: {approve: Publish it}}")
-    page.route(
+    page.route(  # for this run alone, so later tests are not affected
         "**/runs/" + paused.run,
         lambda it: it.continue_() if it.request.is_navigation_request() else it.abort(),
     )
     page.goto(f"{site.url}runs/{paused.run}")  # which now gets no update
-    aside(tallyrun.reject, comment="Wrong figures.")
+    with page.context.new_page() as other:
+        other.goto(page.url)
+        other.get_by_label("Comment").fill("Wrong figures.")
+        other.get_by_role("button", name="Reject").press("Enter")
+        expect(other.locator("h1")).to_contain_text("failed")
     page.get_by_role("button", name="Approve").click()
     expect(page.locator("#problem")).to_contain_text("already rejected")
     page.reload()
@@ -150,3 +154,24 @@ def test_every_page_fits_a_phone_and_follows_dark_mode(page, site):
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(17, 19, 23)")
+
+
+def test_a_phone_shows_the_kept_round_and_a_keyboard_finds_its_way(page, site):
+    flow = "steps: {d: {prompt: x, review: {rework: 3, panel: [{name: %s, prompt: Judge.}]}}}"
+    answers = {
+        "d": "A line.\n\n" * 200 + "[The end](https://example.org/)",
+        **{f"d/round{n}/*": {"score": 22 * n, "feedback": "More."} for n in (1, 2, 3, 4)},
+    }
+    aside(run, flow % "accuracy-and-sources-reviewer", answers)
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(f"{site.url}runs/last")
+    kept = page.locator("#reviews .badge.complete").bounding_box()
+    assert kept["x"] + kept["width"] < 360
+    page.locator("#result summary").press("Shift+Tab")
+    expect(page.get_by_role("link", name="The end")).to_be_in_viewport()
+
+    page.context.clear_cookies()
+    page.goto(site.origin)
+    page.get_by_role("link", name="Skip to the content").press("Enter")
+    expect(page.locator("main")).to_be_focused()
+    expect(page.locator("#message")).to_have_count(0)

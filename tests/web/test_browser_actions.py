@@ -164,7 +164,7 @@ def test_a_worktree_run_shows_its_changes_and_its_branch(page, site, scripted):
     start(page, site, "{workspace: worktree, steps: {build: {prompt: x, tools: [Write]}}}")
     expect(page.locator("h1")).to_have_text("flow complete")
     branch = f"tallyrun/{tallyrun.show().run}"
-    expect(page.locator("main")).to_contain_text(branch)
+    expect(page.locator("#about")).to_contain_text(f"Branch{branch}")
     page.locator("#graph").get_by_role("link", name="build").click()
     expect(page.locator("#changes")).to_contain_text("-one\n+<b>two")
     assert (files_on(branch)["a.txt"], Path("a.txt").read_text()) == ("<b>two", "one\n")

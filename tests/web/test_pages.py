@@ -1,5 +1,6 @@
 """What the pages say about runs, spend, schedules and findings."""
 
+import re
 from datetime import UTC, date, datetime, timedelta
 
 from support.pages import parse, text, texts
@@ -120,7 +121,24 @@ def test_a_running_run_shows_its_graph_and_what_its_agents_do(client):
         ),
     )
     page = get(client, "runs/last")
-    assert texts(page, "#graph li")[2] == "c running" and texts(page, "#now li") == ["c value"]
+    assert texts(page, "#graph li")[2] == "c running" and texts(page, "#now li") == [
+        "c value, running"
+    ]
+
+
+def test_time_spent_waiting_for_money_is_not_work(client):
+    answers = {"s[*]": {"$answer": "A.", "$usd": 0.6, "$seconds": 0.3}}
+    result = run("steps: {s: {for_each: [1, 2], prompt: '{{ item }}'}}", answers, usd=1)
+    first, second = calls(result)
+    assert first.waited == 0 and 0.2 < second.waited <= second.ended - second.started
+
+    change(  # as if another run had held the money for a minute
+        tables.calls.update().filter_by(id=second.id).values(waited=60, ended=second.started + 61),
+        tables.runs.update().values(ended=second.started + 61),
+    )
+    page = get(client, "runs/last")
+    assert re.fullmatch(r"\d\.\ds and 5\d\.\ds idle", texts(page, "#tiles dd")[1])
+    assert texts(page, "#calls .number")[2] == "1.0s"
 
 
 def test_a_long_graph_opens_where_the_run_stands(client):

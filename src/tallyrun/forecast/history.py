@@ -71,7 +71,9 @@ def _whole_runs(db: Connection, name: str, root: str, runtime: str) -> Iterator[
 def _work(db: Connection, run: str) -> Iterator[tuple[float, float]]:
     """The periods in which agents, commands and functions ran. None includes a pause."""
     yield from db.execute(
-        select(calls.c.started, calls.c.ended).where(calls.c.run == run, calls.c.ended.is_not(None))
+        select(calls.c.started + calls.c.waited, calls.c.ended).where(
+            calls.c.run == run, calls.c.ended.is_not(None)
+        )
     )
     # A fan-out or a nested pipeline has no key, and may hold an approval.
     own = (steps.c.run == run, steps.c.ended.is_not(None), steps.c.key != "")

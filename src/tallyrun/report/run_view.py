@@ -4,6 +4,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from tallyrun.report import reviews
@@ -11,9 +12,9 @@ from tallyrun.report.paging import Page, page_of
 from tallyrun.report.repeats import Repeats
 from tallyrun.report.result import Result
 from tallyrun.report.timeline import group_of, idle_seconds, timeline
-from tallyrun.store import decisions, queries
+from tallyrun.store import activity, decisions, queries
 from tallyrun.store.database import Store
-from tallyrun.store.records import RunRecord, Spend
+from tallyrun.store.records import CallRecord, RunRecord, Spend
 
 T = TypeVar("T")
 
@@ -43,8 +44,10 @@ class RunView:
         made = [call for call in calls if call.started >= run.started]  # not the reused ones
         self.calls = len(made)
         self.total = sum(spend.values(), Spend())
-        self.timeline = timeline(run, records, calls, spend)
-        self.idle = idle_seconds(run, records, calls)
+        waiting_now = activity.waiting_for_money(store) if run.outcome == "running" else set()
+        working = [_without_waits(it, it.id in waiting_now and it.id not in spend) for it in calls]
+        self.timeline = timeline(run, records, working, spend)
+        self.idle = idle_seconds(run, records, working)
         self.seconds = max(0, (run.ended or time.time()) - run.started - self.idle)
         self.costs = _costs(result)
         groups = dict.fromkeys(group_of(call.path) for call in calls)
@@ -60,6 +63,8 @@ class RunView:
         self.output_files = {
             it.path: file for it in result.steps if (file := it.details.get("output_file"))
         }
+        own = (it.details for it in result.steps if "reused" not in it.details)
+        self.branches = list(dict.fromkeys(it["branch"] for it in own if "branch" in it))
         so_far = reviews.with_rounds_so_far(result.steps, run.outcome)
         self.reviewed = self._page("reviews", reviews.reviewed(so_far))
         self.refusals = self._page("refusals", queries.refusals(store, run.id))
@@ -72,6 +77,13 @@ class RunView:
         if self._pages is None:
             return page_of(items, 1, sys.maxsize)
         return page_of(items, self._pages.get(name, 1), PAGE_SIZES[name])
+
+
+def _without_waits(call: CallRecord, has_only_waited: bool) -> CallRecord:
+    """As if it had done all of its waiting first."""
+    if has_only_waited:
+        return replace(call, started=time.time())
+    return replace(call, started=call.started + call.waited) if call.waited else call
 
 
 def _costs(result: Result) -> dict[str, float]:

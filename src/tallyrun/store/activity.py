@@ -23,14 +23,21 @@ def of_calls(store: Store, run: str, running: Sequence[CallRecord]) -> list[Acti
     events, found = call_events.c, []
     shown = events.run == run, events.kind.in_(("said", "begun", "used"))
     newest = select(*events["kind", "data", "time"]).where(*shown).order_by(events.number.desc())
+    waiting = waiting_for_money(store)
     with store.transaction() as db:
-        waiting = set(db.scalars(select(tickets.c.call).where(tickets.c.waiting)))
         for call in running:
             row = db.execute(newest.where(events.attempt == call.attempt).limit(1)).first()
             data = texts.unpack(db, run, [row.data])[0] if row else {}
             latest = CallEvent(row.kind, data, row.time) if row else None
             found.append(Activity(call, latest, call.id in waiting))
     return found
+
+
+@retried
+def waiting_for_money(store: Store) -> set[int]:
+    """The calls that wait for what other calls have reserved."""
+    with store.transaction() as db:
+        return set(db.scalars(select(tickets.c.call).where(tickets.c.waiting)))
 
 
 @retried

@@ -16,7 +16,7 @@ from tallyrun.store.queries import STEP_COLUMNS, in_range, spend_of_call
 from tallyrun.store.records import CallEvent, CallRecord, RunRecord, Spend, StepRecord, within
 from tallyrun.store.tables import call_events, calls, decisions, runs, steps
 
-_ENDING = ("model", "outcome", "ended", "output_limit", "commit_id", "error", "answer")
+_ENDING = ("model", "outcome", "ended", "waited", "output_limit", "commit_id", "error", "answer")
 
 CANCELLED = "Cancelled. Finished work is kept."
 PAUSED = runs.c.outcome == "paused"  # conditions for `Journal.claim`

@@ -117,6 +117,7 @@ class StepDetails(TypedDict, total=False):
     missing: list[dict[str, Any]]  # those that failed, as `item` and `error`
     total: int  # the items of a paused fan-out, with those that have not ended
     worktree: str
+    branch: str  # that gets its changes
     base: str  # the commit before the step
     commit: str  # the commit after it
     diff: str
@@ -226,6 +227,7 @@ class CallRecord:
     outcome: CallOutcome = "running"
     started: float = 0
     ended: float | None = None
+    waited: float = 0  # seconds, for money or a local model that other calls had
     output_limit: int | None = None
     commit_id: str | None = None  # in a worktree, the files as this call left them
     error: str | None = None

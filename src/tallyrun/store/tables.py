@@ -20,7 +20,7 @@ from sqlalchemy import Text as AnyText
 
 from tallyrun import notes
 
-REVISION = "0011"
+REVISION = "0012"
 
 metadata = MetaData()
 
@@ -115,6 +115,7 @@ calls = Table(
     Column("outcome", Text, nullable=False),
     Column("started", Double, nullable=False),
     Column("ended", Double),
+    Column("waited", Double, nullable=False, server_default="0"),
     Column("output_limit", Integer),
     Column("commit_id", Text),
     Column("error", JSON),

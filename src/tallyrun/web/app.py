@@ -1,6 +1,7 @@
 """The routes, and the access check that every request passes."""
 
 from functools import partial
+from importlib import import_module
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -67,6 +68,11 @@ class App(Starlette):
     def warm_up(self) -> None:
         """Do now what would make a first page slow."""
         self._site.compile_templates()
+        for name in (
+            "jsonschema",
+            "tallyrun.documents.markup",
+        ):  # imported only where they are used
+            import_module(name)
         knowledge_page.load_model(self._store)
 
     async def _gate(self, request: Request, page: RequestResponseEndpoint) -> Response:

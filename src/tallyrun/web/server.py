@@ -1,5 +1,6 @@
 """Opens the socket and runs the web server."""
 
+import gc
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -34,6 +35,7 @@ def serve(
         address = ip_address(bound)
         shown = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
         app.warm_up()
+        gc.freeze()  # or else some page would wait while all of that is searched for garbage
         # After a #, the token is in no request line, log or referrer.
         ready(f"http://{shown}:{port}/#{access.token}", address.is_loopback)
         with suppress(KeyboardInterrupt):

@@ -250,6 +250,7 @@ class AgentCaller:
                 slot.use,
                 model=meter.model.id,
                 ended=time.time(),
+                waited=meter.waited,
                 output_limit=meter.limit,
                 events=recorder.events,
                 commit_id=call.commit,

@@ -96,6 +96,7 @@ class Meter:
         self.spend = Spend()
         self.limit: int | None = None  # the output limit last chosen
         self.deadline: asyncio.Timeout | None = None  # extended by time spent in `untimed`
+        self.waited = 0.0  # seconds in `untimed`
         ledger.metering.add(ticket)
 
     @property
@@ -228,16 +229,16 @@ class Meter:
             await self.untimed(self._ledger.slots.change())
 
     async def untimed(self, wait: Awaitable[object]) -> None:
-        deadline = self.deadline
-        if not deadline or deadline.expired() or (when := deadline.when()) is None:
-            await wait
-            return
-        began = time.monotonic()
-        deadline.reschedule(None)
+        deadline, began = self.deadline, time.monotonic()
+        when = deadline.when() if deadline and not deadline.expired() else None
+        if deadline and when is not None:
+            deadline.reschedule(None)
         try:
             await wait
         finally:
-            deadline.reschedule(when + time.monotonic() - began)
+            self.waited += (seconds := time.monotonic() - began)
+            if deadline and when is not None:
+                deadline.reschedule(when + seconds)
 
 
 def _room(cap: Cap, balance: Balance, searches: bool) -> float:

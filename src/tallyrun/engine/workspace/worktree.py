@@ -214,6 +214,8 @@ class Worktree(Workspace):
             details["ignored"] = written
         if self.untracked:
             details["untracked"] = self.untracked
+        if record.succeeded and self.branch and commit != self.head:
+            details["branch"] = self.branch
         if record.succeeded:
             if path in self._snapshotted:
                 await self.origin.maybe("update-ref", "-d", self._snapshot_ref(path))
