@@ -33,6 +33,8 @@ _SWITCHES = {
     "CLAUDE_AGENT_SDK_MCP_NO_PREFIX": "1",
     # Up to 430 tokens on the shell, git and the folder. The date is still given.
     "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
+    # It would still run git as it starts, for a status that is never sent.
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
     # We cut MCP results ourselves. The CLI would move a long one to a file that cannot be read.
     "MAX_MCP_OUTPUT_TOKENS": "1000000",
     # A resumed conversation that ends with tool results goes on without a new message.

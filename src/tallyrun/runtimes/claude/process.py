@@ -1,8 +1,10 @@
 """One CLI process's work, from its first request to its last."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 
 from tallyrun.runtimes.claude.client import Client, ClientError
 from tallyrun.runtimes.claude.hooks import Hooks
@@ -12,7 +14,7 @@ from tallyrun.runtimes.claude.transcript import Block, message_content
 from tallyrun.runtimes.protocol import CallFailed, Transient
 from tallyrun.runtimes.tools.execute import sendable
 
-SPARE_AFTER = 0.5  # seconds; by then the CLI is waiting for the model, and the CPU is free
+SPARE_AFTER = 0.5  # seconds from the prompt; by then the CLI only waits, and the CPU is free
 
 
 async def run_process(pool: Pool, stream: MessageStream, hooks: Hooks | None = None) -> None:
@@ -21,20 +23,21 @@ async def run_process(pool: Pool, stream: MessageStream, hooks: Hooks | None = N
     history, message = stream.transcript.for_cli(launch.request.model.id)
     command = launch.command(reservations.limit, reservations.budget)
     # The next call is often like this one: the next item, step or search.
-    spare = asyncio.get_running_loop().call_later(SPARE_AFTER, pool.prepare, command)
+    prepare_next = partial(pool.prepare, command)
     try:
-        await _Process(pool.take(command, history), stream, hooks, message).run()
+        await _Process(pool.take(command, history), stream, hooks, message, prepare_next).run()
     finally:
-        spare.cancel()
         reservations.cut_off()
 
 
+@dataclass
 class _Process:
-    def __init__(
-        self, client: Client, stream: MessageStream, hooks: Hooks | None, message: Sequence[Block]
-    ) -> None:
-        self._client, self._stream, self._hooks, self._message = client, stream, hooks, message
-        self._stopping = False
+    _client: Client
+    _stream: MessageStream
+    _hooks: Hooks | None
+    _message: Sequence[Block]
+    _prepare_next: Callable[[], None]
+    _stopping: bool = False
 
     async def run(self) -> None:
         exchange, watch = asyncio.create_task(self._exchange()), asyncio.create_task(self._watch())
@@ -48,25 +51,21 @@ class _Process:
             watch.cancel()
 
     async def _exchange(self) -> None:
-        stream, started, idle = self._stream, False, False
+        stream, started = self._stream, False
         try:
             if not self._message:  # it goes on as soon as it is initialized
                 stream.allow_request()
             await self._initialize()
             started = True
-            if self._message and not await self._prompt():
-                return
-            while not idle:
-                message = await self._client.receive()
-                if why := await stream.handle(message):
-                    self._stop(why)
-                idle = message.get("type") == "result"
+            if not self._message or await self._prompt():
+                await self._follow()
+                if not self._stopping:
+                    return  # it can spend no more, so nobody need wait for its exit
         except ClientError as error:
             stream.end(self._crash(error, started))
         finally:
             self._client.close()
-            if self._stopping or not idle:  # else it can spend no more, and exits in its own time
-                await asyncio.wait([self._client.ended])
+        await asyncio.wait([self._client.ended])
 
     async def _initialize(self) -> None:
         system = [sendable(self._stream.launch.request.system)]
@@ -90,6 +89,19 @@ class _Process:
         # Without `client_composed`, the CLI reads the file after an @ and runs a /command.
         self._client.send(type="user", message=message, client_composed=True)
         return True
+
+    async def _follow(self) -> None:
+        """Handle its messages, up to the result."""
+        waiting = asyncio.get_running_loop().call_later(SPARE_AFTER, self._prepare_next)
+        try:
+            while True:
+                message = await self._client.receive()
+                if why := await self._stream.handle(message):
+                    self._stop(why)
+                if message.get("type") == "result":
+                    return
+        finally:
+            waiting.cancel()
 
     async def _watch(self) -> None:
         """End a CLI that has frozen. One that is alive notices a silent API by itself."""

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import jsonschema
 from pydantic import BaseModel
 
 from tallyrun.runtimes.claude.transcript import Block
@@ -105,6 +104,8 @@ class Tools:
 
     def _refusal(self, name: str, arguments: Mapping[str, Any]) -> ToolUse | None:
         """A call that does not fit what was offered must not run."""
+        import jsonschema
+
         if name not in self.offered:
             return ToolUse(name, arguments, f"You have no tool {name}. Do without it.", "denied")
         try:
