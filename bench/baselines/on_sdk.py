@@ -1,4 +1,4 @@
-"""The same four agents through the official SDK, which tallyrun uses too."""
+"""The same four agents through the official SDK."""
 
 import asyncio
 import os

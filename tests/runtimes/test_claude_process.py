@@ -215,6 +215,26 @@ def test_no_request_follows_kill_9_however_late_the_watchdog_is(agent):
     assert len(agent.api.requests) == 1
 
 
+def test_a_cli_that_would_not_wait_for_hooks_is_sent_no_prompt(agent, monkeypatch):
+    edit = "lambda m: [json.loads(json.dumps(m).replace('hook_on_failure_supported', 'other'))]"
+    stand_in(monkeypatch, f"relay({edit})")
+    with pytest.raises(CallFailed, match="hooks"):
+        agent(tools=("Read",))
+    assert (agent.api.requests, agent.meter.reported) == ([], 0)
+
+
+def test_a_wrappers_own_output_is_ignored(agent, monkeypatch):
+    stand_in(monkeypatch, "print('Welcome!\\n', flush=True); relay()")
+    assert agent(["Heard."]) == Answer("Heard.")
+
+
+def test_the_sdk_is_not_imported(agent):
+    """It takes longer to import than four CLIs take to start."""
+    command = host(tools=("Read",))
+    command[-1] += "assert not {'claude_agent_sdk', 'mcp'} & sys.modules.keys()"
+    subprocess.run(command, check=True)
+
+
 def test_korean_is_unchanged_under_a_c_locale(agent):
     text = "강의 계획 😀 " * 400
     agent.api.script = [text]

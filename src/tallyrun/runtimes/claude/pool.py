@@ -5,7 +5,7 @@ import asyncio
 from tallyrun.runtimes.claude.client import Client
 from tallyrun.runtimes.claude.launch import Command
 
-MAX_SPARES = 3  # of about 115 MB each
+MAX_SPARES = 3  # of up to 115 MB each, much of it shared with the other CLIs
 LIFETIME = 900  # seconds until a spare that nobody took is ended
 
 

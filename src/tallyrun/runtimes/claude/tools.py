@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -48,10 +49,7 @@ class Tools:
     ) -> None:
         self._request, self._guard, self._served, self._search = request, guard, served, search
         self._meter = meter
-        self.offered = {
-            name: Offer(_BUILT_IN[name].__doc__ or "", schema_of(_BUILT_IN[name]))
-            for name in request.built_in_tools
-        }
+        self.offered = {name: _built_in(name) for name in request.built_in_tools}
         self.offered |= {name: Offer(it.description, it.schema) for name, it in served.items()}
         if request.schema:
             told = "Give your final answer by calling this tool, once, at the end."
@@ -114,6 +112,11 @@ class Tools:
             why = getattr(error, "message", error)
             return ToolUse(name, arguments, f"Input validation error: {why}", "error")
         return None
+
+
+@cache
+def _built_in(name: str) -> Offer:
+    return Offer(_BUILT_IN[name].__doc__ or "", schema_of(_BUILT_IN[name]))
 
 
 def _result_block(call: Block, use: ToolUse) -> Block:
