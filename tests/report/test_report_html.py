@@ -46,8 +46,8 @@ def test_it_tells_the_whole_run():
     assert texts(page, "#notes h2, #notes li") == [
         "What is missing",
         "facts[1] failed: No dogs today.",
-        "facts[0]: limits.files kept it from .env",
     ]
+    assert texts(page, "#remarks li") == ["facts[0]: limits.files kept it from .env"]
     assert texts(page, "#result .prose > *") == ["Pets", "Cats purr softly."]
     assert texts(page, "#costs p") == ["$1.25 spent $2.00 cap", "draft $1.00", "facts $0.25"]
     assert [it["width"] for it in page.select(".meter rect")] == ["100%", "50.00%", "12.50%"]

@@ -94,6 +94,7 @@ def tab(_tab):
     _tab.set_viewport_size({"width": 1000, "height": 400})
     _tab.emulate_media(color_scheme="light")
     yield _tab
+    _tab.unroute_all()
     _tab.goto("about:blank")
     for event, listener in listeners.items():
         _tab.remove_listener(event, listener)

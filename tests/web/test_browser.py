@@ -79,7 +79,7 @@ def test_a_typed_cap_is_read_as_it_was_meant(page, site):
 
 def test_a_second_person_is_told_that_the_first_decision_stands(page, site):
     paused = aside(run, "steps: {ok: {approve: Publish it}}")
-    page.route(  # for this run alone, so later tests are not affected
+    page.route(
         "**/runs/" + paused.run,
         lambda it: it.continue_() if it.request.is_navigation_request() else it.abort(),
     )
