@@ -133,7 +133,7 @@ def check(plan):
     assert all(new in plan and old not in plan for old, new in CHANGES)
 
 
-def by_tallyrun(routed, search=None):
+def by_tallyrun(routed, levers=None):
     with stage(Agents(edits=True)) as here:
-        check(here.tallyrun("lecture", REQUEST, routed=routed, search=search)["result"])
+        check(here.tallyrun("lecture", REQUEST, routed=routed, levers=levers)["result"])
         return here.bill()

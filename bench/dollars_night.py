@@ -59,13 +59,13 @@ def swarm_files(web):
         yield f"swarms/{file.name}", json.dumps(load(file).model_dump() | {"sources": sources})
 
 
-def by_tallyrun(search=None):
+def by_tallyrun(levers=None):
     """The bill, and each agent's first request."""
     with WebServer() as web, stage(agents) as here:
         here.write(dict(swarm_files(web)))
         here.env["TALLYRUN_PRIVATE_HOSTS"] = "127.0.0.1"
         # It is degraded, since it has nobody to deliver to.
-        here.tallyrun("night", "-i", "all=true", routed=True, search=search, statuses=(0, 3))
+        here.tallyrun("night", "-i", "all=true", routed=True, levers=levers, statuses=(0, 3))
         firsts = [it for it in here.api.requests if it.turn == 0 and not it.can_search]
         assert len(firsts) == AGENTS, [it.prompt.partition("<feedback>")[2] for it in firsts]
         return here.bill(), firsts

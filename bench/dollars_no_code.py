@@ -119,7 +119,7 @@ def _split_reviewer(here):
 
 def _run(turns, edits, prepare, prompt=work.REQUEST):
     agents = work.Agents(edits)
-    with stage(lambda request: agents(request) or play(request, *turns)) as here:
+    with stage(lambda request: agents(request) or play(request, *turns, thinks=False)) as here:
         prepare(here)
         here.claude(prompt)
         work.check((here.folder / PLAN_FILE).read_text())

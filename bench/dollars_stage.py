@@ -9,13 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support.messages_api import MessagesApi, Reply, search, tool
+from support.batch_apis import AnthropicBatches
+from support.billing import text_tokens
+from support.messages_api import Reply, search, thinking, tool
 from support.search_apis import SearchServer
 
 from tallyrun.runtimes.prices import CLAUDE_MODELS
 
 FIRST_TOKEN = 1  # seconds before an answer begins, and so before what it cached can be read
 SEARCH_TOKENS = 15_000  # of pages, which the server adds to each search
+BATCH_SECONDS = 30 * 60
 FOUND = "https://found.example/page"
 
 _WORDS = (
@@ -36,16 +39,23 @@ def carried(request, *texts):
         assert request.mentions(text), f"not handed on: {text[:60]}"
 
 
-def play(request, *turns):
-    """An agent's next reply. A turn is a list of tool calls, or the answer."""
+def play(request, *turns, thinks=True):
+    """An agent's next reply. A turn is a list of tool calls, or the answer.
+
+    It thinks as many tokens as it writes, so that equal work gets equal thinking, in however many
+    turns. Handing work on to a subagent takes no thought.
+    """
     deferred = '"ToolSearch", "input"' in json.dumps(request.body["messages"])
     turn = turns[request.turn - deferred]
-    if not isinstance(turn, list):
-        return Reply(turn)
-    if missing := {call["name"] for call in turn} - set(request.tools):
+    names = {call["name"] for call in turn} if isinstance(turn, list) else set()
+    if missing := names - set(request.tools):
         assert not deferred and "ToolSearch" in request.tools, f"it lacks {missing}"
         return Reply(tool("ToolSearch", query=f"select:{','.join(missing)}", max_results=1))
-    return Reply(*turn)
+    blocks = turn if names else [turn]
+    if thinks and "Agent" not in names:
+        written = [call["input"] for call in turn] if names else turn
+        blocks = [thinking(tokens=text_tokens(json.dumps(written))), *blocks]
+    return Reply(*blocks)
 
 
 def reads(*names):
@@ -66,13 +76,21 @@ class Bill:
     usd: float
     search_usd: float  # the part that is the searches' own requests and fees
     sent: int  # tokens, cached or not, without the pages that the server added
+    batches: int
+
+
+@dataclass(frozen=True)
+class Levers:
+    runtime: str = "claude"
+    search: str | None = None  # a search API
+    batch_hits: float | None = None  # with --batch: the chance that a request can read the cache
 
 
 @dataclass
 class Stage:
     folder: Path
     env: dict
-    api: MessagesApi
+    api: AnthropicBatches
     search_api: SearchServer
 
     def write(self, files):
@@ -88,14 +106,24 @@ class Stage:
         assert done.returncode in statuses, f"{words[:3]}: {done.stdout}{done.stderr}"
         return done.stdout
 
-    def tallyrun(self, *words, routed, search=None, statuses=(0,)):
+    def tallyrun(self, *words, routed, levers=None, statuses=(0,)):
         """Without routing, the small tier is Sonnet too, for searches as well."""
-        if search:
-            self.env["TALLYRUN_SEARCH"] = json.dumps(self.search_api.settings(search))
+        levers = levers or Levers()
+        if levers.search:
+            self.env["TALLYRUN_SEARCH"] = json.dumps(self.search_api.settings(levers.search))
         if not routed:
-            self.env["TALLYRUN_MODELS__CLAUDE__HAIKU"] = CLAUDE_MODELS["sonnet"]
-        words = ("tallyrun", "run", *words, "--usd", 20, "--json")
-        run = json.loads(self.command(*words, statuses=statuses))
+            self.env[f"TALLYRUN_MODELS__{levers.runtime.upper()}__HAIKU"] = CLAUDE_MODELS["sonnet"]
+        words = ("run", *words, "--usd", 20, "--runtime", levers.runtime)
+        if levers.batch_hits:
+            words, self.api.cache_hits = (*words, "--batch"), levers.batch_hits
+        while True:
+            run = json.loads(self.command("tallyrun", *words, "--json", statuses=(*statuses, 4)))
+            if run["outcome"] != "paused":
+                break
+            assert run["reason"] == "batch", run["notes"]
+            self.api.clock.advance(BATCH_SECONDS)
+            self.api.finish()
+            words = ("resume",)
         assert abs(run["cost_usd"] - self.bill().usd) < 1e-4
         return run
 
@@ -111,7 +139,8 @@ class Stage:
         sent = sum(request.usage[kind] for request in requests for kind in kinds)
         search_usd = sum(request.usd for request in searches)
         fees = sum(self.search_api.fees)
-        return Bill(self.api.bill + fees, search_usd + fees, sent - SEARCH_TOKENS * len(searches))
+        sent -= SEARCH_TOKENS * len(searches)
+        return Bill(self.api.bill + fees, search_usd + fees, sent, len(self.api.batches))
 
 
 @contextmanager
@@ -128,7 +157,8 @@ def stage(agents):
         reply.delay = FIRST_TOKEN
         return reply
 
-    with TemporaryDirectory() as name, MessagesApi(script) as api, SearchServer(_pages) as found:
+    api = AnthropicBatches(script)
+    with TemporaryDirectory() as name, api, SearchServer(_pages) as found:
         home, folder = Path(name, "home"), Path(name, "project")
         home.mkdir(), folder.mkdir()
         own = {"HOME": str(home), "TALLYRUN_HOME": str(home / "state")}

@@ -3,7 +3,7 @@
     scripts/isolated python -m bench.rows [ROWS]
 
 Every side sends the same instructions and rows to Sonnet, on a mock that gives the same answers.
-The instructions and the tickets are model-written.
+The instructions and the rows are model-written.
 """
 
 import asyncio
@@ -11,7 +11,9 @@ import json
 import os
 import random
 import sys
+from collections.abc import Callable
 from contextlib import chdir
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -29,6 +31,7 @@ from tallyrun.runtimes.prices import CLAUDE_MODELS
 PER_CALL = 25
 AT_ONCE = 5
 CACHE_HITS = (0.98, 0.3)  # the range that Anthropic gives for requests in batches
+BATCH_SECONDS = 30 * 60
 
 INSTRUCTIONS = """\
 You sort the support tickets of an online invoicing service for small businesses. Give each ticket
@@ -88,7 +91,7 @@ DETAILS = [
 CATEGORIES = ["billing", "payments", "access", "bug", "integration", "how_to", "request", "privacy"]
 
 
-class Label(BaseModel):
+class Ticket(BaseModel):
     category: Literal[*CATEGORIES, "other"]
     urgency: Literal["high", "normal", "low"]
 
@@ -101,20 +104,61 @@ def tickets(count):
         yield f"#{48200 + number} {' '.join(filter(None, words))}"
 
 
-def label(ticket):
+def label_ticket(ticket):
     matter = next(n for n, it in enumerate(MATTERS) if it in ticket)
     return {"category": CATEGORIES[matter], "urgency": "normal"}
 
 
-def model(request):
-    return answer_each(request, label) or json.dumps(label(request.prompt))
+BOOKKEEPING = """\
+Put this line of a small firm's bank statement in one bookkeeping category. A minus is money paid
+out. Use travel for fares, fuel and hotels; software for subscriptions and hosting; office for
+supplies, post and rent; meals for food and drink; fees for the bank's own charges; tax for payments
+to the state; and income for money from clients. If you cannot tell, use other.
+"""
+PAYEES = {
+    "CARD PAYMENT CITY RAIL TICKETS": "travel",
+    "DIRECT DEBIT NORTHHOST CLOUD SERVERS": "software",
+    "CARD PAYMENT PAPER AND INK LTD": "office",
+    "CONTACTLESS CORNER CAFE": "meals",
+    "MONTHLY ACCOUNT CHARGE": "fees",
+    "TRANSFER REVENUE OFFICE VAT": "tax",
+    "CREDIT FROM HILL JOINERY INVOICE": "income",
+}
 
 
-def by_script(api, rows):
+class Entry(BaseModel):
+    category: Literal[*PAYEES.values(), "other"]
+
+
+def statement(count):
+    chance = random.Random(0)
+    for _ in range(count):
+        payee, day = chance.choice(list(PAYEES)), chance.randint(1, 28)
+        sign = "" if PAYEES[payee] == "income" else "-"
+        yield f"2030-03-{day:02} {payee} {sign}{chance.lognormvariate(4, 1):.2f}"
+
+
+def label_entry(line):
+    return {"category": next(it for payee, it in PAYEES.items() if payee in line)}
+
+
+@dataclass(frozen=True)
+class Work:
+    noun: str
+    instructions: str
+    answer: type[BaseModel]
+    rows: list[str]
+    label: Callable
+
+    def model(self, request):
+        return answer_each(request, self.label) or json.dumps(self.label(request.prompt))
+
+
+def by_script(api, work):
     agent = Agent(
         f"anthropic:{CLAUDE_MODELS['sonnet']}",
-        instructions=INSTRUCTIONS,
-        output_type=NativeOutput(Label),
+        instructions=work.instructions,
+        output_type=NativeOutput(work.answer),
         model_settings={"anthropic_cache_instructions": True, "max_tokens": 1000},
     )
 
@@ -125,55 +169,60 @@ def by_script(api, rows):
             async with width:
                 return (await agent.run(row)).output.model_dump()
 
-        return [await one(rows[0]), *await asyncio.gather(*map(one, rows[1:]))]
+        return [await one(work.rows[0]), *await asyncio.gather(*map(one, work.rows[1:]))]
 
     return asyncio.run(classify())
 
 
-def by_tallyrun(api, rows, batch=False, per_call=1):
-    fields = Label.model_json_schema()["properties"]
-    step = {"for_each": rows, "per_call": per_call, "model": "sonnet"}
-    step["prompt"] = INSTRUCTIONS + "\nThe ticket:\n{{ item }}"
+def by_tallyrun(api, work, batch=False, per_call=1):
+    fields = work.answer.model_json_schema()["properties"]
+    step = {"for_each": work.rows, "per_call": per_call, "model": "sonnet"}
+    step["prompt"] = f"{work.instructions}\nThe {work.noun}:\n{{{{ item }}}}"
     step["output"] = {name: {"enum": it["enum"]} for name, it in fields.items()}
     Path("rows.yaml").write_text(json.dumps({"steps": {"labels": step}}))
     result = tallyrun.run("rows.yaml", runtime="api", batch=batch, usd=25)
     while result.reason == "batch":
+        api.clock.advance(BATCH_SECONDS)
         api.finish()
         result = tallyrun.resume()
     assert abs(result.cost_usd - api.bill) < 1e-6, (result.cost_usd, api.bill)
     return result.result
 
 
-def measure(name, side, rows, baseline=None, cache_hits=1, **options):
-    with TemporaryDirectory() as folder, AnthropicBatches(model, cache_hits=cache_hits) as api:
+def measure(name, side, work, baseline=None, cache_hits=1, **options):
+    with TemporaryDirectory() as folder, AnthropicBatches(work.model, cache_hits=cache_hits) as api:
         env = {"ANTHROPIC_BASE_URL": api.url, "TALLYRUN_HOME": f"{folder}/state"}
         with chdir(folder), mock.patch.dict(os.environ, env):
-            assert side(api, rows, **options) == list(map(label, rows))
+            assert side(api, work, **options) == list(map(work.label, work.rows))
     used = [it.usage for it in api.requests]
     sent, cached = sum(map(prompt_tokens, used)), sum(it["cache_read_input_tokens"] for it in used)
     written = sum(it["output_tokens"] for it in used)
+    sizes = [str(len(it.bodies)) for it in api.batches]
     print(
-        f"| {name} | {len(used):,} | {sent:,} ({cached / sent:.0%} cached) | {written:,} | "
-        f"${api.bill:.3f} | {(baseline or api.bill) / api.bill:.2f}x |",
+        f"| {name} | {len(used):,} | {', '.join(sizes)} | {sent:,} ({cached / sent:.0%} cached) | "
+        f"{written:,} | ${api.bill:.3f} | {(baseline or api.bill) / api.bill:.2f}x |",
         flush=True,
     )
     return api.bill
 
 
+def compare(work, cache_hits):
+    size, fixed = sum(map(text_tokens, work.rows)) / len(work.rows), text_tokens(work.instructions)
+    print(f"\n{len(work.rows):,} {work.noun}s of {size:.0f} tokens; instructions of {fixed}\n")
+    print("| | Requests | Batches | Tokens in | Tokens out | Dollars | Cheaper by |")
+    print("|---" * 7 + "|")
+    script = measure("pydantic-ai script with caching", by_script, work)
+    for name, per_call in {"": 1, f"`per_call: {PER_CALL}`, ": PER_CALL}.items():
+        measure(f"{name}direct", by_tallyrun, work, script, per_call=per_call)
+        for hits in cache_hits:
+            batched = f"{name}`--batch`, {hits:.0%} cache hits"
+            measure(batched, by_tallyrun, work, script, hits, batch=True, per_call=per_call)
+
+
 def main(count=1000):
-    rows = list(tickets(count))
-    size = sum(map(text_tokens, rows)) / count
-    print(f"{count:,} rows of {size:.0f} tokens; instructions of {text_tokens(INSTRUCTIONS)}\n")
-    print("| | Requests | Tokens in | Tokens out | Dollars | Cheaper by |\n" + "|---" * 6 + "|")
-    script = measure("pydantic-ai script with caching", by_script, rows)
-    measure("direct", by_tallyrun, rows, script)
-    for hits in CACHE_HITS:
-        measure(f"`--batch`, {hits:.0%} cache hits", by_tallyrun, rows, script, hits, batch=True)
-    grouped = f"`per_call: {PER_CALL}`"
-    measure(grouped, by_tallyrun, rows, script, per_call=PER_CALL)
-    for hits in CACHE_HITS:
-        name = f"both, {hits:.0%} cache hits"
-        measure(name, by_tallyrun, rows, script, hits, batch=True, per_call=PER_CALL)
+    compare(Work("ticket", INSTRUCTIONS, Ticket, list(tickets(count)), label_ticket), CACHE_HITS)
+    # These instructions are too short for the cache, so its hit rate does not matter.
+    compare(Work("line", BOOKKEEPING, Entry, list(statement(count)), label_entry), CACHE_HITS[:1])
 
 
 if __name__ == "__main__":

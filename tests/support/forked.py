@@ -16,13 +16,17 @@ _SERVER.set_forkserver_preload(
 
 def start(words, cwd, env, stdout, stderr):
     """`stdout` and `stderr` are paths. Gives a `multiprocessing.Process`."""
-    process = _SERVER.Process(target=_main, args=(words, cwd, env, stdout, stderr))
+    return call(main, words, cwd, env, stdout, stderr)
+
+
+def call(function, *arguments):
+    process = _SERVER.Process(target=function, args=arguments)
     process.start()
     return process
 
 
-def _main(words, cwd, env, *outputs):
-    from tallyrun.cli import main
+def main(words, cwd, env, *outputs):
+    from tallyrun.cli import main as command
 
     os.chdir(cwd)
     os.environ.clear()
@@ -30,4 +34,4 @@ def _main(words, cwd, env, *outputs):
     for descriptor, path in enumerate(outputs, 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), descriptor)
     sys.argv = ["tallyrun", *words]
-    main()
+    command()
