@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from support import forked
 from support.batch_apis import AnthropicBatches, OpenAIBatches
+from support.batch_kills import run_with_kills
 from support.groups import answer_each
 from support.messages_api import HttpError, Reply, thinking, tool
 from support.pipelines import calls, log, write
@@ -216,8 +217,11 @@ def test_near_its_deadline_what_is_left_goes_direct(api, monkeypatch):
     assert done.cost_usd == pytest.approx(api.bill)
 
 
-def test_a_deadline_that_is_too_near_for_the_work_means_no_batch(api):
-    done = start(flow(tools=["Read"]), by="31m")
+@pytest.mark.parametrize("by", ["20m", "31m"])
+def test_a_deadline_that_is_too_near_for_the_work_means_no_batch(api, by):
+    events = []
+    done = start(flow(tools=["Read"]), by=by, on_event=events.append)
+    assert sum("Too little time" in str(it) for it in events) == 1
     assert (done.result, api.batches, paid_once(api)) == (ECHOES, [], True)
 
 
@@ -307,6 +311,7 @@ def test_a_choice_among_texts_is_enforced_and_not_spelt_out_in_each_prompt(api):
     assert "wish" not in api.requests[0].prompt
 
 
+@both
 def test_a_schedule_submits_and_a_later_tick_collects(api, monkeypatch):
     def here(store, runs, now):
         asyncio.run(scheduled_runs.drive(str(now), *runs))
@@ -348,6 +353,14 @@ def test_deadlines():
     for bad in ("", "soon", "25:00", "7", "2029-01-01"):
         with pytest.raises(UsageError, match="Give --by"):
             batches.deadline(bad, night)
+
+
+@pytest.mark.parametrize(
+    ("api", "seed"), [(AnthropicBatches, 0), (OpenAIBatches, 1)], indirect=["api"]
+)
+def test_kills_before_a_commit_neither_lose_a_batch_nor_pay_for_it_twice(api, seed):
+    result, killed_after = run_with_kills(api, seed, kills=3)
+    assert "created" in killed_after and held(result) == [0, 0]
 
 
 def test_kills_neither_lose_a_batch_nor_pay_for_it_twice(api, tmp_path):

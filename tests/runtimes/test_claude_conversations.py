@@ -10,6 +10,7 @@ from support.claude import Till
 from support.long_agent import LongAgent
 from support.messages_api import HttpError, Reply, thinking, tool
 
+from tallyrun.definition.tool_names import TOOLS as ALL_TOOLS
 from tallyrun.runtimes.protocol import Answer, ContextFull, Conversation, Pause, Transient
 
 READ = Reply(thinking(), "Looking.", tool("Read", file_path="a"))
@@ -60,6 +61,15 @@ def test_a_retry_and_a_rework_go_on_with_the_same_bytes(agent, stored):
     assert stored.said == ["Looking.", "Looking.", "Fir\n\nst.", "Looking.", "Second."]
     files = [it for it in Path.home().rglob("*") if it.is_file() and Path.cwd() not in it.parents]
     assert not [it for it in files if b"some words" in it.read_bytes()]
+
+
+def test_no_tool_makes_the_cli_add_text_that_the_next_process_lacks(agent, stored):
+    agent.api.script = [READ, HttpError(500), READ, "Done."]
+    fields = {"tools": ALL_TOOLS, "conversation": stored, "sandbox": None}
+    with pytest.raises(Transient):
+        agent(**fields)
+    assert agent(prompt="", **fields) == Answer("Done.")
+    assert_each_reads_the_last_from_the_cache(agent.api.requests)
 
 
 def test_each_turn_is_stored_before_the_next_request(agent, stored):

@@ -40,6 +40,10 @@ class Batcher:
     async def collect(self) -> None:
         """Before any step runs."""
         if self.plan:
+            if self.plan["by"] and timing.is_direct(self.plan):
+                self.state.emit(
+                    Notice("Too little time is left for a batch, so requests go direct.")
+                )
             await self._collector.collect(self._collector.open_batches())
             self._waiting = {(it.path, it.round, it.key) for it in self._collector.waiting()}
             self._prefixes = self._collector.prefixes()
@@ -67,7 +71,6 @@ class Batcher:
         if self.queued and self._has_time():
             await self._send()
         elif self.queued:
-            self.state.emit(Notice("Too little time is left for a batch, so requests go direct."))
             self.go_direct_now = True
         if (sent := self._collector.open_batches()) or self.pause in self.state.pauses:
             self._announce(sent)

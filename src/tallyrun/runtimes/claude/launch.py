@@ -42,6 +42,9 @@ _SWITCHES = {
     "ENABLE_TOOL_SEARCH": "false",
     "DISABLE_AUTOUPDATER": "1",
 }
+# Beside a tool named Bash, each process would add a note on signing commits to its first message.
+# The next process does not have it there, which would void the prompt cache and all thinking.
+_SETTINGS = {"attribution": {"commit": "", "pr": ""}}
 _FLAGS = (
     "--input-format=stream-json",
     "--output-format=stream-json",
@@ -90,7 +93,9 @@ class Launch:
         flags = (*_FLAGS, f"--model={request.model.id}", f"--max-budget-usd={budget}", *effort)
         words = (str(connection.cli.path), *flags)
         env = frozenset((self._inherited() | self._env(limit)).items())
-        return Command(words, request.workspace, env, json.dumps(connection.settings))
+        return Command(
+            words, request.workspace, env, json.dumps({**connection.settings, **_SETTINGS})
+        )
 
     def _inherited(self) -> dict[str, str]:
         theirs = {name for server in self.request.servers for name in variables.secrets(server)}
