@@ -81,7 +81,7 @@ tests/node/node_modules: tests/node/package.json
 
 .venv/.local: pyproject.toml constraints.txt | .venv/bin/python
 	@echo "Installing tallyrun into .venv"
-	@$(PIP) -e '.[local]'
+	@$(PIP) -e '.[local,documents]'
 	@touch $@
 
 .venv/.all: pyproject.toml constraints.txt | .venv/bin/python

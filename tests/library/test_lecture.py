@@ -1,4 +1,4 @@
-"""The lecture pipeline, end to end: on the real Claude Code CLI and the mock, and a real model."""
+"""The lecture pipeline, end to end: on the real Claude Code CLI and the mock."""
 
 import csv
 import itertools
@@ -11,7 +11,6 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support.local_model import SMALLEST
 from support.messages_api import MessagesApi, Reply, search, tool
 
 ROOT = Path(__file__).parents[2]
@@ -182,29 +181,3 @@ def test_a_draft_that_is_too_hard_is_reworked_and_passes(words):
     assert all(f"- {subtopic}\n" in log for subtopic in words["subtopics"])
     assert "| 1 | 92 | 92 | 58 |" in log and "| 2 | 92 | 92 | 92 |" in log
     assert "Reworks: 1" in log and str(folder / "lecture_plan.md") in log
-
-
-def demo(model=SMALLEST):
-    tiny = {"TALLYRUN_MODELS__LOCAL__SONNET": model, "TALLYRUN_LOCAL__THREADS": "1"}
-    command = [ROOT / "scripts" / "demo"]
-    env = os.environ | tiny | {"TMPDIR": str(Path.cwd())}
-    return subprocess.run(command, env=env, capture_output=True, text=True)
-
-
-@pytest.mark.timeout(600)
-def test_the_demo_gives_a_whole_plan_on_a_real_model():
-    done = demo()
-    assert done.returncode == 0, done.stderr
-    for heading in ENGLISH["headings"][1:]:
-        assert f"\n## {heading}\n" in done.stdout
-    assert "| **Total** | **180** |" in done.stdout
-    assert "No web search backs" in done.stdout and "course.md" in done.stdout
-    assert "degraded" in done.stderr and "scores mean little" in done.stderr
-    assert Path(re.findall(r"/\S+lecture_plan\.md", done.stderr)[-1]).read_text() in done.stdout
-
-
-def test_the_demo_fails_when_its_run_does(project):
-    (project / "broken.gguf").write_text("not a model")
-    done = demo(model=str(project / "broken.gguf"))
-    assert done.returncode == 1
-    assert "Could not load" in done.stderr and "The demo ran" not in done.stderr

@@ -140,6 +140,9 @@ class Local(_Section):
 
     context: int = Field(8192, ge=512, description="The embedded model's context, in tokens.")
     threads: int | None = Field(None, ge=1, description="How many threads it may use.")
+    temperature: float | None = Field(
+        None, ge=0, le=2, description="How much its answers vary. At 0 it takes the likeliest word."
+    )
 
 
 def _listed(value: Any) -> Any:

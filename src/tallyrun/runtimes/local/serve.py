@@ -70,9 +70,10 @@ def _serve(llama: Any, path: Path, config: Mapping[str, Any]) -> tuple[Any, dict
     replace_template = not tools and "<|im_start|>" in props["chat_template"]
     if replace_template:
         params.chat_template = Path(__file__).with_name("chatml_tools.jinja").read_text("utf-8")
-    if tiny:
+    cool_down = tiny and config["temperature"] is None
+    if cool_down:
         params.sampling.temp = 0.4  # any higher and it leaves the task; at 0 it repeats itself
-    if replace_template or tiny:
+    if replace_template or cool_down:
         # It hangs if stopped before its work loop starts, so wait for an answer from that loop.
         _get(server, "/lora-adapters", config["key"])
         del server
@@ -91,6 +92,8 @@ def _params(llama: Any, path: Path, config: Mapping[str, Any]) -> Any:
     params.n_ctx = config["context"]
     params.n_parallel = 1  # requests that share a context all fail when their sum overflows it
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = config["threads"] or _cores()
+    if config["temperature"] is not None:
+        params.sampling.temp = config["temperature"]
     params.cache_ram_mib = 0
     params.warmup = params.fit_params = False
     params.hostnames = ["127.0.0.1"]
