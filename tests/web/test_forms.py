@@ -1,6 +1,9 @@
 """Starting a run from a form, reading its files, and revising it."""
 
+import gc
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import documents
@@ -160,3 +163,19 @@ def test_nothing_leads_out_of_the_folder(client):
     client.cookies.clear()
     assert client.get(f"runs/{result.run}/download?path=result.md").status_code == 401
     assert (result.folder / "result.md").exists()
+
+
+def test_a_forecast_and_a_start_may_load_a_pipeline_at_once():
+    """A collection in mid-parse lets another thread run, as a finalizer does in the server."""
+    write("own.py", "def go(): pass\n" + "x = [1, (2, 3)]\n" * 300)
+    write("pipelines/own.yaml", "steps: {a: {call: '../own.py:go'}}")
+
+    def load(depth):  # the threads must differ in how deep their stacks are
+        return load(depth - 1) if depth else project.load("own").pipeline.name
+
+    gc.callbacks.append(lambda *_: time.sleep(0.001))
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            assert set(threads.map(load, range(8))) == {"own"}
+    finally:
+        gc.callbacks.pop()

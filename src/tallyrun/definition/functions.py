@@ -11,6 +11,7 @@ from pathlib import Path
 from tallyrun.definition.errors import DefinitionError
 from tallyrun.definition.yaml_file import refusal
 from tallyrun.errors import suggest
+from tallyrun.util import python_source
 
 _Def = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -34,7 +35,7 @@ class Code:
         self.path = path
         try:
             with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(source)
+                tree = python_source.parse(source)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             cause = f"This is not valid Python: {getattr(error, 'msg', 'it cannot be read')}."
             raise refusal(path, getattr(error, "lineno", 0) or 1, cause, "Correct it.") from None

@@ -73,7 +73,7 @@ def revisable(store: Store, run: RunRecord, pipeline: Pipeline) -> tuple[list[st
     """The agent steps of a run that can take a comment, and the one that gets it by default."""
     ended = _revisable_records(store, run, pipeline)
     names = list(dict.fromkeys(without_items(it.path) for it in ended if _has_ended(it)))
-    default = _default(run, pipeline)
+    default = _default(run, pipeline) if names else None  # which may load the file again
     return names, default if default in names else None
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from tallyrun.definition.functions import find_module
 from tallyrun.definition.model import Ask, Call, Function, Nested, Pipeline, Server
 from tallyrun.definition.tool_names import read_only
+from tallyrun.util import python_source
 
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
 _INSTALLED = (".venv", "venv", "node_modules")
@@ -114,7 +115,7 @@ def _neighbours(source: str, folder: Path) -> set[Path]:
 def _imported(source: bytes) -> set[str]:
     names = []
     with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-        for node in ast.walk(ast.parse(source)):
+        for node in ast.walk(python_source.parse(source)):
             if isinstance(node, ast.Import):
                 names += [it.name for it in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tallyrun.library.coding.commands.model import Source, entries, table
+from tallyrun.util import python_source
 
 _FOR_TESTS = ("", "default", "hatch-test", "test", "tests", "unit", "pytest")
 _FOR_TOOLS = re.compile(
@@ -193,7 +194,7 @@ def _hatch(envs: dict[str, Any]) -> Iterator[Task]:
 def _nox(text: str) -> Iterator[Task]:
     """Only the words that are written out. A call that begins with a variable is passed over."""
     try:
-        body = ast.parse(text).body
+        body = python_source.parse(text).body
     except (SyntaxError, ValueError, RecursionError):
         return
     for session in (it for it in body if isinstance(it, ast.FunctionDef) and it.decorator_list):
