@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 from tallyrun.runtimes.claude.client import Client, ClientError
 from tallyrun.runtimes.claude.hooks import Hooks
@@ -22,8 +21,12 @@ async def run_process(pool: Pool, stream: MessageStream, hooks: Hooks | None = N
     launch, reservations = stream.launch, stream.reservations
     history, message = stream.transcript.for_cli(launch.request.model.id)
     command = launch.command(reservations.limit, reservations.budget)
-    # The next call is often like this one: the next item, step or search.
-    prepare_next = partial(pool.prepare, command)
+
+    def prepare_next() -> None:
+        """The next call is often like this one: the next item, step or search."""
+        if not history:  # near the cap each request has its own process, with its own limit
+            pool.prepare(command)
+
     try:
         await _Process(pool.take(command, history), stream, hooks, message, prepare_next).run()
     finally:
