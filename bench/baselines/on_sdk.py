@@ -1,4 +1,4 @@
-"""The same four agents through the official SDK."""
+"""The same four agents through the official SDK, which tallyrun uses too."""
 
 import asyncio
 import os

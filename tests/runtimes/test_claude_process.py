@@ -223,16 +223,23 @@ def test_a_cli_that_would_not_wait_for_hooks_is_sent_no_prompt(agent, monkeypatc
     assert (agent.api.requests, agent.meter.reported) == ([], 0)
 
 
+def test_a_cli_that_ended_before_it_was_spoken_to_fails_with_its_own_words(agent, monkeypatch):
+    stand_in(monkeypatch, "sys.exit('Unknown option.')")
+    agent.api.script = ["Unheard."]
+    done = subprocess.run(host(), capture_output=True, text=True, timeout=40)
+    assert "CallFailed: Claude Code did not start: Unknown option." in done.stderr
+
+
 def test_a_wrappers_own_output_is_ignored(agent, monkeypatch):
     stand_in(monkeypatch, "print('Welcome!\\n', flush=True); relay()")
     assert agent(["Heard."]) == Answer("Heard.")
 
 
-def test_the_sdk_is_not_imported(agent):
-    """It takes longer to import than four CLIs take to start."""
-    command = host(tools=("Read",))
-    command[-1] += "assert not {'claude_agent_sdk', 'mcp'} & sys.modules.keys()"
-    subprocess.run(command, check=True)
+def test_the_sdk_is_imported_only_once_a_cli_is_starting():
+    """Each takes a while, so they overlap."""
+    imported = "import sys, tallyrun.runtimes.claude.agent, tallyrun.runtimes.claude.search"
+    code = f"{imported}; assert 'claude_agent_sdk' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_korean_is_unchanged_under_a_c_locale(agent):

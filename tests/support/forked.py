@@ -9,7 +9,7 @@ _SERVER.set_forkserver_preload(
     [
         *("tallyrun.cli.running", "tallyrun.service.start", "tallyrun.service.resume"),
         *("tallyrun.runtimes.api.agent", "tallyrun.runtimes.api.anthropic"),
-        "tallyrun.runtimes.api.openai",
+        *("tallyrun.runtimes.api.openai", "claude_agent_sdk"),
         *("tallyrun.runtimes.tools.mcp_client.connection", "sqlalchemy.dialects.sqlite"),
     ]
 )

@@ -1,4 +1,4 @@
-"""Agents on the Claude Code CLI."""
+"""Agents on the Claude Code CLI, through the official SDK."""
 
 import asyncio
 

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from tallyrun.runtimes.claude.auth import Auth
 from tallyrun.runtimes.protocol import Request
@@ -39,6 +39,7 @@ _SWITCHES = {
     "MAX_MCP_OUTPUT_TOKENS": "1000000",
     # A resumed conversation that ends with tool results goes on without a new message.
     "CLAUDE_CODE_RESUME_INTERRUPTED_TURN": "1",
+    "CLAUDE_CODE_ENTRYPOINT": "sdk-py",  # as the SDK's own transport sets it
     "ENABLE_TOOL_SEARCH": "false",
     "DISABLE_AUTOUPDATER": "1",
 }
@@ -61,11 +62,6 @@ _FLAGS = (
     "--permission-mode=dontAsk",
 )
 SERVER = "tallyrun"  # the MCP server in our process
-# Without these, a resumed conversation would go on before it has its hooks and its tools.
-RESUMING = (
-    "--await-initialize",
-    "--mcp-config=" + json.dumps({"mcpServers": {SERVER: {"type": "sdk", "name": SERVER}}}),
-)
 
 
 @dataclass(frozen=True)
@@ -77,6 +73,12 @@ class Command:
     env: frozenset[tuple[str, str]] = field(repr=False)
     settings: str = field(repr=False)  # JSON
     day: date = field(default_factory=date.today)  # the CLI tells the model the date
+
+    def resuming(self, *, tools: bool) -> Self:
+        """Without these flags, a stored conversation goes on before it has its hooks and tools."""
+        servers = {SERVER: {"type": "sdk", "name": SERVER}} if tools else {}
+        flags = "--await-initialize", f"--mcp-config={json.dumps({'mcpServers': servers})}"
+        return replace(self, words=(*self.words, *flags))
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from tallyrun.runtimes.claude.client import Client
+from tallyrun.runtimes.claude.child import Child
 from tallyrun.runtimes.claude.launch import Command
 
 MAX_SPARES = 3  # of up to 115 MB each, much of it shared with the other CLIs
@@ -16,10 +16,10 @@ class Pool:
     """
 
     def __init__(self) -> None:
-        self._spares: dict[Command, Client] = {}  # the oldest first
-        self._alive: set[Client] = set()
+        self._spares: dict[Command, Child] = {}  # the oldest first
+        self._alive: set[Child] = set()
 
-    def take(self, command: Command, history: str) -> Client:
+    def take(self, command: Command, history: str) -> Child:
         """A stored conversation can only be given to a CLI as it starts."""
         spare = None if history else self._spares.pop(command, None)
         return spare if spare and spare in self._alive else self._start(command, history)
@@ -37,16 +37,16 @@ class Pool:
     async def close(self) -> None:
         """Returns when every CLI has exited."""
         self._spares.clear()
-        for client in self._alive:
-            client.close()
+        for child in self._alive:
+            child.close()
         await asyncio.gather(*(it.ended for it in self._alive))
 
-    def _start(self, command: Command, history: str = "") -> Client:
-        client = Client(command, history)
-        self._alive.add(client)
-        client.ended.add_done_callback(lambda _: self._alive.remove(client))
-        return client
+    def _start(self, command: Command, history: str = "") -> Child:
+        child = Child(command, history)
+        self._alive.add(child)
+        child.ended.add_done_callback(lambda _: self._alive.remove(child))
+        return child
 
-    def _drop(self, command: Command, spare: Client) -> None:
+    def _drop(self, command: Command, spare: Child) -> None:
         if self._spares.get(command) is spare:
             self._spares.pop(command).close()

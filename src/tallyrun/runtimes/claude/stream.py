@@ -1,12 +1,13 @@
 """Following one CLI's messages: the requests it sends, their cost, and the replies."""
 
+from __future__ import annotations
+
 import asyncio
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tallyrun.runtimes.claude.client import Message
 from tallyrun.runtimes.claude.errors import cost_nothing, failure
 from tallyrun.runtimes.claude.launch import Launch
 from tallyrun.runtimes.claude.quota import Quota, uses_extra
@@ -16,15 +17,12 @@ from tallyrun.runtimes.protocol import CallFailed, Guard, Pause, Transient
 from tallyrun.runtimes.provider_errors import ProviderError, classify, classify_notice
 from tallyrun.runtimes.reply_model import reply_model
 
+if TYPE_CHECKING:
+    import claude_agent_sdk as sdk
+
 CUT = ("max_tokens", "model_context_window_exceeded")
 REFUSED = "The model or its content filter refused. Change the prompt."
-_KEPT = {  # the blocks of a reply that we keep, and their fields
-    "text": ("text",),
-    "thinking": ("thinking", "signature"),
-    "redacted_thinking": ("data",),
-    "tool_use": ("id", "name", "input"),
-    "web_search_tool_result": ("tool_use_id", "content"),
-}
+_NOT_IN_SDK = ("redacted_thinking", "web_search_tool_result")  # blocks that its messages leave out
 
 
 class MessageStream:
@@ -80,21 +78,23 @@ class MessageStream:
             await self._heard.wait()
         return not self.is_over
 
-    async def handle(self, message: Message) -> Exception | None:
+    async def handle(self, message: sdk.Message) -> Exception | None:
         """Process a message. Returns a reason if the CLI must be stopped at once."""
+        import claude_agent_sdk as sdk
+
         try:
             match message:
-                case {"type": "system"}:
-                    return self._on_system(message)
-                case {"type": "rate_limit_event", "rate_limit_info": info}:
-                    self._on_quota(info)
-                case {"type": "stream_event", "event": event}:
-                    await self._on_stream(event)
-                case {"type": "assistant", "message": {"content": blocks}}:
-                    self._on_assistant(blocks, message.get("error"))
-                case {"type": "user", "message": {"content": list(blocks)}}:
+                case sdk.SystemMessage():
+                    return self._on_system(message.data)
+                case sdk.RateLimitEvent():
+                    self._on_quota(message.rate_limit_info.raw)
+                case sdk.StreamEvent():
+                    await self._on_stream(message.event)
+                case sdk.AssistantMessage():
+                    self._on_assistant(message)
+                case sdk.UserMessage(content=list(blocks)):
                     self._on_user(blocks)
-                case {"type": "result"}:
+                case sdk.ResultMessage():
                     self._on_end(message)
         except Exception as error:
             self.fail(error)
@@ -159,6 +159,8 @@ class MessageStream:
                     shared.cached()
             case {"type": "content_block_start", "content_block": block}:
                 self._writing = block["type"]
+                if self._writing in _NOT_IN_SDK:
+                    self._blocks.append(block)
             # After an error the CLI makes up an ending, with no stop reason and false counts.
             case {"type": "message_delta", "delta": {"stop_reason": str(stop)}, "usage": counts}:
                 self.reservations.ended(counts)
@@ -193,32 +195,41 @@ class MessageStream:
         await self.transcript.save()
         self.replied = True
 
-    def _on_assistant(self, blocks: list[Block], error: str | None) -> None:
-        self._api_error = error
-        if error and any(block["type"] == "tool_use" for block in self._blocks):
-            raise Transient("The connection was lost during a reply.")  # the CLI would run them
-        for block in [] if error else blocks:
-            if fields := _KEPT.get(block["type"]):
-                self._blocks.append({name: block[name] for name in ("type", *fields)})
+    def _on_assistant(self, message: sdk.AssistantMessage) -> None:
+        import claude_agent_sdk as sdk
 
-    def _on_user(self, blocks: list[Block]) -> None:
+        self._api_error = message.error
+        if message.error and any(block["type"] == "tool_use" for block in self._blocks):
+            raise Transient("The connection was lost during a reply.")  # the CLI would run them
+        for block in [] if message.error else message.content:
+            match block:
+                case sdk.TextBlock(text=text):
+                    self._blocks.append({"type": "text", "text": text})
+                case sdk.ThinkingBlock():
+                    self._blocks.append({"type": "thinking", **vars(block)})
+                case sdk.ToolUseBlock(id=id, name=name, input=given):
+                    self._blocks.append(
+                        {"type": "tool_use", "id": id, "name": name, "input": given}
+                    )
+
+    def _on_user(self, blocks: list[Any]) -> None:
+        import claude_agent_sdk as sdk
+
         for block in blocks:
             match block:
-                case {"type": "tool_result", "tool_use_id": id}:
-                    content = block.get("content") or ""
-                    result = {"type": "tool_result", "tool_use_id": id, "content": content}
-                    failed = {"is_error": True} if block.get("is_error") else {}
-                    self.results[id] = result | failed
-                case {"type": "text", "text": text} if not self.is_over:  # it is about to continue
+                case sdk.ToolResultBlock(tool_use_id=id, content=content, is_error=failed):
+                    result = {"type": "tool_result", "tool_use_id": id, "content": content or ""}
+                    self.results[id] = result | ({"is_error": True} if failed else {})
+                case sdk.TextBlock(text=text) if not self.is_over:  # it is about to continue
                     if not self.replied:
                         self.transcript.add(
                             {"kind": "reply", "content": self._blocks, "stop": None}
                         )
                     self.transcript.say("nudge", f"<system-reminder>\n{text}\n</system-reminder>")
 
-    def _on_end(self, result: Message) -> None:
+    def _on_end(self, result: sdk.ResultMessage) -> None:
         if self._refused and self._requests == 1:  # its budget ends the CLI before the last event
-            for total in (result.get("modelUsage") or {}).values():
+            for total in (result.model_usage or {}).values():
                 self.reservations.ended({"output_tokens": total["outputTokens"]})
         if self._expected or cost_nothing(result, self._api_error):
             self.reservations.refused()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import jsonschema
 from pydantic import BaseModel
 
 from tallyrun.runtimes.claude.transcript import Block
@@ -101,9 +102,7 @@ class Tools:
         return await use_file_tool(name, arguments, self._request.workspace, guard, images=True)
 
     def _refusal(self, name: str, arguments: Mapping[str, Any]) -> ToolUse | None:
-        """A call that does not fit what was offered must not run."""
-        import jsonschema
-
+        """What the SDK would report as an error to the model must not run."""
         if name not in self.offered:
             return ToolUse(name, arguments, f"You have no tool {name}. Do without it.", "denied")
         try:
