@@ -10,7 +10,7 @@ from support.pipelines import command, run, write
 
 import tallyrun
 from tallyrun.definition.schemas import field_schema, object_of
-from tallyrun.engine.calls.group_format import schema_for
+from tallyrun.engine.calls.group_format import prompt_for, schema_for
 
 FLOW = """
     steps:
@@ -71,10 +71,11 @@ def test_answers_are_matched_by_id_and_the_task_is_sent_once(api, runtime, field
         (lambda answers: answers[1:], 2),
         (lambda answers: [*answers, (answers[0][0], {"n": 99})], 2),
         (lambda answers: [(answers[0][0], {"n": "x"}), *answers[1:], ("9", {})], 2),
+        (lambda answers: [(str(int(id) + 1), it) for id, it in answers], 6),
         (lambda answers: "Sorry.", 6),
         (lambda answers: HttpError(400), 6),
     ],
-    ids=["missing", "twice", "invalid", "no JSON", "refused"],
+    ids=["missing", "twice", "invalid", "counted from 1", "no JSON", "refused"],
 )
 def test_an_item_without_a_sound_answer_is_asked_for_alone(api, spoil, alone, field):
     api.script = counting(spoil)
@@ -111,6 +112,12 @@ def test_only_whole_and_valid_lines_of_csv_are_kept(api, reply, kept):
 @pytest.mark.parametrize("field", ["string", {"enum": ["a, b", "c"]}, {"enum": ["1", 1]}])
 def test_what_a_cell_cannot_hold_is_asked_for_as_json(field):
     assert schema_for(object_of({"n": field_schema("n", field)}))
+
+
+def test_an_empty_item_does_not_take_the_spacing_out_of_the_task():
+    asked = prompt_for({"0": "Ticket: slow\n\nLabel it.", "1": "Ticket: \n\nLabel it."}, None)
+    assert "Ticket: <<ITEM>>\n\nLabel it." in asked
+    assert asked.endswith('0: "slow"\n1: ""')
 
 
 def test_a_resume_asks_only_for_the_group_that_is_left(api):

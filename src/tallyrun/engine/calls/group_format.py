@@ -24,7 +24,7 @@ _NEEDS_NO_QUOTES = re.compile(r'[^\s,"]+(?: [^\s,"]+)*')
 
 def prompt_for(prompts: Mapping[str, str], one: Schema | None) -> str:
     """The words that all prompts begin and end with are said once. `one` is an item's schema."""
-    words = [re.findall(r"\s+|\S+", it) for it in prompts.values()]
+    words = [re.findall(r"\s|\S+", it) for it in prompts.values()]
     start = _shared_length(words)
     end = _shared_length([it[start:][::-1] for it in words])
     task = "".join([*words[0][:start], _PLACE, *words[0][len(words[0]) - end :]])

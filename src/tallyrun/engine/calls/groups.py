@@ -97,8 +97,10 @@ class Groups:
             answer = await self.ask(replace(first, request=request, guard=guard, key=key))
         except CallFailed:  # perhaps because of one item
             return
-        found = answers_in(answer, one)
-        self._store([(calls[id], it) for id, it in found if id in calls], len(calls))
+        found = dict(answers_in(answer, one))
+        # Any other id means that it went by other numbers, such as the rows' own: all may be wrong.
+        if found.keys() <= calls.keys():
+            self._store([(calls[id], it) for id, it in found.items()], len(calls))
 
     def _store(self, answered: Sequence[tuple[AgentCall, Answer]], asked: int) -> None:
         """All or none: after a crash the same group forms again, and finds its stored answer."""
