@@ -25,6 +25,13 @@ def test_a_fact_far_down_comes_with_the_title_and_its_caveat():
     assert len(found) < ROOM + 400
 
 
+def test_a_passage_comes_under_the_heading_of_its_section():
+    parts = ["# Prices", FILLER, "## 2030", *[FILLER] * 9, "## 2031", *[FILLER] * 9, FACT]
+    found = passages_about("\n\n".join([*parts, *[FILLER] * 9, "## 2032"]), "seat")
+    assert found.index("## 2031\n" + GAP) < found.index(FACT)
+    assert "## 2032" not in found
+
+
 @pytest.mark.parametrize("wanted", ["giraffe", "the", " ", "가격"])
 def test_without_a_match_nothing_is_left_out(wanted):
     assert passages_about(PAGE, wanted) == PAGE
@@ -67,10 +74,14 @@ def test_quotations_are_checked_and_the_whole_page_is_not_counted(monkeypatch):
     assert uses == [("ok", True), ("ok", False), ("denied", False)]
 
 
-@pytest.mark.parametrize(("find", "accepted"), [("tax", True), ("", False)])
-def test_what_a_search_showed_may_be_quoted_beside_a_part_of_its_page(find, accepted):
+@pytest.mark.parametrize(
+    ("search_api", "find", "accepted"),
+    [(True, "tax", True), (True, "", False), (False, "tax", False)],
+    ids=["passages and a part", "passages and the page", "a summary and a part"],
+)
+def test_only_a_search_api_may_be_quoted_beside_a_part_of_its_page(search_api, find, accepted):
     evidence, urls = Evidence(), ["https://shop.example/prices"]
     for name, result in {"WebSearch": FACT, "WebFetch": CAVEAT}.items():
         use = {"name": name, "arguments": {"find": find}, "result": result, "outcome": "ok"}
-        evidence.add_tool_result(use | {"urls": urls}, verbatim_fetch=True)
+        evidence.add_tool_result(use | {"urls": urls}, True, verbatim_search=search_api)
     assert evidence.says(evidence.quotable(urls), FACT) == accepted

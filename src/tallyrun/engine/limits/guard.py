@@ -99,7 +99,7 @@ class Guard:
         except Exception as error:  # what cannot be checked is denied
             objection = f"this call could not be checked ({type(error).__name__})"
         if objection:
-            denied = Deny(f"Refused: {objection}. {_FINISH}")
+            denied = Deny(f"Refused: {objection.rstrip('.')}. {_FINISH}")
             self._add(ToolUse(tool, arguments, denied.result, "denied", limit=limit))
             return denied
         if (

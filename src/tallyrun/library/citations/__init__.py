@@ -48,11 +48,12 @@ def run_evidence() -> Evidence:
     here = context()
     evidence, reader = _so_far(here.store, here.run)
     verbatim_fetch = capabilities_of(here.settings.runtime).verbatim_fetch
+    verbatim_search = bool(here.settings.search.provider)
     with evidence.lock:
         for url, text in reader.fetched():
             evidence.add_page(url, text)
         for use in reader.tool_uses():
-            evidence.add_tool_result(use, verbatim_fetch)
+            evidence.add_tool_result(use, verbatim_fetch, verbatim_search)
     return evidence
 
 

@@ -22,7 +22,7 @@ _LEFT_OUT = re.compile(r"…|\.\.\.|\. \. \.|\[[^\[\]]*\]\w*")
 class Page:
     url: str  # as a tool or a source spelt it
     texts: set[str] = field(default_factory=set)  # its exact text, if we have it
-    found_in: set[str] = field(default_factory=set)  # the results of searches that listed it
+    found_in: set[str] = field(default_factory=set)  # search results with its own passages
     in_part: bool = False  # only some passages were fetched
 
     @property
@@ -49,8 +49,10 @@ class Evidence:
             page.texts.add(text)
             self._unread.append(text)
 
-    def add_tool_result(self, use: Mapping[str, Any], verbatim_fetch: bool) -> None:
-        """Note what a tool call returned. Some runtimes' WebFetch gives only a summary."""
+    def add_tool_result(
+        self, use: Mapping[str, Any], verbatim_fetch: bool, verbatim_search: bool = False
+    ) -> None:
+        """Note what a tool call returned. Either tool may give only a model's summary."""
         verbatim = use["name"] == "WebFetch" and verbatim_fetch
         if use["name"] == "WebSearch":
             titles = _TITLE.findall(use["result"])
@@ -58,7 +60,7 @@ class Evidence:
         for url in use["urls"] if use["outcome"] == "ok" else ():
             self.add_page(url, use["result"] if verbatim else "")
             page = self._pages[page_key(url)]
-            if use["name"] == "WebSearch":
+            if use["name"] == "WebSearch" and verbatim_search:
                 page.found_in.add(use["result"])
             elif verbatim and use.get("arguments", {}).get("find"):
                 page.in_part = True

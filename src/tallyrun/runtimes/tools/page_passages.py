@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 from tallyrun.store.search_terms import terms
 
@@ -13,6 +13,7 @@ PASSAGE = 800  # characters, at most
 LONGEST_PAGE = 2_000_000  # characters that are looked through
 GAP = "[…]\n"
 
+_HEADING = re.compile(r"(?m)^#{2,6} .{1,200}\n")  # one # may begin a comment in code
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 
 
@@ -32,13 +33,22 @@ def passages_about(page: str, wanted: str) -> str:
         around = set(range(max(0, best - 1), min(best + 2, len(passages))))
         if (size := sum(len(passages[n]) for n in around - chosen)) <= room:
             chosen, room = chosen | around, room - size
-    shown = (GAP * (n > 0 and n - 1 not in chosen) + passages[n] for n in sorted(chosen))
+    shown = passages[0] + "".join(
+        _gap("".join(passages[last + 1 : n])) + passages[n] for last, n in pairwise(sorted(chosen))
+    )
     missed = len(scores.keys() - chosen)
     return (
-        f"{''.join(shown).rstrip()}\n\n[This is only a part of a page of {len(page):,} characters. "
-        f"Passages left out that have one of your words: {missed}. For the page itself, fetch it "
-        "without `find`.]"
+        f"{shown.rstrip()}\n\n[This is only a part of a page of {len(page):,} characters. "
+        f"Passages left out that have one of your words: {missed}. Try other words, or leave "
+        "out `find` to read from the start.]"
     )
+
+
+def _gap(skipped: str) -> str:
+    """With its last heading, or passages that read alike could be about anything."""
+    if headings := _HEADING.findall(skipped):
+        return f"{GAP}{headings[-1]}{GAP}"
+    return GAP if skipped else ""
 
 
 def _passages(page: str) -> Iterator[str]:

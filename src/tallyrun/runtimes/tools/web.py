@@ -29,7 +29,7 @@ class WebFetch(BaseModel):
         "",
         max_length=1000,
         description="Keywords in the page's language, to get only the passages that have them. "
-        "Leave out to read it all.",
+        "Without them, a long page is cut off.",
     )
 
 
