@@ -76,7 +76,8 @@ def test_a_rejected_plan_is_redone_and_a_revision_adds_a_commit_to_the_same_bran
     assert second.outcome == "complete", second.notes
     assert "- tests/b" in calls(second, "build")[-1].prompt  # it was tested
     assert "- app:1 (minor): The name is vague." in calls(second, "build")[-2].prompt
-    assert "use a class" in calls(second, "review/types[0]")[0].prompt
+    reviewed = calls(second, "review/types[0]")[0].prompt
+    assert "use a class" in reviewed and "- app:1 (minor): The name is vague." in reviewed
     assert git("rev-parse", "mail^") == tip
     assert git("show", "--format=%B", "--name-only", "mail").split("\n\n") == [
         *("Revise: use a class", "- The mailer is a class.", "\napp")

@@ -234,6 +234,13 @@ steps:
       {% for it in run.comments %}
       The user has since asked for this, which overrides the above: {{ it }}
       {%- endfor %}
+      {%- set last = run.comments and (run.previous.second_review or run.previous.review) %}
+      {%- if last and last.findings %}
+      When they last asked, these findings were open:
+      {%- for it in last.findings %}
+      - {{ it.file }}:{{ it.line }} ({{ it.severity }}): {{ it.problem }}
+      {%- endfor %}
+      {%- endif %}
 
   review:
     after: built
