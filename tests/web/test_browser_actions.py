@@ -5,6 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 from support import documents
+from support.batch_apis import AnthropicBatches
 from support.messages_api import MessagesApi, Reply, tool
 from support.pipelines import calls, write
 from support.repos import files_on, repository, writing
@@ -201,3 +202,20 @@ def test_a_finding_is_followed_up_forgotten_and_restored(page):
     expect(page.locator(".finding")).to_have_count(0)
     page.get_by_role("button", name="Undo").click()
     expect(page.locator(".finding")).to_have_text("Cats <b>purr")
+
+
+def test_a_run_that_waits_for_a_batch_goes_on_without_it(page, site, monkeypatch):
+    flow = write("flow.yaml", "steps: {a: {prompt: x, model: sonnet}}")
+    with AnthropicBatches(["Done."]) as api:
+        monkeypatch.setenv(api.variable, api.url)
+        aside(tallyrun.run, flow, runtime="api", batch=True)
+        page.goto(f"{site.url}runs/last")
+        expect(page.locator("#notes")).to_contain_text("Waiting for 1 batched request")
+        expect(page.locator("main")).not_to_contain_text("tallyrun tick")
+        page.get_by_label("without a batch").check()
+        page.get_by_role("button", name="Resume").click()
+        expect(page.locator("#notes")).to_contain_text("what is left goes direct")
+        api.finish()  # a provider takes a while to end a cancelled batch
+        page.get_by_role("button", name="Resume").click()
+        expect(page.locator("#result")).to_contain_text("Done.")
+    assert len(api.direct) == 1
