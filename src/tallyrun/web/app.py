@@ -68,11 +68,8 @@ class App(Starlette):
     def warm_up(self) -> None:
         """Do now what would make a first page slow."""
         self._site.compile_templates()
-        for name in (
-            "jsonschema",
-            "tallyrun.documents.markup",
-        ):  # imported only where they are used
-            import_module(name)
+        import_module("jsonschema")
+        import_module("tallyrun.documents.markup")
         knowledge_page.load_model(self._store)
 
     async def _gate(self, request: Request, page: RequestResponseEndpoint) -> Response:
