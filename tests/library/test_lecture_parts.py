@@ -343,6 +343,16 @@ def test_a_rule_deep_in_the_notes_reaches_the_writer_and_the_reviewers(run, proj
     assert f"## Rules from the teacher's materials\n\n- {rule}" in result.result
 
 
+def test_a_rule_that_is_not_in_the_notes_is_not_printed_as_the_teachers(run, project):
+    notes = "Students chop onions.\nWash up.\nThe gas oven must\nnever be used.\nBring a knife."
+    (project / "notes.md").write_text(notes)
+    found, invented, translated = "Never use the gas oven.", "Students bring gas.", "칼 지참"
+    result = run({"rules": {"rules": [invented, found, translated]}}, materials="notes.md")
+    assert f"## Rules from the teacher's materials\n\n- {found}\n\n## Rules to" in result.result
+    assert f"do not have these words\n\n- {invented}\n- {translated}\n\n" in result.result
+    assert f"Rule: {translated}" in prompt_of(result, "draft")
+
+
 def test_a_resume_reads_notes_that_have_changed(run, project):
     (notes := project / "notes").mkdir()
     (notes / "a.md").write_text("Knives first.")

@@ -24,6 +24,8 @@ from support.pipelines import calls, write
 from support.recorders import RecordingGuard, RecordingMeter
 
 import tallyrun
+from tallyrun.definition.schemas import field_schema, object_of
+from tallyrun.definition.yaml_file import read_yaml
 from tallyrun.errors import UsageError
 from tallyrun.notes import ReviewShortened, Shortened
 from tallyrun.runtimes import make_runtime
@@ -229,6 +231,28 @@ def test_a_tiny_model_is_shown_its_tools_but_no_schema(gguf, local_settings):
         assert await prompt_tokens(runtime, schema=WORD) == plain
 
     with_runtime(local_settings, use)
+
+
+def test_the_server_holds_a_model_to_each_schema_of_the_lecture(gguf):
+    lecture = read_yaml(Path(tallyrun.__file__).parent / "library/pipelines/lecture/pipeline.yaml")
+    outputs = [it["output"] for it in lecture["steps"].values() if "output" in it]
+
+    async def use(runtime):
+        for output in outputs:
+            required = {k: field_schema(k, it) for k, it in output.items() if "optional" not in it}
+            meter = RecordingMeter(limit=12)
+            answer = await ask(runtime, "Hello.", meter, schema=object_of(required))
+            assert answer.text.startswith("{")
+
+    assert len(outputs) >= 5
+    with_runtime(on(gguf, temperature=0), use)
+
+
+def test_at_temperature_0_an_answer_does_not_vary(gguf):
+    async def use(runtime):
+        return {(await ask(runtime, "Tell a story.", RecordingMeter(limit=40))).text for _ in "ab"}
+
+    assert len(with_runtime(on(gguf, temperature=0), use)) == 1
 
 
 def test_tools_are_refused_where_the_template_has_no_place_for_them(gguf, project):

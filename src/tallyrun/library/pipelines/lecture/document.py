@@ -19,9 +19,11 @@ def write(
     evidence: Data,
     labels: Words,
     cautions: Data,
+    doubtful_rules: Sequence[str] | None = None,
 ) -> str:
     words = {key: escape(text) for key, text in labels.items()}
     draft = without_unknown_urls(draft, set(evidence["urls"]))
+    doubtful = doubtful_rules or ()
     facts = {
         "audience": plan["audience"],
         "level": plan["level"],
@@ -32,7 +34,8 @@ def write(
         *_cautions(cautions, words),
         escape(draft["summary"]),
         "\n".join(f"- **{words[key]}**: {escape(fact)}" for key, fact in facts.items() if fact),
-        *_section(words["rules"], plan.get("rules", ())),
+        *_section(words["rules"], (it for it in plan.get("rules", ()) if it not in doubtful)),
+        *_section(words["doubtful_rules"], doubtful),
         *_section(words["assumptions"], plan["assumptions"]),
         *_section(words["objectives"], draft["objectives"]),
         f"## {words['timetable']}",

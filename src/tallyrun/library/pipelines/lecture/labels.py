@@ -58,6 +58,10 @@ TEXTS = {
         "Missing here, as they could not be made: sessions {}",
         "자료를 만들지 못해 빠진 차시: {}",
     ),
+    "doubtful_rules": (
+        "Rules to check: the teacher's materials do not have these words",
+        "확인이 필요한 규칙: 강사 자료에 같은 표현이 없음",
+    ),
 }
 # Scripts give translations by position, so new texts go last, and may be left in English.
 FEWEST_TRANSLATED = list(TEXTS).index("rules")

@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ FOR_RESEARCHER = 8000
 FOR_RULES = 24_000
 PASSAGE = 800
 SHORTEST_OPENING = 100
+LEAST_FOUND = 2 / 3  # of a rule's words, in one place in the notes
 MOST_CAUSES = 10
 MAX_FILES = 10_000
 MAX_BYTES = 20_000_000  # of text
@@ -62,6 +63,17 @@ def for_rules(materials: str, encoding: str = "") -> str:
             "for rules. The plan lists the rules that were found: put any other in the request."
         )
     return _joined(best)
+
+
+def not_found(rules: Sequence[str], passages: str) -> list[str]:
+    """The rules whose words are in no two neighbouring lines: translated ones, or invented."""
+    lines = [set(_terms(line)) for line in ("", *passages.splitlines())]
+    places = [one | other for one, other in pairwise(lines)]
+
+    def is_found(terms: set[str]) -> bool:
+        return bool(terms) and any(len(terms & it) >= LEAST_FOUND * len(terms) for it in places)
+
+    return [rule for rule in rules if not is_found(set(_terms(rule)))]
 
 
 def share(materials: str, subtopics: Sequence[str], encoding: str = "") -> dict[str, Any]:

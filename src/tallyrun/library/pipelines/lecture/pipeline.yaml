@@ -111,6 +111,13 @@ steps:
       The value is the plan, with `rules` (their list, or an empty one), `minutes` and, if it is
       given, `language`.
 
+  doubtful:
+    when: agreed.rules
+    call: notes.py:not_found
+    with: {rules: "{{ agreed.rules }}", passages: "{{ passages }}"}
+    idempotent: true
+    by_hand: The value is the list of the rules that the materials do not state.
+
   brief:
     value: |-
       Request: {{ request }}
@@ -323,6 +330,7 @@ steps:
       timetable: "{{ timetable }}"
       evidence: "{{ evidence }}"
       labels: "{{ words }}"
+      doubtful_rules: "{{ doubtful }}"
       cautions:
         not_passed: "{{ 'failed_review' in steps.draft.typed_notes | map(attribute='kind') | list }}"
         not_kept: "{{ periods.not_kept }}"
