@@ -51,11 +51,11 @@ def check_question(answer, session):
 
 
 def check_sample(answer, session):
-    if not 15 <= len(answer.split()) <= 150:
-        return "It does not have 15 to 150 words."
+    if not 5 <= len(answer.split()) <= 150:
+        return "It does not have 5 to 150 words."
     if blank := BLANK.search(answer):
         return f"It has a blank: {blank[0]}."
-    return _check_words(answer, session, shared=1)
+    return _check_words(answer, session, shared=0)  # a list of prices, say, may share none
 
 
 def _check_words(text, session, shared):

@@ -70,4 +70,5 @@ def _session(outlined, written):
         "practice": 15,
         "points": [*opener, *points],
         "exercise": "\n".join([outlined["exercise"], *sample]),
+        "sheets": [] if sample else [f"Still to write: {outlined['sample']}."],
     }

@@ -109,4 +109,9 @@ def test_bad_answers_are_left_out_and_degrade_the_run():
         assert text not in result.result
     assert result.result.count("Have you ever") == 1
     assert f"### 2. Making stock (25 min)\n\n- {ONIONS['notes']}\n" in result.result
+    assert result.result.count("- Still to write: a recipe for onion soup.") == 1
     assert len(result.notes) == 5
+
+
+def test_a_sample_may_be_short_and_have_none_of_the_teachers_words():
+    assert scripted({"sample[*]": "Fry two leeks. Add water."}).outcome == "complete"
