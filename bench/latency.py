@@ -17,7 +17,7 @@ from bench.timing import once, scratch
 MODELS = ["haiku", "sonnet", "opus", "claude-opus-4-8"]
 AGENTS = len(MODELS)
 REPEATS = 5
-THINKING = 1  # seconds until the mock answers; a real model takes longer
+THINKING = 1.2  # seconds until the mock answers; a real model takes longer
 
 
 def chain(name, runtime, models):
