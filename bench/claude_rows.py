@@ -10,7 +10,7 @@ from pathlib import Path
 from support.messages_api import MessagesApi
 from support.pipelines import write
 
-from bench.rows import INSTRUCTIONS, PER_CALL, Label, label, model, tickets
+from bench.rows import INSTRUCTIONS, PER_CALL, Ticket, Work, label_ticket, tickets
 from bench.speed import BASELINES
 from bench.timing import Cost, once, scratch
 from tallyrun.settings import Settings
@@ -23,7 +23,7 @@ def by_script(api, rows):
     files = write("instructions.txt", INSTRUCTIONS), write("rows.txt", "\n".join(rows[:SAMPLE]))
     cost = once(["sh", BASELINES / "each_row.sh", *files, str(Settings().concurrency)])
     printed = Path("labels.txt").read_text().splitlines()
-    assert sorted(printed) == sorted(json.dumps(label(it)) for it in rows[:SAMPLE])
+    assert sorted(printed) == sorted(json.dumps(label_ticket(it)) for it in rows[:SAMPLE])
     assert len(api.requests) == SAMPLE
     return Cost(*(it * len(rows) / SAMPLE for it in cost))
 
@@ -31,7 +31,7 @@ def by_script(api, rows):
 def by_tallyrun(api, rows, per_call):
     with Path("tickets.csv").open("w", newline="") as file:
         csv.writer(file).writerows([text] for text in ["text", *rows])
-    fields = Label.model_json_schema()["properties"]
+    fields = Ticket.model_json_schema()["properties"]
     labels = {"for_each": "rows", "per_call": per_call, "model": "sonnet"}
     labels["prompt"] = INSTRUCTIONS + "\nThe ticket:\n{{ item.text }}"
     labels["output"] = {name: {"enum": it["enum"]} for name, it in fields.items()}
@@ -39,15 +39,16 @@ def by_tallyrun(api, rows, per_call):
     steps["file"] = {"value": "{{ labels }}", "save": "labels.json"}
     cost = once(["tallyrun", "run", write("rows.yaml", {"steps": steps}), "--usd", "25"])
     [saved] = Path().rglob("labels.json")
-    assert json.loads(saved.read_text()) == list(map(label, rows))
+    assert json.loads(saved.read_text()) == list(map(label_ticket, rows))
     assert len(api.requests) == len(rows) / per_call
     return cost
 
 
 def measure(side, *arguments):
-    with MessagesApi(model) as api, scratch(ANTHROPIC_BASE_URL=api.url):
+    work = Work("ticket", INSTRUCTIONS, Ticket, list(tickets(ROWS)), label_ticket)
+    with MessagesApi(work.model) as api, scratch(ANTHROPIC_BASE_URL=api.url):
         once(["tallyrun", "runs"])  # makes the store, which only a user's first run pays for
-        return side(api, list(tickets(ROWS)), *arguments)
+        return side(api, work.rows, *arguments)
 
 
 def main():
