@@ -28,6 +28,12 @@ THINKING = 400  # tokens a turn
 HOUR = 3600
 STOPS = ((20, HOUR), (30, HOUR), (30, 0), (39, 0))  # the turn, and the seconds until the resume
 COMMENT = "name the sender in each mail"
+AN_HOUR_LATER = f"""import time
+now = time.time
+time.time = lambda: now() + {HOUR}
+from tallyrun.cli import main
+main()
+"""
 
 END = "# end\n"
 OLD = {f"app/old_{n}.py": functions(f"old{n}", 60) + END for n in range(18)}
@@ -114,7 +120,7 @@ def run(source, stop_at=None, wait=0):
             here.command(*tallyrun, "run", "feature", COMMENT, *options)
             [branch] = branches(here) - {branch}
         else:
-            here.command(*tallyrun, "revise", "last", COMMENT)
+            here.command(sys.executable, "-c", AN_HOUR_LATER, "revise", "last", COMMENT)
         assert here.command("git", "grep", "-h", "def sender_0", branch).count("\n") == len(CHANGED)
         return built, here.api.bill - built
 

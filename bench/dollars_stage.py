@@ -108,7 +108,7 @@ class Stage:
 
     def tallyrun(self, *words, routed, levers=None, statuses=(0,)):
         """Without routing, the small tier is Sonnet too, for searches as well."""
-        levers = levers or Levers()
+        levers, before = levers or Levers(), self.bill().usd
         if levers.search:
             self.env["TALLYRUN_SEARCH"] = json.dumps(self.search_api.settings(levers.search))
         if not routed:
@@ -124,7 +124,7 @@ class Stage:
             self.api.clock.advance(BATCH_SECONDS)
             self.api.finish()
             words = ("resume",)
-        assert abs(run["cost_usd"] - self.bill().usd) < 1e-4
+        assert abs(before + run["cost_usd"] - self.bill().usd) < 1e-4
         return run
 
     def claude(self, prompt, model="sonnet"):

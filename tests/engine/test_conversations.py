@@ -149,6 +149,30 @@ def test_a_rework_that_starts_afresh_is_told_what_took_effect(api, monkeypatch, 
     assert '- Edit "a.txt"' in api.requests[2].prompt
 
 
+@pytest.mark.parametrize(
+    ("workspace", "expired", "afresh"),
+    [
+        ({"workspace": "worktree"}, True, True),
+        ({"workspace": "worktree"}, False, False),
+        ({}, True, False),
+    ],
+)
+def test_a_late_revision_of_long_work_on_a_branch_starts_afresh(
+    api, monkeypatch, workspace, expired, afresh
+):
+    monkeypatch.setattr(start, "LONG_CONVERSATION", 100)
+    monkeypatch.setattr(start, "CACHE_SECONDS", 0 if expired else 300)
+    api.script = [Reply(edit()), Reply("first"), Reply(edit()), Reply("second"), Reply("third")]
+    steps = {"a": {"prompt": "The task.", "tools": ["Edit"]}}
+    repository({"a.txt": "END", "flow.yaml": {"steps": steps, **workspace}})
+    tallyrun.run("flow.yaml", runtime="api")
+    tallyrun.revise("last", "Use a class.")
+    assert tallyrun.revise("last", "Rename it.").result == "third"
+    assert (api.requests[-1].turn == 0) == afresh
+    told = ("The task.", "second", "Use a class.", "Rename it.", "a.txt")
+    assert all(map(api.requests[-1].mentions, told))
+
+
 def test_a_rework_on_another_model_remembers_a_mail(api, tmp_path):
     agent = LongAgent(turns=6, tokens=4000)
     agent.prepare()

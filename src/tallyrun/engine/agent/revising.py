@@ -37,7 +37,7 @@ class Revising:
             own = workspace if workspace != Path(state.run.workspace) else None
             follow_up = f"{feedback.whereabouts(own, state.artifacts)}\n\n{message}"
         conversation = self.earlier["conversation"]
-        return message, FollowUp(conversation, follow_up) if conversation else None
+        return message, FollowUp(conversation, follow_up, revises=True) if conversation else None
 
     def rounds(self, new: list[Round], base: str | None) -> list[Round]:
         *before, last = self.earlier["rounds"]

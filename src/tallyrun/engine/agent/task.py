@@ -57,7 +57,9 @@ class AgentTask:
             f'<skill name="{it.name}" folder="{it.folders[0]}">\n{it.body}\n</skill>'
             for it in self.skills
         )
-        return "\n\n".join(filter(None, (self.body, *skills, *quoted, guard.briefing())))
+        # A schema already asks for the result alone, and a short item pays much for these words.
+        body = "" if self.body == _NO_AGENT and self.schema and not self.tools else self.body
+        return "\n\n".join(filter(None, (body, *skills, *quoted, guard.briefing())))
 
 
 def route(model: str, tools: Collection[str], *, reviewing: bool, failed: bool) -> tuple[str, str]:

@@ -18,6 +18,7 @@ class FollowUp:
     conversation: str  # the attempt that gave its last answer
     message: str
     required: bool = True  # if not, the agent starts afresh where that is cheaper
+    revises: bool = False  # it is a person's comment on finished work
 
 
 @dataclass

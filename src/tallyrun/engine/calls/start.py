@@ -88,15 +88,22 @@ def _continues(call: AgentCall, history: History, done: Sequence[Done]) -> bool:
         return True
     if not call.follows:
         return False
-    if call.follows.required or any(it.effect == "external" for it in done):
+    if any(it.effect == "external" for it in done):
         return True  # being told of an effect is weaker than remembering it
+    if call.follows.required:  # but for a revision, a branch holds all the work
+        return not (call.follows.revises and call.commits and _is_dear_to_reload(history))
     # Without tools, the task and the draft are all that it knew.
     if not done or opening(history.conversation[-1])["setup"][0] != call.request.model.id:
         return False
     size = len(json.dumps(history.entries))
     if call.request.schema and OUTPUT_PRICE * len(call.request.draft or "") > size:
         return False  # edits to an object need another schema, which would void the cache
-    return size < LONG_CONVERSATION or time.time() < (history.last_active or 0) + CACHE_SECONDS
+    return not _is_dear_to_reload(history)
+
+
+def _is_dear_to_reload(history: History) -> bool:
+    expired = time.time() >= (history.last_active or 0) + CACHE_SECONDS
+    return expired and len(json.dumps(history.entries)) >= LONG_CONVERSATION
 
 
 def _whole_task(call: AgentCall) -> Request:
