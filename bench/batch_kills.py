@@ -16,7 +16,7 @@ from support.batch_kills import run_with_kills
 KILLS = 6  # a run, at most
 
 
-def main(seeds=10):
+def main(seeds=5):
     for name, server in {"anthropic": AnthropicBatches, "openai": OpenAIBatches}.items():
         moments, assumed = Counter(), 0
         for seed in range(seeds):
