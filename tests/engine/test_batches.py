@@ -210,7 +210,7 @@ def test_near_its_deadline_what_is_left_goes_direct(api, monkeypatch):
     api.work(api.batches[0], 1)
     real = time.time
     monkeypatch.setattr(time, "time", lambda: real() + 31 * 60)
-    assert tallyrun.resume().reason == "batch"
+    assert "has ended the cancelled batch" in tallyrun.resume().notes[0]
     assert api.batches[0].cancelling
     done = to_the_end(api, waiting)
     assert (done.result, sizes(api), len(api.direct)) == (ECHOES, [4], 3)

@@ -17,7 +17,7 @@ from tallyrun import settings
 from tallyrun.engine.limits.slots import Slots
 from tallyrun.notes import Remark
 from tallyrun.service.history import open_store
-from tallyrun.store import knowledge, leases, spending, tables
+from tallyrun.store import batches, knowledge, leases, spending, tables, web_cache
 from tallyrun.store.database import Store, StoreError
 from tallyrun.store.journal import Journal
 from tallyrun.store.leases import Lease, LeaseLost
@@ -192,3 +192,25 @@ def test_a_finished_run_leaves_no_lease_or_ticket_behind():
             for it in (tables.leases, tables.tickets)
         ]
     assert left == [0, 0] and not list(Path(store.home, "leases").iterdir())
+
+
+def test_a_search_is_replaced_and_then_expires():
+    with open_store() as store:
+        for made in (10, 20):
+            found = web_cache.KeptSearch("r", made, "text\0", ["https://a.example"])
+            web_cache.keep_search(store, "q\0", found, since=0)
+        assert web_cache.kept_search(store, "q\0", since=19) == found
+        assert web_cache.kept_search(store, "q\0", since=20) is None
+
+
+def test_what_batched_requests_saved_is_summed_by_prefix():
+    def request(id, prefix, state, saved):
+        return batches.RequestRecord(
+            id, "r", "b", 1, "a", 1, "k", [], 0, 1, 1, state, prefix=prefix, saved=saved
+        )
+
+    asked = [("p", "answered", -2), ("p", "answered", 3), ("p", "waiting", 0), (None, "failed", 0)]
+    batch = batches.BatchRecord("b", "r", "api", "m", "g", 0, {}, 0)
+    with open_store() as store, store.transaction() as db:
+        batches.add(db, batch, [request(str(n), *it) for n, it in enumerate(asked)])
+        assert batches.prefixes(db, "r") == {"p": batches.PrefixRecord(1, 2, 1, -2)}

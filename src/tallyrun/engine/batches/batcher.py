@@ -164,7 +164,9 @@ class Batcher:
             text += f" {later} more will follow, once it is known that batches save money here."
         elif later:
             text += f" {later} more will follow; a higher cap lets more go at once."
-        if self.plan and (at := self.plan["direct_at"]):
+        if timing.is_direct(self.plan):
+            text += " What is left goes direct once the provider has ended the cancelled batch."
+        elif self.plan and (at := self.plan["direct_at"]):
             moment = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(at))
             text += f" From {moment} on, what is left goes direct."
         return text
