@@ -141,3 +141,27 @@ def test_a_prompt_that_is_too_long_by_itself_fails_at_once(agent):
     with pytest.raises(ContextFull):
         agent(prompt="word " * 1000)
     assert (len(agent.api.requests), agent.meter.reported) == (1, 0)
+
+
+@pytest.mark.parametrize("share", [100, 0], ids=["ample", "near the cap"])
+def test_tools_get_the_text_that_the_model_wrote(agent, stored, share):
+    """The CLI strips the trailing spaces from an Edit's new text."""
+    patch = "@@ -1,2 +1,2 @@\n \n-a\t\n+\\u00e9  \n"
+    Path("b.py").write_text("return value\n")
+    calls = [
+        tool("Write", file_path="a.patch", content=patch),
+        tool("Edit", file_path="b.py", old_string="return ", new_string="yield "),
+        tool("Bash", command=r"printf %s '\\;' > c"),
+    ]
+    agent.meter.share = share
+    agent.api.script = [Reply(thinking(), *calls), HttpError(500), "Done."]
+    fields = {"tools": (*TOOLS, "Bash"), "conversation": stored, "sandbox": None}
+    with pytest.raises(Transient):
+        agent(**fields)
+    assert agent(prompt="", **fields) == Answer("Done.")
+    written = [Path(name).read_text() for name in ("a.patch", "b.py", "c")]
+    assert written == [patch, "yield value\n", r"\\;"]
+    before, after = (it.body["messages"] for it in agent.api.requests[1:])
+    assert [it for it in before if it["role"] == "assistant"] == [
+        it for it in after if it["role"] == "assistant"
+    ]

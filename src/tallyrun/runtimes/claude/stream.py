@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -44,6 +45,7 @@ class MessageStream:
         self._expected = False  # the next request has passed the guard and the meter
         self._blocks: list[Block] = []  # of the reply under way
         self._writing: str | None = None  # the type of its newest block
+        self._arguments: dict[str, list[str]] = {}  # the pieces of its calls' JSON, by id
         self._api_error: str | None = None
         self._refused = False
         self._requests = 0
@@ -117,6 +119,7 @@ class MessageStream:
     def _on_request(self) -> Exception | None:
         expected, self._expected = self._expected, False
         self.replied, self._blocks, self._writing = False, [], None
+        self._arguments = {}
         self._requests += 1
         if expected:
             return None
@@ -161,6 +164,10 @@ class MessageStream:
                 self._writing = block["type"]
                 if self._writing in _NOT_IN_SDK:
                     self._blocks.append(block)
+                if "input" in block:
+                    self._arguments[block["id"]] = []
+            case {"type": "content_block_delta", "delta": {"partial_json": piece}}:
+                next(reversed(self._arguments.values()), []).append(piece)
             # After an error the CLI makes up an ending, with no stop reason and false counts.
             case {"type": "message_delta", "delta": {"stop_reason": str(stop)}, "usage": counts}:
                 self.reservations.ended(counts)
@@ -191,6 +198,9 @@ class MessageStream:
         continuable = self._writing == "text" and not self.launch.request.schema
         if stop in CUT and not continuable and not calls_in(reply):
             reply["dropped"] = True
+        for call in calls_in(reply):
+            if altered := _altered(call["input"], "".join(self._arguments.get(call["id"], ()))):
+                reply["written"] = {**reply.get("written", {}), call["id"]: altered}
         self.transcript.add(reply)
         await self.transcript.save()
         self.replied = True
@@ -235,3 +245,21 @@ class MessageStream:
             self.reservations.refused()
         cli = self.launch.connection.cli
         self.end(failure(result, self._api_error, cli) or Transient("A reply broke off."))
+
+
+def _altered(reported: Block, streamed: str) -> dict[str, str]:
+    """The model's own text for each argument that the CLI reports otherwise.
+
+    The CLI takes our Edit for its own and strips trailing spaces from the new text, so replacing
+    "return " with "yield " would join two words. The conversation keeps the CLI's version, since
+    that is what it sends back to the model.
+    """
+    try:
+        written = json.loads(streamed)
+    except ValueError:  # the call has no arguments, or was cut off
+        return {}
+    return {
+        name: text
+        for name, text in written.items()
+        if isinstance(text, str) and isinstance(reported.get(name), str) and text != reported[name]
+    }

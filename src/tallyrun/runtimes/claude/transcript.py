@@ -43,6 +43,7 @@ class Entry(TypedDict, total=False):
     tokens: int  # of a reply: the whole conversation up to its end. Of a prompt: its PDFs
     stop: str | None  # why a reply ended; None if its stream broke
     dropped: bool  # a reply that is not sent back to the model
+    written: Mapping[str, Block]  # by call id: the arguments that the CLI altered, as written
     folder: str  # the working folder that a prompt names
     date: str
     keep: int | None  # tokens of results that a trim keeps: None is all; 0 clears arguments too
@@ -67,8 +68,13 @@ class Transcript:
 
     @property
     def pending(self) -> list[Block]:
-        """The tool calls that have no result yet."""
-        return calls_in(self.last) if self.entries else []
+        """The tool calls that have no result yet, with the text that the model wrote."""
+        last: Entry = self.last if self.entries else {}
+        written = last.get("written", {})
+        return [
+            {**call, "input": {**call["input"], **written.get(call["id"], {})}}
+            for call in calls_in(last)
+        ]
 
     @property
     def date_is_old(self) -> bool:
