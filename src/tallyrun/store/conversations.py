@@ -29,7 +29,8 @@ def add_events(db: Connection, run: str, call: CallRecord, new: Sequence[CallEve
 def read(db: Connection, run: str, *which: ColumnElement[bool]) -> list[CallRecord]:
     """Calls in order, for showing: without the entries that only a runtime can read."""
     query = select(*COLUMNS).where(calls.c.run == run, *which).order_by(calls.c.id)
-    rows = db.execute(query).all()
+    if not (rows := db.execute(query).all()):
+        return []
     prompts = texts.unpack(db, run, [[row.system, row.prompt] for row in rows])
     events = _events(db, run, [row.attempt for row in rows], call_events.c.kind != "entries")
     return [

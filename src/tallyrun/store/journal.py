@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, Text, literal, select
+from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, literal, select
 
 from tallyrun.errors import UsageError
 from tallyrun.notes import Paused
@@ -17,6 +17,13 @@ from tallyrun.store.records import CallEvent, CallRecord, RunRecord, Spend, Step
 from tallyrun.store.tables import call_events, calls, decisions, runs, steps
 
 _ENDING = ("model", "outcome", "ended", "waited", "output_limit", "commit_id", "error", "answer")
+
+# Every step runs these, and building a statement takes longer than running it.
+_THE_STEP = steps.c.run == bindparam("run"), steps.c.path == bindparam("path")
+_READ_STEP = select(*STEP_COLUMNS).where(*_THE_STEP)
+_DELETE_STEP = steps.delete().where(*_THE_STEP)
+_OPEN_CALL = calls.insert().returning(calls.c.id)
+_CLOSE_CALL = calls.update().where(calls.c.id == bindparam("call"))
 
 CANCELLED = "Cancelled. Finished work is kept."
 PAUSED = runs.c.outcome == "paused"  # conditions for `Journal.claim`
@@ -83,13 +90,13 @@ class Journal:
     @retried
     def step(self, path: str) -> StepRecord | None:
         with self.lease.store.transaction() as db:
-            row = db.execute(select(*STEP_COLUMNS).filter_by(run=self.run, path=path)).first()
+            row = db.execute(_READ_STEP, {"run": self.run, "path": path}).first()
         return StepRecord(**row._asdict()) if row else None
 
     @retried
     def save(self, step: StepRecord, *, synced: bool = True) -> None:
         with self.lease.transaction(synced=synced) as db:
-            db.execute(steps.delete().filter_by(run=self.run, path=step.path))
+            db.execute(_DELETE_STEP, {"run": self.run, "path": step.path})
             db.execute(steps.insert(), {**vars(step), "run": self.run})
 
     @retried
@@ -130,7 +137,7 @@ class Journal:
         row = {**vars(call), "run": self.run, "lease": self.lease.id}
         del row["id"], row["events"]
         row["system"], row["prompt"] = texts.pack(db, self.run, [call.system, call.prompt])
-        return replace(call, id=db.execute(calls.insert().returning(calls.c.id), row).scalar_one())
+        return replace(call, id=db.execute(_OPEN_CALL, row).scalar_one())
 
     @retried
     def add_events(self, call: CallRecord, new: Sequence[CallEvent], synced: bool = True) -> None:
@@ -142,7 +149,7 @@ class Journal:
         """With its `ticket`, the slot is given back too."""
         with self.lease.transaction() as db:
             ending = {name: getattr(call, name) for name in _ENDING}
-            db.execute(calls.update().where(calls.c.id == call.id), ending)
+            db.execute(_CLOSE_CALL, {"call": call.id, **ending})
             if ticket is not None:
                 spending.leave(db, ticket)
 

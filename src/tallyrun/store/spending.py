@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from tallyrun.store import daily_spend
 from tallyrun.store.database import Store, lock_writers, upsert
@@ -17,6 +17,14 @@ from tallyrun.store.tables import accounts, batches, calls, charges, quota_pause
 
 BATCH_SECONDS = 25 * 3600  # by then a batch has ended, and is no risk to a later day's cap
 _EXTRA_USAGE = "{}:/extra usage"  # an account of a run; no step's path starts with a slash
+
+# Every call runs these, and building a statement takes longer than running it.
+_QUEUE = tickets.insert().values(held=0, waiting=False, accounts=[]).returning(tickets.c.id)
+_AHEAD = select(func.count()).where(tickets.c.id < bindparam("ticket"))
+_LEAVE = tickets.delete().where(tickets.c.id == bindparam("ticket"))
+_QUOTA_PAUSE = select(quota_pauses).where(
+    quota_pauses.c.payer == bindparam("payer"), quota_pauses.c.until > bindparam("now")
+)
 
 
 @dataclass(frozen=True)
@@ -36,16 +44,15 @@ def today(store: Store, *, pretend: bool = False) -> str:
 
 def queue(db: Connection, lease: str) -> int:
     lock_writers(db)  # so that no lower id can appear after this one has counted those ahead
-    ticket = tickets.insert().values(lease=lease, held=0, waiting=False, accounts=[])
-    return int(db.execute(ticket.returning(tickets.c.id)).scalar_one())
+    return int(db.execute(_QUEUE, {"lease": lease}).scalar_one())
 
 
 def ahead(db: Connection, ticket: int) -> int:
-    return db.execute(select(func.count()).where(tickets.c.id < ticket)).scalar_one()
+    return db.execute(_AHEAD, {"ticket": ticket}).scalar_one()
 
 
 def leave(db: Connection, ticket: int) -> None:
-    db.execute(tickets.delete().where(tickets.c.id == ticket))
+    db.execute(_LEAVE, {"ticket": ticket})
 
 
 def balances(db: Connection, ticket: int, names: Sequence[str]) -> list[Balance]:
@@ -153,8 +160,7 @@ def write_off(db: Connection, lease: str) -> None:
 
 def quota_pause(db: Connection, payer: str) -> tuple[float, str] | None:
     """Until when, and why."""
-    current = (quota_pauses.c.payer == payer) & (quota_pauses.c.until > time.time())
-    row = db.execute(select(quota_pauses).where(current)).first()
+    row = db.execute(_QUOTA_PAUSE, {"payer": payer, "now": time.time()}).first()
     return (row.until, row.detail) if row else None
 
 

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from tallyrun.store.database import batches, upsert
 from tallyrun.store.tables import texts
@@ -51,19 +51,22 @@ def copy(db: Connection, source: str, target: str, packed: Any) -> None:
 
 def _referenced(db: Connection, run: str, packed: Any) -> dict[str, str]:
     digests = {it for listed in _LISTED.findall(json.dumps(packed)) for it in listed.split()}
-    ours = select(texts.c.digest, texts.c.text).where(texts.c.run == run)
-    queries = (ours.where(texts.c.digest.in_(some)) for some in batches(list(digests)))
+    columns = texts.c["digest", "text"]
+    queries = (select(*columns).where(_among(run, some)) for some in batches(list(digests)))
     return {digest: text for query in queries for digest, text in db.execute(query)}
 
 
 def _insert(db: Connection, run: str, found: dict[str, str]) -> None:
-    ours = select(texts.c.digest).where(texts.c.run == run)
     for some in batches(sorted(found)):  # in order, so that two writers cannot deadlock
-        known = set(db.scalars(ours.where(texts.c.digest.in_(some))))
+        known = set(db.scalars(select(texts.c.digest).where(_among(run, some))))
         if rows := [
             {"run": run, "digest": it, "text": found[it]} for it in some if it not in known
         ]:
             db.execute(upsert(db, texts).on_conflict_do_nothing(), rows)
+
+
+def _among(run: str, digests: Sequence[str]) -> ColumnElement[bool]:
+    return (texts.c.run == run) & texts.c.digest.in_(digests)
 
 
 def _map_texts(data: Any, change: Callable[[str], str]) -> Any:
