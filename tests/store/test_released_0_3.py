@@ -36,7 +36,7 @@ def api(monkeypatch):
 def stored(either, api, project, monkeypatch):
     """Its tables, and their rows before the store is first opened."""
     monkeypatch.setenv("TALLYRUN_HOME", str(project / "state"))
-    restore(DUMPS / "0011.sql", file := project / "state/tallyrun.db", project, api.url)
+    restore(DUMPS / "0012.sql", file := project / "state/tallyrun.db", project, api.url)
     schema = sa.MetaData()
     with sa.create_engine(f"sqlite:///{file}", poolclass=sa.NullPool).begin() as source:
         schema.reflect(source)
