@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from support import forked
 from support.batch_apis import AnthropicBatches, OpenAIBatches
-from support.batch_kills import run_with_kills
+from support.batch_kills import AFTER_SUBMITTING, run_with_kills
 from support.groups import answer_each
 from support.messages_api import HttpError, Reply, thinking, tool
 from support.pipelines import calls, log, write
@@ -148,9 +148,12 @@ def test_failed_and_expired_requests_go_again_alone(api):
 
 
 def test_groups_of_items_form_again_and_a_missing_item_is_asked_for_alone(api):
-    api.script = lambda it: (
-        reply.replace('"1"', '"x"') if isinstance(reply := echo(it), str) else reply
-    )
+    def without_the_second(request):
+        if not (group := answer_each(request, "echo {}".format)):
+            return echo(request)
+        return {"answers": [it for it in group["answers"] if it["answer"] != "echo w1"]}
+
+    api.script = without_the_second
     words = [f"w{n}" for n in range(8)]
     done = to_the_end(api, start(flow(words, per_call=3)))
     assert (done.result, sizes(api)) == ([f"echo {it}" for it in words], [3, 1])
@@ -359,7 +362,7 @@ def test_deadlines():
     ("api", "seed"), [(AnthropicBatches, 0), (OpenAIBatches, 1)], indirect=["api"]
 )
 def test_kills_before_a_commit_neither_lose_a_batch_nor_pay_for_it_twice(api, seed):
-    result, killed_after = run_with_kills(api, seed, kills=3)
+    result, killed_after = run_with_kills(api, seed, kills=3, first=AFTER_SUBMITTING)
     assert "created" in killed_after and held(result) == [0, 0]
 
 

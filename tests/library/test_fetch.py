@@ -216,4 +216,4 @@ def test_without_the_extra_the_remedy_is_named(web):
     )
     said = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "outcome='failed'" in said
-    assert ".[fetch]" in said
+    assert "tallyrun[fetch]" in said

@@ -28,6 +28,7 @@ FLOW = {
         "all": {"value": "{{ grouped + long + tools }}"},
     }
 }
+AFTER_SUBMITTING = ("POST", 1)  # a moment to be killed at
 RESULT = [*(f"{it}!" for it in WORDS), *(f"{it}2!" for it in WORDS), "a!!", "b!!"]
 
 
@@ -39,7 +40,7 @@ def model(request):
     return re.search(r"Say (\S+) now", request.prompt)[1] + "!"
 
 
-def run_with_kills(api, seed, kills):
+def run_with_kills(api, seed, kills, first=None):
     """In the current folder. Gives the result, and the last call about batches before each kill."""
     chance, seen, killed_after = random.Random(seed), [], []
     api.script, api.on_call = model, seen.append
@@ -49,7 +50,8 @@ def run_with_kills(api, seed, kills):
         seen.clear()
         # Half of the kills come right after a request to the provider, and the others anywhere.
         anywhere = [("", chance.randint(2, 150))] * 2
-        moment = chance.choice([("POST", 1), ("GET", chance.randint(1, 3)), *anywhere])
+        moment = chance.choice([AFTER_SUBMITTING, ("GET", chance.randint(1, 3)), *anywhere])
+        moment = first if first and not killed_after else moment
         moment = moment if len(killed_after) < kills else ("never", 1)
         process = forked.call(_main, moment, words, Path.cwd(), dict(os.environ))
         process.join(300)

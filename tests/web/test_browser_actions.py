@@ -214,7 +214,7 @@ def test_a_run_that_waits_for_a_batch_goes_on_without_it(page, site, monkeypatch
         expect(page.locator("main")).not_to_contain_text("tallyrun tick")
         page.get_by_label("without a batch").check()
         page.get_by_role("button", name="Resume").click()
-        expect(page.locator("#notes")).to_contain_text("what is left goes direct")
+        expect(page.locator("#notes")).to_contain_text("What is left goes direct once")
         api.finish()  # a provider takes a while to end a cancelled batch
         page.get_by_role("button", name="Resume").click()
         expect(page.locator("#result")).to_contain_text("Done.")
