@@ -8,19 +8,22 @@ RESOLVE := .venv/bin/uv pip compile pyproject.toml --all-extras --only-binary :a
 PYTHONS := 3.11.0 3.11.5 3.12.0 3.13.0 3.14.0
 PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-apple-darwin aarch64-apple-darwin
 
-.PHONY: demo quick coverage test lint pytest bench install pins check-pins generated
+.PHONY: demo quick coverage test lint pytest unprivileged bench install pins check-pins generated
 
 demo: .venv/.local
 	@PATH="$(CURDIR)/.venv/bin:$$PATH" scripts/demo
 
-test: lint pytest
+test: lint pytest unprivileged
 
 # Three at once on two cores, as many tests spend their time waiting for a process.
-# A sandbox works differently for root, so root runs the safety tests as an ordinary user too.
 pytest: install
 	$(PYTEST)
+
+# A sandbox works differently for root, so root runs the safety tests as an ordinary user too.
+# In one process, since `make -j2` runs this beside the others.
+unprivileged: install
 ifeq ($(shell uname) $(shell id -u),Linux 0)
-	.venv/bin/python scripts/unprivileged.py $(PYTEST) -p no:cacheprovider tests/safety
+	.venv/bin/python scripts/unprivileged.py scripts/isolated pytest -q -p no:cacheprovider tests/safety
 endif
 
 quick: .venv/.all
