@@ -68,8 +68,7 @@ def _expanded(key: str, patterns: Iterable[str], access: FileAccess) -> Iterator
         if not magic:
             yield pattern
             continue
-        flags = glob.GLOBSTAR | glob.BRACE | glob.NODIR | glob.GLOBTILDE
-        found = sorted(glob.glob(pattern, root_dir=access.workspace, flags=flags))
+        found = access.glob(pattern)
         if not found:  # else a mistyped glob would give an answer made without its files
             remedy = f"Correct it, or take it out of `{key}`."
             raise StepFailed(f"No file matches the {key} glob {one_line(pattern)}. {remedy}")

@@ -37,8 +37,7 @@ def _files_named(path: str, access: FileAccess) -> Iterator[Path]:
         confine(path, access, glob=magic)
     if not magic:
         return _files(top)
-    flags = glob.GLOBSTAR | glob.BRACE | glob.NODIR | glob.GLOBTILDE
-    found = sorted(glob.iglob(path, root_dir=access.workspace, flags=flags))
+    found = access.glob(path)
     return (access.workspace / it for it in found if not (untrusted and access.refusal(it)))
 
 

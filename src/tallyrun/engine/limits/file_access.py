@@ -92,6 +92,13 @@ class FileAccess:
             raise RuntimeError("symlink loop")
         return target
 
+    def glob(self, pattern: str) -> list[str]:
+        """The files that match, in order, whether or not they may be read."""
+        from wcmatch import glob
+
+        flags = glob.GLOBSTAR | glob.BRACE | glob.NODIR | glob.GLOBTILDE
+        return sorted(glob.iglob(pattern, root_dir=self.workspace, flags=flags))
+
     def cannot_read(self, path: str | Path) -> str | None:
         target = self.resolve(path)
         folder = next(filter(target.is_relative_to, self._readable), None)
