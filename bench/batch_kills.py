@@ -3,15 +3,13 @@
 scripts/isolated python -m bench.batch_kills [SEEDS]
 """
 
-import os
 import sys
 from collections import Counter
-from contextlib import chdir
-from tempfile import TemporaryDirectory
-from unittest import mock
 
 from support.batch_apis import AnthropicBatches, OpenAIBatches
 from support.batch_kills import run_with_kills
+
+from bench.timing import scratch
 
 KILLS = 6  # a run, at most
 
@@ -20,10 +18,8 @@ def main(seeds=5):
     for name, server in {"anthropic": AnthropicBatches, "openai": OpenAIBatches}.items():
         moments, assumed = Counter(), 0
         for seed in range(seeds):
-            with TemporaryDirectory() as folder, chdir(folder), server() as api:
-                env = {api.variable: api.url, "TALLYRUN_API__PROVIDER": name}
-                with mock.patch.dict(os.environ, env, TALLYRUN_HOME=f"{folder}/state"):
-                    result, killed_after = run_with_kills(api, seed, KILLS)
+            with server() as api, scratch(**{api.variable: api.url}, TALLYRUN_API__PROVIDER=name):
+                result, killed_after = run_with_kills(api, seed, KILLS)
             moments.update(killed_after)
             assumed += result.assumed_usd
         print(
